@@ -1,4 +1,8 @@
 import type { Command } from 'commander';
+import { registerCrds } from './crds.js';
 
 /** Each entry declares a command's flags, and imports its work only when it runs. */
-export const COMMANDS: ((program: Command) => void)[] = [];
+export const COMMANDS: ((program: Command) => void)[] = [
+  registerCrds,
+  // One line for each command.
+];

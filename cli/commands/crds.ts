@@ -1,0 +1,20 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import { packagePath } from '../package-files.js';
+
+/** The CRDs as one YAML stream: all of them, or only those of `banister.dev`. */
+export function crdManifests(own = false): string {
+  return readdirSync(packagePath('manifests', 'crds'))
+    .filter((name) => name.endsWith(own ? '.banister.dev.yaml' : '.yaml'))
+    .sort()
+    .map((name) => `---\n${readFileSync(packagePath('manifests', 'crds', name), 'utf8')}`)
+    .join('');
+}
+
+export function registerCrds(program: Command): void {
+  program
+    .command('crds')
+    .description('print the CustomResourceDefinitions')
+    .option('--own', 'only those of banister.dev, for a cluster that has Karpenter')
+    .action(({ own }: { own?: boolean }) => void process.stdout.write(crdManifests(own)));
+}
