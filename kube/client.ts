@@ -1,0 +1,271 @@
+import { setMaxListeners } from 'node:events';
+import { ApiError, isConflict, isNotFound } from './errors.js';
+import { loadCredentials, type KubeconfigChoice } from './kubeconfig.js';
+import type { KubeObject, ListPage, ObjectName, WatchEvent } from './objects.js';
+import { apiVersionOf, collectionPath, objectPath, RESOURCES, type Resource } from './resources.js';
+import { Transport, type Call } from './transport.js';
+
+export interface ClientOptions {
+  /** Aborts every call, those in flight too. */
+  signal?: AbortSignal;
+  /** Runs just before each write is sent, and throws to refuse it. */
+  guard?: () => void;
+  timeoutMs?: number;
+}
+
+export interface Selection {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface ListOptions extends Selection {
+  pageSize?: number;
+}
+
+export interface WriteOptions {
+  /** Such as `status` or `scale`. */
+  subresource?: string;
+  dryRun?: boolean;
+}
+
+export interface DeleteOptions {
+  /** Preconditions: a mismatch is a conflict. */
+  uid?: string;
+  resourceVersion?: string;
+  gracePeriodSeconds?: number;
+  propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
+}
+
+export interface PatchOperation {
+  op: string;
+  path: string;
+  value?: unknown;
+}
+
+const PAGE_SIZE = 250;
+const WATCH_GRACE_MS = 8000;
+
+/** The Kubernetes API as plain JSON: no field is dropped, and times stay strings. */
+export class KubeClient {
+  constructor(
+    private readonly transport: Transport,
+    private readonly options: ClientOptions = {},
+  ) {
+    if (options.signal) setMaxListeners(0, options.signal);
+  }
+
+  static async connect(choice: KubeconfigChoice = {}): Promise<KubeClient> {
+    return new KubeClient(new Transport(await loadCredentials(choice), () => loadCredentials(choice)));
+  }
+
+  get server(): string {
+    return this.transport.server;
+  }
+
+  /** A view on the same connections, with these options replaced. */
+  with(options: ClientOptions): KubeClient {
+    return new KubeClient(this.transport, { ...this.options, ...options });
+  }
+
+  /** `undefined` if there is no such object, or no such resource. */
+  get<T extends KubeObject>(
+    resource: Resource,
+    target: ObjectName,
+    subresource?: string,
+  ): Promise<T | undefined> {
+    return this.call<T>({ method: 'GET', path: objectPath(resource, target, subresource) }).catch(
+      ignoreNotFound,
+    );
+  }
+
+  /** Throws a 404 if the resource's CRD is missing. */
+  async list<T extends KubeObject>(resource: Resource, options: ListOptions = {}): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages<T>(resource, options)) items.push(...page.items);
+    return items;
+  }
+
+  /** One consistent list, a page at a time. Items get the `apiVersion` and `kind` that lists leave out. */
+  async *pages<T extends KubeObject>(
+    resource: Resource,
+    options: ListOptions = {},
+  ): AsyncGenerator<ListPage<T>> {
+    const { namespace, labelSelector, fieldSelector, pageSize: limit = PAGE_SIZE } = options;
+    const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+    let next: string | undefined;
+    do {
+      const query = { labelSelector, fieldSelector, limit, continue: next };
+      const page = await this.call<ListPage<T>>({
+        method: 'GET',
+        path: collectionPath(resource, namespace),
+        query,
+      });
+      for (const item of (page.items ??= [])) Object.assign(item, type);
+      yield page;
+      next = page.metadata.continue;
+    } while (next);
+  }
+
+  /** Ends after `seconds`. A connection that outlives them has stalled, and throws. */
+  async *watch<T extends KubeObject>(
+    resource: Resource,
+    options: Selection & { resourceVersion: string; seconds: number },
+  ): AsyncGenerator<Exclude<WatchEvent<T>, { type: 'ERROR' }>> {
+    const { namespace, labelSelector, fieldSelector, resourceVersion, seconds } = options;
+    const response = await this.transport.open({
+      method: 'GET',
+      path: collectionPath(resource, namespace),
+      query: {
+        watch: true,
+        allowWatchBookmarks: true,
+        timeoutSeconds: seconds,
+        resourceVersion,
+        labelSelector,
+        fieldSelector,
+      },
+      timeoutMs: seconds * 1000 + WATCH_GRACE_MS,
+      signal: this.options.signal,
+    });
+    let unfinished = '';
+    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      const lines = chunk.split('\n');
+      lines[0] = unfinished + (lines[0] ?? '');
+      unfinished = lines.pop() ?? '';
+      for (const line of lines) {
+        const event = JSON.parse(line) as WatchEvent<T>;
+        if (event.type === 'ERROR') throw ApiError.from(event.object.code ?? 500, event.object);
+        yield event;
+      }
+    }
+  }
+
+  create<T extends KubeObject>(resource: Resource, object: T, options: WriteOptions = {}): Promise<T> {
+    const path = options.subresource
+      ? objectPath(resource, object.metadata, options.subresource)
+      : collectionPath(resource, object.metadata?.namespace);
+    return this.call({ method: 'POST', path, query: dryRun(options), body: typed(resource, object) });
+  }
+
+  /** Conflicts if `metadata.resourceVersion` is stale. Never pass an object that a cache has trimmed. */
+  replace<T extends KubeObject>(resource: Resource, object: T, options: WriteOptions = {}): Promise<T> {
+    const path = objectPath(resource, object.metadata, options.subresource);
+    return this.call({ method: 'PUT', path, query: dryRun(options), body: typed(resource, object) });
+  }
+
+  /** `null` removes a field, and a list replaces the old one. Add `metadata.resourceVersion` to lock. */
+  mergePatch<T extends KubeObject>(
+    resource: Resource,
+    target: ObjectName,
+    patch: object,
+    options?: WriteOptions,
+  ): Promise<T> {
+    return this.call(
+      patchCall('merge-patch+json', objectPath(resource, target, options?.subresource), patch, options),
+    );
+  }
+
+  /** Merges lists such as `status.conditions` by key. Built-in kinds only. */
+  strategicPatch<T extends KubeObject>(
+    resource: Resource,
+    target: ObjectName,
+    patch: object,
+    options?: WriteOptions,
+  ): Promise<T> {
+    const path = objectPath(resource, target, options?.subresource);
+    return this.call(patchCall('strategic-merge-patch+json', path, patch, options));
+  }
+
+  jsonPatch<T extends KubeObject>(
+    resource: Resource,
+    target: ObjectName,
+    patch: PatchOperation[],
+    options?: WriteOptions,
+  ): Promise<T> {
+    return this.call(
+      patchCall('json-patch+json', objectPath(resource, target, options?.subresource), patch, options),
+    );
+  }
+
+  /** Server-side apply, taking over any field that another manager holds. */
+  apply<T extends KubeObject>(
+    resource: Resource,
+    object: T,
+    options: WriteOptions & { fieldManager?: string } = {},
+  ): Promise<T> {
+    const path = objectPath(resource, object.metadata, options.subresource);
+    const call = patchCall('apply-patch+yaml', path, typed(resource, object), options);
+    return this.call({
+      ...call,
+      query: { ...call.query, fieldManager: options.fieldManager ?? 'banister', force: true },
+    });
+  }
+
+  /** Resolves with the object while finalizers or a grace period keep it, and otherwise with `undefined`. */
+  async delete<T extends KubeObject>(
+    resource: Resource,
+    target: ObjectName,
+    options: DeleteOptions = {},
+  ): Promise<T | undefined> {
+    const call: Call = { method: 'DELETE', path: objectPath(resource, target), body: deleteBody(options) };
+    const answer = await this.call<T & { metadata?: { deletionTimestamp?: string } }>(call).catch(
+      ignoreNotFound,
+    );
+    return answer?.metadata?.deletionTimestamp ? answer : undefined;
+  }
+
+  /** `blocked`: a budget allows no disruption now. A pod under two budgets throws a 500. */
+  async evict(pod: ObjectName, options: DeleteOptions = {}): Promise<'evicted' | 'gone' | 'blocked'> {
+    const metadata = { name: pod.name, namespace: pod.namespace };
+    const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata, deleteOptions: deleteBody(options) };
+    try {
+      await this.call({
+        method: 'POST',
+        path: objectPath(RESOURCES.pods, pod, 'eviction'),
+        body,
+        retries: 0,
+      });
+      return 'evicted';
+    } catch (error) {
+      if (isNotFound(error) || (isConflict(error) && options.uid)) return 'gone';
+      if (error instanceof ApiError && error.code === 429) return 'blocked';
+      throw error;
+    }
+  }
+
+  /** Any other call, such as `/version`. */
+  call<T>(call: Call): Promise<T> {
+    const { signal, timeoutMs, guard } = this.options;
+    return this.transport.json<T>({
+      signal,
+      timeoutMs,
+      guard: call.method === 'GET' ? undefined : guard,
+      ...call,
+    });
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+}
+
+export function ignoreNotFound(error: unknown): undefined {
+  if (isNotFound(error)) return undefined;
+  throw error;
+}
+
+function typed<T extends KubeObject>(resource: Resource, object: T): T {
+  return { apiVersion: apiVersionOf(resource), kind: resource.kind, ...object };
+}
+
+function dryRun(options: WriteOptions | undefined): Call['query'] {
+  return { dryRun: options?.dryRun ? 'All' : undefined };
+}
+
+function patchCall(type: string, path: string, body: object, options: WriteOptions | undefined): Call {
+  return { method: 'PATCH', path, body, contentType: `application/${type}`, query: dryRun(options) };
+}
+
+function deleteBody({ uid, resourceVersion, gracePeriodSeconds, propagationPolicy }: DeleteOptions): object {
+  return { preconditions: { uid, resourceVersion }, gracePeriodSeconds, propagationPolicy };
+}

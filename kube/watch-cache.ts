@@ -1,0 +1,184 @@
+import type { KubeClient, ListOptions } from './client.js';
+import { ApiError, isForbidden, isNotFound } from './errors.js';
+import type { Logger } from './logger.js';
+import { ObjectStore } from './object-store.js';
+import { keyOf, type KubeObject, type ObjectName } from './objects.js';
+import type { Resource } from './resources.js';
+import { backoff, sleep } from './timing.js';
+
+/** `missing`: the CRD is not installed. `forbidden`: RBAC refuses the first list. Both are tried again. */
+export type CacheState = 'syncing' | 'synced' | 'missing' | 'forbidden';
+
+export interface CacheOptions<T, Raw> extends ListOptions {
+  logger: Logger;
+  /** Keeps only the fields that are used, or drops the object with `undefined`. It may reuse parts of `raw`. */
+  trim?: (raw: Raw) => T | undefined;
+  /** Lets `start` resolve although RBAC forbids the resource. */
+  optional?: boolean;
+  /** How long one watch lasts, which bounds how long a stalled connection goes unnoticed. */
+  watchSeconds?: number;
+}
+
+const WATCH_SECONDS = 25;
+const MISSING_RETRY_MS = 1000;
+const FORBIDDEN_RETRY_MS = 10_000;
+const SHORTEST_WATCH_MS = 500;
+
+/** A local copy of one resource, kept by list and watch. */
+export class WatchCache<T = KubeObject, Raw extends KubeObject = T & KubeObject> extends ObjectStore<T> {
+  private currentState: CacheState = 'syncing';
+  private readonly stateHandlers = new Set<(state: CacheState) => void>();
+  /** Where the watch resumes. Empty while a list is due. */
+  private resourceVersion = '';
+  /** Own writes that the watch has not delivered yet. */
+  private readonly ahead = new Map<string, { version: bigint; at: number }>();
+  private heardAt = performance.now();
+
+  constructor(
+    private readonly client: KubeClient,
+    readonly resource: Resource,
+    private readonly options: CacheOptions<T, Raw>,
+  ) {
+    super();
+  }
+
+  get state(): CacheState {
+    return this.currentState;
+  }
+
+  /** Since the API server last spoke on this resource. Under about 30 while all is well. */
+  get secondsSilent(): number {
+    return (performance.now() - this.heardAt) / 1000;
+  }
+
+  onState(handler: (state: CacheState) => void): void {
+    this.stateHandlers.add(handler);
+  }
+
+  /** Runs until `signal` aborts. Resolves once the first list is in, the CRD proves missing, or it aborts. */
+  start(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      this.onState((state) => {
+        if (state !== 'forbidden' || this.options.optional) resolve();
+      });
+      void this.run(this.client.with({ signal }), signal).then(resolve);
+    });
+  }
+
+  /** Takes in what a write or a read returned, so that the next reader sees it before the watch does. */
+  record(object: Raw): void {
+    const { metadata = {} } = object;
+    const version = versionOf(metadata.resourceVersion);
+    const known = this.ahead.get(keyOf(metadata))?.version ?? 0n;
+    if (version <= known || version <= versionOf(this.resourceVersion)) return;
+    this.ahead.set(keyOf(metadata), { version, at: performance.now() });
+    this.store(metadata, object);
+  }
+
+  private async run(client: KubeClient, signal: AbortSignal): Promise<void> {
+    let failures = 0;
+    while (!signal.aborted) {
+      try {
+        if (!this.resourceVersion) await this.relist(client);
+        const shortest = performance.now() + SHORTEST_WATCH_MS;
+        await this.follow(client);
+        failures = 0;
+        await sleep(Math.max(0, shortest - performance.now()), signal);
+      } catch (error) {
+        if (!signal.aborted) await sleep(this.recover(error, ++failures), signal);
+      }
+    }
+  }
+
+  private async relist(client: KubeClient): Promise<void> {
+    const startedAt = performance.now();
+    const listed = new Set<string>();
+    const isNewerThanList = (key: string): boolean => (this.ahead.get(key)?.at ?? 0) > startedAt;
+    let version = '';
+    for await (const page of client.pages<Raw>(this.resource, this.options)) {
+      version = page.metadata.resourceVersion;
+      for (const [key, write] of this.ahead) {
+        if (write.at <= startedAt || write.version <= versionOf(version)) this.ahead.delete(key);
+      }
+      for (const item of page.items) {
+        const key = keyOf(item.metadata ?? {});
+        listed.add(key);
+        if (!isNewerThanList(key)) this.store(item.metadata ?? {}, item);
+      }
+    }
+    for (const name of this.names()) {
+      if (!listed.has(keyOf(name)) && !isNewerThanList(keyOf(name))) this.store(name, undefined);
+    }
+    this.resourceVersion = version;
+    this.heardAt = performance.now();
+    this.enter('synced');
+  }
+
+  private async follow(client: KubeClient): Promise<void> {
+    const seconds = this.options.watchSeconds ?? WATCH_SECONDS + Math.floor(Math.random() * 5);
+    const from = { ...this.options, resourceVersion: this.resourceVersion, seconds };
+    for await (const { type, object } of client.watch<Raw>(this.resource, from)) {
+      const { metadata = {} } = object;
+      this.resourceVersion = metadata.resourceVersion ?? this.resourceVersion;
+      this.heardAt = performance.now();
+      if (type === 'BOOKMARK' || this.isBehindOwnWrite(metadata)) continue;
+      this.store(metadata, type === 'DELETED' ? undefined : object);
+    }
+    this.heardAt = performance.now();
+  }
+
+  private isBehindOwnWrite(name: ObjectName): boolean {
+    if (this.ahead.size === 0) return false;
+    const isBehind = versionOf(this.resourceVersion) < (this.ahead.get(keyOf(name))?.version ?? 0n);
+    if (!isBehind) this.ahead.delete(keyOf(name));
+    return isBehind;
+  }
+
+  /** Returns how long to wait. A broken connection resumes where it was; any refusal starts from a list. */
+  private recover(error: unknown, failures: number): number {
+    if (error instanceof ApiError) this.resourceVersion = '';
+    if (isNotFound(error)) {
+      for (const name of this.names()) this.store(name, undefined);
+      this.heardAt = performance.now();
+      this.enter('missing');
+      return MISSING_RETRY_MS;
+    }
+    const isExpired = error instanceof ApiError && error.code === 410;
+    const isRepeat = failures > 1 && failures % 20 !== 0;
+    const level = isExpired || isRepeat ? 'debug' : 'warn';
+    this.options.logger[level]({ resource: this.resource.plural, err: error }, 'watch failed; trying again');
+    if (isForbidden(error) && this.state !== 'synced') this.enter('forbidden');
+    return backoff(failures, 200, this.state === 'forbidden' ? FORBIDDEN_RETRY_MS : 3000);
+  }
+
+  /** One object that cannot be trimmed or handled must not stop the rest. */
+  private store(name: ObjectName, raw: Raw | undefined): void {
+    const report = (err: unknown): void =>
+      this.options.logger.error(
+        { resource: this.resource.plural, object: keyOf(name), err },
+        'cannot handle an object',
+      );
+    try {
+      this.put(name, raw && this.trim(raw), report);
+    } catch (error) {
+      report(error);
+    }
+  }
+
+  private trim(raw: Raw): T | undefined {
+    const { managedFields, ...metadata } = raw.metadata as { managedFields?: unknown };
+    const slim = managedFields ? { ...raw, metadata } : raw;
+    return this.options.trim ? this.options.trim(slim) : (slim as unknown as T);
+  }
+
+  private enter(state: CacheState): void {
+    if (state === this.currentState) return;
+    this.currentState = state;
+    for (const handler of this.stateHandlers) handler(state);
+  }
+}
+
+/** Within one resource, versions are decimal numbers that only grow. */
+function versionOf(resourceVersion: string | undefined): bigint {
+  return /^\d+$/.test(resourceVersion ?? '') ? BigInt(resourceVersion ?? 0) : 0n;
+}
