@@ -7,6 +7,8 @@ const typescript = {
   setupFiles: ['<rootDir>/e2e/support/test-defaults.ts'],
 };
 
+const endToEnd = { ...typescript, testEnvironment: '<rootDir>/e2e/support/environment.js' };
+
 export default {
   // A ceiling for a hung test on a busy machine. No test asserts on time.
   testTimeout: 300_000,
@@ -18,11 +20,11 @@ export default {
       testMatch: ['<rootDir>/{policies,webhook,certs,controller,kube,cli,manifests}/**/*.test.ts'],
     },
     {
-      ...typescript,
+      ...endToEnd,
       displayName: 'e2e',
       testMatch: ['<rootDir>/e2e/**/*.test.ts'],
       testPathIgnorePatterns: ['/e2e/conformance/'],
     },
-    { ...typescript, displayName: 'conformance', testMatch: ['<rootDir>/e2e/conformance/**/*.test.ts'] },
+    { ...endToEnd, displayName: 'conformance', testMatch: ['<rootDir>/e2e/conformance/**/*.test.ts'] },
   ],
 };

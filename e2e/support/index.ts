@@ -1,0 +1,10 @@
+export { reservePort } from '../../cli/sandbox/ports.js';
+export { outputOf, run } from '../../cli/sandbox/run.js';
+export { BANISTER_MAIN, BANISTER_NAMESPACE } from '../../cli/sandbox/servers.js';
+export { answers, eventually } from '../../cli/sandbox/wait.js';
+export { Workspace } from '../../cli/sandbox/workspace.js';
+export type { BanisterProcess } from './banister-process.js';
+export * from './builders.js';
+export { Cluster, type Json } from './cluster.js';
+export { findTool } from './tools.js';
+export { useCluster } from './use-cluster.js';
