@@ -1,0 +1,87 @@
+import { Expander } from './expand.js';
+import { LineIndex } from './lines.js';
+import { explainSyntaxError, parseYaml } from './parse.js';
+import { FieldError, type InputProblem, isRecord, type Steps } from './problem.js';
+import { type Chunk, splitDocuments } from './split.js';
+
+/** A value of a file, that knows where its fields are written. */
+export class Document {
+  constructor(
+    readonly value: unknown,
+    readonly file: string,
+    private readonly locate: (steps: Steps) => number,
+  ) {}
+
+  /** The line of a field such as `spec.containers[0].image`, or of its nearest parent if it is missing. */
+  lineOf(field: string | Steps = []): number {
+    return this.locate(typeof field === 'string' ? stepsOf(field, this.value) : field);
+  }
+
+  child(step: string | number): Document {
+    const { value } = this;
+    const isThere = typeof value === 'object' && value !== null && Object.hasOwn(value, step);
+    const inner: unknown = isThere ? Reflect.get(value, step) : undefined;
+    return new Document(inner, this.file, (steps) => this.locate([step, ...steps]));
+  }
+
+  items(): Document[] {
+    return Array.isArray(this.value) ? this.value.map((_item, index) => this.child(index)) : [];
+  }
+
+  problem(message: string, field?: string | Steps): InputProblem {
+    return { file: this.file, line: this.lineOf(field), message };
+  }
+}
+
+export interface ParsedFile {
+  documents: Document[];
+  problems: InputProblem[];
+}
+
+/** Reads YAML or JSON as kubectl does. Empty documents are left out. */
+export function parseDocuments(text: string, file: string): ParsedFile {
+  const result: ParsedFile = { documents: [], problems: [] };
+  const expander = new Expander(text.length);
+  for (const chunk of splitDocuments(text)) {
+    if (expander.exhausted) break;
+    try {
+      addDocuments(chunk, file, expander, result);
+    } catch (error) {
+      const { line, message } = explainSyntaxError(error, chunk.text);
+      result.problems.push({ file, line: chunk.linesBefore + line, message });
+    }
+  }
+  return result;
+}
+
+function addDocuments(chunk: Chunk, file: string, expander: Expander, result: ParsedFile): void {
+  let lines: LineIndex | undefined;
+  parseYaml(chunk.text).forEach((parsed, index) => {
+    if (parsed === null || parsed === undefined) return;
+    const locate = (steps: Steps): number => {
+      lines ??= new LineIndex(chunk.text);
+      return chunk.linesBefore + lines.lineOf(index, steps);
+    };
+    try {
+      result.documents.push(new Document(expander.document(parsed), file, locate));
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      result.problems.push({ file, line: locate(error.steps), message: error.message });
+    }
+  });
+}
+
+/** Follows a path as far as the value has it. Label keys hold dots, so the longest key that fits is taken. */
+function stepsOf(path: string, value: unknown): Steps {
+  const rest = path.replace(/^\./, '');
+  const [bracket, inner] = /^\[["']?(.*?)["']?\]/.exec(rest) ?? [];
+  const key = inner ?? longestKey(rest, value);
+  if (key === undefined || typeof value !== 'object' || value === null) return [];
+  return [key, ...stepsOf(rest.slice((bracket ?? key).length), Reflect.get(value, key))];
+}
+
+function longestKey(path: string, value: unknown): string | undefined {
+  if (!isRecord(value) || path === '') return undefined;
+  const ends = Array.from(path.matchAll(/[.[]|$/g), (match) => match.index);
+  return ends.map((end) => path.slice(0, end)).findLast((key) => Object.hasOwn(value, key));
+}

@@ -1,0 +1,67 @@
+import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { decodeText } from './encoding.js';
+import { MAX_FILE_BYTES } from './limits.js';
+import type { InputProblem } from './problem.js';
+
+export const STANDARD_INPUT = '-';
+
+const EXTENSIONS = /\.(ya?ml|json|jsonl|ndjson)$/i;
+const SKIPPED_FOLDERS = new Set(['.git', 'node_modules']);
+const TOO_LARGE = `larger than ${MAX_FILE_BYTES / 2 ** 20} MiB, which is the limit for one file`;
+const CAUSES: Record<string, string> = {
+  ENOENT: 'no such file or folder',
+  ENOTDIR: 'no such file or folder',
+  EACCES: 'no permission to read it',
+  ELOOP: 'a link that leads back to itself',
+};
+
+export interface InputFile {
+  file: string;
+  text: string;
+  /** The user named its folder, not the file, so it may have nothing to do with Kubernetes. */
+  foundInFolder: boolean;
+}
+
+/** The files that the paths name or hold, each once, in a stable order. Adds what it cannot read to `problems`. */
+export async function* readFiles(paths: string[], problems: InputProblem[]): AsyncGenerator<InputFile> {
+  const seen = new Set<string>();
+
+  async function* visit(path: string, foundInFolder: boolean): AsyncGenerator<InputFile> {
+    const file = path === STANDARD_INPUT ? '<stdin>' : path;
+    try {
+      const stats = path === STANDARD_INPUT ? undefined : statSync(path);
+      const isStored = stats?.isDirectory() === true || stats?.isFile() === true;
+      if (foundInFolder && !stats?.isDirectory() && !(isStored && EXTENSIONS.test(path))) return;
+      const identity = isStored ? realpathSync(path) : path;
+      if (seen.has(identity)) return;
+      seen.add(identity);
+      if (stats?.isDirectory()) {
+        const names = readdirSync(path).filter((name) => !SKIPPED_FOLDERS.has(name));
+        for (const name of names.sort()) yield* visit(join(path, name), true);
+        return;
+      }
+      if (stats && stats.size > MAX_FILE_BYTES) throw new Error(TOO_LARGE);
+      const bytes = isStored ? readFileSync(path) : await drain(stats ? createReadStream(path) : process.stdin);
+      yield { file, text: decodeText(bytes), foundInFolder };
+    } catch (error) {
+      const { code = '', message } = error as NodeJS.ErrnoException;
+      const isStrayLink = foundInFolder && ['ENOENT', 'ELOOP'].includes(code) && !EXTENSIONS.test(path);
+      if (!isStrayLink) problems.push({ file, message: CAUSES[code] ?? message });
+    }
+  }
+
+  for (const path of paths) yield* visit(path, false);
+}
+
+async function drain(stream: Readable): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const part of stream as AsyncIterable<Buffer>) {
+    size += part.length;
+    if (size > MAX_FILE_BYTES) throw new Error(TOO_LARGE);
+    parts.push(part);
+  }
+  return Buffer.concat(parts);
+}

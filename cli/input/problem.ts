@@ -1,0 +1,33 @@
+/** Something in the input that could not be handled. */
+export interface InputProblem {
+  file: string;
+  /** Absent when the whole file is at fault. */
+  line?: number;
+  message: string;
+}
+
+/** A field of a document, as the keys and indexes that lead to it. */
+export type Steps = readonly (string | number)[];
+
+/** Thrown for a value that cannot be used. The catcher knows the file, and finds the line from the steps. */
+export class FieldError extends Error {
+  constructor(
+    readonly steps: Steps,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function pathOf(steps: Steps): string {
+  const parts = steps.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
+  return parts.join('').replace(/^\./, '');
+}
+
+export function describeProblem({ file, line, message }: InputProblem): string {
+  return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;
+}
