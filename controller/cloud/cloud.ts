@@ -1,0 +1,91 @@
+import type { Catalog, Market, Offering } from '../../policies/model/catalog/types.js';
+import type { CapacityType, NodeClaim, NodeClass, NodeClassStatus } from '../../policies/model/karpenter.js';
+
+/** All that the controller needs from a provider. It sees and touches only this cluster's own instances. */
+export interface Cloud {
+  /** What the region sells. The same object until it changes. */
+  market(): Promise<Market>;
+  /** Finds what a class selects. Unless `readOnly`, it also makes what the class needs, such as a profile. */
+  resolve(nodeClass: NodeClass, options: { readOnly: boolean }): Promise<ResolvedClass>;
+  /** Removes what was made for a class that is being deleted. */
+  release(nodeClass: NodeClass): Promise<void>;
+  /** What a resolved class can launch, reservations included. The same object until it changes. */
+  catalog(nodeClass: NodeClass): Promise<Catalog>;
+  /** Never makes a second instance for a claim, whatever the token. Throws `NoCapacityError`. */
+  launch(request: LaunchRequest, idempotencyToken: string): Promise<Launched>;
+  /** Nothing means that it is gone for good, not merely that it is too new to be listed. */
+  get(providerId: string): Promise<Instance | undefined>;
+  /** Asks for termination. An instance that is already gone is no error. */
+  terminate(providerId: string): Promise<void>;
+  /** Every instance that is not terminated. It throws rather than give part of the list. */
+  list(): Promise<Instance[]>;
+  notices(signal: AbortSignal): AsyncIterable<Notice>;
+  /** The provider's own upkeep, run by the active leader until the signal ends it. */
+  run(signal: AbortSignal): Promise<void>;
+}
+
+export interface ResolvedClass {
+  status: Omit<NodeClassStatus, 'conditions'>;
+  /** Empty when the class is Ready. `condition` is the one that it makes false, such as `SubnetsReady`. */
+  problems: { condition: string; reason: string; message: string }[];
+}
+
+export interface LaunchRequest {
+  claim: NodeClaim;
+  nodeClass: NodeClass;
+  /** The `offeringKey` of each offering to leave out. */
+  unavailable: ReadonlySet<string>;
+}
+
+export interface Launched {
+  instance: Instance;
+  /** Offerings that had no capacity, though another did. */
+  exhausted: string[];
+}
+
+export interface Instance {
+  providerId: string;
+  instanceType: string;
+  zone: string;
+  capacityType: CapacityType;
+  reservation?: Pick<NonNullable<Offering['reservation']>, 'id'>;
+  state: 'pending' | 'running' | 'stopped' | 'shutting-down';
+  /** Milliseconds since the epoch. */
+  launchedAt: number;
+  nodePool: string;
+  nodeClaim?: string;
+  imageId?: string;
+  subnetId?: string;
+  securityGroupIds?: string[];
+}
+
+/** Nothing that the claim allows could be had. */
+export class NoCapacityError extends Error {
+  constructor(
+    message: string,
+    /** The `offeringKey` of each offering to avoid for a while. */
+    readonly exhausted: string[],
+  ) {
+    super(message);
+  }
+}
+
+export type NoticeKind =
+  | 'SpotInterruption'
+  | 'RebalanceRecommendation'
+  | 'StateChange'
+  | 'ScheduledChange'
+  | 'ReservationInterruption';
+
+/** Notices repeat and come out of order. They may be about instances that are not ours. */
+export interface Notice {
+  kind: NoticeKind;
+  /** The last part of a provider ID. */
+  instanceIds: string[];
+  /** Called once it has been acted on. Otherwise it comes again. */
+  acknowledge(): Promise<void>;
+}
+
+export function instanceIdOf(providerId: string): string {
+  return providerId.slice(providerId.lastIndexOf('/') + 1);
+}

@@ -1,0 +1,39 @@
+import type { CapacityType, NodeClaim } from '../../policies/model/karpenter.js';
+import type { Resources } from '../../policies/model/resources.js';
+
+/** Pods are named by `keyOf`: `namespace/name`. */
+export interface ProvisionPlan {
+  launches: Launch[];
+  /** Pods that fit on capacity that exists or is on its way. `target` names its NodeClaim, or else its Node. */
+  placements: { pod: string; target: string }[];
+  unschedulable: PodReport[];
+  /** Pods that were placed, with something to say: gated capacity, a preference that was dropped. */
+  notes: PodReport[];
+}
+
+export interface Launch {
+  nodePool: string;
+  /** Ready to be created: with `generateName`, labels, annotations, owner, requirements and requests. */
+  claim: NodeClaim;
+  /** The cheapest offering that the claim allows, which the plan is priced by. */
+  instanceType: string;
+  zone: string;
+  capacityType: CapacityType;
+  pricePerHour: number;
+  /** Without DaemonSet pods. */
+  pods: string[];
+  /** With DaemonSet pods. */
+  requested: Resources;
+  allocatable: Resources;
+  /** Why this node, and what else was considered. */
+  reason: string;
+}
+
+export interface PodReport {
+  pod: string;
+  /** One of a few fixed CamelCase words, for events and metrics. */
+  code: string;
+  reason: string;
+  /** For each pool: the constraint that failed, with its values, and the smallest change that would help. */
+  pools?: { nodePool: string; reason: string; remedy?: string }[];
+}

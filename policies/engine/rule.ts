@@ -1,0 +1,139 @@
+import type { NodeClass, NodePool } from '../model/karpenter.js';
+import type { KubeObject, Pod, PodDisruptionBudget } from '../model/kubernetes.js';
+import type { FactKind, Facts } from './facts.js';
+import type { Gate, Pace, PoolBounds } from './guardrails.js';
+import type { Schema } from './schema.js';
+
+/** A bare Pod, or anything with a pod template. */
+export interface Workload {
+  object: KubeObject;
+  kind: string;
+  name: string;
+  namespace: string;
+  /** The pod as it will really be: with the API server's defaults, and for a template the policy's mutations. */
+  pod: Pod;
+  /** Turns a path from the pod's root into one from the object's: `spec.template.`, or empty for a Pod. */
+  podPath: string;
+  /** Only for replicated services. It is at least the `minReplicas` of an autoscaler that targets it. */
+  replicas?: number;
+  /** A DaemonSet, or a pod that Kubernetes itself made for one or for a kubelet. */
+  isNodeAgent: boolean;
+  /** Why `pod` may not be the whole truth, such as a RuntimeClass that was not found. */
+  unknowns: { runtimeClass?: string; limitRanges?: boolean };
+}
+
+/** An admission request. `check` and the audit make one up for each object. */
+export interface Request {
+  operation: 'CREATE' | 'UPDATE';
+  /** With `apiVersion`, `kind` and, if it has one, `metadata.namespace`. For `/scale` and `pods/binding`, the parent as it would be. */
+  object: KubeObject;
+  oldObject?: KubeObject;
+  subResource?: string;
+  userInfo?: { username?: string; groups?: string[] };
+  dryRun?: boolean;
+}
+
+export interface Context {
+  facts: Facts;
+  /** Milliseconds since the epoch. */
+  now: number;
+  /** While the old side of an UPDATE is judged, this is a CREATE of the old object. */
+  request: Request;
+  /** False in `check`, the audit and the controller, which see a whole state and not one request. */
+  isAdmission: boolean;
+  /** When this rule came to be enforced, if it is and the policy's status says. */
+  enforcedSince?: number;
+}
+
+export interface Violation {
+  /** The field, from the object's root. */
+  path: string;
+  /** What is wrong, with its values. Lower case, no full stop: it follows the path and a colon. */
+  message: string;
+  /** What to do about it, as a sentence. */
+  fix?: string;
+  /** Tells on UPDATE whether this is the same fault as before. Defaults to the path: avoid list indexes. */
+  key?: string;
+  /** On UPDATE, a greater number than before makes the same fault worse. */
+  magnitude?: number;
+  /** A fact was missing, so this is neither a pass nor a violation. */
+  unknown?: boolean;
+  /** Overrides "deny what is new or worse": `warn` never denies, and `deny` does even for an old fault. */
+  treat?: 'warn' | 'deny';
+}
+
+/** Something wrong with a rule's parameters that its schema cannot express. */
+export class ParamError extends Error {
+  constructor(
+    /** From the rule's parameters, or empty for all of them. */
+    readonly path: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** An API kind. With no group, any group that has the kind. */
+export interface KindRef {
+  kind: string;
+  group?: string;
+}
+
+/** Ways to change a workload other than writing it, which the webhook registers for only on demand. */
+export type SideDoor = 'scale' | 'resize' | 'binding' | 'podUpdate';
+
+type Check<Subject, Params> = (subject: Subject, params: Params, context: Context) => Violation[];
+
+/** Changes `draft` in place, idempotently, and says what it set, as `path: value` from the object's root. */
+type Mutation<Draft, Params> = (draft: Draft, params: Params, context: Context) => string[];
+
+/**
+ * One type of rule. `Written` is its parameters as in YAML, and `Params` what `prepare` makes of them.
+ * The methods that it has decide what the webhook registers for.
+ */
+export interface Rule<Written, Params = Written> {
+  schema: Schema<Written>;
+  /** Runs once, when the policy is compiled. Throws `ParamError`. */
+  prepare(written: Written): Params;
+  /** The facts that its checks read, so that only those are watched. */
+  needs?: readonly FactKind[];
+  sideDoors?: readonly SideDoor[];
+
+  checkWorkload?: Check<Workload, Params>;
+  checkNodePool?: Check<NodePool, Params>;
+  checkNodeClass?: Check<NodeClass, Params>;
+  checkBudget?: Check<PodDisruptionBudget, Params>;
+  /** Judges objects of the `kinds` that its parameters name. For `Pod`, templates come to it as pods too. */
+  checkObject?: Check<KubeObject, Params>;
+  kinds?(params: Params): KindRef[];
+
+  /** Whether these parameters turn the mutation on. */
+  mutates?(params: Params): boolean;
+  /** `draft.pod` is a private copy. */
+  mutatePod?: Mutation<Workload, Params>;
+  /** The schema has not been checked yet: only `spec` is sure to be an object. */
+  mutateNodePool?: Mutation<NodePool, Params>;
+
+  // What the controller obeys while the rule is enforced.
+  gate?(workload: Workload, params: Params, context: Context): Gate | undefined;
+  poolBounds?(pool: NodePool, params: Params): PoolBounds;
+  pace?(pool: NodePool, params: Params): Pace;
+}
+
+/** Infers a rule's types from its schema and its `prepare`. */
+export function defineRule<Written, Params>(rule: Rule<Written, Params>): Rule<Written, Params> {
+  return rule;
+}
+
+export type Mode = 'Audit' | 'Warn' | 'Enforce';
+
+/** A violation, with where it comes from and what becomes of it. */
+export interface Finding extends Pick<Violation, 'path' | 'message' | 'fix'> {
+  policy: string;
+  rule: string;
+  /** The rule's type, such as `podRequests`. */
+  type: string;
+  mode: Mode;
+  /** `record` only counts it. */
+  action: 'deny' | 'warn' | 'record';
+}

@@ -1,0 +1,87 @@
+import type { NodeClass } from '../karpenter.js';
+import { INSTANCE_LABELS, LABEL, OFFERING_LABELS } from '../labels.js';
+import { BoundedCache, memoize } from '../memo.js';
+import { amiFamilyOf } from '../pools.js';
+import { Requirements } from '../requirements.js';
+import { nodeSize } from './allocatable.js';
+import { instanceLabels, offeringLabels } from './instance-labels.js';
+import type { Catalog, InstanceType, Market, Offering } from './types.js';
+
+const UNKNOWN_LABELS: Record<Market['source'], ReadonlySet<string>> = {
+  embedded: new Set([LABEL.clockSpeed, LABEL.encryptionInTransit, LABEL.tenancy, LABEL.zoneId]),
+  live: new Set([LABEL.tenancy]),
+};
+
+const catalogsOf = memoize<Market, BoundedCache<Catalog>>(() => new BoundedCache(32));
+
+/** The part of a class that shapes its catalog. Classes that agree on it share one. */
+const shapeOf = memoize((nodeClass: NodeClass): string => {
+  const { spec, status } = nodeClass;
+  const zones = [...new Set(status?.subnets?.map(({ zone }) => zone))].sort();
+  const images = status?.amis?.map(({ requirements }) => requirements);
+  const disks = [spec.blockDeviceMappings, spec.instanceStorePolicy];
+  return JSON.stringify([amiFamilyOf(nodeClass), spec.kubelet, disks, zones, images]);
+});
+
+/**
+ * What a class can launch in a market: in the zones of its subnets, and of the types that its AMIs suit,
+ * where its status says. With no class, an AL2023 class with default settings is assumed.
+ */
+export function catalogFor(market: Market, nodeClass?: NodeClass): Catalog {
+  return catalogsOf(market).get(nodeClass ? shapeOf(nodeClass) : '', () => buildCatalog(market, nodeClass));
+}
+
+function buildCatalog(market: Market, nodeClass: NodeClass | undefined): Catalog {
+  const subnetZones = new Set(nodeClass?.status?.subnets?.map(({ zone }) => zone));
+  const images = nodeClass?.status?.amis?.map(({ requirements }) => Requirements.of(requirements)) ?? [];
+  const amiFamily = amiFamilyOf(nodeClass);
+  const types: InstanceType[] = [];
+  for (const { spec, offerings: sold } of market.types) {
+    const labels = instanceLabels(spec, market.region, amiFamily);
+    const offerings = subnetZones.size > 0 ? sold.filter(({ zone }) => subnetZones.has(zone)) : sold;
+    const hasImage = images.length === 0 || images.some((image) => !image.unmetBy(labels));
+    if (hasImage && offerings.length > 0) {
+      types.push({ name: spec.name, spec, labels, offerings, ...nodeSize(spec, nodeClass) });
+    }
+  }
+  const zones = market.zones.filter((zone) => subnetZones.size === 0 || subnetZones.has(zone));
+  return withTypes({ ...market, zones, unknownLabels: UNKNOWN_LABELS[market.source] }, types);
+}
+
+export function withTypes(
+  catalog: Omit<Catalog, 'types' | 'byName'>,
+  types: readonly InstanceType[],
+): Catalog {
+  return { ...catalog, types, byName: new Map(types.map((type) => [type.name, type])) };
+}
+
+/** An instance type, with those of its offerings that some requirements allow. */
+export interface Option {
+  type: InstanceType;
+  offerings: Offering[];
+}
+
+/** Every launchable type that meets the requirements on cloud labels. Custom labels are not the catalog's concern. */
+export function optionsFor(catalog: Catalog, requirements: Requirements): Option[] {
+  const known = requirements.filter(({ key }) => !catalog.unknownLabels.has(key));
+  const onType = known.filter(({ key }) => INSTANCE_LABELS.has(key));
+  const onOffering = known.filter(({ key }) => OFFERING_LABELS.has(key));
+  const verdicts = new BoundedCache<boolean>(1024);
+  const isAllowed = (offering: Offering): boolean =>
+    onOffering.size === 0 ||
+    verdicts.get(
+      offering.reservation?.id ?? offering.zone + offering.capacityType,
+      () => !onOffering.unmetBy(offeringLabels(offering)),
+    );
+  const options: Option[] = [];
+  for (const type of catalog.types) {
+    const offerings = onType.unmetBy(type.labels) ? [] : type.offerings.filter(isAllowed);
+    if (offerings.length > 0) options.push({ type, offerings });
+  }
+  return options;
+}
+
+/** Names an offering, to remember that it has no capacity. */
+export function offeringKey(instanceType: string, offering: Pick<Offering, 'zone' | 'capacityType'>): string {
+  return `${instanceType}/${offering.zone}/${offering.capacityType}`;
+}

@@ -1,0 +1,59 @@
+import type { Condition, KubeObject, OwnerReference } from './kubernetes.js';
+
+/** Reads a key that a user chose, so that `constructor` is not found on the prototype. */
+export function own<Value>(
+  record: Readonly<Record<string, Value>> | undefined,
+  key: string,
+): Value | undefined {
+  return record != null && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value at a dotted path, such as `spec.template`. */
+export function valueAt(root: unknown, path: string): unknown {
+  return path.split('.').reduce((value, key) => (isRecord(value) ? own(value, key) : undefined), root);
+}
+
+/** Extends a field path by a key that a user chose: `spec.limits.cpu`, or `spec.limits["nvidia.com/gpu"]`. */
+export function fieldPath(parent: string, key: string): string {
+  if (!/^[\w-]+$/.test(key)) return `${parent}[${JSON.stringify(key)}]`;
+  return parent === '' ? key : `${parent}.${key}`;
+}
+
+/** A pod that a controller makes has no name yet at admission. */
+export function nameOf(object: KubeObject): string {
+  return object.metadata.name || (object.metadata.generateName ?? '');
+}
+
+/** `namespace/name`, or the name alone for a cluster-scoped object. */
+export function keyOf(object: KubeObject): string {
+  return object.metadata.namespace ? `${object.metadata.namespace}/${nameOf(object)}` : nameOf(object);
+}
+
+/** The API group, which is empty for the core group. */
+export function groupOf({ apiVersion = '' }: { apiVersion?: string }): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+export function controllerOf(object: KubeObject): OwnerReference | undefined {
+  return object.metadata.ownerReferences?.find((owner) => owner.controller);
+}
+
+export function isDeleting(object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp != null;
+}
+
+interface WithConditions {
+  status?: { conditions?: Condition[] };
+}
+
+export function conditionOf(object: WithConditions, type: string): Condition | undefined {
+  return object.status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function hasCondition(object: WithConditions, type: string): boolean {
+  return conditionOf(object, type)?.status === 'True';
+}

@@ -1,0 +1,79 @@
+import type { Container, Pod, PodSpec, PodTemplate } from './kubernetes.js';
+import { ANNOTATION } from './labels.js';
+import { controllerOf } from './objects.js';
+import { addResources, maxResources, parseResources, type Resources } from './resources.js';
+
+export function isSidecar(initContainer: Container): boolean {
+  return initContainer.restartPolicy === 'Always';
+}
+
+/** What the scheduler reserves for a pod whose defaults are already applied, with its one pod slot. */
+export function podSize(spec: PodSpec): Resources {
+  const size = { ...containersSize(spec), ...parseResources(spec.resources?.requests), pods: 1 };
+  return addResources(size, parseResources(spec.overhead));
+}
+
+/** The larger of the running containers with all sidecars, and each init container with those before it. */
+export function containersSize(spec: PodSpec): Resources {
+  let sidecars: Resources = {};
+  let initPeak: Resources = {};
+  for (const container of spec.initContainers ?? []) {
+    const atOnce = addResources(sidecars, parseResources(container.resources?.requests));
+    if (isSidecar(container)) sidecars = atOnce;
+    initPeak = maxResources(initPeak, atOnce);
+  }
+  const running = spec.containers.reduce(
+    (sum, container) => addResources(sum, parseResources(container.resources?.requests)),
+    sidecars,
+  );
+  return maxResources(running, initPeak);
+}
+
+export interface ContainerField {
+  container: Container;
+  /** From the pod's root, such as `spec.initContainers[0]`. */
+  path: string;
+}
+
+/** Containers, init containers and sidecars. Ephemeral containers cannot have resources. */
+export function containersOf(spec: PodSpec): ContainerField[] {
+  const fields = spec.containers.map((container, index) => ({
+    container,
+    path: `spec.containers[${index}]`,
+  }));
+  spec.initContainers?.forEach((container, index) => {
+    fields.push({ container, path: `spec.initContainers[${index}]` });
+  });
+  return fields;
+}
+
+export function isDaemonPod(pod: Pod): boolean {
+  return controllerOf(pod)?.kind === 'DaemonSet';
+}
+
+/** A static pod's stand-in in the API. Only its kubelet can stop it. */
+export function isMirrorPod(pod: Pod): boolean {
+  return pod.metadata.annotations?.[ANNOTATION.mirrorPod] !== undefined || controllerOf(pod)?.kind === 'Node';
+}
+
+export function isFinished(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
+export function isCritical(spec: PodSpec): boolean {
+  return (
+    spec.priorityClassName === 'system-cluster-critical' || spec.priorityClassName === 'system-node-critical'
+  );
+}
+
+/** The pod that an owner would make from its template, before any defaults. */
+export function podFromTemplate(
+  template: PodTemplate,
+  owner: Pick<Pod, 'apiVersion' | 'kind' | 'metadata'>,
+): Pod {
+  const { apiVersion = '', kind = '' } = owner;
+  const { name = '', namespace, uid = '' } = owner.metadata;
+  const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
+  const metadata = { ...template.metadata, name, namespace, ownerReferences };
+  return { apiVersion: 'v1', kind: 'Pod', metadata, spec: template.spec };
+}

@@ -1,0 +1,35 @@
+// Usage: node scripts/embed-catalog.js INSTANCE-TYPES.json
+// Rewrites the embedded catalog from a list of EC2 instance facts. NOTICE credits their source.
+import { readFileSync, writeFileSync } from 'node:fs';
+
+// Karpenter labels EBS bandwidth only where a type is EBS-optimized by default. These families are not.
+const EBS_OPTIONAL = /^(c1|c3|i2|m1|m2|m3|r3)\./;
+// These have two EBS cards, and the source gives the bandwidth of one.
+const TWO_EBS_CARDS = /^[cmr]8gn\.(48xlarge|metal-48xl)$/;
+
+function ebsMbps({ name, ebsBandwidthMbps }) {
+  if (ebsBandwidthMbps === null || EBS_OPTIONAL.test(name)) return undefined;
+  return ebsBandwidthMbps * (TWO_EBS_CARDS.test(name) ? 2 : 1);
+}
+
+function row(type) {
+  const { name, arch, vcpus, memoryMiB, cpuManufacturer, bareMetal, maxENIs, ipv4PerENI } = type;
+  const spec = {
+    ...{ name, arch, vcpus, memoryMiB, cpuManufacturer, bareMetal, maxENIs, ipv4PerENI },
+    hypervisor: type.hypervisor ?? '',
+    networkMbps: type.networkBandwidthMbps ?? undefined,
+    ebsMbps: ebsMbps(type),
+    localNvmeGB: type.localNvmeGB ?? undefined,
+    gpus: type.gpus ?? undefined,
+    neuron: type.neuron ?? undefined,
+  };
+  const zoneLetters = type.zones.map((zone) => zone.at(-1)).join('');
+  return JSON.stringify([spec, zoneLetters, type.onDemandUSDPerHour, type.usageClasses.includes('spot')]);
+}
+
+const rows = JSON.parse(readFileSync(process.argv[2], 'utf8')).map(row);
+writeFileSync(
+  new URL('../policies/model/catalog/rows.generated.ts', import.meta.url),
+  `// Made by scripts/embed-catalog.js. NOTICE credits the source. Text, so that it is parsed only when needed.
+export const EMBEDDED_ROWS = \`[\n${rows.join(',\n')}\n]\` as string;\n`,
+);
