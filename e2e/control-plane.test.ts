@@ -23,3 +23,17 @@ test('objects outlive a restart of the API server, and history does not outlive 
   const past = `resourceVersion=${before.metadata.resourceVersion}&resourceVersionMatch=Exact`;
   await expect(cluster.api('GET', `/api/v1/namespaces?${past}`)).rejects.toThrow('410');
 });
+
+test("Banister's processes get the chart's rights, and no more", async () => {
+  const may = async (kubeconfig: string, ...action: string[]) =>
+    (await cluster.tryKubectl(['--kubeconfig', kubeconfig, 'auth', 'can-i', ...action])).stdout.trim();
+  const webhook = await cluster.kubeconfigFor('webhook');
+  const active = await cluster.kubeconfigFor('controller');
+  const observer = await cluster.kubeconfigFor('controller', { flags: ['--mode', 'observe'] });
+
+  expect(await may(webhook, 'list', 'pods')).toBe('yes');
+  expect(await may(webhook, 'delete', 'nodes')).toBe('no');
+  expect(await may(active, 'delete', 'nodes')).toBe('yes');
+  expect(await may(active, 'get', 'secrets')).toBe('no');
+  expect(await may(observer, 'delete', 'nodes')).toBe('no');
+});

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
@@ -15,6 +16,7 @@ import {
 import { eventually } from '../../cli/sandbox/wait.js';
 import { Workspace } from '../../cli/sandbox/workspace.js';
 import { BanisterProcess } from './banister-process.js';
+import { ServiceAccounts } from './service-accounts.js';
 
 /** Tests read whatever field of an object they assert on. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
@@ -38,6 +40,7 @@ export class Cluster {
   plane!: ControlPlane;
   private client!: Kubectl;
   private agent?: Agent;
+  private readonly accounts = new ServiceAccounts(this);
   private readonly processes: BanisterProcess[] = [];
 
   async start({ components = [], flags, crds = 'all', crdPaths = [] }: ClusterOptions = {}): Promise<this> {
@@ -131,6 +134,15 @@ export class Cluster {
     await this.etcd('compaction', { revision: header.revision, physical: true });
   }
 
+  /** A kubeconfig of the chart's ServiceAccount for that command. `server` can be a proxy to the API server. */
+  async kubeconfigFor(
+    command: 'webhook' | 'controller',
+    { flags = [], server }: { flags?: string[]; server?: string } = {},
+  ): Promise<string> {
+    const token = await this.accounts.tokenFor(command, flags);
+    return this.plane.writeKubeconfig(`${command}-${randomUUID()}`, token, server);
+  }
+
   startWebhook(options: ProcessOptions = {}): Promise<BanisterProcess> {
     return this.startProcess('webhook', options);
   }
@@ -152,7 +164,8 @@ export class Cluster {
     command: 'webhook' | 'controller',
     options: ProcessOptions,
   ): Promise<BanisterProcess> {
-    const settings = { ...options, kubeconfig: options.kubeconfig ?? this.kubeconfig };
+    const kubeconfig = options.kubeconfig ?? (await this.kubeconfigFor(command, options));
+    const settings = { ...options, kubeconfig };
     const started = new BanisterProcess(await launchServer(this.workspace, command, settings), (previous) =>
       launchServer(this.workspace, command, {
         ...settings,

@@ -1,0 +1,89 @@
+{{- if .Values.controller.enabled }}
+{{- $account := include "banister.controllerHome" . }}
+{{- $isActive := eq .Values.controller.mode "active" }}
+{{- if .Values.controller.separate }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "banister.metadata" (list . $account) | nindent 2 }}
+  {{- with .Values.controller.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{ include "banister.boundRole" (list . "ClusterRole" "banister-controller" $account) }}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, limitranges, nodes, pods, persistentvolumes, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets, replicasets]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [banister.dev]
+    resources: [guardrailpolicies, guardrailexceptions]
+    verbs: [get, list, watch]
+  # To see whether Karpenter is running, in whichever namespace.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [karpenter-leader-election]
+    verbs: [get, list, watch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  {{- if $isActive }}
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [create, patch, delete]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodepools/status, nodeclaims/status]
+    verbs: [patch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses, ec2nodeclasses/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # For the end of a terminationGracePeriod.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  {{- end }}
+  {{- if and $isActive (eq .Values.controller.cloud "simulated") }}
+  # What a kubelet would do.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [nodes/status, pods/status]
+    verbs: [patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update, patch]
+  {{- end }}
+{{ include "banister.boundRole" (list . "Role" "banister-controller" $account) }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch{{ if $isActive }}, create, update, patch, delete{{ end }}]
+{{- end }}
