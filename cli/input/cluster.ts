@@ -1,0 +1,58 @@
+import { isForbidden, isNotFound, KubeClient, type KubeconfigChoice, type Resource } from '../../kube/index.js';
+import type { Manifest } from './objects.js';
+
+export interface ClusterInput {
+  objects: Manifest[];
+  /** Kinds that the user may not list. Nothing is known of them. */
+  forbidden: string[];
+  /** Kinds that the cluster does not serve, so it has none of them. */
+  absent: string[];
+}
+
+/** Runs `use` with a client that refuses to write, and closes it. */
+export async function withReadOnlyClient<T>(
+  choice: KubeconfigChoice,
+  use: (client: KubeClient) => Promise<T>,
+): Promise<T> {
+  const client = await KubeClient.connect(choice);
+  const guard = (): void => {
+    throw new Error('this command never writes to the cluster');
+  };
+  try {
+    return await use(client.with({ guard }));
+  } finally {
+    client.close();
+  }
+}
+
+/** Every object of these resources, in their order. With a namespace, namespaced ones come only from there. */
+export async function readCluster(
+  client: KubeClient,
+  resources: Resource[],
+  namespace?: string,
+): Promise<ClusterInput> {
+  const input: ClusterInput = { objects: [], forbidden: [], absent: [] };
+  const read = async (resource: Resource): Promise<Manifest[]> => {
+    try {
+      return await listTrimmed(client, resource, namespace);
+    } catch (error) {
+      if (isForbidden(error)) input.forbidden.push(resource.kind);
+      else if (isNotFound(error)) input.absent.push(resource.kind);
+      else throw error;
+      return [];
+    }
+  };
+  const objects = (await Promise.all(resources.map(read))).flat();
+  return { objects, forbidden: input.forbidden.sort(), absent: input.absent.sort() };
+}
+
+/** The field lists in `managedFields` are half of an object, and nothing reads them. Their managers stay. */
+async function listTrimmed(client: KubeClient, resource: Resource, namespace?: string): Promise<Manifest[]> {
+  type Stored = Manifest & { metadata: { managedFields?: { fieldsV1?: unknown }[] } };
+  const objects: Manifest[] = [];
+  for await (const { items } of client.pages<Stored>(resource, { namespace })) {
+    for (const entry of items.flatMap(({ metadata }) => metadata.managedFields ?? [])) delete entry.fieldsV1;
+    objects.push(...items);
+  }
+  return objects;
+}

@@ -1,0 +1,59 @@
+import { apiVersionOf, type Resource, RESOURCES } from '../../kube/resources.js';
+import type { Shape } from './shape.js';
+import { SHAPES } from './shapes.js';
+
+export interface KnownKind {
+  resource: Resource;
+  shape: Shape;
+}
+
+const BY_LOWER_CASE = new Map(
+  Object.values(RESOURCES).flatMap((resource): [string, KnownKind][] => {
+    const shape = (SHAPES as Record<string, Shape | undefined>)[resource.kind];
+    return shape ? [[resource.kind.toLowerCase(), { resource, shape }]] : [];
+  }),
+);
+
+const REPLACED = new Map([
+  ['Provisioner', 'karpenter.sh/v1 NodePool'],
+  ['Machine', 'karpenter.sh/v1 NodeClaim'],
+  ['AWSNodeTemplate', 'karpenter.k8s.aws/v1 EC2NodeClass'],
+]);
+
+const CLUSTER_SCOPED =
+  /^(Cluster[A-Z].*|.*(Class|WebhookConfiguration|AdmissionPolicy(Binding)?)|CustomResourceDefinition|APIService|CSIDriver|CSINode|VolumeAttachment|FlowSchema|PriorityLevelConfiguration)$/;
+
+function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** Kubernetes', Karpenter's or Banister's. Other projects have kinds named Job and NodePool too. */
+export function isFamiliarGroup(apiVersion: string): boolean {
+  const group = groupOf(apiVersion) || apiVersion;
+  return !group.includes('.') || /^((node|storage|scheduling)\.k8s\.io|karpenter\.(sh|k8s\.aws)|banister\..*)$/.test(group);
+}
+
+export function knownKind(kind: string): KnownKind | undefined {
+  return BY_LOWER_CASE.get(kind.toLowerCase());
+}
+
+/** Why a type that Banister would otherwise pass in silence cannot be judged. */
+export function whyUnusable(apiVersion: string, kind: string): string | undefined {
+  if (!isFamiliarGroup(apiVersion)) return undefined;
+  const successor = REPLACED.get(kind);
+  if (successor && apiVersion.startsWith('karpenter.')) {
+    return `${apiVersion} ${kind} is an old Karpenter API, and cannot be judged. Convert it to a ${successor}`;
+  }
+  const resource = knownKind(kind)?.resource;
+  if (!resource) return /^(banister\.|karpenter\.sh\/v1$)/.test(apiVersion) ? `${apiVersion} has no kind ${kind}` : undefined;
+  if (resource.kind !== kind) return `kind must be written ${resource.kind}`;
+  const current = apiVersionOf(resource);
+  if (apiVersion === current || (current === 'autoscaling/v2' && apiVersion === 'autoscaling/v1')) return undefined;
+  const fault = /v\d(alpha|beta)\d$/.test(apiVersion) ? 'is an old API version' : 'is no API of Kubernetes';
+  return `${apiVersion} ${kind} ${fault}, and cannot be judged. Convert it to ${current}`;
+}
+
+/** For kinds that Banister does not know, a guess: without a cluster, nothing tells their scope. */
+export function isNamespaced(kind: string, known: KnownKind | undefined): boolean {
+  return known?.resource.namespaced ?? !CLUSTER_SCOPED.test(kind);
+}

@@ -1,0 +1,94 @@
+import type { Document } from './documents.js';
+import { isFamiliarGroup, isNamespaced, knownKind, whyUnusable } from './kinds.js';
+import { type InputProblem, isRecord } from './problem.js';
+import { mismatches, type Shape } from './shape.js';
+import { METADATA } from './shapes.js';
+
+/** A Kubernetes object. If Banister knows its kind, the fields that Banister reads have the right types. */
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: { name?: string; generateName?: string; namespace?: string };
+}
+
+export interface InputObject {
+  object: Manifest;
+  /** Has the file, and the line of each field. */
+  source: Document;
+}
+
+export interface Input {
+  objects: InputObject[];
+  /** An object with a problem is not among the objects. */
+  problems: InputProblem[];
+}
+
+const MAX_PROBLEMS_PER_OBJECT = 20;
+
+/** Adds the objects of a document to the input. A document that is not for Kubernetes adds nothing. */
+export function collectObjects(source: Document, namespace: string, input: Input): void {
+  const { value } = source;
+  if (Array.isArray(value)) return source.items().forEach((item) => collectObjects(item, namespace, input));
+  if (!isRecord(value)) return;
+  const { apiVersion, kind, items } = value;
+  if (typeof kind === 'string' && (kind === 'List' || (kind.endsWith('List') && Array.isArray(items)))) {
+    return collectList(source, namespace, input);
+  }
+  const problems =
+    typeof apiVersion === 'string' && typeof kind === 'string'
+      ? admit(source, value as unknown as Manifest, namespace, input)
+      : missingType(source, value);
+  input.problems.push(...problems);
+}
+
+function collectList(list: Document, namespace: string, input: Input): void {
+  const { apiVersion, kind, items = [] } = list.value as Manifest & { items?: unknown };
+  if (!Array.isArray(items)) input.problems.push(list.problem(`${kind}: items must be a list`, 'items'));
+  for (const item of list.child('items').items()) {
+    // The API server leaves the type out of the items of a list such as PodList.
+    if (kind !== 'List' && isRecord(item.value)) {
+      item.value.apiVersion ??= apiVersion;
+      item.value.kind ??= kind.slice(0, -'List'.length);
+    }
+    collectObjects(item, namespace, input);
+  }
+}
+
+/** Chart.yaml has only an apiVersion, and a values file may have a kind. With metadata, it is a mistake. */
+function missingType(source: Document, { apiVersion, kind, metadata }: Record<string, unknown>): InputProblem[] {
+  if (!isRecord(metadata)) return [];
+  if (typeof kind === 'string' && knownKind(kind)) return [source.problem(`${kind}: apiVersion is missing`)];
+  return typeof apiVersion === 'string' ? [source.problem(`${apiVersion}: kind is missing`)] : [];
+}
+
+function admit(source: Document, object: Manifest, namespace: string, input: Input): InputProblem[] {
+  const { apiVersion, kind } = object;
+  const unusable = whyUnusable(apiVersion, kind);
+  if (unusable) return [source.problem(`${titleOf(object)}: ${unusable}`, 'apiVersion')];
+  const known = isFamiliarGroup(apiVersion) ? knownKind(kind) : undefined;
+  // Such as a Kustomization or a kubeconfig: the file of a tool, not an object of a cluster.
+  if (!known && (!isRecord(object.metadata) || apiVersion.includes('.config.k8s.io/'))) return [];
+  if (known) {
+    const problems = [...shapeProblems(source, METADATA), ...shapeProblems(source, known.shape)];
+    if (problems.length > 0) return problems;
+    if (!object.metadata.name && !object.metadata.generateName) {
+      return [source.problem(`${kind}: metadata.name: missing`, 'metadata')];
+    }
+  }
+  if (isNamespaced(kind, known)) object.metadata.namespace ||= namespace;
+  // kustomize gives a namespace to cluster-scoped custom kinds. The API server ignores it.
+  else delete object.metadata.namespace;
+  input.objects.push({ object, source });
+  return [];
+}
+
+export function shapeProblems(source: Document, shape: Shape): InputProblem[] {
+  return mismatches(source.value, shape)
+    .slice(0, MAX_PROBLEMS_PER_OBJECT)
+    .map(({ steps, message }) => source.problem(`${titleOf(source.value as Manifest)}: ${message}`, steps));
+}
+
+export function titleOf({ kind, metadata }: Manifest): string {
+  const name: unknown = isRecord(metadata) ? (metadata.name ?? metadata.generateName) : undefined;
+  return typeof name === 'string' ? `${kind} "${name}"` : kind;
+}
