@@ -15,7 +15,7 @@ export function addServerOptions(command: Command, defaultMetricsPort: number): 
   return command
     .option('--kubeconfig <file>', "default: KUBECONFIG, ~/.kube/config, then the pod's service account")
     .option('--context <name>', 'the kubeconfig context to use')
-    .option('--namespace <name>', "Banister's own namespace", parseNamespace, 'banister')
+    .option('--namespace <name>', "Banister's own namespace", parseNamespace, 'banister-system')
     .option('--host <address>', 'the address to listen on', '0.0.0.0')
     .option('--metrics-port <port>', 'serves /healthz, /readyz and /metrics', parsePort, defaultMetricsPort)
     .option('--lease-seconds <seconds>', 'how long a silent leader keeps its lease', parsePositive, 15)
