@@ -54,9 +54,12 @@ export class Certificates {
 
   private mustHoldBack(): boolean {
     const { current, offered, published } = this;
-    if (!current || !offered || current.cert === offered.cert || !isCurrent(current.cert, Date.now())) return false;
+    if (!current || !offered || current.cert === offered.cert || !isCurrent(current.cert, Date.now()))
+      return false;
     const isOldAccepted = published.some((authority) => isSignedBy(current.cert, authority));
-    const isNewAccepted = published.some((authority) => this.isTrusted(authority) && isSignedBy(offered.cert, authority));
+    const isNewAccepted = published.some(
+      (authority) => this.isTrusted(authority) && isSignedBy(offered.cert, authority),
+    );
     return isOldAccepted && !isNewAccepted;
   }
 }

@@ -31,7 +31,8 @@ export class FileSource {
     const { certFile, keyFile, caFile, host } = this.options;
     const serving = { cert: await readPem(certFile), key: await readPem(keyFile) };
     if (!isPair(serving)) throw new Error(`${certFile} and ${keyFile} are not a PEM certificate and its key`);
-    if (!coversHost(serving.cert, host)) throw new Error(`the certificate in ${certFile} is not valid for ${host}`);
+    if (!coversHost(serving.cert, host))
+      throw new Error(`the certificate in ${certFile} is not valid for ${host}`);
     if (!caFile) return this.certificates.offer(serving, []);
     const own = certificatesIn(await readPem(caFile));
     if (!own.some((authority) => isSignedBy(serving.cert, authority))) {
@@ -44,7 +45,8 @@ export class FileSource {
     let lastProblem = '';
     while (!signal.aborted) {
       const problem = await this.load().then(() => '', messageOf);
-      if (problem && problem !== lastProblem) this.options.logger.error({ problem }, 'keeping the last good certificate');
+      if (problem && problem !== lastProblem)
+        this.options.logger.error({ problem }, 'keeping the last good certificate');
       lastProblem = problem;
       await sleep(POLL_MS, signal);
     }

@@ -21,7 +21,9 @@ export function issueAuthority(validity: Validity): Promise<KeyPair> {
 }
 
 export function issueServing(authority: KeyPair, hosts: string[], validity: Validity): Promise<KeyPair> {
-  const altNames = hosts.map((host) => (isIP(host) ? { type: IP_ADDRESS, ip: host } : { type: DNS_NAME, value: host }));
+  const altNames = hosts.map((host) =>
+    isIP(host) ? { type: IP_ADDRESS, ip: host } : { type: DNS_NAME, value: host },
+  );
   const extensions = [
     { name: 'basicConstraints', critical: true, cA: false },
     { name: 'keyUsage', critical: true, digitalSignature: true, keyEncipherment: true },
@@ -32,7 +34,12 @@ export function issueServing(authority: KeyPair, hosts: string[], validity: Vali
 }
 
 /** Self-signed unless an `issuer` is given. */
-export async function issue(name: string, validity: Validity, extensions: object[], issuer?: KeyPair): Promise<KeyPair> {
+export async function issue(
+  name: string,
+  validity: Validity,
+  extensions: object[],
+  issuer?: KeyPair,
+): Promise<KeyPair> {
   const { pki, md } = (await import('node-forge')).default;
   // node-forge would search for primes on the event loop, and stall admissions.
   const keys = await promisify(generateKeyPair)('rsa', {

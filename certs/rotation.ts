@@ -35,18 +35,22 @@ export async function rotate(known: Partial<Keyring>, context: RotationContext):
       ? known.authority
       : await issueAuthority({ now, lifetimeMs: lifetimeMs * AUTHORITY_LIFETIMES });
   const earlier = new Set([...(known.authority ? [known.authority.cert] : []), ...(known.retired ?? [])]);
-  const retired = [...earlier].filter((cert) => cert !== authority.cert && isCurrent(cert, now)).slice(0, MAX_RETIRED);
+  const retired = [...earlier]
+    .filter((cert) => cert !== authority.cert && isCurrent(cert, now))
+    .slice(0, MAX_RETIRED);
   const serving =
     known.serving && canKeep(known.serving.cert, authority.cert, retired, context)
       ? known.serving
       : await issueServing(authority, hostsFor(known.serving, context.hosts), context);
   const overlapMs = Math.min(LONGEST_OVERLAP_MS, lifetimeMs / 3);
-  const hasEveryReplicaMoved = isSignedBy(serving.cert, authority.cert) && now > issuedAt(serving.cert) + overlapMs;
+  const hasEveryReplicaMoved =
+    isSignedBy(serving.cert, authority.cert) && now > issuedAt(serving.cert) + overlapMs;
   return { authority, serving, retired: hasEveryReplicaMoved ? [] : retired };
 }
 
 function canKeep(serving: string, authority: string, retired: string[], context: RotationContext): boolean {
-  if (!isCurrent(serving, context.now) || !context.hosts.every((host) => coversHost(serving, host))) return false;
+  if (!isCurrent(serving, context.now) || !context.hosts.every((host) => coversHost(serving, host)))
+    return false;
   if (isSignedBy(serving, authority)) return !isDue(serving, context.now);
   return retired.some((cert) => isSignedBy(serving, cert)) && !context.isTrusted(authority);
 }

@@ -38,12 +38,21 @@ export class SecretSource {
     private readonly options: SecretSourceOptions,
   ) {
     const { client, logger, namespace, name } = options;
-    this.secrets = new WatchCache(client, RESOURCES.secrets, { logger, namespace, fieldSelector: `metadata.name=${name}` });
+    this.secrets = new WatchCache(client, RESOURCES.secrets, {
+      logger,
+      namespace,
+      fieldSelector: `metadata.name=${name}`,
+    });
   }
 
   async run(signal: AbortSignal): Promise<void> {
     const { logger, name } = this.options;
-    const queue = new WorkQueue({ name: 'certificates', logger, maxDelayMs: 5000, reconcile: () => this.reconcile() });
+    const queue = new WorkQueue({
+      name: 'certificates',
+      logger,
+      maxDelayMs: 5000,
+      reconcile: () => this.reconcile(),
+    });
     this.secrets.onChange(() => queue.add(name));
     await this.secrets.start(signal);
     queue.add(name);
@@ -54,9 +63,15 @@ export class SecretSource {
     const { namespace, name, hosts, lifetimeMs } = this.options;
     const secret = this.secrets.get(name, namespace);
     const isTrusted = (authority: string): boolean => this.certificates.isTrusted(authority);
-    const keyring = await rotate(this.salvage(decode(secret)), { now: Date.now(), hosts, lifetimeMs, isTrusted });
+    const keyring = await rotate(this.salvage(decode(secret)), {
+      now: Date.now(),
+      hosts,
+      lifetimeMs,
+      isTrusted,
+    });
     const data = encode(keyring);
-    if (Object.entries(data).some(([key, value]) => secret?.data?.[key] !== value)) await this.write(secret, data);
+    if (Object.entries(data).some(([key, value]) => secret?.data?.[key] !== value))
+      await this.write(secret, data);
     this.last = keyring;
     this.certificates.offer(keyring.serving, [keyring.authority.cert, ...keyring.retired]);
     return Math.min(LONGEST_CHECK_INTERVAL_MS, lifetimeMs / 30);
@@ -73,7 +88,9 @@ export class SecretSource {
   private async write(secret: Secret | undefined, data: Record<string, string>): Promise<void> {
     const { client, logger, namespace, name } = this.options;
     if (secret) {
-      this.secrets.record(await client.replace(RESOURCES.secrets, { ...secret, data: { ...secret.data, ...data } }));
+      this.secrets.record(
+        await client.replace(RESOURCES.secrets, { ...secret, data: { ...secret.data, ...data } }),
+      );
     } else {
       await ensureNamespace(client, namespace);
       const metadata = { namespace, name, labels: { 'app.kubernetes.io/managed-by': 'banister' } };
