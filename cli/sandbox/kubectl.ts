@@ -1,5 +1,5 @@
 import type { ControlPlane } from './control-plane.js';
-import { outputOf, run, type RunResult } from './run.js';
+import { outputOf, run, type RunOptions, type RunResult } from './run.js';
 import type { Workspace } from './workspace.js';
 
 /** YAML text, one object, or several. */
@@ -8,21 +8,22 @@ export type Manifests = string | object | object[];
 /** The real `kubectl`, as the administrator of a local control plane. */
 export class Kubectl {
   private readonly program: string;
-  private readonly env: NodeJS.ProcessEnv;
+  private readonly options: RunOptions;
 
   constructor(workspace: Workspace, plane: ControlPlane) {
     this.program = plane.programs.kubectl;
-    this.env = { KUBECONFIG: plane.kubeconfig, KUBECACHEDIR: workspace.path('kubectl-cache'), KUBERC: 'off' };
+    const env = { KUBECONFIG: plane.kubeconfig, KUBECACHEDIR: workspace.path('kubectl-cache'), KUBERC: 'off' };
+    this.options = { env, signal: workspace.signal };
   }
 
   /** Gives the exit code and both outputs, and does not throw on a refusal. */
   attempt(args: string[], input?: Manifests): Promise<RunResult> {
-    return run(this.program, args, { env: this.env, stdin: serialize(input) });
+    return run(this.program, args, { ...this.options, stdin: serialize(input) });
   }
 
   /** Gives standard output, and throws unless it succeeds. */
   run(args: string[], input?: Manifests): Promise<string> {
-    return outputOf(this.program, args, { env: this.env, stdin: serialize(input) });
+    return outputOf(this.program, args, { ...this.options, stdin: serialize(input) });
   }
 
   /** `kubectl get ARGS -o json`, parsed. */

@@ -7,6 +7,7 @@ export interface RunOptions {
   stdin?: string;
   env?: NodeJS.ProcessEnv;
   cwd?: string;
+  signal?: AbortSignal;
 }
 
 export interface RunResult {
@@ -18,7 +19,8 @@ export interface RunResult {
 
 /** Runs a short-lived program to its end, whatever its exit code. `env` adds to this process's. */
 export async function run(program: string, args: string[], options: RunOptions = {}): Promise<RunResult> {
-  const child = spawn(program, args, { cwd: options.cwd, env: { ...process.env, ...options.env } });
+  const { cwd, signal } = options;
+  const child = spawn(program, args, { cwd, signal, env: { ...process.env, ...options.env } });
   // A program may end without reading its input.
   child.stdin.on('error', () => undefined).end(options.stdin);
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);

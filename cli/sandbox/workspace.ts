@@ -1,5 +1,5 @@
 import { type ChildProcess, type ChildProcessByStdio, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -87,6 +87,7 @@ export class Workspace {
   readonly folder = mkdtempSync(join(tmpdir(), 'banister-'));
   private readonly daemons: Daemon[] = [];
   private readonly janitor: ChildProcessByStdio<Writable, null, null>;
+  private readonly closing = new AbortController();
   private closed?: Promise<void>;
 
   constructor() {
@@ -97,6 +98,12 @@ export class Workspace {
     });
     this.janitor.stdin.on('error', () => undefined);
     this.janitor.unref();
+    setMaxListeners(0, this.signal);
+  }
+
+  /** Aborts when the workspace closes. */
+  get signal(): AbortSignal {
+    return this.closing.signal;
   }
 
   path(...segments: string[]): string {
@@ -120,6 +127,7 @@ export class Workspace {
 
   /** Kills every program and removes the folder. */
   close(): Promise<void> {
+    this.closing.abort();
     this.closed ??= this.dismissJanitor();
     return this.closed;
   }

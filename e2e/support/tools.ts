@@ -3,6 +3,8 @@ import { findPrograms } from '../../cli/sandbox/programs/find.js';
 const CONDA_PACKAGES = {
   helm: ['kubernetes-helm'],
   kustomize: ['kustomize'],
+  prometheus: ['prometheus'],
+  promtool: ['prometheus'],
   opa: ['opa'],
   moto_server: ['moto', 'flask', 'flask-cors', 'jsonpath-ng'],
 };

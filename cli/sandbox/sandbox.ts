@@ -1,0 +1,54 @@
+import { crdManifests } from '../commands/crds.js';
+import { ALL_COMPONENTS, ControlPlane } from './control-plane.js';
+import { Kubectl } from './kubectl.js';
+import { findControlPlanePrograms } from './programs/control-plane-programs.js';
+import { BANISTER_NAMESPACE, launchServer, type Server, untilReady } from './servers.js';
+import { type Daemon, Workspace } from './workspace.js';
+
+/** A real control plane with Banister's webhook, and its controller on the simulated cloud. */
+export interface Sandbox {
+  folder: string;
+  plane: ControlPlane;
+  kubectl: Kubectl;
+  webhook: Server;
+  controller: Server;
+  daemons: Daemon[];
+}
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Runs `use` in a new sandbox, and removes it. A stop signal removes it too, and exits with `stopCode`. */
+export async function withSandbox(stopCode: number, use: (sandbox: Sandbox) => Promise<void>): Promise<void> {
+  const workspace = new Workspace();
+  const stopped = new Promise<'stopped'>((resolve) => {
+    for (const signal of STOP_SIGNALS) process.on(signal, () => resolve('stopped'));
+  });
+  const outcome = await Promise.race([stopped, start(workspace).then(use)]).finally(() => workspace.close());
+  if (outcome !== 'stopped') return;
+  report('\nStopped. The sandbox is removed.');
+  process.exit(stopCode);
+}
+
+async function start(workspace: Workspace): Promise<Sandbox> {
+  const programs = await findControlPlanePrograms({ report });
+
+  report('Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager on loopback');
+  const plane = await ControlPlane.start(workspace, programs, { components: ALL_COMPONENTS });
+  const kubectl = new Kubectl(workspace, plane);
+
+  report('Installing the CRDs');
+  await kubectl.installCrds(['-f', '-'], crdManifests());
+  await kubectl.run(['create', 'namespace', BANISTER_NAMESPACE]);
+
+  report('Starting the webhook, and the controller on the simulated cloud');
+  const webhook = await launchServer(workspace, 'webhook', { kubeconfig: plane.kubeconfig });
+  const controller = await launchServer(workspace, 'controller', { kubeconfig: plane.kubeconfig });
+  await Promise.all([untilReady(webhook), untilReady(controller)]);
+
+  const daemons = [...plane.daemons, webhook.daemon, controller.daemon];
+  return { folder: workspace.folder, plane, kubectl, webhook, controller, daemons };
+}
+
+function report(progress: string): void {
+  process.stderr.write(`${progress}\n`);
+}
