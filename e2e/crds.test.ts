@@ -4,7 +4,8 @@ import { ACCEPTED, collectionOf, nodeClaim, REFUSED } from './support/karpenter-
 
 const cluster = useCluster();
 
-const dryRun = (object: Json) => cluster.api('POST', `${collectionOf(object)}?dryRun=All&fieldValidation=Strict`, object);
+const dryRun = (object: Json) =>
+  cluster.api('POST', `${collectionOf(object)}?dryRun=All&fieldValidation=Strict`, object);
 const patch = (object: Json, spec: object) =>
   cluster.api('PATCH', `${collectionOf(object)}/${object.metadata.name}`, { spec });
 
@@ -29,7 +30,10 @@ test('fills in the defaults', async () => {
   expect(spec.template.spec.expireAfter).toBe('720h');
 
   const disruption = { consolidationPolicy: 'WhenEmpty' };
-  expect((await dryRun(nodePool('a', { spec: { disruption } }))).spec.disruption).toEqual({ ...defaults, ...disruption });
+  expect((await dryRun(nodePool('a', { spec: { disruption } }))).spec.disruption).toEqual({
+    ...defaults,
+    ...disruption,
+  });
   expect((await dryRun(nodeClass())).spec.metadataOptions).toEqual({
     httpEndpoint: 'enabled',
     httpProtocolIPv6: 'disabled',
@@ -64,7 +68,9 @@ test("kubectl get shows Karpenter's columns", async () => {
   };
   await cluster.apply([nodePool('shown', { spec: { weight: 7 } }), nodeClass('shown'), claim]);
   const conditions = [{ type: 'Ready', status: 'True', lastTransitionTime: '2026-01-01T00:00:00Z' }];
-  await cluster.api('PATCH', `${collectionOf(claim)}/shown/status`, { status: { nodeName: 'n1', conditions } });
+  await cluster.api('PATCH', `${collectionOf(claim)}/shown/status`, {
+    status: { nodeName: 'n1', conditions },
+  });
 
   const table = async (...args: string[]) => (await cluster.kubectl(['get', ...args])).replace(/ +/g, ' ');
   expect(await table('nodeclaim/shown')).toMatch(

@@ -1,4 +1,10 @@
-import { isForbidden, isNotFound, KubeClient, type KubeconfigChoice, type Resource } from '../../kube/index.js';
+import {
+  isForbidden,
+  isNotFound,
+  KubeClient,
+  type KubeconfigChoice,
+  type Resource,
+} from '../../kube/index.js';
 import type { Manifest } from './objects.js';
 
 export interface ClusterInput {

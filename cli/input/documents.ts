@@ -1,7 +1,8 @@
+import { isRecord } from '../../policies/model/objects.js';
 import { Expander } from './expand.js';
 import { LineIndex } from './lines.js';
 import { explainSyntaxError, parseYaml } from './parse.js';
-import { FieldError, type InputProblem, isRecord, type Steps } from './problem.js';
+import { FieldError, type InputProblem, type Steps } from './problem.js';
 import { type Chunk, splitDocuments } from './split.js';
 
 /** A value of a file, that knows where its fields are written. */

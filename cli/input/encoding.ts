@@ -11,6 +11,7 @@ function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   const pairs = bytes.subarray(0, bytes.length - (bytes.length % 2));
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return pairs.toString('utf16le');
-  if ((first === 0xfe && second === 0xff) || first === 0) return Buffer.from(pairs).swap16().toString('utf16le');
+  if ((first === 0xfe && second === 0xff) || first === 0)
+    return Buffer.from(pairs).swap16().toString('utf16le');
   return bytes.toString('utf8');
 }

@@ -1,6 +1,7 @@
+import { isRecord } from '../../policies/model/objects.js';
 import { MAX_ALIASED_VALUES, MAX_DEPTH } from './limits.js';
 import { TOO_DEEP, UNRENDERED } from './parse.js';
-import { FieldError, isRecord } from './problem.js';
+import { FieldError } from './problem.js';
 import { MERGE_KEY } from './scalars.js';
 
 /** What the parser makes of a mapping used as a key, which is how it reads `{{ .Values.x }}`. */

@@ -43,7 +43,9 @@ export async function* readFiles(paths: string[], problems: InputProblem[]): Asy
         return;
       }
       if (stats && stats.size > MAX_FILE_BYTES) throw new Error(TOO_LARGE);
-      const bytes = isStored ? readFileSync(path) : await drain(stats ? createReadStream(path) : process.stdin);
+      const bytes = isStored
+        ? readFileSync(path)
+        : await drain(stats ? createReadStream(path) : process.stdin);
       yield { file, text: decodeText(bytes), foundInFolder };
     } catch (error) {
       const { code = '', message } = error as NodeJS.ErrnoException;

@@ -1,4 +1,5 @@
 import { apiVersionOf, type Resource, RESOURCES } from '../../kube/resources.js';
+import { groupOf } from '../../policies/model/objects.js';
 import type { Shape } from './shape.js';
 import { SHAPES } from './shapes.js';
 
@@ -23,14 +24,13 @@ const REPLACED = new Map([
 const CLUSTER_SCOPED =
   /^(Cluster[A-Z].*|.*(Class|WebhookConfiguration|AdmissionPolicy(Binding)?)|CustomResourceDefinition|APIService|CSIDriver|CSINode|VolumeAttachment|FlowSchema|PriorityLevelConfiguration)$/;
 
-function groupOf(apiVersion: string): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
-}
-
 /** Kubernetes', Karpenter's or Banister's. Other projects have kinds named Job and NodePool too. */
 export function isFamiliarGroup(apiVersion: string): boolean {
-  const group = groupOf(apiVersion) || apiVersion;
-  return !group.includes('.') || /^((node|storage|scheduling)\.k8s\.io|karpenter\.(sh|k8s\.aws)|banister\..*)$/.test(group);
+  const group = groupOf({ apiVersion }) || apiVersion;
+  return (
+    !group.includes('.') ||
+    /^((node|storage|scheduling)\.k8s\.io|karpenter\.(sh|k8s\.aws)|banister\..*)$/.test(group)
+  );
 }
 
 export function knownKind(kind: string): KnownKind | undefined {
@@ -45,10 +45,14 @@ export function whyUnusable(apiVersion: string, kind: string): string | undefine
     return `${apiVersion} ${kind} is an old Karpenter API, and cannot be judged. Convert it to a ${successor}`;
   }
   const resource = knownKind(kind)?.resource;
-  if (!resource) return /^(banister\.|karpenter\.sh\/v1$)/.test(apiVersion) ? `${apiVersion} has no kind ${kind}` : undefined;
+  if (!resource)
+    return /^(banister\.|karpenter\.sh\/v1$)/.test(apiVersion)
+      ? `${apiVersion} has no kind ${kind}`
+      : undefined;
   if (resource.kind !== kind) return `kind must be written ${resource.kind}`;
   const current = apiVersionOf(resource);
-  if (apiVersion === current || (current === 'autoscaling/v2' && apiVersion === 'autoscaling/v1')) return undefined;
+  if (apiVersion === current || (current === 'autoscaling/v2' && apiVersion === 'autoscaling/v1'))
+    return undefined;
   const fault = /v\d(alpha|beta)\d$/.test(apiVersion) ? 'is an old API version' : 'is no API of Kubernetes';
   return `${apiVersion} ${kind} ${fault}, and cannot be judged. Convert it to ${current}`;
 }

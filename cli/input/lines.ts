@@ -1,5 +1,6 @@
+import { isRecord } from '../../policies/model/objects.js';
 import { parseYaml } from './parse.js';
-import { isRecord, type Steps } from './problem.js';
+import type { Steps } from './problem.js';
 import { MERGE_KEY } from './scalars.js';
 
 /** A key or a list item: where it is written, and its value. */

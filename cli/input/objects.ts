@@ -1,15 +1,13 @@
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { isRecord } from '../../policies/model/objects.js';
 import type { Document } from './documents.js';
 import { isFamiliarGroup, isNamespaced, knownKind, whyUnusable } from './kinds.js';
-import { type InputProblem, isRecord } from './problem.js';
+import type { InputProblem } from './problem.js';
 import { mismatches, type Shape } from './shape.js';
 import { METADATA } from './shapes.js';
 
 /** A Kubernetes object. If Banister knows its kind, the fields that Banister reads have the right types. */
-export interface Manifest {
-  apiVersion: string;
-  kind: string;
-  metadata: { name?: string; generateName?: string; namespace?: string };
-}
+export type Manifest = Required<KubeObject>;
 
 export interface InputObject {
   object: Manifest;
@@ -55,7 +53,10 @@ function collectList(list: Document, namespace: string, input: Input): void {
 }
 
 /** Chart.yaml has only an apiVersion, and a values file may have a kind. With metadata, it is a mistake. */
-function missingType(source: Document, { apiVersion, kind, metadata }: Record<string, unknown>): InputProblem[] {
+function missingType(
+  source: Document,
+  { apiVersion, kind, metadata }: Record<string, unknown>,
+): InputProblem[] {
   if (!isRecord(metadata)) return [];
   if (typeof kind === 'string' && knownKind(kind)) return [source.problem(`${kind}: apiVersion is missing`)];
   return typeof apiVersion === 'string' ? [source.problem(`${apiVersion}: kind is missing`)] : [];

@@ -1,3 +1,6 @@
+import { fieldPath } from '../../policies/model/objects.js';
+import { printable } from '../terminal.js';
+
 /** Something in the input that could not be handled. */
 export interface InputProblem {
   file: string;
@@ -19,15 +22,13 @@ export class FieldError extends Error {
   }
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 export function pathOf(steps: Steps): string {
-  const parts = steps.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
-  return parts.join('').replace(/^\./, '');
+  return steps.reduce<string>(
+    (path, step) => (typeof step === 'number' ? `${path}[${step}]` : fieldPath(path, step)),
+    '',
+  );
 }
 
 export function describeProblem({ file, line, message }: InputProblem): string {
-  return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;
+  return printable(`${file}${line === undefined ? '' : `:${line}`}: ${message}`);
 }

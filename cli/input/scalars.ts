@@ -20,7 +20,11 @@ function toNumber(word: string): number {
   return RADIX_INTEGER.test(digits) || DECIMAL.test(digits) ? sign * Number(digits) + 0 : NaN;
 }
 
-function scalar(name: string, accepts: (word: string) => boolean, construct: (word: string) => unknown): Type {
+function scalar(
+  name: string,
+  accepts: (word: string) => boolean,
+  construct: (word: string) => unknown,
+): Type {
   const resolve = (word: string | null): boolean => accepts(word ?? '');
   return new Type(`tag:yaml.org,2002:${name}`, { kind: 'scalar', resolve, construct });
 }
@@ -41,7 +45,8 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
     ),
     scalar('float', isNumber, toNumber),
     scalar(
-      'merge',
+      // Under its standard name, the parser would merge by rules that are not kubectl's.
+      'deferred-merge',
       (word) => word === '<<',
       () => `${MERGE_KEY}${merges++}`,
     ),

@@ -1,5 +1,6 @@
 /** A small language for the types of the fields that Banister reads. Other fields are left alone. */
-import { isRecord, pathOf, type Steps } from './problem.js';
+import { isRecord } from '../../policies/model/objects.js';
+import { pathOf, type Steps } from './problem.js';
 
 type Report = (steps: Steps, cause: string) => void;
 type Check = (value: unknown, steps: Steps, report: Report) => void;

@@ -1,9 +1,21 @@
 /** The fields that rules and plans read, with the types that the API server demands of them. */
-import { isQuantity } from '../../policies/model/quantity.js';
-import { count, expecting, flag, integer, isCount, mapOf, matching, oneOf, type Shape, text } from './shape.js';
+import { parseQuantity } from '../../policies/model/quantity.js';
+import {
+  count,
+  expecting,
+  flag,
+  integer,
+  isCount,
+  mapOf,
+  matching,
+  oneOf,
+  type Shape,
+  text,
+} from './shape.js';
 
 const A_QUANTITY = 'a quantity such as 2, 500m or 1Gi';
-const resources = mapOf(expecting(A_QUANTITY, (value) => isQuantity(value) && !/^\s*-.*[1-9]/.test(String(value))));
+const isQuantity = (value: unknown): boolean => (parseQuantity(value) ?? -1n) >= 0n;
+const resources = mapOf(expecting(A_QUANTITY, isQuantity));
 const labels = mapOf(text);
 const name = matching(/^(?!.*(\{\{|\$\{))/s, 'a name');
 const effect = oneOf('NoSchedule', 'PreferNoSchedule', 'NoExecute', '');
@@ -20,7 +32,13 @@ const nodeTerm: Shape = { matchExpressions: requirements('Gt', 'Lt'), matchField
 const nodeSelector: Shape = { 'nodeSelectorTerms!': [nodeTerm] };
 const taints: Shape = [{ 'key!': text, value: text, 'effect!': effect }];
 const tolerations: Shape = [
-  { key: text, operator: oneOf('Equal', 'Exists', 'Gt', 'Lt', ''), value: text, effect, tolerationSeconds: integer },
+  {
+    key: text,
+    operator: oneOf('Equal', 'Exists', 'Gt', 'Lt', ''),
+    value: text,
+    effect,
+    tolerationSeconds: integer,
+  },
 ];
 
 const podTerm: Shape = {
@@ -49,7 +67,7 @@ const spreadConstraint: Shape = {
 };
 
 const container: Shape = {
-  name: text,
+  'name!': text,
   resources: { requests: resources, limits: resources },
   restartPolicy: text,
   ports: [{ containerPort: count, hostPort: count, hostIP: text, protocol: text }],
@@ -83,7 +101,11 @@ const podSpec: Shape = {
   terminationGracePeriodSeconds: integer,
   activeDeadlineSeconds: count,
   volumes: [
-    { name: text, persistentVolumeClaim: { claimName: text }, ephemeral: { volumeClaimTemplate: { spec: claimSpec } } },
+    {
+      name: text,
+      persistentVolumeClaim: { claimName: text },
+      ephemeral: { volumeClaimTemplate: { 'spec!': claimSpec } },
+    },
   ],
 };
 
@@ -119,8 +141,8 @@ const poolLimit = expecting(
 );
 
 const nodeSpec = {
-  nodeClassRef: { group: text, kind: text, name: text },
-  requirements: requirements('Gt', 'Gte', 'Lt', 'Lte'),
+  'nodeClassRef!': { 'group!': text, 'kind!': text, 'name!': text },
+  'requirements!': requirements('Gt', 'Gte', 'Lt', 'Lte'),
   taints,
   startupTaints: taints,
   expireAfter: durationOrNever,
@@ -147,7 +169,6 @@ const nodePool: Shape = {
 };
 
 const selectorTerms: Shape = [{ alias: text, id: text, name: text, ssmParameter: text, tags: labels }];
-const reserved = mapOf(expecting(A_QUANTITY, isQuantity));
 
 const nodeClass: Shape = {
   amiFamily: text,
@@ -158,7 +179,13 @@ const nodeClass: Shape = {
   instanceStorePolicy: oneOf('RAID0'),
   tags: labels,
   userData: text,
-  kubelet: { maxPods: count, podsPerCore: count, kubeReserved: reserved, systemReserved: reserved, evictionHard: labels },
+  kubelet: {
+    maxPods: count,
+    podsPerCore: count,
+    kubeReserved: resources,
+    systemReserved: resources,
+    evictionHard: labels,
+  },
   metadataOptions: {
     httpEndpoint: oneOf('enabled', 'disabled'),
     httpTokens: oneOf('required', 'optional'),
@@ -187,7 +214,7 @@ export const SHAPES = {
   Deployment: { 'spec!': replicated },
   ReplicaSet: { 'spec!': replicated },
   DaemonSet: { 'spec!': replicated },
-  StatefulSet: { 'spec!': { ...replicated, volumeClaimTemplates: [{ spec: claimSpec }] } },
+  StatefulSet: { 'spec!': { ...replicated, volumeClaimTemplates: [{ 'spec!': claimSpec }] } },
   ReplicationController: { 'spec!': { ...replicated, selector: labels } },
   Job: { 'spec!': job },
   CronJob: { 'spec!': { suspend: flag, 'jobTemplate!': { 'spec!': job } } },
@@ -200,15 +227,15 @@ export const SHAPES = {
   PriorityClass: { value: integer, globalDefault: flag },
   Namespace: {},
   Node: { spec: { taints, unschedulable: flag }, status: { capacity: resources, allocatable: resources } },
-  PersistentVolumeClaim: { spec: claimSpec },
-  PersistentVolume: { spec: { nodeAffinity: { required: nodeSelector } } },
+  PersistentVolumeClaim: { 'spec!': claimSpec },
+  PersistentVolume: { 'spec!': { nodeAffinity: { required: nodeSelector } } },
   StorageClass: {
-    provisioner: text,
+    'provisioner!': text,
     allowedTopologies: [{ matchLabelExpressions: [{ 'key!': text, 'values!': [text] }] }],
   },
   NodePool: { 'spec!': nodePool },
   NodeClaim: { 'spec!': nodeSpec, status: { capacity: resources, allocatable: resources } },
-  EC2NodeClass: { spec: nodeClass },
+  EC2NodeClass: { 'spec!': nodeClass },
   GuardrailPolicy: {},
   GuardrailException: {},
 } satisfies Record<string, Shape>;

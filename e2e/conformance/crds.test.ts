@@ -19,7 +19,8 @@ const OBJECTS = [...EXAMPLES, ...ACCEPTED, ...REFUSED.map(([, object]) => object
 /** The stored spec, with its defaults, or "refused". */
 async function outcome(cluster: Cluster, object: Json): Promise<unknown> {
   try {
-    return (await cluster.api('POST', `${collectionOf(object)}?dryRun=All&fieldValidation=Strict`, object)).spec;
+    return (await cluster.api('POST', `${collectionOf(object)}?dryRun=All&fieldValidation=Strict`, object))
+      .spec;
   } catch (error) {
     if (/: (400|422) /.test((error as Error).message)) return 'refused';
     throw error;
@@ -49,7 +50,9 @@ function outline({ spec }: Json): unknown {
     // An object's default differs only in spelling out those of its fields.
     JSON.stringify([path, schema.type, schema.type === 'object' || schema.default, schema.enum?.toSorted()]),
     ...Object.entries(schema.properties ?? {}).flatMap(([name, field]) => fields(field, `${path}.${name}`)),
-    ...[schema.items ?? schema.additionalProperties ?? []].flat().flatMap((item) => fields(item, `${path}[]`)),
+    ...[schema.items ?? schema.additionalProperties ?? []]
+      .flat()
+      .flatMap((item) => fields(item, `${path}[]`)),
   ];
   const [{ schema, additionalPrinterColumns, subresources }] = spec.versions;
   const own = fields(schema.openAPIV3Schema, '').filter((field) => !field.includes('consolidateAfter'));
@@ -57,6 +60,8 @@ function outline({ spec }: Json): unknown {
 }
 
 test.each(objectsIn(`${UPSTREAM}/crds`))('$metadata.name has the same fields and columns', (theirs) => {
-  const ours = objectsIn(packagePath('manifests', 'crds')).find(({ metadata }) => metadata.name === theirs.metadata.name);
+  const ours = objectsIn(packagePath('manifests', 'crds')).find(
+    ({ metadata }) => metadata.name === theirs.metadata.name,
+  );
   expect(outline(ours)).toEqual(outline(theirs));
 });

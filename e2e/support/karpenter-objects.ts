@@ -3,7 +3,12 @@ import type { Json } from './cluster.js';
 
 export function nodeClaim(name = 'claim', spec: object = {}): Json {
   const { template } = nodePool().spec;
-  return { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', metadata: { name }, spec: { ...template.spec, ...spec } };
+  return {
+    apiVersion: 'karpenter.sh/v1',
+    kind: 'NodeClaim',
+    metadata: { name },
+    spec: { ...template.spec, ...spec },
+  };
 }
 
 export function collectionOf({ apiVersion, kind }: Json): string {
@@ -16,7 +21,8 @@ const requiring = (...requirements: object[]): Json => nodePool('pool', { requir
 const labelled = (key: string, value = 'a'): Json => nodePool('pool', { labels: { [key]: value } });
 const budget = (fields: object): Json => pool({ disruption: { consolidateAfter: '1m', budgets: [fields] } });
 const ec2 = (spec: object): Json => nodeClass('class', spec);
-const images = (amiFamily: string | undefined, ...terms: object[]): Json => ec2({ amiFamily, amiSelectorTerms: terms });
+const images = (amiFamily: string | undefined, ...terms: object[]): Json =>
+  ec2({ amiFamily, amiSelectorTerms: terms });
 const disk = (ebs: object): Json => ec2({ blockDeviceMappings: [{ deviceName: '/dev/xvda', ebs }] });
 const card = (networkCardIndex: number, deviceIndex: number, interfaceType = 'interface'): object => ({
   networkCardIndex,
@@ -58,14 +64,20 @@ export const REFUSED: [string, Json][] = [
   ['no limit but limits.nodes', pool({ replicas: 1, limits: { cpu: 1 } })],
   ['no limit but limits.nodes', pool({ replicas: 1, limits: { cpu: 1, nodes: 1 } })],
   ['cannot have a weight', pool({ replicas: 1, weight: 1 })],
-  ['consolidationPolicy', pool({ disruption: { consolidateAfter: '0s', consolidationPolicy: 'WhenUnderutilized' } })],
+  [
+    'consolidationPolicy',
+    pool({ disruption: { consolidateAfter: '0s', consolidationPolicy: 'WhenUnderutilized' } }),
+  ],
   ['nodes', budget({ nodes: '101%' })],
   ['nodes', budget({ nodes: 5 })],
   ['both schedule and duration', budget({ schedule: '@daily' })],
   ['schedule', budget({ schedule: '* * * *', duration: '1h' })],
   ['duration', budget({ schedule: '@daily', duration: '30s' })],
   ['Duplicate value', budget({ reasons: ['Empty', 'Empty'] })],
-  ['may only use capacity-type and', nodeClaim('c', { requirements: [requirement('karpenter.sh/x', 'Exists')] })],
+  [
+    'may only use capacity-type and',
+    nodeClaim('c', { requirements: [requirement('karpenter.sh/x', 'Exists')] }),
+  ],
   ['resources.requests.cpu', nodeClaim('c', { resources: { requests: { cpu: 'many' } } })],
   ['either role or instanceProfile', ec2({ instanceProfile: 'p' })],
   ['either role or instanceProfile', ec2({ role: undefined })],
@@ -100,7 +112,10 @@ export const REFUSED: [string, Json][] = [
   ['connectionTracking', ec2({ connectionTracking: {} })],
   ['device 0 of card 0', ec2({ networkInterfaces: [card(1, 0)] })],
   ['same card and device', ec2({ networkInterfaces: [card(0, 0), card(0, 0)] })],
-  ['only one efa-only', ec2({ networkInterfaces: [card(0, 0), card(0, 1, 'efa-only'), card(0, 2, 'efa-only')] })],
+  [
+    'only one efa-only',
+    ec2({ networkInterfaces: [card(0, 0), card(0, 1, 'efa-only'), card(0, 2, 'efa-only')] }),
+  ],
 ];
 
 /** Odd objects that the CRDs accept. Finding the mistakes among them is the work of a policy. */
