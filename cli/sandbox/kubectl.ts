@@ -12,7 +12,11 @@ export class Kubectl {
 
   constructor(workspace: Workspace, plane: ControlPlane) {
     this.program = plane.programs.kubectl;
-    const env = { KUBECONFIG: plane.kubeconfig, KUBECACHEDIR: workspace.path('kubectl-cache'), KUBERC: 'off' };
+    const env = {
+      KUBECONFIG: plane.kubeconfig,
+      KUBECACHEDIR: workspace.path('kubectl-cache'),
+      KUBERC: 'off',
+    };
     this.options = { env, signal: workspace.signal };
   }
 

@@ -43,7 +43,8 @@ afterEach(async () => {
 
 function writePrograms(folder: string, names: string[], script = ''): void {
   mkdirSync(workspace.path(folder), { recursive: true });
-  for (const name of names) writeFileSync(workspace.path(folder, name), `#!/bin/sh\n${script}`, { mode: 0o755 });
+  for (const name of names)
+    writeFileSync(workspace.path(folder, name), `#!/bin/sh\n${script}`, { mode: 0o755 });
 }
 
 /** A conda client that notes its arguments, and slowly copies programs into the prefix. */
@@ -80,13 +81,18 @@ describe('the search', () => {
     expect(await foldersFound()).toEqual(['later']);
   });
 
-  test.each(['micromamba', 'mamba', 'conda'])('installs once with %s, from conda-forge only', async (name) => {
-    writeConda(name);
-    writePrograms('path', ['kubectl', 'kube-apiserver', 'etcd']);
-    const parallel = await Promise.all([foldersFound(), foldersFound(), foldersFound()]);
-    expect([...parallel, await foldersFound()].flat()).toEqual(Array(4).fill(`${CACHED}/bin`));
-    expect(condaCalls()).toEqual([expect.stringContaining('--override-channels --channel conda-forge kubernetes-server')]);
-  });
+  test.each(['micromamba', 'mamba', 'conda'])(
+    'installs once with %s, from conda-forge only',
+    async (name) => {
+      writeConda(name);
+      writePrograms('path', ['kubectl', 'kube-apiserver', 'etcd']);
+      const parallel = await Promise.all([foldersFound(), foldersFound(), foldersFound()]);
+      expect([...parallel, await foldersFound()].flat()).toEqual(Array(4).fill(`${CACHED}/bin`));
+      expect(condaCalls()).toEqual([
+        expect.stringContaining('--override-channels --channel conda-forge kubernetes-server'),
+      ]);
+    },
+  );
 
   test('redoes an install whose process died, and takes over its lock', async () => {
     writeConda('micromamba');
@@ -102,7 +108,9 @@ describe('the search', () => {
     writePrograms('path', ['conda'], 'echo no such package; exit 1');
     writePrograms('path', ['kubectl']);
     const { message } = (await foldersFound().catch((error: unknown) => error)) as Error;
-    expect(message).toContain('could not find or install kube-apiserver, kube-scheduler, kube-controller-manager, etcd.');
+    expect(message).toContain(
+      'could not find or install kube-apiserver, kube-scheduler, kube-controller-manager, etcd.',
+    );
     expect(message).toContain('Tried conda-forge, with conda: no such package');
     expect(message).toContain('Tried their release downloads: ');
     expect(message).toContain('Install micromamba, mamba or conda');
@@ -135,7 +143,10 @@ describe('the release download', () => {
     }
     writePrograms(build, ['etcd', 'etcdctl'], 'echo etcd');
     files.set(archive, execFileSync('tar', ['-cz', '-C', workspace.folder, build]));
-    files.set('/etcd/v3.6.4/SHA256SUMS', `${'0'.repeat(64)}  other.tar.gz\n${sha256(archive)}  ${build}.tar.gz\n`);
+    files.set(
+      '/etcd/v3.6.4/SHA256SUMS',
+      `${'0'.repeat(64)}  other.tar.gz\n${sha256(archive)}  ${build}.tar.gz\n`,
+    );
   });
 
   test('follows a failed conda, and gives programs that run', async () => {

@@ -1,0 +1,125 @@
+# A Prometheus rule file. It expects the jobs banister-webhook and banister-controller.
+# "runbook" names a section of docs/runbooks.md.
+groups:
+  - name: banister-webhook
+    rules:
+      - alert: BanisterWebhookDown
+        expr: absent(up{job="banister-webhook"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No webhook replica answers. Changes that an Enforce rule covers are refused.
+          runbook: the-webhook-is-down
+
+      - alert: BanisterWebhookFailing
+        expr: |
+          sum(rate(banister_admission_requests_total{job="banister-webhook", result="error"}[5m]))
+            / sum(rate(banister_admission_requests_total{job="banister-webhook"}[5m])) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: More than 1% of admissions end in an error inside the webhook.
+          runbook: the-webhook-is-down
+
+      # Sees what the webhook cannot: TLS and network faults. Needs the API server's own metrics.
+      - alert: BanisterWebhookUnreachable
+        expr: |
+          sum(rate(apiserver_admission_webhook_rejection_count{name=~".+[.]banister[.]dev", error_type="calling_webhook_error"}[5m])) > 0
+            or sum(rate(apiserver_admission_webhook_fail_open_count{name=~".+[.]banister[.]dev"}[5m])) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server's calls to the webhook fail.
+          runbook: the-webhook-is-down
+
+      - alert: BanisterWebhookSlow
+        expr: |
+          histogram_quantile(0.99,
+            sum by (le) (rate(banister_admission_duration_seconds_bucket{job="banister-webhook"}[5m]))) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One admission in a hundred takes more than 250 ms.
+          runbook: the-webhook-is-down
+
+      - alert: BanisterCertificateNearExpiry
+        expr: |
+          min by (certificate) (banister_certificate_expiry_timestamp_seconds{job="banister-webhook"}) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.certificate }} certificate expires within a week and has not been renewed.
+          runbook: the-webhook-is-down
+
+      - alert: BanisterEnforcementOff
+        expr: max(banister_enforcement_enabled{job="banister-webhook"}) == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The emergency switch has kept enforcement off for an hour.
+          runbook: the-webhook-is-down
+
+  - name: banister-controller
+    rules:
+      - alert: BanisterControllerDown
+        expr: absent(karpenter_cluster_state_synced{job="banister-controller"} == 1)
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: No controller has a current view of the cluster. No nodes are launched or removed.
+          runbook: a-pod-stays-pending
+
+      - alert: BanisterPodsPending
+        expr: max by (reason) (banister_pending_pods{job="banister-controller"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods have been pending for 15 minutes ({{ $labels.reason }}).
+          runbook: a-pod-stays-pending
+
+      - alert: BanisterCloudErrors
+        expr: sum by (method) (increase(karpenter_cloudprovider_errors_total{job="banister-controller"}[10m])) > 5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The cloud keeps failing {{ $labels.method }} calls.
+          runbook: a-node-fails-to-launch-or-join
+
+      - alert: BanisterSchedulingSlow
+        expr: |
+          histogram_quantile(0.9,
+            sum by (le) (rate(karpenter_scheduler_scheduling_duration_seconds_bucket{job="banister-controller"}[10m]))) > 5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One plan in ten takes more than 5 s.
+          runbook: a-pod-stays-pending
+
+      - alert: BanisterDisruptionStorm
+        expr: |
+          sum by (nodepool) (increase(karpenter_nodeclaims_terminated_total{job="banister-controller"}[15m])) > 5
+            and sum by (nodepool) (increase(karpenter_nodeclaims_terminated_total{job="banister-controller"}[15m]))
+              > 0.3 * max by (nodepool) (max_over_time(karpenter_nodepools_usage{job="banister-controller", resource_type="nodes"}[15m]))
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.nodepool }} lost more than five nodes, and more than 30% of its size, in 15 minutes.
+          runbook: consolidation-hurts-or-stalls
+
+      - alert: BanisterPoolNearLimit
+        expr: |
+          max by (nodepool, resource_type) (karpenter_nodepools_usage{job="banister-controller"})
+            / max by (nodepool, resource_type) (karpenter_nodepools_limit{job="banister-controller"} > 0) > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.nodepool }} uses more than 90% of its {{ $labels.resource_type }} limit.
+          runbook: a-cost-runaway
+
+      # A back-off ends for each retry, so look over a window.
+      - alert: BanisterPoolBackingOff
+        expr: max by (nodepool) (max_over_time(banister_nodepool_backing_off{job="banister-controller"}[20m])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: Nodes of pool {{ $labels.nodepool }} keep failing to join, so its launches are held back.
+          runbook: a-node-fails-to-launch-or-join
