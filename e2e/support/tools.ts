@@ -1,19 +1,52 @@
-import { findPrograms } from '../../cli/sandbox/programs/find.js';
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { findPrograms, type Toolset } from '../../cli/sandbox/programs/find.js';
+import { outputOf } from '../../cli/sandbox/run.js';
 
-const CONDA_PACKAGES = {
-  helm: ['kubernetes-helm'],
-  kustomize: ['kustomize'],
-  prometheus: ['prometheus'],
-  promtool: ['prometheus'],
-  opa: ['opa'],
-  moto_server: ['moto', 'flask', 'flask-cors', 'jsonpath-ng'],
+const fromConda = (name: string, ...condaPackages: string[]): Toolset<string> => ({
+  name,
+  programs: [name],
+  condaPackages,
+});
+
+// Some of conda-forge's builds of Prometheus lack promtool.
+const PROMETHEUS: Toolset<string> = {
+  name: 'prometheus',
+  programs: ['promtool', 'prometheus'],
+  condaPackages: ['prometheus'],
+  fallback: { source: 'Debian', install: unpackDebianPrometheus },
 };
 
-/** The path of a program that tests need: from PATH, or else installed once from conda-forge. */
-export async function findTool(name: keyof typeof CONDA_PACKAGES): Promise<string> {
-  const programs = await findPrograms(
-    { name, programs: [name], condaPackages: CONDA_PACKAGES[name] },
-    { report: (progress) => process.stderr.write(`${progress}\n`) },
-  );
-  return programs[name];
+const TOOLS = {
+  helm: fromConda('helm', 'kubernetes-helm'),
+  kustomize: fromConda('kustomize', 'kustomize'),
+  opa: fromConda('opa', 'opa'),
+  moto_server: fromConda('moto_server', 'moto', 'flask', 'flask-cors', 'jsonpath-ng'),
+  prometheus: PROMETHEUS,
+  promtool: PROMETHEUS,
+};
+
+/** The path of a program that tests need: from PATH, or else installed once into the sandbox's cache. */
+export async function findTool(name: keyof typeof TOOLS): Promise<string> {
+  const programs = await findPrograms(TOOLS[name], {
+    report: (progress) => process.stderr.write(`${progress}\n`),
+  });
+  return programs[name]!;
+}
+
+/** Unpacked, with package lists of its own, so that it needs no root and starts no service. */
+async function unpackDebianPrometheus(prefix: string): Promise<void> {
+  const cwd = join(prefix, 'apt');
+  mkdirSync(join(cwd, 'lists', 'partial'), { recursive: true });
+  const privateState = ['-o', `Dir::State::Lists=${cwd}/lists`, '-o', `Dir::Cache=${cwd}`];
+  await outputOf('apt-get', [...privateState, 'update']);
+  // Newer releases have promtool in a package of its own.
+  const separate =
+    (await outputOf('apt-cache', [...privateState, 'pkgnames', 'promtool'])).match(/^promtool$/m) ?? [];
+  await outputOf('apt-get', [...privateState, 'download', 'prometheus', ...separate], { cwd });
+  for (const file of readdirSync(cwd).filter((name) => name.endsWith('.deb'))) {
+    await outputOf('dpkg-deb', ['--extract', file, prefix], { cwd });
+  }
+  rmSync(cwd, { recursive: true });
+  symlinkSync(join('usr', 'bin'), join(prefix, 'bin'));
 }

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { downloadControlPlane, KUBERNETES_PROGRAMS, KUBERNETES_VERSION, releaseSource } from './download.js';
 import { type FindOptions, findPrograms, type Programs } from './find.js';
 
@@ -14,7 +15,10 @@ export function findControlPlanePrograms(options: FindOptions = {}): Promise<Con
         `kubernetes-client=${KUBERNETES_VERSION}`,
         'etcd',
       ],
-      download: (bin, report) => downloadControlPlane(source, bin, report),
+      fallback: {
+        source: 'their release downloads',
+        install: (prefix, report) => downloadControlPlane(source, join(prefix, 'bin'), report),
+      },
     },
     options,
   );

@@ -130,7 +130,10 @@ describe('the release download', () => {
         name: 'plane',
         programs: ['etcd', ...KUBERNETES_PROGRAMS],
         condaPackages: ['etcd'],
-        download: (bin, report) => downloadControlPlane(source, bin, report),
+        fallback: {
+          source: 'a mirror',
+          install: (prefix, report) => downloadControlPlane(source, join(prefix, 'bin'), report),
+        },
       },
       { env },
     );

@@ -12,8 +12,8 @@ export interface Toolset<Name extends string> {
   /** The folder of the first one is preferred for the others. */
   programs: readonly [Name, ...Name[]];
   condaPackages: string[];
-  /** Puts the makers' own builds into `bin`. */
-  download?: (bin: string, report: Report) => Promise<void>;
+  /** For when conda-forge cannot be used. */
+  fallback?: Installer;
 }
 
 export type Programs<Name extends string> = Record<Name, string>;
@@ -26,7 +26,8 @@ export interface FindOptions {
 
 interface Installer {
   source: string;
-  install(prefix: string): Promise<void>;
+  /** Puts the programs into `prefix/bin`. */
+  install(prefix: string, report: Report): Promise<void>;
 }
 
 const CONDA_CLIENTS = ['micromamba', 'mamba', 'conda'];
@@ -88,11 +89,11 @@ async function install<Name extends string>(
   options: Required<FindOptions>,
 ): Promise<Programs<Name>> {
   const failures: string[] = [];
-  for (const installer of installers(toolset, options)) {
+  for (const installer of installers(toolset, options.env)) {
     options.report(`Installing ${toolset.programs.join(', ')} from ${installer.source} into ${prefix}`);
     try {
       await rm(prefix, { recursive: true, force: true });
-      await installer.install(prefix);
+      await installer.install(prefix, options.report);
       const programs = locate(toolset, [join(prefix, 'bin')]);
       if (!programs) throw new Error('the install lacks some of the programs');
       await writeFile(join(prefix, COMPLETE_MARK), '');
@@ -105,8 +106,8 @@ async function install<Name extends string>(
   throw new Error(explainFailure(toolset, failures, options.env));
 }
 
-function installers(toolset: Toolset<string>, { env, report }: Required<FindOptions>): Installer[] {
-  const all: Installer[] = CONDA_CLIENTS.flatMap((name) => {
+function installers(toolset: Toolset<string>, env: NodeJS.ProcessEnv): Installer[] {
+  const condaClients = CONDA_CLIENTS.flatMap((name) => {
     const client = which(name, searchPath(env));
     if (!client) return [];
     return {
@@ -114,14 +115,7 @@ function installers(toolset: Toolset<string>, { env, report }: Required<FindOpti
       install: (prefix: string) => condaCreate(client, prefix, toolset.condaPackages, env),
     };
   });
-  const { download } = toolset;
-  if (download) {
-    all.push({
-      source: 'their release downloads',
-      install: (prefix) => download(join(prefix, 'bin'), report),
-    });
-  }
-  return all;
+  return toolset.fallback ? [...condaClients, toolset.fallback] : condaClients;
 }
 
 async function condaCreate(
