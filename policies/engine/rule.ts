@@ -16,6 +16,7 @@ export interface Workload {
   podPath: string;
   /** Only for replicated services. It is at least the `minReplicas` of an autoscaler that targets it. */
   replicas?: number;
+  replicasPath?: string;
   /** A DaemonSet, or a pod that Kubernetes itself made for one or for a kubelet. */
   isNodeAgent: boolean;
   /** Why `pod` may not be the whole truth, such as a RuntimeClass that was not found. */
@@ -98,6 +99,8 @@ export interface Rule<Written, Params = Written> {
   /** The facts that its checks read, so that only those are watched. */
   needs?: readonly FactKind[];
   sideDoors?: readonly SideDoor[];
+  /** `checkWorkload` has nothing to say about pods, jobs and DaemonSets, so they are not sent to it. */
+  replicatedOnly?: boolean;
 
   checkWorkload?: Check<Workload, Params>;
   checkNodePool?: Check<NodePool, Params>;

@@ -1,0 +1,68 @@
+// Runs one rule on one subject.
+import type { NodeClass, NodePool } from '../model/karpenter.js';
+import { namesPods } from './coverage.js';
+import { DISRUPTION_BUDGET, isKind, NODE_CLASS, NODE_POOL } from './kinds.js';
+import { contextFor } from './mutate.js';
+import type { ActiveRule, World } from './policy-set.js';
+import type { Context, Violation } from './rule.js';
+import type { Subject } from './subjects.js';
+
+export interface Sides {
+  subject: Subject;
+  /** The old side of an UPDATE, worked out only when something asks. */
+  old?: () => Subject;
+}
+
+export function violationsOf(
+  rule: ActiveRule,
+  sides: Sides,
+  world: World,
+  isAdmission: boolean,
+): Violation[] {
+  const context = contextFor(rule, sides.subject.request, world, isAdmission);
+  try {
+    return rule.definition.checkObject
+      ? checkAsObject(rule, sides, context)
+      : checkByKind(rule, sides.subject, context);
+  } catch (error) {
+    const cause = error instanceof Error ? error.message : String(error);
+    return [{ path: 'spec', message: `has a shape that the rule could not read (${cause})`, unknown: true }];
+  }
+}
+
+function checkByKind(
+  { definition, params }: ActiveRule,
+  { request, workload }: Subject,
+  context: Context,
+): Violation[] {
+  const { object } = request;
+  let found: Violation[] | undefined;
+  if (workload) found = definition.checkWorkload?.(workload, params, context);
+  else if (isKind(object, NODE_POOL)) found = definition.checkNodePool?.(object as NodePool, params, context);
+  else if (isKind(object, NODE_CLASS))
+    found = definition.checkNodeClass?.(object as NodeClass, params, context);
+  else if (isKind(object, DISRUPTION_BUDGET)) found = definition.checkBudget?.(object, params, context);
+  return found ?? [];
+}
+
+/** A rule on Pods also judges templates, as the pods that they will make. */
+function checkAsObject(
+  { definition, params }: ActiveRule,
+  { subject, old }: Sides,
+  context: Context,
+): Violation[] {
+  const { request, workload } = subject;
+  const kinds = definition.kinds?.(params) ?? [];
+  const isNamed = kinds.some((kind) => isKind(request.object, kind));
+  const direct = (isNamed && definition.checkObject?.(request.object, params, context)) || [];
+  if (!workload?.podPath || !namesPods(kinds)) return direct;
+
+  const asPod = { ...request, object: workload.pod, oldObject: old?.().workload?.pod };
+  const onTemplate = definition.checkObject?.(workload.pod, params, { ...context, request: asPod }) ?? [];
+  const moved = onTemplate.map((violation) => ({
+    ...violation,
+    path: violation.path ? workload.podPath + violation.path : workload.podPath.slice(0, -1),
+    key: `template ${violation.key ?? violation.path}`,
+  }));
+  return [...direct, ...moved];
+}

@@ -1,0 +1,159 @@
+import type { KubeObject, LabelSelector } from '../model/kubernetes.js';
+import { memoize } from '../model/memo.js';
+import { fieldPath, isRecord, nameOf } from '../model/objects.js';
+import { quote } from '../model/wording.js';
+import { RULES } from '../rules/index.js';
+import {
+  EXCEPTION_SPEC_SCHEMA,
+  type ExceptionSpec,
+  type GuardrailException,
+  type GuardrailPolicy,
+  type Match,
+  POLICY_OUTLINE_SCHEMA,
+  type PolicySpec,
+} from './policy-schema.js';
+import { type Problem, problemsWith, unknownField } from './problems.js';
+import { type Mode, ParamError, type Rule } from './rule.js';
+
+export interface CompiledRule {
+  policy: string;
+  name: string;
+  type: string;
+  mode: Mode;
+  /** The policy's and the rule's own. Both must hold. */
+  matches: Match[];
+  definition: Rule<unknown>;
+  params: unknown;
+  workloadKinds: NonNullable<PolicySpec['workloadKinds']>;
+  trustedOperators: NonNullable<PolicySpec['trustedOperators']>;
+  enforcedSince?: number;
+}
+
+export interface CompiledPolicy {
+  name: string;
+  /** The spec that is in force: the last good one, where the current one has problems. */
+  spec: PolicySpec;
+  rules: CompiledRule[];
+}
+
+export interface CompiledException extends Omit<ExceptionSpec, 'expiresAt'> {
+  name: string;
+  /** Milliseconds since the epoch. */
+  expiresAt: number;
+}
+
+const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
+
+/** Any problem makes the object invalid. `policy` is what is in force all the same, if anything is. */
+export const compilePolicy = memoize(
+  (object: GuardrailPolicy): { policy?: CompiledPolicy; problems: Problem[] } => {
+    const problems = strayFields(object);
+    const policy = compileSpec(object, object.spec, problems);
+    const lastGood = object.status?.lastGoodSpec;
+    return { policy: policy ?? (lastGood ? compileSpec(object, lastGood, []) : undefined), problems };
+  },
+);
+
+export const compileException = memoize(
+  (object: GuardrailException): { exception?: CompiledException; problems: Problem[] } => {
+    const problems = [...strayFields(object), ...problemsWith(object.spec, EXCEPTION_SPEC_SCHEMA, 'spec')];
+    if (problems.length > 0) return { problems };
+    const spec = object.spec as ExceptionSpec;
+    problems.push(...matchProblems(spec.match, 'spec.match'));
+    const exception = { ...spec, name: nameOf(object), expiresAt: Date.parse(spec.expiresAt) };
+    return problems.length > 0 ? { problems } : { exception, problems };
+  },
+);
+
+function strayFields(object: KubeObject): Problem[] {
+  const stray = Object.keys(object).filter((key) => !TOP_LEVEL_FIELDS.includes(key));
+  return stray.map((key) => unknownField(fieldPath('', key), key, TOP_LEVEL_FIELDS));
+}
+
+function compileSpec(
+  object: GuardrailPolicy,
+  written: unknown,
+  problems: Problem[],
+): CompiledPolicy | undefined {
+  const outlineProblems = problemsWith(written, POLICY_OUTLINE_SCHEMA, 'spec');
+  problems.push(...outlineProblems);
+  const entries: unknown[] = isRecord(written) && Array.isArray(written.rules) ? written.rules : [];
+  const bodies = entries.map((entry, index) => compileRuleBody(entry, `spec.rules[${index}]`, problems));
+  if (outlineProblems.length > 0) return undefined;
+
+  const spec = written as PolicySpec;
+  problems.push(...duplicateNames(spec), ...matchProblems(spec.match, 'spec.match'));
+  const rules = spec.rules.flatMap(({ name, mode, match }, index): CompiledRule[] => {
+    problems.push(...matchProblems(match, `spec.rules[${index}].match`));
+    const body = bodies[index];
+    const since = object.status?.rules?.find((rule) => rule.name === name)?.enforcedSince;
+    const rule = {
+      policy: nameOf(object),
+      name,
+      mode: mode ?? spec.mode ?? 'Audit',
+      matches: [spec.match, match].filter((term) => term !== undefined),
+      workloadKinds: spec.workloadKinds ?? [],
+      trustedOperators: spec.trustedOperators ?? [],
+      enforcedSince: Date.parse(since ?? '') || undefined,
+    };
+    return body ? [{ ...rule, ...body }] : [];
+  });
+  return problems.length > 0 ? undefined : { name: nameOf(object), spec, rules };
+}
+
+type RuleBody = Pick<CompiledRule, 'type' | 'definition' | 'params'>;
+
+function compileRuleBody(entry: unknown, path: string, problems: Problem[]): RuleBody | undefined {
+  if (!isRecord(entry)) return undefined;
+  const given = Object.entries(RULES).filter(([type]) => Object.hasOwn(entry, type));
+  const [only] = given;
+  if (!only || given.length > 1) {
+    const types = (only ? given : Object.entries(RULES)).map(([type]) => type).join(', ');
+    const message = only
+      ? `has several types (${types}): give each its own rule.`
+      : `needs a type, one of: ${types}.`;
+    const isReported = !only && problems.some((problem) => problem.path.startsWith(path));
+    if (!isReported) problems.push({ path, message });
+    return undefined;
+  }
+  const [type, definition] = only;
+  const found = problemsWith(entry[type], definition.schema, `${path}.${type}`);
+  problems.push(...found);
+  try {
+    return found.length > 0 ? undefined : { type, definition, params: definition.prepare(entry[type]) };
+  } catch (error) {
+    const field = error instanceof ParamError && error.path ? `.${error.path}` : '';
+    problems.push({
+      path: `${path}.${type}${field}`,
+      message: error instanceof Error ? error.message : String(error),
+    });
+    return undefined;
+  }
+}
+
+function duplicateNames({ rules }: PolicySpec): Problem[] {
+  const seen = new Set<string>();
+  return rules.flatMap(({ name }, index) => {
+    const isRepeat = seen.has(name);
+    seen.add(name);
+    return isRepeat
+      ? [{ path: `spec.rules[${index}].name`, message: `${quote(name)} names an earlier rule too.` }]
+      : [];
+  });
+}
+
+function matchProblems(match: Match | undefined, path: string): Problem[] {
+  return [
+    ...selectorProblems(match?.namespaceSelector, `${path}.namespaceSelector`),
+    ...selectorProblems(match?.objectSelector, `${path}.objectSelector`),
+  ];
+}
+
+function selectorProblems(selector: LabelSelector | undefined, path: string): Problem[] {
+  return (selector?.matchExpressions ?? []).flatMap(({ operator, values = [] }, index) => {
+    const takesValues = operator === 'In' || operator === 'NotIn';
+    if (takesValues === values.length > 0) return [];
+    const message = `must ${takesValues ? 'not ' : ''}be empty for the operator ${operator}.`;
+    return [{ path: `${path}.matchExpressions[${index}].values`, message }];
+  });
+}

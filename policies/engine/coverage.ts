@@ -1,0 +1,48 @@
+import type { CompiledRule } from './compile.js';
+import type { FactKind } from './facts.js';
+import { DISRUPTION_BUDGET, NODE_CLASS, NODE_POOL, POD, WORKLOAD_KINDS, type WorkloadKind } from './kinds.js';
+import type { KindRef, SideDoor } from './rule.js';
+
+/** What a rule has to be shown. The webhook registers for this and no more. */
+export interface Coverage {
+  judges: KindRef[];
+  /** Pod or NodePool, and only while the rule is enforced. */
+  mutates: KindRef[];
+  sideDoors: readonly SideDoor[];
+  facts: FactKind[];
+}
+
+const POD_FACTS: FactKind[] = ['LimitRange', 'RuntimeClass', 'HorizontalPodAutoscaler'];
+
+export function customWorkloadKinds(rule: CompiledRule): WorkloadKind[] {
+  return rule.workloadKinds.map((kind) => ({ templatePath: 'spec.template', ...kind }));
+}
+
+export function namesPods(kinds: readonly KindRef[]): boolean {
+  return kinds.some(({ kind, group }) => kind === 'Pod' && !group);
+}
+
+export function coverageOf(rule: CompiledRule): Coverage {
+  const { definition, params } = rule;
+  const named = definition.kinds?.(params) ?? [];
+  const judgesPods = definition.checkWorkload !== undefined || namesPods(named);
+  const isMutating = rule.mode === 'Enforce' && (definition.mutates?.(params) ?? false);
+  const workloads = [...WORKLOAD_KINDS, ...customWorkloadKinds(rule)].filter(
+    ({ replicasPath }) => !definition.replicatedOnly || replicasPath,
+  );
+  return {
+    judges: [
+      ...(judgesPods ? workloads.map(({ group, kind }) => ({ group, kind })) : []),
+      ...(definition.checkNodePool ? [NODE_POOL] : []),
+      ...(definition.checkNodeClass ? [NODE_CLASS] : []),
+      ...(definition.checkBudget ? [DISRUPTION_BUDGET] : []),
+      ...named.filter((kind) => !namesPods([kind])),
+    ],
+    mutates: [
+      ...(isMutating && definition.mutatePod ? [POD] : []),
+      ...(isMutating && definition.mutateNodePool ? [NODE_POOL] : []),
+    ],
+    sideDoors: definition.sideDoors ?? (namesPods(named) ? ['podUpdate'] : []),
+    facts: ['Namespace', ...(judgesPods ? POD_FACTS : []), ...(definition.needs ?? [])],
+  };
+}

@@ -1,0 +1,33 @@
+// The kinds that rules judge, and where each keeps its pod template.
+import type { KubeObject } from '../model/kubernetes.js';
+import { groupOf } from '../model/objects.js';
+import type { KindRef } from './rule.js';
+
+export interface WorkloadKind extends Required<KindRef> {
+  /** Empty for a Pod. */
+  templatePath: string;
+  /** Only for replicated services. */
+  replicasPath?: string;
+}
+
+const REPLICATED = { templatePath: 'spec.template', replicasPath: 'spec.replicas' };
+
+export const POD = { group: '', kind: 'Pod' };
+export const NODE_POOL = { group: 'karpenter.sh', kind: 'NodePool' };
+export const NODE_CLASS = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass' };
+export const DISRUPTION_BUDGET = { group: 'policy', kind: 'PodDisruptionBudget' };
+
+export const WORKLOAD_KINDS: readonly WorkloadKind[] = [
+  { ...POD, templatePath: '' },
+  { group: 'apps', kind: 'Deployment', ...REPLICATED },
+  { group: 'apps', kind: 'StatefulSet', ...REPLICATED },
+  { group: 'apps', kind: 'ReplicaSet', ...REPLICATED },
+  { group: '', kind: 'ReplicationController', ...REPLICATED },
+  { group: 'apps', kind: 'DaemonSet', templatePath: 'spec.template' },
+  { group: 'batch', kind: 'Job', templatePath: 'spec.template' },
+  { group: 'batch', kind: 'CronJob', templatePath: 'spec.jobTemplate.spec.template' },
+];
+
+export function isKind(object: Pick<KubeObject, 'apiVersion' | 'kind'>, { kind, group }: KindRef): boolean {
+  return object.kind === kind && (group === undefined || group === groupOf(object));
+}

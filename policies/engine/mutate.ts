@@ -1,0 +1,83 @@
+import type { NodePool } from '../model/karpenter.js';
+import type { KubeObject } from '../model/kubernetes.js';
+import { ANNOTATION } from '../model/labels.js';
+import { isRecord, valueAt } from '../model/objects.js';
+import { type ActiveRule, binds, type World } from './policy-set.js';
+import type { Context, Request } from './rule.js';
+import { podWorkload, targetOf } from './targets.js';
+
+export interface Change {
+  policy: string;
+  rule: string;
+  type: string;
+  /** Each as `path: value`. */
+  fields: string[];
+}
+
+export interface Mutated {
+  /** The request's own object where nothing changed, and otherwise a copy. */
+  object: KubeObject;
+  changes: Change[];
+}
+
+const MAX_ANNOTATION_LENGTH = 4096;
+
+export function contextFor(rule: ActiveRule, request: Request, world: World, isAdmission: boolean): Context {
+  return { facts: world.facts, now: world.now, request, isAdmission, enforcedSince: rule.enforcedSince };
+}
+
+/** Applies the enforced mutations to a new Pod or NodePool, and records them in an annotation. */
+export function mutate(request: Request, world: World): Mutated {
+  const { policies, facts, now } = world;
+  const result: Mutated = { object: request.object, changes: [] };
+  if (request.operation !== 'CREATE' || request.subResource) return result;
+  const rules = policies.mutating(request.object, facts);
+  if (rules.length === 0 || !isRecord(valueAt(request.object, 'spec'))) return result;
+
+  const target = targetOf(request);
+  const draft = { ...request, object: copyOf(request.object) };
+  try {
+    for (const rule of rules) {
+      const fields = binds(rule, target, facts, now) === true ? applyRule(rule, draft, world) : [];
+      if (fields.length > 0)
+        result.changes.push({ policy: rule.policy, rule: rule.name, type: rule.type, fields });
+    }
+  } catch {
+    // Mutation comes before schema validation, so a malformed object is left for that to refuse.
+    return { object: request.object, changes: [] };
+  }
+  if (result.changes.length === 0) return result;
+  recordChanges(draft.object, result.changes);
+  return { ...result, object: draft.object };
+}
+
+function applyRule(rule: ActiveRule, draft: Request, world: World): string[] {
+  const { definition, params } = rule;
+  const context = contextFor(rule, draft, world, true);
+  const fields =
+    draft.object.kind === 'Pod'
+      ? definition.mutatePod?.(podWorkload(draft), params, context)
+      : definition.mutateNodePool?.(draft.object as NodePool, params, context);
+  return fields ?? [];
+}
+
+/** Adds to what an earlier call wrote, since the API server calls again after other webhooks. */
+function recordChanges({ metadata }: KubeObject, changes: Change[]): void {
+  const earlier = metadata.annotations?.[ANNOTATION.mutations]?.split('\n') ?? [];
+  const lines = changes.flatMap(({ policy, rule, fields }) =>
+    fields.map((field) => `${policy}/${rule} ${field}`),
+  );
+  const record = [...new Set([...earlier, ...lines])].join('\n').slice(0, MAX_ANNOTATION_LENGTH);
+  metadata.annotations = { ...metadata.annotations, [ANNOTATION.mutations]: record };
+}
+
+/** A deep copy of JSON data, several times faster than `structuredClone`. */
+function copyOf<Value>(value: Value): Value {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyOf) as Value;
+  const copy = { ...value };
+  for (const key in copy) {
+    if (typeof copy[key] === 'object') copy[key] = copyOf(copy[key]);
+  }
+  return copy;
+}

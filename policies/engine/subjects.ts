@@ -1,0 +1,56 @@
+import type { Pod, PodTemplate } from '../model/kubernetes.js';
+import { isRecord, nameOf, valueAt } from '../model/objects.js';
+import { podFromTemplate } from '../model/pods.js';
+import type { WorkloadKind } from './kinds.js';
+import { expectedReplicas } from './lookups.js';
+import type { Target } from './match.js';
+import { type Change, mutate } from './mutate.js';
+import { withPodDefaults } from './pod-defaults.js';
+import type { World } from './policy-set.js';
+import { createdByKubernetes } from './requesters.js';
+import type { Request, Workload } from './rule.js';
+import { podWorkload, targetOf } from './targets.js';
+
+/** A request's object, with all that is worked out about it once for every rule. */
+export interface Subject {
+  request: Request;
+  target: Target;
+  workload?: Workload;
+  /** What mutation will do to a template's pods. */
+  podChanges: Change[];
+}
+
+export function subjectOf(request: Request, world: World): Subject {
+  const kind = world.policies.workloadKindOf(request.object);
+  const template = kind?.templatePath ? valueAt(request.object, kind.templatePath) : request.object;
+  // A custom kind may have no template of its own, and a malformed object is the API server's to refuse.
+  if (!kind || !isRecord(valueAt(template, 'spec')))
+    return { request, target: targetOf(request), podChanges: [] };
+  if (kind.templatePath) return templateSubject(request, kind, template as PodTemplate, world);
+  return { request, target: targetOf(request), workload: podWorkload(request), podChanges: [] };
+}
+
+function templateSubject(request: Request, kind: WorkloadKind, template: PodTemplate, world: World): Subject {
+  const { object } = request;
+  const { pod, unknowns } = withPodDefaults(podFromTemplate(template, object), world.facts);
+  const mutated = mutate(createdByKubernetes(pod), world);
+  const written = kind.replicasPath && valueAt(object, kind.replicasPath);
+  const workload = {
+    object,
+    kind: kind.kind,
+    name: nameOf(object),
+    namespace: object.metadata.namespace ?? '',
+    pod: mutated.object as Pod,
+    podPath: `${kind.templatePath}.`,
+    replicas: kind.replicasPath ? expectedReplicas(object, written, world.facts) : undefined,
+    replicasPath: kind.replicasPath,
+    isNodeAgent: kind.kind === 'DaemonSet',
+    unknowns,
+  };
+  return {
+    request,
+    target: targetOf(request, template.metadata?.labels),
+    workload,
+    podChanges: mutated.changes,
+  };
+}

@@ -1,0 +1,31 @@
+// The public entry point of the package. It is pure: no I/O, and the caller gives the time.
+export { compileException, compilePolicy } from './engine/compile.js';
+export type { CompiledException, CompiledPolicy, CompiledRule } from './engine/compile.js';
+export { FactIndex } from './engine/fact-index.js';
+export { UNKNOWN } from './engine/facts.js';
+export type { FactKind, Facts, Unknown } from './engine/facts.js';
+export { audit, judge, review } from './engine/judge.js';
+export type { Verdict } from './engine/judge.js';
+export { formatDenial, formatFinding, formatWarnings } from './engine/messages.js';
+export { mutate } from './engine/mutate.js';
+export type { Change, Mutated } from './engine/mutate.js';
+export { EXCEPTION_SPEC_SCHEMA, POLICY_SPEC_SCHEMA } from './engine/policy-schema.js';
+export type {
+  ExceptionSpec,
+  GuardrailException,
+  GuardrailPolicy,
+  PolicySpec,
+} from './engine/policy-schema.js';
+export { PolicySet } from './engine/policy-set.js';
+export type { PolicySetOptions, World } from './engine/policy-set.js';
+export type { Problem } from './engine/problems.js';
+export type { Finding, Mode, Request } from './engine/rule.js';
+export { catalogFor, optionsFor } from './model/catalog/catalog.js';
+export { embeddedMarket } from './model/catalog/embedded.js';
+export type { Catalog, InstanceType, Market, Offering } from './model/catalog/types.js';
+export type { NodeClaim, NodeClass, NodePool } from './model/karpenter.js';
+export type { KubeObject, Pod } from './model/kubernetes.js';
+export { podSize } from './model/pods.js';
+export { poolRequirements } from './model/pools.js';
+export { formatQuantity, parseQuantity } from './model/quantity.js';
+export { Requirements } from './model/requirements.js';

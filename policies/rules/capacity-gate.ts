@@ -1,0 +1,241 @@
+import { type Facts, UNKNOWN } from '../engine/facts.js';
+import { REPLICATED_KINDS } from '../engine/lookups.js';
+import {
+  canLaunch,
+  nodeAccepts,
+  placementKey,
+  POOL_FACTS,
+  poolsRevision,
+  waysInto,
+} from '../engine/reach.js';
+import { type Context, defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
+import { choice, flag, globs, type Infer, list, object } from '../engine/schema.js';
+import { ownersOf } from '../engine/targets.js';
+import { matchesAnyGlob } from '../model/glob.js';
+import type { NodeSelectorRequirement, NodeSelectorTerm, Pod, PodSpec } from '../model/kubernetes.js';
+import { LABEL } from '../model/labels.js';
+import { BoundedCache, memoize } from '../model/memo.js';
+import { nameOf } from '../model/objects.js';
+import { formatSelector } from '../model/requirement.js';
+import { nodeAlternatives, Requirements } from '../model/requirements.js';
+import { listSome, quote } from '../model/wording.js';
+import {
+  ALLOWED_NAMESPACE_FIELDS,
+  isAllowedNamespace,
+  orMoveToAllowed,
+  unlessAllowed,
+} from './allowed-namespaces.js';
+
+const schema = object(
+  'Only some namespaces may reach certain capacity, by tolerations, selectors and affinity together, whether or not it is tainted. DaemonSets are let through: they launch nothing.',
+  {
+    optional: {
+      capacityTypes: list(
+        'Gates these capacity types.',
+        choice('A capacity type.', ['spot', 'on-demand', 'reserved']),
+      ),
+      nodePools: globs('Gates these NodePools.'),
+      accelerators: flag('Gates instance types with GPUs or other accelerators.', { default: false }),
+      ...ALLOWED_NAMESPACE_FIELDS,
+      pin: flag(
+        'Adds node affinity that steers other pods away, instead of denying them. A pod that insists on gated capacity is still denied.',
+        { default: false },
+      ),
+    },
+  },
+);
+
+type Params = Infer<typeof schema>;
+
+/** Where pods with the same selectors and tolerations can go. */
+interface Reach {
+  /** What keeps a pod off all gated capacity. */
+  fence: NodeSelectorRequirement[];
+  /** The pools in which it can get a gated node. */
+  gatedPools: string[];
+  hasUngatedPool: boolean;
+  /** Whether its own selectors rule out gated capacity, or rule out all else, whatever the pools are. */
+  avoids: boolean;
+  insists: boolean;
+}
+
+export const capacityGate = defineRule({
+  schema,
+  needs: [...POOL_FACTS, 'Node', ...REPLICATED_KINDS],
+  sideDoors: ['podUpdate', 'binding'],
+
+  prepare(params): Params {
+    if (params.capacityTypes?.length || params.nodePools?.length || params.accelerators) return params;
+    throw new ParamError('', 'gates nothing. Give capacityTypes, nodePools or accelerators.');
+  },
+
+  checkWorkload(workload, params, { facts }): Violation[] {
+    if (workload.isNodeAgent || isAllowedNamespace(workload.namespace, params, facts) === true) return [];
+    const found = workload.pod.spec.nodeName
+      ? onNamedNode(workload, params, facts)
+      : throughPools(workload, params, facts);
+    return unlessAllowed(found, workload.namespace, params, facts);
+  },
+
+  mutates: ({ pin }) => pin === true,
+
+  mutatePod({ pod, namespace, isNodeAgent }, params, context): string[] {
+    // A pod that is tied to its node would never start.
+    if (isNodeAgent || pod.spec.nodeName || isAllowedNamespace(namespace, params, context.facts)) return [];
+    const reach = reachOf(pod.spec, params, context.facts);
+    if (reach.avoids || reach.insists || wouldStrand(pod, reach, context)) return [];
+    addToEveryTerm(pod.spec, reach.fence);
+    return [`spec.affinity.nodeAffinity: ${reach.fence.map(formatSelector).join(' and ')}`];
+  },
+
+  gate({ pod, namespace, isNodeAgent }, params, { facts }) {
+    if (isNodeAgent || isAllowedNamespace(namespace, params, facts)) return undefined;
+    return { allowed: Requirements.of(reachOf(pod.spec, params, facts).fence) };
+  },
+});
+
+/** `NotIn` and `DoesNotExist`, so that nodes without these labels still match. */
+function fenceOf(
+  { capacityTypes = [], nodePools = [], accelerators }: Params,
+  poolNames: string[],
+): NodeSelectorRequirement[] {
+  const literal = nodePools.filter((pattern) => !/[*?]/.test(pattern));
+  const pools = [
+    ...new Set([...literal, ...poolNames.filter((name) => matchesAnyGlob(nodePools, name))]),
+  ].sort();
+  const fence: NodeSelectorRequirement[] = [];
+  if (capacityTypes.length > 0)
+    fence.push({ key: LABEL.capacityType, operator: 'NotIn', values: capacityTypes });
+  if (pools.length > 0) fence.push({ key: LABEL.nodePool, operator: 'NotIn', values: pools });
+  for (const key of accelerators ? [LABEL.gpuCount, LABEL.acceleratorCount] : [])
+    fence.push({ key, operator: 'DoesNotExist' });
+  return fence;
+}
+
+const reaches = memoize(() => memoize(() => new BoundedCache<Reach>(2048)));
+
+function reachOf(spec: PodSpec, params: Params, facts: Facts): Reach {
+  return reaches(poolsRevision(facts))(params).get(placementKey(spec), () =>
+    computeReach(spec, params, facts),
+  );
+}
+
+function computeReach(spec: PodSpec, params: Params, facts: Facts): Reach {
+  const listed = facts.list('NodePool');
+  const pools = listed === UNKNOWN ? [] : listed;
+  const alternatives = nodeAlternatives(spec);
+  const namedByPod = alternatives.flatMap((wanted) => [...(wanted.get(LABEL.nodePool)?.values ?? [])]);
+  const fence = fenceOf(params, [...pools.map(nameOf), ...namedByPod]);
+  const ungated = Requirements.of(fence);
+  const gated = fence.map((term) => Requirements.of([{ ...term, operator: term.values ? 'In' : 'Exists' }]));
+  const within = (side: Requirements[]): string[] =>
+    pools
+      .filter((pool) =>
+        waysInto(pool, spec).some((way) => side.some((it) => canLaunch(pool, way.and(it), facts))),
+      )
+      .map(nameOf);
+  const rulesOut = (side: Requirements): boolean =>
+    alternatives.every((wanted) => wanted.and(side).contradiction());
+  return {
+    fence,
+    gatedPools: within(gated),
+    hasUngatedPool: within([ungated]).length > 0,
+    avoids: gated.every(rulesOut),
+    insists: rulesOut(ungated) && !rulesOut(Requirements.NONE),
+  };
+}
+
+function describeGated({ capacityTypes = [], nodePools = [], accelerators }: Params): string {
+  const parts = [
+    ...capacityTypes.map((type) => `${type} capacity`),
+    ...(accelerators ? ['accelerators'] : []),
+  ];
+  return [...parts, ...(nodePools.length > 0 ? [`the pools ${listSome(nodePools)}`] : [])].join(' or ');
+}
+
+function throughPools(
+  { pod, podPath, namespace, unknowns }: Workload,
+  params: Params,
+  facts: Facts,
+): Violation[] {
+  const { gatedPools, fence, avoids, insists } = reachOf(pod.spec, params, facts);
+  const gated = describeGated(params);
+  const path = `${podPath}spec.${pod.spec.nodeSelector && insists ? 'nodeSelector' : 'affinity'}`;
+  const arePoolsKnown = facts.list('NodePool') !== UNKNOWN;
+  if (gatedPools.length > 0 || (insists && !arePoolsKnown)) {
+    const through =
+      gatedPools.length > 0 ? `can run in NodePool ${listSome(gatedPools.map(quote))} on` : 'asks for';
+    const change = insists
+      ? 'Stop asking for it'
+      : `Add required node affinity for ${fence.map(formatSelector).join(' and ')}`;
+    const message = `${through} ${gated}, which namespace ${quote(namespace)} may not use`;
+    return [
+      { path, key: 'reach', magnitude: gatedPools.length, message, fix: change + orMoveToAllowed(params) },
+    ];
+  }
+  const isSafe = avoids && (arePoolsKnown || fence.length > 0);
+  const missing = arePoolsKnown
+    ? unknowns.runtimeClass && `RuntimeClass ${quote(unknowns.runtimeClass)}`
+    : 'any NodePool';
+  return missing && !isSafe
+    ? [{ path, message: `may reach ${gated}: could not find ${missing}`, unknown: true }]
+    : [];
+}
+
+function onNamedNode({ pod, podPath, namespace }: Workload, params: Params, facts: Facts): Violation[] {
+  const name = pod.spec.nodeName ?? '';
+  const node = facts.get('Node', name);
+  const path = `${podPath}spec.nodeName`;
+  if (node === UNKNOWN)
+    return [{ path, message: `node ${quote(name)} was not found, and may be gated`, unknown: true }];
+  const { labels } = node.metadata;
+  const unmet = Requirements.of(fenceOf(params, [labels?.[LABEL.nodePool] ?? ''])).unmetBy(labels);
+  if (!unmet) return [];
+  const message = `node ${quote(name)} has ${unmet.key}=${labels?.[unmet.key]}, which namespace ${quote(namespace)} may not use`;
+  return [
+    { path, key: 'reach', message, fix: `Let the scheduler choose the node${orMoveToAllowed(params)}` },
+  ];
+}
+
+/**
+ * Whether pinning would take away the only capacity of a pod that chose it by its selectors, or of a service
+ * that ran before the rule did. The first is denied instead, and the second keeps running.
+ */
+function wouldStrand(pod: Pod, { gatedPools, hasUngatedPool, fence }: Reach, context: Context): boolean {
+  if (hasUngatedPool || gatedPools.length === 0) return false;
+  const hasChosen = nodeAlternatives(pod.spec).every((wanted) =>
+    [...wanted].some(({ key }) => !key.startsWith('kubernetes.io/')),
+  );
+  if (!hasChosen && !predatesRule(pod, context)) return false;
+  const nodes = context.facts.list('Node');
+  const ungated = Requirements.of(fence);
+  return (
+    nodes === UNKNOWN ||
+    !nodes.some((node) => !ungated.unmetBy(node.metadata.labels) && nodeAccepts(node, pod.spec))
+  );
+}
+
+function predatesRule(pod: Pod, { facts, enforcedSince = -Infinity }: Context): boolean {
+  return ownersOf(pod).some(({ kind, name }) => {
+    const replicated = REPLICATED_KINDS.find((it) => it === kind);
+    const workloads = replicated ? facts.list(replicated, pod.metadata.namespace) : UNKNOWN;
+    const owner = workloads === UNKNOWN ? undefined : workloads.find((it) => nameOf(it) === name);
+    return Date.parse(owner?.metadata.creationTimestamp ?? '') < enforcedSince;
+  });
+}
+
+function addToEveryTerm(spec: PodSpec, fence: NodeSelectorRequirement[]): void {
+  const nodeAffinity = ((spec.affinity ??= {}).nodeAffinity ??= {});
+  const terms = nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const fenced = (term: NodeSelectorTerm): NodeSelectorTerm => ({
+    ...term,
+    matchExpressions: [...(term.matchExpressions ?? []), ...fence],
+  });
+  // An empty term matches no node, and must not come to match some.
+  const isEmpty = (term: NodeSelectorTerm): boolean =>
+    !term.matchExpressions?.length && !term.matchFields?.length;
+  const nodeSelectorTerms = terms?.length
+    ? terms.map((term) => (isEmpty(term) ? term : fenced(term)))
+    : [fenced({})];
+  nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution = { nodeSelectorTerms };
+}

@@ -1,0 +1,134 @@
+import { type Facts, UNKNOWN, type Unknown, type WorkloadFact } from '../engine/facts.js';
+import { budgetsOver, expectedReplicas, REPLICATED_KINDS, workloadsUnder } from '../engine/lookups.js';
+import { defineRule, type Violation, type Workload } from '../engine/rule.js';
+import { object } from '../engine/schema.js';
+import { allowedDisruptions, blocksAtAnySize } from '../model/budgets.js';
+import type { PodDisruptionBudget } from '../model/kubernetes.js';
+import { nameOf } from '../model/objects.js';
+import { count, listSome, quote } from '../model/wording.js';
+
+const UNREADABLE: Violation = {
+  path: 'spec',
+  message: "the namespace's budgets or workloads could not be read",
+  unknown: true,
+};
+
+const NO_DRAIN = 'so their nodes can never drain';
+const TWO_BUDGETS = 'and eviction fails for a pod under two budgets';
+
+export const drainablePDB = defineRule({
+  schema: object(
+    'No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining.',
+    {},
+  ),
+  needs: ['PodDisruptionBudget', ...REPLICATED_KINDS],
+  sideDoors: ['scale'],
+  prepare: (params) => params,
+
+  checkBudget(budget, _params, { facts }): Violation[] {
+    if (!budget.spec?.selector) return [];
+    const selected = workloadsUnder(budget, facts);
+    if (selected === UNKNOWN) return blocksAtAnySize(budget) ? blocking(budget, 0) : [UNREADABLE];
+    const running = selected.filter((workload) => replicasOf(workload, facts) > 0);
+    const pods = running.reduce((sum, workload) => sum + replicasOf(workload, facts), 0);
+    return [...blocking(budget, pods), ...overlaps(budget, running, facts)];
+  },
+
+  checkWorkload(workload, _params, { facts }): Violation[] {
+    // A workload with no pods blocks nothing, and a drain does not wait for node agents.
+    if (workload.replicas === 0 || workload.isNodeAgent) return [];
+    const budgets = budgetsOver(workload.pod.metadata.labels, workload.namespace, facts);
+    if (budgets === UNKNOWN) return [UNREADABLE];
+    return [
+      ...budgets.flatMap((budget) => blockedBy(budget, workload, facts)),
+      ...underSeveral(budgets, workload),
+    ];
+  },
+});
+
+function replicasOf(workload: WorkloadFact, facts: Facts): number {
+  return expectedReplicas(workload, workload.spec.replicas, facts);
+}
+
+function settingOf({ spec }: PodDisruptionBudget): { field: string; text: string } {
+  if (spec?.maxUnavailable != null)
+    return { field: 'spec.maxUnavailable', text: `maxUnavailable: ${spec.maxUnavailable}` };
+  if (spec?.minAvailable != null)
+    return { field: 'spec.minAvailable', text: `minAvailable: ${spec.minAvailable}` };
+  return { field: 'spec', text: 'neither minAvailable nor maxUnavailable' };
+}
+
+function blocking(budget: PodDisruptionBudget, pods: number): Violation[] {
+  const isAlways = blocksAtAnySize(budget);
+  if (!isAlways && (pods === 0 || allowedDisruptions(budget, pods) > 0)) return [];
+  const { field, text } = settingOf(budget);
+  const selected = isAlways ? 'whatever pods it selects' : `the ${count(pods, 'pod')} that it selects`;
+  const message = `with ${text}, it allows no disruption of ${selected}, ${NO_DRAIN}`;
+  return [{ path: field, key: 'blocks', message, fix: 'Use maxUnavailable: 1 instead.' }];
+}
+
+function overlaps(budget: PodDisruptionBudget, workloads: WorkloadFact[], facts: Facts): Violation[] {
+  const sharedWith = new Map<string, string[]>();
+  for (const workload of workloads) {
+    const others = budgetsOver(
+      workload.spec.template.metadata?.labels,
+      budget.metadata.namespace ?? '',
+      facts,
+    );
+    if (others === UNKNOWN) return [UNREADABLE];
+    for (const other of others.map(nameOf).filter((name) => name !== nameOf(budget))) {
+      if (!sharedWith.has(other)) sharedWith.set(other, []);
+      sharedWith.get(other)?.push(`${workload.kind} ${quote(nameOf(workload))}`);
+    }
+  }
+  return [...sharedWith].map(([other, shared]) => ({
+    path: 'spec.selector',
+    key: `overlaps ${other}`,
+    magnitude: shared.length,
+    message: `selects ${listSome(shared)}, as PodDisruptionBudget ${quote(other)} does, ${TWO_BUDGETS}`,
+    fix: 'Narrow one of the selectors, or keep only one budget.',
+  }));
+}
+
+/** Whether the budget allows no disruption once this workload is among its pods. */
+function isBlocking(budget: PodDisruptionBudget, workload: Workload, facts: Facts): boolean | Unknown {
+  if (blocksAtAnySize(budget)) return true;
+  // How many pods a Job or an operator will run is not known here.
+  if (workload.replicas === undefined) return false;
+  let pods = workload.replicas;
+  if (allowedDisruptions(budget, pods) > 0) return false;
+  const selected = workloadsUnder(budget, facts);
+  if (selected === UNKNOWN) return UNKNOWN;
+  for (const other of selected) {
+    if (other.kind !== workload.kind || nameOf(other) !== workload.name) pods += replicasOf(other, facts);
+    if (allowedDisruptions(budget, pods) > 0) return false;
+  }
+  return true;
+}
+
+function blockedBy(budget: PodDisruptionBudget, workload: Workload, facts: Facts): Violation[] {
+  const blocks = isBlocking(budget, workload, facts);
+  if (blocks !== true) return blocks === UNKNOWN ? [UNREADABLE] : [];
+  const pods = workload.replicas === undefined ? 'its pods' : count(workload.replicas, 'replica');
+  return [
+    {
+      path: workload.replicasPath ?? `${workload.podPath}metadata.labels`,
+      key: `blocked by ${nameOf(budget)}`,
+      message: `PodDisruptionBudget ${quote(nameOf(budget))} (${settingOf(budget).text}) allows no disruption of ${pods}, ${NO_DRAIN}`,
+      fix: `Give that budget maxUnavailable: 1${blocksAtAnySize(budget) ? '' : ', or run more replicas'}.`,
+    },
+  ];
+}
+
+function underSeveral(budgets: PodDisruptionBudget[], { podPath }: Workload): Violation[] {
+  if (budgets.length < 2) return [];
+  return [
+    {
+      path: `${podPath}metadata.labels`,
+      key: 'several budgets',
+      magnitude: budgets.length,
+      message: `PodDisruptionBudgets ${listSome(budgets.map(nameOf).sort().map(quote))} each select these labels, ${TWO_BUDGETS}`,
+      fix: 'Change the labels or the selectors so that only one matches.',
+    },
+  ];
+}

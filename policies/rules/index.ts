@@ -1,0 +1,15 @@
+import type { Rule } from '../engine/rule.js';
+import { capacityGate } from './capacity-gate.js';
+import { drainablePDB } from './drainable-pdb.js';
+import { podRequests } from './pod-requests.js';
+import { requirePDB } from './require-pdb.js';
+import { tolerationGate } from './toleration-gate.js';
+
+/** Every type of rule, under the name that policies use for it. */
+export const RULES: Readonly<Record<string, Rule<unknown>>> = {
+  podRequests,
+  requirePDB,
+  drainablePDB,
+  tolerationGate,
+  capacityGate,
+};

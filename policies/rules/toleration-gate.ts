@@ -1,0 +1,131 @@
+import { type Facts, UNKNOWN } from '../engine/facts.js';
+import { defineRule, type Violation, type Workload } from '../engine/rule.js';
+import { choice, flag, type Infer, list, object, text } from '../engine/schema.js';
+import type { Toleration } from '../model/kubernetes.js';
+import { valueAt } from '../model/objects.js';
+import {
+  AUTOMATIC_TOLERATIONS,
+  formatTaint,
+  matchesTaint,
+  type TaintPattern,
+  tolerates,
+} from '../model/taints.js';
+import { quote } from '../model/wording.js';
+import {
+  ALLOWED_NAMESPACE_FIELDS,
+  isAllowedNamespace,
+  orMoveToAllowed,
+  unlessAllowed,
+} from './allowed-namespaces.js';
+
+const taint = object('A taint.', {
+  required: { key: text('Its key.') },
+  optional: {
+    value: text('Its value. Any, if omitted.', { minLength: 0 }),
+    effect: choice('Its effect. Any, if omitted.', ['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
+  },
+});
+
+const schema = object('Only some namespaces may tolerate a taint, or name a node that has it.', {
+  required: { taints: list('The taints that are gated.', taint, { minItems: 1 }) },
+  optional: {
+    ...ALLOWED_NAMESPACE_FIELDS,
+    allowDaemonSets: flag(
+      'Lets DaemonSets through in every namespace: node agents often tolerate everything.',
+      { default: false },
+    ),
+  },
+});
+
+type Params = Infer<typeof schema>;
+
+export const tolerationGate = defineRule({
+  schema,
+  needs: ['Node'],
+  sideDoors: ['podUpdate', 'binding'],
+  prepare: (params) => params,
+
+  checkWorkload(workload, params, { facts }): Violation[] {
+    if (workload.isNodeAgent && params.allowDaemonSets) return [];
+    const found = params.taints.flatMap((gated) => wayPast(gated, workload, params, facts) ?? []);
+    return unlessAllowed(found, workload.namespace, params, facts);
+  },
+
+  gate(workload, params, { facts }) {
+    const isLetThrough =
+      (workload.isNodeAgent && params.allowDaemonSets) ||
+      isAllowedNamespace(workload.namespace, params, facts);
+    return isLetThrough ? undefined : { taints: params.taints };
+  },
+});
+
+function opens(toleration: Toleration, { key, value, effect }: TaintPattern, isNodeAgent: boolean): boolean {
+  const taint = {
+    key,
+    value: value ?? toleration.value,
+    effect: effect ?? (toleration.effect || 'NoSchedule'),
+  };
+  return tolerates(toleration, taint) && !isAutomatic(toleration, isNodeAgent);
+}
+
+function isAutomatic({ key, operator, effect }: Toleration, isNodeAgent: boolean): boolean {
+  const added = isNodeAgent ? AUTOMATIC_TOLERATIONS : AUTOMATIC_TOLERATIONS.slice(0, 2);
+  return operator === 'Exists' && added.some((it) => it.key === key && it.effect === effect);
+}
+
+/** How the pod could get onto a node with this taint. All ways share a key: trading one for another is no worse. */
+function wayPast(
+  gated: TaintPattern,
+  workload: Workload,
+  params: Params,
+  facts: Facts,
+): Violation | undefined {
+  const { pod, podPath, namespace, unknowns } = workload;
+  const index = pod.spec.tolerations?.findIndex((it) => opens(it, gated, workload.isNodeAgent)) ?? -1;
+  const { nodeName } = pod.spec;
+  if (index < 0 && !nodeName && !unknowns.runtimeClass) return undefined;
+
+  const key = formatTaint(gated);
+  const forbidden = `${key}, which namespace ${quote(namespace)} may not use`;
+  if (index >= 0) return { key, ...viaToleration(workload, index, forbidden, params) };
+  const node = nodeName ? facts.get('Node', nodeName) : undefined;
+  const path = `${podPath}spec.nodeName`;
+  if (node && node !== UNKNOWN && node.spec?.taints?.some((taint) => matchesTaint(gated, taint))) {
+    const message = `node ${quote(nodeName ?? '')} has the taint ${forbidden}`;
+    return { key, path, message, fix: `Let the scheduler choose the node${orMoveToAllowed(params)}` };
+  }
+  if (node === UNKNOWN)
+    return {
+      key,
+      path,
+      message: `node ${quote(nodeName ?? '')} was not found, and may have the taint ${key}`,
+      unknown: true,
+    };
+  if (!unknowns.runtimeClass) return undefined;
+  const message = `RuntimeClass ${quote(unknowns.runtimeClass)} was not found, and may add a toleration for ${key}`;
+  return { key, path: `${podPath}spec.runtimeClassName`, message, unknown: true };
+}
+
+function viaToleration(
+  { object, pod, podPath }: Workload,
+  index: number,
+  forbidden: string,
+  params: Params,
+): Violation {
+  const written = valueAt(object, `${podPath}spec.tolerations`);
+  if (index >= (Array.isArray(written) ? written.length : 0)) {
+    return {
+      path: `${podPath}spec.runtimeClassName`,
+      message: `RuntimeClass ${quote(pod.spec.runtimeClassName ?? '')} adds a toleration for ${forbidden}`,
+      fix: `Use another RuntimeClass${orMoveToAllowed(params)}`,
+    };
+  }
+  const isBlanket = !pod.spec.tolerations?.[index]?.key;
+  return {
+    path: `${podPath}spec.tolerations[${index}]`,
+    message: isBlanket
+      ? `has no key, so it tolerates every taint, among them ${forbidden}`
+      : `tolerates ${forbidden}`,
+    fix: `${isBlanket ? 'Name the taints that it needs' : 'Remove the toleration'}${orMoveToAllowed(params)}`,
+  };
+}
