@@ -83,11 +83,6 @@ export interface KindRef {
 /** Ways to change a workload other than writing it, which the webhook registers for only on demand. */
 export type SideDoor = 'scale' | 'resize' | 'binding' | 'podUpdate';
 
-type Check<Subject, Params> = (subject: Subject, params: Params, context: Context) => Violation[];
-
-/** Changes `draft` in place, idempotently, and says what it set, as `path: value` from the object's root. */
-type Mutation<Draft, Params> = (draft: Draft, params: Params, context: Context) => string[];
-
 /**
  * One type of rule. `Written` is its parameters as in YAML, and `Params` what `prepare` makes of them.
  * The methods that it has decide what the webhook registers for.
@@ -102,20 +97,20 @@ export interface Rule<Written, Params = Written> {
   /** `checkWorkload` has nothing to say about pods, jobs and DaemonSets, so they are not sent to it. */
   replicatedOnly?: boolean;
 
-  checkWorkload?: Check<Workload, Params>;
-  checkNodePool?: Check<NodePool, Params>;
-  checkNodeClass?: Check<NodeClass, Params>;
-  checkBudget?: Check<PodDisruptionBudget, Params>;
+  checkWorkload?(workload: Workload, params: Params, context: Context): Violation[];
+  checkNodePool?(pool: NodePool, params: Params, context: Context): Violation[];
+  checkNodeClass?(nodeClass: NodeClass, params: Params, context: Context): Violation[];
+  checkBudget?(budget: PodDisruptionBudget, params: Params, context: Context): Violation[];
   /** Judges objects of the `kinds` that its parameters name. For `Pod`, templates come to it as pods too. */
-  checkObject?: Check<KubeObject, Params>;
+  checkObject?(object: KubeObject, params: Params, context: Context): Violation[];
   kinds?(params: Params): KindRef[];
 
   /** Whether these parameters turn the mutation on. */
   mutates?(params: Params): boolean;
-  /** `draft.pod` is a private copy. */
-  mutatePod?: Mutation<Workload, Params>;
-  /** The schema has not been checked yet: only `spec` is sure to be an object. */
-  mutateNodePool?: Mutation<NodePool, Params>;
+  /** Changes `draft.pod` in place, idempotently, and says what it set, each as `path: value`. */
+  mutatePod?(draft: Workload, params: Params, context: Context): string[];
+  /** Likewise. The schema has not been checked yet: only `spec` is sure to be an object. */
+  mutateNodePool?(draft: NodePool, params: Params, context: Context): string[];
 
   // What the controller obeys while the rule is enforced.
   gate?(workload: Workload, params: Params, context: Context): Gate | undefined;
