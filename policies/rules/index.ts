@@ -1,5 +1,6 @@
 import type { Rule } from '../engine/rule.js';
 import { capacityGate } from './capacity-gate.js';
+import { disruptionPace } from './disruption-pace.js';
 import { drainablePDB } from './drainable-pdb.js';
 import { podRequests } from './pod-requests.js';
 import { requirePDB } from './require-pdb.js';
@@ -12,4 +13,5 @@ export const RULES: Readonly<Record<string, Rule<unknown>>> = {
   drainablePDB,
   tolerationGate,
   capacityGate,
+  disruptionPace,
 };
