@@ -31,16 +31,23 @@ export async function withReadOnlyClient<T>(
   }
 }
 
-/** Every object of these resources, in their order. With a namespace, namespaced ones come only from there. */
+export interface ReadOptions {
+  /** Namespaced objects come only from here. */
+  namespace?: string;
+  /** Applied page by page, so that what is not wanted takes no memory. */
+  keep?: (object: Manifest) => boolean;
+}
+
+/** Every object of these resources, in their order. */
 export async function readCluster(
   client: KubeClient,
   resources: Resource[],
-  namespace?: string,
+  options: ReadOptions = {},
 ): Promise<ClusterInput> {
   const input: ClusterInput = { objects: [], forbidden: [], absent: [] };
   const read = async (resource: Resource): Promise<Manifest[]> => {
     try {
-      return await listTrimmed(client, resource, namespace);
+      return await listTrimmed(client, resource, options);
     } catch (error) {
       if (isForbidden(error)) input.forbidden.push(resource.kind);
       else if (isNotFound(error)) input.absent.push(resource.kind);
@@ -53,12 +60,12 @@ export async function readCluster(
 }
 
 /** The field lists in `managedFields` are half of an object, and nothing reads them. Their managers stay. */
-async function listTrimmed(client: KubeClient, resource: Resource, namespace?: string): Promise<Manifest[]> {
+async function listTrimmed(client: KubeClient, resource: Resource, { namespace, keep = () => true }: ReadOptions): Promise<Manifest[]> {
   type Stored = Manifest & { metadata: { managedFields?: { fieldsV1?: unknown }[] } };
   const objects: Manifest[] = [];
   for await (const { items } of client.pages<Stored>(resource, { namespace })) {
     for (const entry of items.flatMap(({ metadata }) => metadata.managedFields ?? [])) delete entry.fieldsV1;
-    objects.push(...items);
+    objects.push(...items.filter(keep));
   }
   return objects;
 }

@@ -149,6 +149,8 @@ describe('problems', () => {
     ['a:\n  {{- toYaml .Values.a | nindent 2 }}\nb: 1\n', /^f:[12]: an unrendered template/],
     ['a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x\n', /^f:2: an unresolved merge conflict/],
     ['a:\n\u00A0\u00A0b: 1\n', /^f:2: indented with a non-breaking/],
+    ['```yaml\na: 1\n```\n', /^f:1: a Markdown code fence/],
+    ['a: 1\nb:\u00A02\nc: 3\n', /^f:2: a non-breaking space/],
     ['a: *missing\n', /^f:1: .*alias "missing"/],
     ['a:\n  <<: 5\n', /^f:1: << can merge only mappings/],
     ['{"a": [1,\n2', /^f:2: not valid YAML or JSON/],

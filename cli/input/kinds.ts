@@ -1,5 +1,6 @@
 import { apiVersionOf, type Resource, RESOURCES } from '../../kube/resources.js';
 import { groupOf } from '../../policies/model/objects.js';
+import { didYouMean, quote } from '../../policies/model/wording.js';
 import type { Shape } from './shape.js';
 import { SHAPES } from './shapes.js';
 
@@ -45,16 +46,20 @@ export function whyUnusable(apiVersion: string, kind: string): string | undefine
     return `${apiVersion} ${kind} is an old Karpenter API, and cannot be judged. Convert it to a ${successor}`;
   }
   const resource = knownKind(kind)?.resource;
-  if (!resource)
-    return /^(banister\.|karpenter\.sh\/v1$)/.test(apiVersion)
-      ? `${apiVersion} has no kind ${kind}`
-      : undefined;
+  if (!resource) return whyMisspelt(apiVersion, kind);
   if (resource.kind !== kind) return `kind must be written ${resource.kind}`;
   const current = apiVersionOf(resource);
   if (apiVersion === current || (current === 'autoscaling/v2' && apiVersion === 'autoscaling/v1'))
     return undefined;
   const fault = /v\d(alpha|beta)\d$/.test(apiVersion) ? 'is an old API version' : 'is no API of Kubernetes';
   return `${apiVersion} ${kind} ${fault}, and cannot be judged. Convert it to ${current}`;
+}
+
+function whyMisspelt(apiVersion: string, kind: string): string | undefined {
+  const neighbours = [...BY_LOWER_CASE.values()].filter(({ resource }) => apiVersionOf(resource) === apiVersion);
+  const hint = didYouMean(kind.normalize('NFKC'), neighbours.map(({ resource }) => resource.kind));
+  const knowsEveryKind = /^(banister\.|karpenter\.sh\/v1$)/.test(apiVersion);
+  return hint || knowsEveryKind ? `${apiVersion} has no kind ${quote(kind)}. ${hint ?? ''}`.trim() : undefined;
 }
 
 /** For kinds that Banister does not know, a guess: without a cluster, nothing tells their scope. */

@@ -9,6 +9,13 @@ export const UNRENDERED = 'an unrendered template: check the output of `helm tem
 /** `{{` where a key or a value starts. Inside a string, it is only text. */
 const TEMPLATE_ACTION = /^[ \t]*(?:- +)*(?:[\w./"-]+: +)?\{[{%]/m;
 
+/** What pasting and merging leave behind. Looked for only in a text that does not parse. */
+const LEFTOVERS: [RegExp, string][] = [
+  [/^<{7} /m, 'an unresolved merge conflict'],
+  [/^```/m, 'a Markdown code fence: remove the lines of backticks'],
+  [/[:-]\u00A0/, 'a non-breaking space where YAML needs a plain one: retype it'],
+];
+
 /** The documents in a text, with aliases shared and merge keys not yet applied. */
 export function parseYaml(text: string, listener?: LoadOptions['listener']): unknown[] {
   // The parser counts a few levels of its own. The exact limit is applied to its result.
@@ -37,9 +44,9 @@ export function explainSyntaxError(error: unknown, text: string): { line: number
   }
   const template = lines.findLastIndex((each) => TEMPLATE_ACTION.test(each));
   if (template >= nearby) return { line: template + 1, message: UNRENDERED };
-  if (/^(<{7}|={7}|>{7})/.test(source) || /^<{7} /m.test(text)) {
-    const marker = text.search(/^(<{7}|={7}|>{7})/m);
-    return { line: countLines(text.slice(0, marker)) + 1, message: 'an unresolved merge conflict' };
+  for (const [pattern, message] of LEFTOVERS) {
+    const at = text.search(pattern);
+    if (at >= 0) return { line: countLines(text.slice(0, at)) + 1, message };
   }
   const anyTemplate = TEMPLATE_ACTION.exec(lines.join('\n'));
   const hint = anyTemplate ? '; is it an unrendered template?' : '';

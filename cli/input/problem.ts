@@ -32,3 +32,8 @@ export function pathOf(steps: Steps): string {
 export function describeProblem({ file, line, message }: InputProblem): string {
   return printable(`${file}${line === undefined ? '' : `:${line}`}: ${message}`);
 }
+
+/** A file may be read twice, as a policy and as input. */
+export function withoutRepeats(problems: InputProblem[]): InputProblem[] {
+  return [...new Map(problems.map((problem) => [describeProblem(problem), problem])).values()];
+}

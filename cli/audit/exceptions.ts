@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { dump } from 'js-yaml';
+import { API_VERSION, type ExceptionSpec } from '../../policies/engine/policy-schema.js';
+import { byNamespace, byRule, type Group, groupBy, refusals } from './groups.js';
+import type { Sighting } from './survey.js';
+
+const MAX_STEM_LENGTH = 54;
+
+/** One exception for each rule, namespace and kind, that names only the objects that break the rule today. */
+export function draftExceptions(findings: Sighting[], expiresAt: Date): string {
+  const groups = groupBy(refusals(findings), (each) => `${byRule(each)} ${byNamespace(each)} ${each.object.kind}`);
+  const drafts = groups.map((group) => `---\n${dump(draft(group, expiresAt), { lineWidth: -1 })}`);
+  return `# Drafts: give each its real reason, and delete those that you will fix instead.\n${drafts.join('')}`;
+}
+
+function draft(group: Group, expiresAt: Date): object {
+  const [{ object, finding }] = group;
+  const { namespace } = object.metadata;
+  // The next pod of an operator gets a new name with the same prefix.
+  const names = group.map(({ object: { metadata } }) => (metadata.generateName ? `${metadata.generateName}*` : (metadata.name ?? '')));
+  const match = {
+    ...(namespace && { namespaces: [namespace] }),
+    kinds: [object.kind],
+    names: [...new Set(names)].sort(),
+  };
+  const spec: ExceptionSpec = {
+    policy: finding.policy,
+    rules: [finding.rule],
+    match,
+    reason: 'Ran before the rule was enforced.',
+    expiresAt: expiresAt.toISOString().replace(/\.\d+Z$/, 'Z'),
+  };
+  const name = nameFor(`${finding.rule}-${namespace ?? object.kind}`, [finding.policy, finding.rule, match]);
+  return { apiVersion: API_VERSION, kind: 'GuardrailException', metadata: { name }, spec };
+}
+
+/** The hash keeps a later draft, for other objects, from replacing an earlier one. */
+function nameFor(stem: string, identity: unknown): string {
+  const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 8);
+  return `${stem.toLowerCase().replace(/[^a-z0-9]+/g, '-').slice(0, MAX_STEM_LENGTH)}-${hash}`;
+}

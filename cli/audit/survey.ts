@@ -1,0 +1,143 @@
+import {
+  discoverResources,
+  isForbidden,
+  type KubeClient,
+  type Resource,
+  RESOURCES,
+} from '../../kube/index.js';
+import { compilePolicy } from '../../policies/engine/compile.js';
+import { FactIndex } from '../../policies/engine/fact-index.js';
+import { audit } from '../../policies/engine/judge.js';
+import { isKind, POD } from '../../policies/engine/kinds.js';
+import { mutate } from '../../policies/engine/mutate.js';
+import { PolicySet, type World } from '../../policies/engine/policy-set.js';
+import { isOwnedByKubernetes } from '../../policies/engine/requesters.js';
+import type { Finding, KindRef } from '../../policies/engine/rule.js';
+import { MARKET_CONFIG_MAP, marketFromConfigMap } from '../../policies/model/catalog/market-config-map.js';
+import type { Market } from '../../policies/model/catalog/types.js';
+import type { KubeObject, Pod } from '../../policies/model/kubernetes.js';
+import { nameOf } from '../../policies/model/objects.js';
+import { isFinished } from '../../policies/model/pods.js';
+import { quote } from '../../policies/model/wording.js';
+import type { AuditOptions } from '../commands/audit.js';
+import { readCluster } from '../input/cluster.js';
+import type { Manifest } from '../input/index.js';
+import { DEFAULT_PRESET, loadPolicies, type PolicyInput } from '../policy-input.js';
+
+export interface Sighting {
+  object: Manifest;
+  /** Its `mode` is the rule's mode today. Its `action` is what Enforce would do. */
+  finding: Finding;
+}
+
+export interface Survey {
+  policies: string[];
+  judged: number;
+  findings: Sighting[];
+  unknown: Sighting[];
+  /** Kinds that the user may not list. */
+  unreadable: string[];
+  /** What the reader must know to trust the result. */
+  notes: string[];
+}
+
+/** Judges what a cluster holds as if every rule were enforced. */
+export async function surveyCluster(client: KubeClient, given: PolicyInput, options: AuditOptions): Promise<Survey> {
+  const { policies, exceptions, unreadable, notes } = await choosePolicies(client, given);
+  const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
+  const enforced = PolicySet.of(policies, exceptions, { excludedNamespaces, enforceAll: true });
+  const factKinds = [...enforced.factKinds()];
+  const judgedKinds = enforced.rules.flatMap(({ coverage }) => coverage.judges);
+
+  const resources = await resourcesFor(client, judgedKinds, factKinds);
+  const { namespace } = options;
+  const { objects, forbidden } = await readCluster(client, resources, { namespace, keep: speaksForItself });
+  const judgeable = resources.filter((resource) => judgedKinds.some((kind) => serves(resource, kind)));
+  if (judgeable.length > 0 && judgeable.every(({ kind }) => forbidden.includes(kind))) {
+    throw new Error(`you may not list any kind that the policy judges (${forbidden.join(', ')}). Try --namespace`);
+  }
+  const facts = FactIndex.of(objects, factKinds.filter((kind) => !forbidden.includes(kind)));
+  facts.market = await readMarket(client, options.banisterNamespace);
+
+  const world = { policies: enforced, facts, now: Date.now() };
+  const judged = objects
+    .filter((object) => namespace === undefined || object.metadata.namespace === namespace)
+    .filter((object) => enforced.judging(object, facts).length > 0);
+  return {
+    policies: policies.map(nameOf),
+    judged: judged.length,
+    ...judgeAll(judged, world, PolicySet.of(policies)),
+    unreadable: [...unreadable, ...forbidden],
+    notes,
+  };
+}
+
+/** The policies given, else the cluster's, else the preset. The cluster's exceptions always count. */
+async function choosePolicies(
+  client: KubeClient,
+  given: PolicyInput,
+): Promise<Omit<PolicyInput, 'problems'> & Pick<Survey, 'unreadable' | 'notes'>> {
+  const wanted = [RESOURCES.guardrailExceptions, ...(given.policies.length > 0 ? [] : [RESOURCES.guardrailPolicies])];
+  const { objects, forbidden } = await readCluster(client, wanted);
+  const installed = objects.filter(({ kind }) => kind === 'GuardrailPolicy');
+  const notes = installed
+    .filter((policy) => compilePolicy(policy).problems.length > 0)
+    .map((policy) => `Policy ${quote(nameOf(policy))} is invalid. Only its last good version, if any, was used.`);
+  const policies = [...given.policies, ...installed];
+  if (policies.length === 0) {
+    policies.push(...(await loadPolicies({ preset: [DEFAULT_PRESET] })).policies);
+    notes.push(`No policy was given or found in the cluster, so the ${DEFAULT_PRESET} preset was used.`);
+  }
+  const exceptions = [...objects.filter(({ kind }) => kind === 'GuardrailException'), ...given.exceptions];
+  return { policies, exceptions, unreadable: forbidden, notes };
+}
+
+function serves(resource: Resource, { kind, group }: KindRef): boolean {
+  return resource.kind === kind && (group === undefined || group === resource.group);
+}
+
+async function resourcesFor(client: KubeClient, judged: KindRef[], facts: string[]): Promise<Resource[]> {
+  const wellKnown: Resource[] = Object.values(RESOURCES);
+  const isJudged = (resource: Resource): boolean => judged.some((kind) => serves(resource, kind));
+  const factsOnly = wellKnown.filter((resource) => facts.includes(resource.kind) && !isJudged(resource));
+  const served = (await discoverResources(client)).filter(isJudged);
+  return [...served, ...factsOnly];
+}
+
+/** A Deployment speaks for its ReplicaSets and pods, and a finished pod will never be made again. */
+function speaksForItself(object: Manifest): boolean {
+  return !isOwnedByKubernetes(object) && !(isKind(object, POD) && isFinished(object as Pod));
+}
+
+async function readMarket(client: KubeClient, namespace: string): Promise<Market | undefined> {
+  try {
+    const configMap = await client.get<KubeObject>(RESOURCES.configMaps, { namespace, name: MARKET_CONFIG_MAP });
+    return configMap && marketFromConfigMap(configMap);
+  } catch (error) {
+    if (isForbidden(error)) return undefined;
+    throw error;
+  }
+}
+
+function judgeAll(objects: Manifest[], world: World, asWritten: PolicySet): Pick<Survey, 'findings' | 'unknown'> {
+  const modes = new Map(asWritten.rules.map(({ policy, name, mode }) => [`${policy}/${name}`, mode]));
+  const result: Pick<Survey, 'findings' | 'unknown'> = { findings: [], unknown: [] };
+  for (const object of objects) {
+    const verdict = audit(asMadeAgain(object, world), world);
+    const sighting = (finding: Finding): Sighting => {
+      const mode = modes.get(`${finding.policy}/${finding.rule}`) ?? finding.mode;
+      return { object, finding: { ...finding, mode } };
+    };
+    result.findings.push(...verdict.findings.map(sighting));
+    result.unknown.push(...verdict.unknown.map(sighting));
+  }
+  return result;
+}
+
+/** A pod that mutation would mend breaks nothing. A pool is mutated only when it is made, so it stays as it is. */
+function asMadeAgain(stored: KubeObject, world: World): KubeObject {
+  if (!isKind(stored, POD)) return stored;
+  const unbound = { ...stored, spec: { ...(stored as Pod).spec, nodeName: undefined } };
+  const { object, changes } = mutate({ operation: 'CREATE', object: unbound }, world);
+  return changes.length > 0 ? object : stored;
+}

@@ -1,0 +1,70 @@
+import { explanationOf } from '../../policies/engine/messages.js';
+import { nameOf } from '../../policies/model/objects.js';
+import { count, listSome, quote } from '../../policies/model/wording.js';
+import { isDenial } from '../check/report.js';
+import { describePolicies } from '../check/text.js';
+import { paint, printable } from '../terminal.js';
+import { byNamespace, byRule, countObjects, type Group, groupBy, refusals, refusedOperators } from './groups.js';
+import type { Sighting, Survey } from './survey.js';
+
+const SHOWN_PER_NAMESPACE = 3;
+
+export function surveyText(survey: Survey, showsAll = false): string {
+  const most = showsAll ? Infinity : SHOWN_PER_NAMESPACE;
+  const sections = [
+    ...groupBy(survey.findings, byRule).map((group) => ruleSection(group, 'broken by', most)),
+    ...groupBy(survey.unknown, byRule).map((group) => ruleSection(group, 'could not be judged for', most)),
+    operatorSection(survey.findings),
+    summary(survey),
+  ];
+  return sections.flatMap((lines) => (lines.length > 0 ? [`${lines.join('\n')}\n`] : [])).join('\n');
+}
+
+function ruleSection(group: Group, verb: string, most: number): string[] {
+  const { rule, policy, mode } = group[0].finding;
+  const title = `[${rule}] of policy ${quote(policy)}, in ${mode} mode: ${verb} ${count(countObjects(group), 'object')}`;
+  const namespaces = groupBy(group, byNamespace).flatMap((inNamespace) => {
+    const hidden = inNamespace.length - most;
+    return [
+      `  ${paint('cyan', byNamespace(inNamespace[0]) || '(cluster-scoped)')}: ${count(countObjects(inNamespace), 'object')}`,
+      ...inNamespace.slice(0, most).map(findingLine),
+      ...(hidden > 0 ? [paint('dim', `    and ${count(hidden, 'more finding')}; --all lists them`)] : []),
+    ];
+  });
+  return [paint('bold', printable(title)), ...namespaces];
+}
+
+function findingLine({ object, finding }: Sighting): string {
+  const note = isDenial(finding) ? '' : ' (not refused)';
+  const path = finding.path === '' ? '' : `${finding.path}: `;
+  return `    ${printable(`${object.kind} ${nameOf(object)}${note}: ${path}${explanationOf(finding)}`)}`;
+}
+
+function operatorSection(findings: Sighting[]): string[] {
+  const lines = refusedOperators(findings).map(({ group, ownerKind, objects, namespaces, rules }) => {
+    const where = namespaces.length > 0 ? ` in ${listSome(namespaces)}` : '';
+    const broken = rules.map((rule) => `[${rule}]`).join(' ');
+    return `  ${printable(`${ownerKind} (${group || 'core'}): ${count(objects, 'object')}${where}, by ${broken}`)}`;
+  });
+  if (lines.length === 0) return [];
+  return [
+    paint('red', 'Enforce would refuse what the operators of these kinds make, so it would not be replaced:'),
+    ...lines,
+    "  Fix their templates, or list each operator's serviceAccount and ownerKinds in spec.trustedOperators.",
+  ];
+}
+
+function summary({ policies, judged, findings, unknown, unreadable, notes }: Survey): string[] {
+  const refused = countObjects(refusals(findings));
+  const verdict = paint(refused > 0 ? 'red' : 'green', `Enforce would refuse ${refused || 'none'}`);
+  const doubt = unknown.length > 0 ? `, and ${countObjects(unknown)} could not be judged in full` : '';
+  const lines = notes.map(printable);
+  if (unreadable.length > 0) {
+    lines.push(paint('yellow', `You may not list ${unreadable.join(', ')}, so nothing is known of them.`));
+  }
+  lines.push(`Judged ${count(judged, 'object')} under ${describePolicies(policies)}: ${verdict}${doubt}.`);
+  if (refused > 0) {
+    lines.push('They would keep running and could be updated, but not made anew. "-o exceptions" drafts exceptions.');
+  }
+  return lines;
+}

@@ -1,0 +1,79 @@
+import { FactIndex } from '../../policies/engine/fact-index.js';
+import { review } from '../../policies/engine/judge.js';
+import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
+import { mutate } from '../../policies/engine/mutate.js';
+import { PolicySet, type PolicySetOptions, type World } from '../../policies/engine/policy-set.js';
+import { createdByKubernetes } from '../../policies/engine/requesters.js';
+import { withServerDefaults } from '../../policies/engine/server-defaults.js';
+import type { KubeObject, PodTemplate } from '../../policies/model/kubernetes.js';
+import { nameOf, valueAt } from '../../policies/model/objects.js';
+import { podFromTemplate } from '../../policies/model/pods.js';
+import type { Input, InputObject, InputProblem } from '../input/index.js';
+import { isFamiliarGroup } from '../input/kinds.js';
+import { shapeProblems } from '../input/objects.js';
+import { withoutRepeats } from '../input/problem.js';
+import type { Shape } from '../input/shape.js';
+import { METADATA, POD_TEMPLATE } from '../input/shapes.js';
+import type { PolicyInput } from '../policy-input.js';
+import type { Judged, Mutation, Report } from './report.js';
+
+export interface JudgeOptions extends PolicySetOptions {
+  /** Objects that are known, but not judged. The input's own replace those of the same name. */
+  facts?: Input;
+  now?: number;
+}
+
+/** Judges each object of the input, with all the others as its facts. */
+export function judgeInput(input: Input, given: PolicyInput, options: JudgeOptions = {}): Report {
+  const { facts = { objects: [], problems: [] }, now = Date.now() } = options;
+  const policies = PolicySet.of(given.policies, given.exceptions, options);
+  const world = worldOf([...facts.objects, ...input.objects], policies, now);
+  const problems = [...given.problems, ...facts.problems, ...input.problems];
+
+  const covered = input.objects.filter(({ object }) => policies.judging(object, world.facts).length > 0);
+  const results = covered.flatMap((each) => {
+    const faults = customKindProblems(each, policies);
+    problems.push(...faults);
+    return faults.length > 0 ? [] : [judgeObject(each, world)];
+  });
+  return {
+    policies: given.policies.map(nameOf),
+    results,
+    unjudged: input.objects.length - covered.length,
+    problems: withoutRepeats(problems),
+  };
+}
+
+function worldOf(known: InputObject[], policies: PolicySet, now: number): World {
+  const objects = known.map(({ object }) => object);
+  const world = { policies, facts: FactIndex.of(objects), now };
+  // A cluster would hold each pool with its defaults and mutations.
+  for (const pool of objects.filter((object) => isKind(object, NODE_POOL))) {
+    const object = withServerDefaults(pool, world.facts);
+    world.facts.put('NodePool', mutate({ operation: 'CREATE', object }, world).object);
+  }
+  return world;
+}
+
+/** The reader knows nothing of custom kinds. Only a policy says that one has a pod template, and where. */
+function customKindProblems({ object, source }: InputObject, policies: PolicySet): InputProblem[] {
+  if (isFamiliarGroup(object.apiVersion)) return [];
+  const steps = policies.workloadKindOf(object)?.templatePath.split('.') ?? [];
+  const template = steps.reduceRight<Shape>((inner, step) => ({ [step]: inner }), POD_TEMPLATE);
+  return [...shapeProblems(source, METADATA), ...(steps.length > 0 ? shapeProblems(source, template) : [])];
+}
+
+function judgeObject(input: InputObject, world: World): Judged {
+  const { before, after, changes, ...verdict } = review(input.object, world);
+  if (changes.length > 0) return { ...input, ...verdict, mutation: { before, after, changes } };
+  if (verdict.notices.length > 0) return { ...input, ...verdict, mutation: podMutation(input.object, world) };
+  return { ...input, ...verdict };
+}
+
+/** A template is never changed itself: its pods are. */
+function podMutation(workload: KubeObject, world: World): Mutation {
+  const template = valueAt(workload, world.policies.workloadKindOf(workload)?.templatePath ?? '');
+  const before = withServerDefaults(podFromTemplate(template as PodTemplate, workload), world.facts);
+  const { object: after, changes } = mutate(createdByKubernetes(before), world);
+  return { before, after, changes };
+}

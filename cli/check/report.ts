@@ -1,0 +1,30 @@
+import type { Verdict } from '../../policies/engine/judge.js';
+import type { Change } from '../../policies/engine/mutate.js';
+import type { Finding } from '../../policies/engine/rule.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { keyOf } from '../../policies/model/objects.js';
+import type { InputObject, InputProblem } from '../input/index.js';
+
+/** What the policy's mutations make of a pool, of a pod, or of the pods of a template. */
+export interface Mutation {
+  before: KubeObject;
+  after: KubeObject;
+  changes: Change[];
+}
+
+export type Judged = InputObject & Verdict & { mutation?: Mutation };
+
+export interface Report {
+  /** The names of the policies. */
+  policies: string[];
+  results: Judged[];
+  /** How many objects no rule is about. */
+  unjudged: number;
+  problems: InputProblem[];
+}
+
+export const isDenial = (finding: Finding): boolean => finding.action === 'deny';
+
+export function describeObject(object: KubeObject): string {
+  return `${object.kind} ${keyOf(object)}`;
+}

@@ -1,0 +1,22 @@
+import type { CheckOptions } from '../commands/check.js';
+import { readInput } from '../input/index.js';
+import { finish } from '../output.js';
+import { DEFAULT_PRESET, loadPolicies } from '../policy-input.js';
+import { jsonReport } from './json.js';
+import { judgeInput } from './judge-input.js';
+import { junitReport } from './junit.js';
+import { sarifReport } from './sarif.js';
+import { textReport } from './text.js';
+
+const FORMATS = { text: textReport, json: jsonReport, sarif: sarifReport, junit: junitReport };
+
+export async function runCheck(paths: string[], options: CheckOptions): Promise<void> {
+  const input = await readInput(paths, options.namespace);
+  const report = judgeInput(input, await loadPolicies(options, input.objects, DEFAULT_PRESET), {
+    facts: options.facts && (await readInput(options.facts, options.namespace)),
+    enforceAll: options.enforce,
+    excludedNamespaces: options.excludeNamespaces,
+  });
+  const isDenied = report.results.some(({ allowed }) => !allowed);
+  finish(FORMATS[options.output](report, options.diff), isDenied, report.problems);
+}

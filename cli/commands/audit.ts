@@ -1,0 +1,37 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { addPolicyOptions, commaSeparated, type PolicyOptions } from '../policy-options.js';
+import { parseNamespace } from '../server-options.js';
+
+export interface AuditOptions extends PolicyOptions {
+  kubeconfig?: string;
+  context?: string;
+  namespace?: string;
+  banisterNamespace: string;
+  excludeNamespaces?: string[];
+  output: 'text' | 'json' | 'exceptions';
+  all?: boolean;
+  expiresInDays: number;
+}
+
+function parseDays(text: string): number {
+  if (/^[1-9]\d{0,3}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Use a whole number from 1 to 9999.');
+}
+
+export function registerAudit(program: Command): void {
+  const output = new Option('-o, --output <format>', 'exceptions drafts a GuardrailException for each group');
+  addPolicyOptions(program.command('audit'))
+    .description('read a live cluster, and say what Enforce would refuse; it never writes')
+    .option('--kubeconfig <file>', 'default: KUBECONFIG, then ~/.kube/config')
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('-n, --namespace <name>', 'judge only this namespace', parseNamespace)
+    .option('--exclude-namespaces <names>', 'not judged, besides kube-system; as for webhook', commaSeparated)
+    .option('--banister-namespace <name>', "Banister's own, which is not judged", parseNamespace, 'banister-system')
+    .option('--all', 'in text output, list every finding and not a few of each group')
+    .addOption(output.choices(['text', 'json', 'exceptions']).default('text'))
+    .option('--expires-in-days <days>', 'how long the drafted exceptions last', parseDays, 30)
+    .action(async (options: AuditOptions) => {
+      const { runAudit } = await import('../audit/run.js');
+      await runAudit(options);
+    });
+}

@@ -1,0 +1,50 @@
+import { type Command, Option } from 'commander';
+import { addPolicyOptions, commaSeparated, type PolicyOptions, repeated } from '../policy-options.js';
+import { parseNamespace } from '../server-options.js';
+
+/** The flags that `check` and `test` share. */
+export interface OfflineOptions extends PolicyOptions {
+  namespace: string;
+  facts?: string[];
+  excludeNamespaces?: string[];
+}
+
+export interface CheckOptions extends OfflineOptions {
+  output: 'text' | 'json' | 'sarif' | 'junit';
+  enforce?: boolean;
+  diff?: boolean;
+}
+
+export interface TestOptions extends OfflineOptions {
+  output: 'text' | 'junit';
+}
+
+function addOfflineOptions(command: Command, formats: string[]): Command {
+  return addPolicyOptions(command)
+    .option('-n, --namespace <name>', 'the namespace of objects that name none', parseNamespace, 'default')
+    .option('--facts <path>', 'objects to know of but not to judge, such as the pools; may be repeated', repeated)
+    .option('--exclude-namespaces <names>', 'not judged, besides kube-system; as for webhook', commaSeparated)
+    .addOption(new Option('-o, --output <format>', 'how to print the result').choices(formats).default('text'));
+}
+
+export function registerCheck(program: Command): void {
+  addOfflineOptions(program.command('check'), ['text', 'json', 'sarif', 'junit'])
+    .description('judge manifests as the webhook would, with no cluster')
+    .argument('<path...>', 'files, folders, or - for standard input')
+    .option('--enforce', 'treat every rule as Enforce, whatever its mode')
+    .option('--diff', 'in text output, show what mutations change as a diff')
+    .action(async (paths: string[], options: CheckOptions) => {
+      const { runCheck } = await import('../check/run.js');
+      await runCheck(paths, options);
+    });
+}
+
+export function registerTest(program: Command): void {
+  addOfflineOptions(program.command('test'), ['text', 'junit'])
+    .description('run cases, which are manifests with an "# expect:" comment, against policies')
+    .argument('<path...>', 'files or folders of cases')
+    .action(async (paths: string[], options: TestOptions) => {
+      const { runCases } = await import('../cases/run.js');
+      await runCases(paths, options);
+    });
+}

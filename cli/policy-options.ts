@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+
+export interface PolicyOptions {
+  policy?: string[];
+  preset?: string[];
+}
+
+/** For a flag that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function commaSeparated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(',').filter(Boolean)];
+}
+
+export function addPolicyOptions(command: Command): Command {
+  return command
+    .option('-p, --policy <path>', 'a file or folder of policies and exceptions; may be repeated', repeated)
+    .option('--preset <name>', 'a ready policy: baseline or production', commaSeparated);
+}
