@@ -1,10 +1,17 @@
 import { stringify } from 'yaml';
 import { EC2_NODE_CLASS } from './ec2-node-class.js';
+import { editorSchema, GUARDRAIL_EXCEPTION, GUARDRAIL_POLICY } from './guardrails.js';
 import { NODE_CLAIM } from './node-claim.js';
 import { NODE_POOL } from './node-pool.js';
 import type { Definition } from './openapi.js';
 
-const DEFINITIONS: Definition[] = [NODE_POOL, NODE_CLAIM, EC2_NODE_CLASS];
+const DEFINITIONS: Definition[] = [
+  GUARDRAIL_POLICY,
+  GUARDRAIL_EXCEPTION,
+  NODE_POOL,
+  NODE_CLAIM,
+  EC2_NODE_CLASS,
+];
 
 function definitionFile(definition: Definition): [string, string] {
   // Kubernetes reads YAML 1.1, where more plain words are booleans and numbers.
@@ -15,5 +22,8 @@ function definitionFile(definition: Definition): [string, string] {
 
 /** Every generated file: its path from the root of the project, and its text. */
 export function generatedFiles(): [string, string][] {
-  return [...DEFINITIONS.map(definitionFile)];
+  return [
+    ...DEFINITIONS.map(definitionFile),
+    ['manifests/banister.schema.json', `${JSON.stringify(editorSchema(), null, 2)}\n`],
+  ];
 }

@@ -1,0 +1,111 @@
+import { defineRule, ParamError, type Violation } from '../engine/rule.js';
+import { list, map, object, quantity, text } from '../engine/schema.js';
+import type { NodePool } from '../model/karpenter.js';
+import type { QuantityText } from '../model/kubernetes.js';
+import { fieldPath, isRecord, own } from '../model/objects.js';
+import { isStaticPool } from '../model/pools.js';
+import { ONE, parseQuantity, toUnits } from '../model/quantity.js';
+import { isCountedInBytes, MiB } from '../model/resources.js';
+import { closestMatch, count, quote } from '../model/wording.js';
+import { type Amount, amountsOf } from './quantity-map.js';
+
+const schema = object(
+  'A pool needs limits, or one runaway workload can launch nodes until the account runs out of quota.',
+  {
+    optional: {
+      required: list(
+        'The limits that a pool must set. A static pool (`spec.replicas`) needs `nodes` instead.',
+        text('A resource name.'),
+        { default: ['cpu'] },
+      ),
+      max: map('The highest value of each limit, where the pool sets it.', quantity('A quantity.')),
+      defaults: map(
+        'Limits to give a new pool that lacks them, instead of denying it. A static pool gets only `nodes`.',
+        quantity('A quantity.'),
+      ),
+    },
+  },
+);
+
+interface Params {
+  required: string[];
+  max: Map<string, Amount>;
+  defaults: Map<string, Amount>;
+}
+
+export const nodePoolLimits = defineRule({
+  schema,
+
+  prepare(written): Params {
+    const max = amountsOf('max', written.max);
+    const defaults = amountsOf('defaults', written.defaults);
+    for (const [name, { value }] of defaults) {
+      const most = max.get(name);
+      if (most && value > most.value)
+        throw new ParamError(fieldPath('defaults', name), `is above the max of ${most.text}.`);
+    }
+    return { required: [...new Set(written.required ?? ['cpu'])], max, defaults };
+  },
+
+  checkNodePool(pool, params): Violation[] {
+    const required = isStaticPool(pool) && params.required.length > 0 ? ['nodes'] : params.required;
+    return [...new Set([...required, ...params.max.keys()])].flatMap((name) => {
+      const written = own(pool.spec.limits, name);
+      if (written != null) return checkValue(name, written, params.max.get(name));
+      return required.includes(name) ? [missing(pool, name, params)] : [];
+    });
+  },
+
+  mutates: ({ defaults }) => defaults.size > 0,
+
+  mutateNodePool(pool, { defaults }): string[] {
+    if (!isRecord(pool.spec.limits ?? {})) return [];
+    const lacking = [...defaults].filter(
+      ([name]) => own(pool.spec.limits, name) == null && (name === 'nodes' || !isStaticPool(pool)),
+    );
+    for (const [name, amount] of lacking) pool.spec.limits = { ...pool.spec.limits, [name]: amount.text };
+    return lacking.map(([name, amount]) => `${limitPath(name)}: ${amount.text}`);
+  },
+});
+
+export function limitPath(name: string): string {
+  return fieldPath('spec.limits', name);
+}
+
+/** No limit is worse than any limit, so an old pool may go from none to one that is too high. */
+function missing(pool: NodePool, name: string, { required, max }: Params): Violation {
+  const fault = { path: limitPath(name), magnitude: Infinity };
+  const strays = Object.keys(pool.spec.limits ?? {}).filter(
+    (key) => !required.includes(key) && !max.has(key),
+  );
+  const slip = closestMatch(name, strays);
+  if (slip !== undefined)
+    return { ...fault, message: `missing; found ${quote(slip)}`, fix: `Rename it to ${quote(name)}.` };
+  const most = max.has(name) ? `, at most ${max.get(name)?.text}` : '';
+  const message = isStaticPool(pool) ? 'missing; a static pool can only limit its nodes' : 'missing';
+  return { ...fault, message, fix: `Set it to the most that the pool may ever hold${most}.` };
+}
+
+function checkValue(name: string, written: QuantityText, most: Amount | undefined): Violation[] {
+  const path = limitPath(name);
+  const value = parseQuantity(written);
+  if (value === undefined || value < 0n) {
+    const message = `${quote(String(written))} is not a quantity of zero or more`;
+    return [{ path, key: `${path} value`, message, fix: 'Write it like 100 or 400Gi.' }];
+  }
+  if (most && value > most.value) {
+    const message = `is ${written}, above the most allowed, ${most.text}`;
+    return [{ path, magnitude: Number(value), message, fix: `Lower it to ${most.text} or less.` }];
+  }
+  return unitSlip(name, written);
+}
+
+/** Memory of `1000` is a thousand bytes. Zero is left alone: it is the usual way to pause a pool. */
+export function unitSlip(name: string, written: QuantityText): Violation[] {
+  const value = parseQuantity(written) ?? 0n;
+  if (!isCountedInBytes(name) || value <= 0n || value >= BigInt(MiB) * ONE) return [];
+  const path = limitPath(name);
+  const message = `${written} means ${count(toUnits(value), 'byte')}, so no node fits under it`;
+  const fix = `Add a unit, as in ${Number.parseFloat(String(written))}Gi.`;
+  return [{ path, key: `${path} unit`, message, fix }];
+}

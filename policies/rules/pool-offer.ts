@@ -1,0 +1,151 @@
+// What a pool really allows, and where the catalog cannot say.
+import type { Violation } from '../engine/rule.js';
+import { choice, list, type Schema } from '../engine/schema.js';
+import { type Option, optionsFor } from '../model/catalog/catalog.js';
+import { embeddedMarket } from '../model/catalog/embedded.js';
+import { parseTypeName } from '../model/catalog/instance-labels.js';
+import type { Catalog, Market } from '../model/catalog/types.js';
+import type { CapacityType, NodePool } from '../model/karpenter.js';
+import { LABEL } from '../model/labels.js';
+import { memoize } from '../model/memo.js';
+import { poolRequirements } from '../model/pools.js';
+import { formatRequirement, type Requirement } from '../model/requirement.js';
+import { Requirements } from '../model/requirements.js';
+import { listSome, quote } from '../model/wording.js';
+
+export const REQUIREMENTS_PATH = 'spec.template.spec.requirements';
+export const CAPACITY_TYPES: readonly CapacityType[] = ['spot', 'on-demand', 'reserved'];
+
+export function capacityTypeList(description: string, fallback?: CapacityType[]): Schema<CapacityType[]> {
+  return list(description, choice('A capacity type.', CAPACITY_TYPES), { default: fallback });
+}
+
+/** The values of an `In`. Any other requirement allows values without end. */
+export function listedValues(requirements: Requirements, key: string): string[] | undefined {
+  const requirement = requirements.get(key);
+  return requirement && !requirement.complement ? [...requirement.values] : undefined;
+}
+
+export function without(requirements: Requirements, ...keys: string[]): Requirements {
+  return requirements.filter(({ key }) => !keys.includes(key));
+}
+
+export function limitedTo(requirements: Requirements, key: string, values: readonly string[]): Requirements {
+  return requirements.and(Requirements.of([{ key, operator: 'In', values: [...values] }]));
+}
+
+/** Reservations come and go, so `reserved` counts as whatever is sold on demand. */
+export function possibleOptions(catalog: Catalog, requirements: Requirements): Option[] {
+  if (!requirements.allows(LABEL.capacityType, 'reserved')) return optionsFor(catalog, requirements);
+  const sold = requirements.allows(LABEL.capacityType, 'spot') ? ['spot', 'on-demand'] : ['on-demand'];
+  const rest = without(requirements, LABEL.capacityType, LABEL.reservationId, LABEL.reservationType);
+  return optionsFor(catalog, limitedTo(rest, LABEL.capacityType, sold));
+}
+
+const optionsByPool = memoize((catalog: Catalog) =>
+  memoize((pool: NodePool) => possibleOptions(catalog, poolRequirements(pool))),
+);
+
+export function poolOptions(pool: NodePool, catalog: Catalog): Option[] {
+  return optionsByPool(catalog)(pool);
+}
+
+export function typeNames(options: readonly Option[]): string[] {
+  return options.map(({ type }) => type.name);
+}
+
+/** Instance types that requirements ask for, and that may have come out since the catalog was made. */
+export interface Unseen {
+  /** Ends "the catalog does not know ...". */
+  what: string;
+  mostTypes: number;
+  mostFamilies: number;
+}
+
+const FAMILY_NAME = /^[a-z]+(-\d+tb)?\d+[a-z0-9-]*$/;
+const TYPE_NAME = /^[^.]+\.[a-z0-9-]+$/;
+
+const contentsOf = memoize((market: Market) => {
+  const names = market.types.map(({ spec }) => parseTypeName(spec.name));
+  return {
+    families: new Set(names.map(({ family }) => family)),
+    newestGeneration: Math.max(...names.map(({ generation }) => Number(generation))),
+  };
+});
+
+/** Whether this could be the name of a family that is newer than the embedded catalog. */
+export function isUnseenFamily(family: string): boolean {
+  return FAMILY_NAME.test(family) && !contentsOf(embeddedMarket()).families.has(family);
+}
+
+export function isUnseenType(name: string): boolean {
+  return TYPE_NAME.test(name) && isUnseenFamily(parseTypeName(name).family);
+}
+
+export function isUnseenGeneration(generation: number): boolean {
+  return generation > contentsOf(embeddedMarket()).newestGeneration;
+}
+
+/** A live catalog is the whole truth. In the embedded one, only an unknown size of a known family is ruled out. */
+export function unseenTypes(catalog: Catalog, requirements: Requirements): Unseen | undefined {
+  if (catalog.source === 'live' || requirements.contradiction()) return undefined;
+  const named = listedValues(requirements, LABEL.instanceType);
+  const families = listedValues(requirements, LABEL.family);
+  if (named) {
+    const types = named.filter((name) => isUnseenType(name) && suitsName(requirements, name));
+    return unseenFamilies([...new Set(types.map((name) => parseTypeName(name).family))], types.length);
+  }
+  if (families) {
+    const unseen = families.filter((name) => isUnseenFamily(name) && suitsName(requirements, name));
+    const sizes = listedValues(requirements, LABEL.size)?.length ?? Infinity;
+    return unseenFamilies(unseen, unseen.length * sizes);
+  }
+  const generation = requirements.get(LABEL.generation);
+  if (!generation || ![generation.min ?? 0, ...listedNumbers(generation)].some(isUnseenGeneration))
+    return undefined;
+  const what = `generations as new as ${brief(generation)}`;
+  return { what, mostTypes: Infinity, mostFamilies: Infinity };
+}
+
+function listedNumbers({ complement, values }: Requirement): number[] {
+  return complement ? [] : [...values].map(Number);
+}
+
+function unseenFamilies(families: string[], mostTypes: number): Unseen | undefined {
+  if (families.length === 0) return undefined;
+  const what = `the ${families.length === 1 ? 'family' : 'families'} ${listSome(families)}`;
+  return { what, mostTypes, mostFamilies: families.length };
+}
+
+/** Judges the labels that follow from the name of a type or a family. */
+function suitsName(requirements: Requirements, name: string): boolean {
+  const { category, generation, family, size } = parseTypeName(name);
+  return (
+    requirements.allows(LABEL.category, category) &&
+    requirements.allows(LABEL.generation, generation) &&
+    requirements.allows(LABEL.family, family) &&
+    (size === '' || requirements.allows(LABEL.size, size))
+  );
+}
+
+export function shortLabel(key: string): string {
+  return key.replace(/^karpenter\.k8s\.aws\//, '');
+}
+
+/** A requirement inside a sentence: `instance-generation Gt 5`. */
+export function brief(requirement: Requirement): string {
+  const key = shortLabel(requirement.key);
+  if (requirement.complement || requirement.values.size <= 5)
+    return formatRequirement({ ...requirement, key });
+  return `${key} In [${listSome([...requirement.values], 5)}]`;
+}
+
+export function unknownTypes(unseen: Unseen, path = REQUIREMENTS_PATH): Violation {
+  return { path, message: `the embedded catalog does not know ${unseen.what}`, unknown: true };
+}
+
+export function unknownProvider(pool: NodePool): Violation {
+  const { group, kind } = pool.spec.template.spec.nodeClassRef;
+  const message = `there is no catalog of instance types for ${quote(`${kind}.${group}`)}`;
+  return { path: 'spec.template.spec.nodeClassRef', message, unknown: true };
+}
