@@ -434,6 +434,80 @@ spec:
                             type: boolean
                             description: Adds node affinity that steers other pods away, instead of denying them. A pod that insists on gated capacity is still denied.
                         x-kubernetes-preserve-unknown-fields: true
+                      disruptionPace:
+                        type: object
+                        description: Slows the controller's voluntary disruption of the pools that it matches. It denies nothing, and binds only in Enforce mode.
+                        properties:
+                          minSavingPerHour:
+                            type: number
+                            description: Dollars an hour that moving pods must save, for each node removed.
+                            minimum: 0
+                          minSavingPercent:
+                            type: number
+                            description: The share of the price of the nodes removed that a replacement must save.
+                            minimum: 0
+                            maximum: 100
+                          minNodeAge:
+                            type: string
+                            description: A node that has pods is not consolidated before it is this old.
+                          maxPerHour:
+                            type: integer
+                            description: The most nodes disrupted in any hour, over all the pools that this rule matches.
+                            minimum: 0
+                          quietHours:
+                            type: array
+                            description: Times at which no move starts.
+                            items:
+                              type: object
+                              description: A time of day in which no node is disrupted by choice.
+                              properties:
+                                from:
+                                  type: string
+                                  description: When it starts, such as `"09:00"`.
+                                  minLength: 1
+                                to:
+                                  type: string
+                                  description: When it ends, up to `"24:00"`. A time earlier than `from` is on the next day.
+                                  minLength: 1
+                                days:
+                                  type: array
+                                  description: The days on which it starts. Every day by default.
+                                  items:
+                                    type: string
+                                    description: A day.
+                                    enum:
+                                      - Mon
+                                      - Tue
+                                      - Wed
+                                      - Thu
+                                      - Fri
+                                      - Sat
+                                      - Sun
+                                  minItems: 1
+                                reasons:
+                                  type: array
+                                  description: What it holds back. Everything by default.
+                                  items:
+                                    type: string
+                                    description: A reason.
+                                    enum:
+                                      - Empty
+                                      - Drifted
+                                      - Underutilized
+                                  minItems: 1
+                              x-kubernetes-preserve-unknown-fields: true
+                          timeZone:
+                            type: string
+                            description: The IANA time zone of `quietHours`, such as `Europe/Berlin`.
+                            minLength: 1
+                          singleReplicas:
+                            type: string
+                            description: What becomes of a workload's only pod. `Surge` starts its replacement first where that is safe, `Leave` keeps its node, and `Evict` lets it go down.
+                            enum:
+                              - Surge
+                              - Leave
+                              - Evict
+                        x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-preserve-unknown-fields: true
                   minItems: 1
                 mode:
