@@ -1,7 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { compileException, compilePolicy } from '../policies/engine/compile.js';
-import { API_VERSION, type GuardrailException, type GuardrailPolicy } from '../policies/engine/policy-schema.js';
+import {
+  API_VERSION,
+  type GuardrailException,
+  type GuardrailPolicy,
+} from '../policies/engine/policy-schema.js';
 import { nameOf } from '../policies/model/objects.js';
 import { quote } from '../policies/model/wording.js';
 import { type InputObject, type InputProblem, readInput } from './input/index.js';
@@ -84,7 +88,9 @@ function byName(objects: InputObject[], problems: InputProblem[]): Map<string, I
     if (!first) named.set(key, each);
     else if (!isDeepStrictEqual(first.source.child('spec').value, each.source.child('spec').value)) {
       const place = `${first.source.file}:${first.source.lineOf()}`;
-      problems.push(each.source.problem(`${titleOf(each.object)}: differs from the one of that name at ${place}`));
+      problems.push(
+        each.source.problem(`${titleOf(each.object)}: differs from the one of that name at ${place}`),
+      );
     }
   }
   return named;
@@ -93,6 +99,8 @@ function byName(objects: InputObject[], problems: InputProblem[]): Map<string, I
 function isValid(each: InputObject, problems: InputProblem[]): boolean {
   const { object, source } = each;
   const faults = (isPolicy(each) ? compilePolicy(object) : compileException(object)).problems;
-  problems.push(...faults.map(({ path, message }) => source.problem(`${titleOf(object)}: ${path}: ${message}`, path)));
+  problems.push(
+    ...faults.map(({ path, message }) => source.problem(`${titleOf(object)}: ${path}: ${message}`, path)),
+  );
   return faults.length === 0;
 }

@@ -8,7 +8,10 @@ const MAX_STEM_LENGTH = 54;
 
 /** One exception for each rule, namespace and kind, that names only the objects that break the rule today. */
 export function draftExceptions(findings: Sighting[], expiresAt: Date): string {
-  const groups = groupBy(refusals(findings), (each) => `${byRule(each)} ${byNamespace(each)} ${each.object.kind}`);
+  const groups = groupBy(
+    refusals(findings),
+    (each) => `${byRule(each)} ${byNamespace(each)} ${each.object.kind}`,
+  );
   const drafts = groups.map((group) => `---\n${dump(draft(group, expiresAt), { lineWidth: -1 })}`);
   return `# Drafts: give each its real reason, and delete those that you will fix instead.\n${drafts.join('')}`;
 }
@@ -17,7 +20,9 @@ function draft(group: Group, expiresAt: Date): object {
   const [{ object, finding }] = group;
   const { namespace } = object.metadata;
   // The next pod of an operator gets a new name with the same prefix.
-  const names = group.map(({ object: { metadata } }) => (metadata.generateName ? `${metadata.generateName}*` : (metadata.name ?? '')));
+  const names = group.map(({ object: { metadata } }) =>
+    metadata.generateName ? `${metadata.generateName}*` : (metadata.name ?? ''),
+  );
   const match = {
     ...(namespace && { namespaces: [namespace] }),
     kinds: [object.kind],
@@ -37,5 +42,8 @@ function draft(group: Group, expiresAt: Date): object {
 /** The hash keeps a later draft, for other objects, from replacing an earlier one. */
 function nameFor(stem: string, identity: unknown): string {
   const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 8);
-  return `${stem.toLowerCase().replace(/[^a-z0-9]+/g, '-').slice(0, MAX_STEM_LENGTH)}-${hash}`;
+  return `${stem
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, MAX_STEM_LENGTH)}-${hash}`;
 }

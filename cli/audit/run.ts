@@ -18,7 +18,9 @@ export async function runAudit(options: AuditOptions): Promise<void> {
     return finish(result, refusals(survey.findings).length > 0);
   }
   if (survey.unreadable.length > 0) {
-    process.stderr.write(`warning: you may not list ${survey.unreadable.join(', ')}, so drafts may be missing\n`);
+    process.stderr.write(
+      `warning: you may not list ${survey.unreadable.join(', ')}, so drafts may be missing\n`,
+    );
   }
   // Drafting is not a check, so it succeeds whatever it finds.
   finish(draftExceptions(survey.findings, new Date(Date.now() + options.expiresInDays * 24 * HOUR)), false);

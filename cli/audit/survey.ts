@@ -42,7 +42,11 @@ export interface Survey {
 }
 
 /** Judges what a cluster holds as if every rule were enforced. */
-export async function surveyCluster(client: KubeClient, given: PolicyInput, options: AuditOptions): Promise<Survey> {
+export async function surveyCluster(
+  client: KubeClient,
+  given: PolicyInput,
+  options: AuditOptions,
+): Promise<Survey> {
   const { policies, exceptions, unreadable, notes } = await choosePolicies(client, given);
   const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
   const enforced = PolicySet.of(policies, exceptions, { excludedNamespaces, enforceAll: true });
@@ -54,9 +58,14 @@ export async function surveyCluster(client: KubeClient, given: PolicyInput, opti
   const { objects, forbidden } = await readCluster(client, resources, { namespace, keep: speaksForItself });
   const judgeable = resources.filter((resource) => judgedKinds.some((kind) => serves(resource, kind)));
   if (judgeable.length > 0 && judgeable.every(({ kind }) => forbidden.includes(kind))) {
-    throw new Error(`you may not list any kind that the policy judges (${forbidden.join(', ')}). Try --namespace`);
+    throw new Error(
+      `you may not list any kind that the policy judges (${forbidden.join(', ')}). Try --namespace`,
+    );
   }
-  const facts = FactIndex.of(objects, factKinds.filter((kind) => !forbidden.includes(kind)));
+  const facts = FactIndex.of(
+    objects,
+    factKinds.filter((kind) => !forbidden.includes(kind)),
+  );
   facts.market = await readMarket(client, options.banisterNamespace);
 
   const world = { policies: enforced, facts, now: Date.now() };
@@ -77,12 +86,17 @@ async function choosePolicies(
   client: KubeClient,
   given: PolicyInput,
 ): Promise<Omit<PolicyInput, 'problems'> & Pick<Survey, 'unreadable' | 'notes'>> {
-  const wanted = [RESOURCES.guardrailExceptions, ...(given.policies.length > 0 ? [] : [RESOURCES.guardrailPolicies])];
+  const wanted = [
+    RESOURCES.guardrailExceptions,
+    ...(given.policies.length > 0 ? [] : [RESOURCES.guardrailPolicies]),
+  ];
   const { objects, forbidden } = await readCluster(client, wanted);
   const installed = objects.filter(({ kind }) => kind === 'GuardrailPolicy');
   const notes = installed
     .filter((policy) => compilePolicy(policy).problems.length > 0)
-    .map((policy) => `Policy ${quote(nameOf(policy))} is invalid. Only its last good version, if any, was used.`);
+    .map(
+      (policy) => `Policy ${quote(nameOf(policy))} is invalid. Only its last good version, if any, was used.`,
+    );
   const policies = [...given.policies, ...installed];
   if (policies.length === 0) {
     policies.push(...(await loadPolicies({ preset: [DEFAULT_PRESET] })).policies);
@@ -111,7 +125,10 @@ function speaksForItself(object: Manifest): boolean {
 
 async function readMarket(client: KubeClient, namespace: string): Promise<Market | undefined> {
   try {
-    const configMap = await client.get<KubeObject>(RESOURCES.configMaps, { namespace, name: MARKET_CONFIG_MAP });
+    const configMap = await client.get<KubeObject>(RESOURCES.configMaps, {
+      namespace,
+      name: MARKET_CONFIG_MAP,
+    });
     return configMap && marketFromConfigMap(configMap);
   } catch (error) {
     if (isForbidden(error)) return undefined;
@@ -119,7 +136,11 @@ async function readMarket(client: KubeClient, namespace: string): Promise<Market
   }
 }
 
-function judgeAll(objects: Manifest[], world: World, asWritten: PolicySet): Pick<Survey, 'findings' | 'unknown'> {
+function judgeAll(
+  objects: Manifest[],
+  world: World,
+  asWritten: PolicySet,
+): Pick<Survey, 'findings' | 'unknown'> {
   const modes = new Map(asWritten.rules.map(({ policy, name, mode }) => [`${policy}/${name}`, mode]));
   const result: Pick<Survey, 'findings' | 'unknown'> = { findings: [], unknown: [] };
   for (const object of objects) {

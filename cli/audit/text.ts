@@ -4,7 +4,15 @@ import { count, listSome, quote } from '../../policies/model/wording.js';
 import { isDenial } from '../check/report.js';
 import { describePolicies } from '../check/text.js';
 import { paint, printable } from '../terminal.js';
-import { byNamespace, byRule, countObjects, type Group, groupBy, refusals, refusedOperators } from './groups.js';
+import {
+  byNamespace,
+  byRule,
+  countObjects,
+  type Group,
+  groupBy,
+  refusals,
+  refusedOperators,
+} from './groups.js';
 import type { Sighting, Survey } from './survey.js';
 
 const SHOWN_PER_NAMESPACE = 3;
@@ -64,7 +72,9 @@ function summary({ policies, judged, findings, unknown, unreadable, notes }: Sur
   }
   lines.push(`Judged ${count(judged, 'object')} under ${describePolicies(policies)}: ${verdict}${doubt}.`);
   if (refused > 0) {
-    lines.push('They would keep running and could be updated, but not made anew. "-o exceptions" drafts exceptions.');
+    lines.push(
+      'They would keep running and could be updated, but not made anew. "-o exceptions" drafts exceptions.',
+    );
   }
   return lines;
 }

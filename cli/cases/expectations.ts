@@ -29,13 +29,16 @@ export function readExpectations(
   text.split('\n').forEach((source, index) => {
     const [, keyword, value = ''] = COMMENT.exec(source) ?? [];
     if (keyword === undefined) return;
-    const refuse = (message: string): void => void problems.push({ file, line: index + 1, message: message.trim() });
+    const refuse = (message: string): void =>
+      void problems.push({ file, line: index + 1, message: message.trim() });
     if (!KEYWORDS.includes(keyword)) return refuse(`unknown "# ${keyword}:". Use ${KEYWORDS.join(', ')}`);
-    if (value.trim() === '') return refuse(`"# ${keyword}:" says nothing. For no finding, write "# expect: pass"`);
+    if (value.trim() === '')
+      return refuse(`"# ${keyword}:" says nothing. For no finding, write "# expect: pass"`);
     if (keyword === 'expect-change') return void expected.changes.push(value.trim());
     if (keyword === 'expect' && value.trim() === 'pass') return;
     for (const rule of value.split(/[\s,]+/).filter(Boolean)) {
-      if (!knownRules.includes(rule)) refuse(`no policy has a rule ${quote(rule)}. ${didYouMean(rule, knownRules) ?? ''}`);
+      if (!knownRules.includes(rule))
+        refuse(`no policy has a rule ${quote(rule)}. ${didYouMean(rule, knownRules) ?? ''}`);
       expected[keyword === 'expect' ? 'findings' : 'unknown'].push(rule);
     }
   });
@@ -49,17 +52,27 @@ export function differences(expected: Expectations, results: Judged[]): string[]
   return [
     ...ruleDifferences('findings', 'finding', expected, results),
     ...ruleDifferences('unknown', 'unknown verdict', expected, results),
-    ...missingChanges.map((change) => `expected the change ${quote(change)}, but got ${made.map(quote).join(', ') || 'none'}`),
+    ...missingChanges.map(
+      (change) => `expected the change ${quote(change)}, but got ${made.map(quote).join(', ') || 'none'}`,
+    ),
   ];
 }
 
-function ruleDifferences(list: 'findings' | 'unknown', noun: string, expected: Expectations, results: Judged[]): string[] {
+function ruleDifferences(
+  list: 'findings' | 'unknown',
+  noun: string,
+  expected: Expectations,
+  results: Judged[],
+): string[] {
   const seen = new Set(results.flatMap((result) => result[list]).map(({ rule }) => rule));
   const missing = expected[list].filter((rule) => !seen.has(rule));
   const surplus = results.flatMap(({ object, source, [list]: findings }) =>
     findings
       .filter(({ rule }) => !expected[list].includes(rule))
-      .map((each) => `unexpected ${noun} at line ${source.lineOf(each.path)}, ${describeObject(object)}: ${formatFinding(each)}`),
+      .map(
+        (each) =>
+          `unexpected ${noun} at line ${source.lineOf(each.path)}, ${describeObject(object)}: ${formatFinding(each)}`,
+      ),
   );
   return [...missing.map((rule) => `no ${noun} of [${rule}], though one was expected`), ...surplus];
 }

@@ -28,7 +28,10 @@ export async function runCases(paths: string[], options: TestOptions): Promise<v
     else addPolicyFile(file, suite);
   }
   if (cases.length === 0) {
-    suite.problems.push({ file: paths.join(', '), message: 'no case found: no file has an "# expect:" comment' });
+    suite.problems.push({
+      file: paths.join(', '),
+      message: 'no case found: no file has an "# expect:" comment',
+    });
   }
 
   const outcomes: TestCase[] = [];
@@ -38,7 +41,11 @@ export async function runCases(paths: string[], options: TestOptions): Promise<v
     options.output === 'junit'
       ? junitXml('banister test', [...outcomes, ...problems.map(problemCase)])
       : textOf(outcomes, cases.length);
-  finish(result, outcomes.some(({ outcome }) => outcome), problems);
+  finish(
+    result,
+    outcomes.some(({ outcome }) => outcome),
+    problems,
+  );
 }
 
 /** A manifest with no expectation is most likely a case that would otherwise be skipped in silence. */
@@ -46,7 +53,8 @@ function addPolicyFile({ file, text }: InputFile, { options, policies, facts, pr
   if (facts?.objects.some(({ source }) => source.file === file)) return;
   const input = parseText(text, file, options.namespace);
   problems.push(...input.problems);
-  if (input.objects.every(({ object }) => object.kind.startsWith('Guardrail'))) policies.push(...input.objects);
+  if (input.objects.every(({ object }) => object.kind.startsWith('Guardrail')))
+    policies.push(...input.objects);
   else problems.push({ file, message: 'has no "# expect:" comment. Add one, or pass the file with --facts' });
 }
 
@@ -55,13 +63,19 @@ async function runCase({ file, text }: InputFile, suite: Suite): Promise<TestCas
   const { options, facts } = suite;
   const input = parseText(text, file, options.namespace);
   const given = await loadPolicies(options, [...suite.policies, ...input.objects]);
-  const report = judgeInput(input, given, { facts, enforceAll: true, excludedNamespaces: options.excludeNamespaces });
+  const report = judgeInput(input, given, {
+    facts,
+    enforceAll: true,
+    excludedNamespaces: options.excludeNamespaces,
+  });
   const rules = PolicySet.of(given.policies).rules.map(({ name }) => name);
   const { expected, problems: misspelt } = readExpectations(text, file, rules);
 
   let problems = report.problems;
-  if (problems.length === 0 && rules.length === 0) problems = [{ file, message: 'no policy: name one with --policy' }];
-  if (problems.length === 0 && input.objects.length === 0) problems = [{ file, message: 'no Kubernetes object found' }];
+  if (problems.length === 0 && rules.length === 0)
+    problems = [{ file, message: 'no policy: name one with --policy' }];
+  if (problems.length === 0 && input.objects.length === 0)
+    problems = [{ file, message: 'no Kubernetes object found' }];
   if (problems.length === 0) problems = misspelt;
   suite.problems.push(...problems);
   if (problems.length > 0) return [];

@@ -23,7 +23,12 @@ export function jsonReport({ results, problems }: Report): string {
   const located = (findings: Finding[], { object, source }: Judged): object[] =>
     findings.map((each) => findingJson(each, object, { file: source.file, line: source.lineOf(each.path) }));
   const mutations = ({ object, source, mutation }: Judged): object[] =>
-    (mutation?.changes ?? []).map((each) => ({ ...identity(object), file: source.file, line: source.lineOf(), ...each }));
+    (mutation?.changes ?? []).map((each) => ({
+      ...identity(object),
+      file: source.file,
+      line: source.lineOf(),
+      ...each,
+    }));
   return toJson({
     findings: results.flatMap((result) => located(result.findings, result)),
     unknown: results.flatMap((result) => located(result.unknown, result)),

@@ -46,7 +46,11 @@ function testCaseOf({ object, source, findings, unknown }: Judged): TestCase {
   const notes = lines(findings.filter((finding) => !isDenial(finding)));
   const testCase = { file: source.file, name: describeObject(object), notes };
   if (denials.length > 0) {
-    return { ...testCase, outcome: { kind: 'failure', lines: lines(denials) }, notes: [...notes, ...lines(unknown)] };
+    return {
+      ...testCase,
+      outcome: { kind: 'failure', lines: lines(denials) },
+      notes: [...notes, ...lines(unknown)],
+    };
   }
   return unknown.length > 0 ? { ...testCase, outcome: { kind: 'skipped', lines: lines(unknown) } } : testCase;
 }

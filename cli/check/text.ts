@@ -21,7 +21,9 @@ const INDENT = ' '.repeat(LABEL_WIDTH + 2);
 export function textReport(report: Report, showsDiff = false): string {
   const namesPolicy = report.policies.length > 1;
   const sections = report.results.map((result) => {
-    const lines = entriesOf(result).flatMap(([label, finding]) => findingLines(label, finding, result, namesPolicy));
+    const lines = entriesOf(result).flatMap(([label, finding]) =>
+      findingLines(label, finding, result, namesPolicy),
+    );
     if (showsDiff && result.mutation) lines.push(...mutationDiff(result, result.mutation));
     return lines.length === 0 ? '' : `${[heading(result), ...lines].join('\n')}\n\n`;
   });

@@ -26,7 +26,12 @@ export function registerAudit(program: Command): void {
     .option('--context <name>', 'the kubeconfig context to use')
     .option('-n, --namespace <name>', 'judge only this namespace', parseNamespace)
     .option('--exclude-namespaces <names>', 'not judged, besides kube-system; as for webhook', commaSeparated)
-    .option('--banister-namespace <name>', "Banister's own, which is not judged", parseNamespace, 'banister-system')
+    .option(
+      '--banister-namespace <name>',
+      "Banister's own, which is not judged",
+      parseNamespace,
+      'banister-system',
+    )
     .option('--all', 'in text output, list every finding and not a few of each group')
     .addOption(output.choices(['text', 'json', 'exceptions']).default('text'))
     .option('--expires-in-days <days>', 'how long the drafted exceptions last', parseDays, 30)

@@ -22,9 +22,15 @@ export interface TestOptions extends OfflineOptions {
 function addOfflineOptions(command: Command, formats: string[]): Command {
   return addPolicyOptions(command)
     .option('-n, --namespace <name>', 'the namespace of objects that name none', parseNamespace, 'default')
-    .option('--facts <path>', 'objects to know of but not to judge, such as the pools; may be repeated', repeated)
+    .option(
+      '--facts <path>',
+      'objects to know of but not to judge, such as the pools; may be repeated',
+      repeated,
+    )
     .option('--exclude-namespaces <names>', 'not judged, besides kube-system; as for webhook', commaSeparated)
-    .addOption(new Option('-o, --output <format>', 'how to print the result').choices(formats).default('text'));
+    .addOption(
+      new Option('-o, --output <format>', 'how to print the result').choices(formats).default('text'),
+    );
 }
 
 export function registerCheck(program: Command): void {

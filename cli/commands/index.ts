@@ -1,11 +1,18 @@
 import type { Command } from 'commander';
+import { registerAudit } from './audit.js';
+import { registerCheck, registerTest } from './check.js';
 import { registerCrds } from './crds.js';
+import { registerInit } from './init.js';
 import { registerDemo, registerSandbox } from './sandbox.js';
 
 /** Each entry declares a command's flags, and imports its work only when it runs. */
 export const COMMANDS: ((program: Command) => void)[] = [
   registerSandbox,
   registerDemo,
+  registerInit,
+  registerCheck,
+  registerTest,
+  registerAudit,
   registerCrds,
   // One line for each command.
 ];

@@ -60,7 +60,11 @@ export async function readCluster(
 }
 
 /** The field lists in `managedFields` are half of an object, and nothing reads them. Their managers stay. */
-async function listTrimmed(client: KubeClient, resource: Resource, { namespace, keep = () => true }: ReadOptions): Promise<Manifest[]> {
+async function listTrimmed(
+  client: KubeClient,
+  resource: Resource,
+  { namespace, keep = () => true }: ReadOptions,
+): Promise<Manifest[]> {
   type Stored = Manifest & { metadata: { managedFields?: { fieldsV1?: unknown }[] } };
   const objects: Manifest[] = [];
   for await (const { items } of client.pages<Stored>(resource, { namespace })) {

@@ -56,10 +56,17 @@ export function whyUnusable(apiVersion: string, kind: string): string | undefine
 }
 
 function whyMisspelt(apiVersion: string, kind: string): string | undefined {
-  const neighbours = [...BY_LOWER_CASE.values()].filter(({ resource }) => apiVersionOf(resource) === apiVersion);
-  const hint = didYouMean(kind.normalize('NFKC'), neighbours.map(({ resource }) => resource.kind));
+  const neighbours = [...BY_LOWER_CASE.values()].filter(
+    ({ resource }) => apiVersionOf(resource) === apiVersion,
+  );
+  const hint = didYouMean(
+    kind.normalize('NFKC'),
+    neighbours.map(({ resource }) => resource.kind),
+  );
   const knowsEveryKind = /^(banister\.|karpenter\.sh\/v1$)/.test(apiVersion);
-  return hint || knowsEveryKind ? `${apiVersion} has no kind ${quote(kind)}. ${hint ?? ''}`.trim() : undefined;
+  return hint || knowsEveryKind
+    ? `${apiVersion} has no kind ${quote(kind)}. ${hint ?? ''}`.trim()
+    : undefined;
 }
 
 /** For kinds that Banister does not know, a guess: without a cluster, nothing tells their scope. */
