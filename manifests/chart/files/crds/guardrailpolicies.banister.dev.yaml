@@ -1,0 +1,681 @@
+# Written by `npm run generate` from manifests/schemas. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: guardrailpolicies.banister.dev
+spec:
+  group: banister.dev
+  names:
+    kind: GuardrailPolicy
+    plural: guardrailpolicies
+    categories:
+      - banister
+    listKind: GuardrailPolicyList
+    singular: guardrailpolicy
+  scope: Cluster
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Mode
+          jsonPath: .spec.mode
+          type: string
+        - name: Ready
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          type: string
+        - name: Violations
+          jsonPath: .status.audit.violations
+          type: integer
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+        - name: Message
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          type: string
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Rules, and the objects that they judge.
+          x-kubernetes-preserve-unknown-fields: true
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              description: Rules, and the objects that they judge.
+              properties:
+                rules:
+                  type: array
+                  description: Each has a name and exactly one type.
+                  items:
+                    type: object
+                    description: A rule.
+                    properties:
+                      name:
+                        type: string
+                        description: Shown in brackets in every finding.
+                        minLength: 1
+                        pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                        maxLength: 63
+                      mode:
+                        type: string
+                        description: Audit records, Warn also tells kubectl, Enforce denies and mutates.
+                        enum:
+                          - Audit
+                          - Warn
+                          - Enforce
+                      match:
+                        type: object
+                        description: Which objects are meant. Every term that is given must hold.
+                        properties:
+                          namespaces:
+                            type: array
+                            description: Only these namespaces.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                          excludeNamespaces:
+                            type: array
+                            description: Not these namespaces.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                          namespaceSelector:
+                            type: object
+                            description: Only namespaces with these labels.
+                            properties:
+                              matchLabels:
+                                type: object
+                                description: Labels that must all be present.
+                                additionalProperties:
+                                  type: string
+                                  description: A label value.
+                                  minLength: 0
+                              matchExpressions:
+                                type: array
+                                description: Conditions that must all hold.
+                                items:
+                                  type: object
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: A label key.
+                                      minLength: 1
+                                    operator:
+                                      type: string
+                                      description: How the label is compared.
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      description: The values, for In and NotIn.
+                                      items:
+                                        type: string
+                                        description: A label value.
+                                        minLength: 0
+                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          objectSelector:
+                            type: object
+                            description: Only objects with these labels. A workload also has its pod template's.
+                            properties:
+                              matchLabels:
+                                type: object
+                                description: Labels that must all be present.
+                                additionalProperties:
+                                  type: string
+                                  description: A label value.
+                                  minLength: 0
+                              matchExpressions:
+                                type: array
+                                description: Conditions that must all hold.
+                                items:
+                                  type: object
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: A label key.
+                                      minLength: 1
+                                    operator:
+                                      type: string
+                                      description: How the label is compared.
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      description: The values, for In and NotIn.
+                                      items:
+                                        type: string
+                                        description: A label value.
+                                        minLength: 0
+                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          kinds:
+                            type: array
+                            description: Only these kinds. A pod that Kubernetes makes counts as its workload too.
+                            items:
+                              type: string
+                              description: A kind.
+                              minLength: 1
+                          names:
+                            type: array
+                            description: Only objects with these names. A pod that Kubernetes makes also has the name of its workload.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodePoolDiversity:
+                        type: object
+                        description: A pool needs enough instance types, families and zones, or one shortage at EC2 leaves it with nothing to launch. It counts what the catalog really offers under the requirements and template labels.
+                        properties:
+                          capacityTypes:
+                            type: array
+                            description: Only pools that can launch one of these are judged, and only these offerings count. All if omitted.
+                            items:
+                              type: string
+                              description: A capacity type.
+                              enum:
+                                - spot
+                                - on-demand
+                                - reserved
+                          minInstanceTypes:
+                            type: integer
+                            description: The fewest instance types.
+                            minimum: 0
+                          minFamilies:
+                            type: integer
+                            description: The fewest instance families, such as `m6i`.
+                            minimum: 0
+                          minZones:
+                            type: integer
+                            description: The fewest zones.
+                            minimum: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodePoolLimits:
+                        type: object
+                        description: A pool needs limits, or one runaway workload can launch nodes until the account runs out of quota.
+                        properties:
+                          required:
+                            type: array
+                            description: The limits that a pool must set. A static pool (`spec.replicas`) needs `nodes` instead.
+                            items:
+                              type: string
+                              description: A resource name.
+                              minLength: 1
+                          max:
+                            type: object
+                            description: The highest value of each limit, where the pool sets it.
+                            additionalProperties:
+                              description: A quantity.
+                              x-kubernetes-preserve-unknown-fields: true
+                          defaults:
+                            type: object
+                            description: Limits to give a new pool that lacks them, instead of denying it. A static pool gets only `nodes`.
+                            additionalProperties:
+                              description: A quantity.
+                              x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      podRequests:
+                        type: object
+                        description: Every container, init container and sidecar must say what it needs, so that nodes can be sized for it.
+                        properties:
+                          requests:
+                            type: array
+                            description: Resources whose request must be above zero.
+                            items:
+                              type: string
+                              description: A resource, such as `cpu` or `memory`.
+                              minLength: 1
+                          limits:
+                            type: array
+                            description: Resources whose limit must be above zero.
+                            items:
+                              type: string
+                              description: A resource, such as `cpu` or `memory`.
+                              minLength: 1
+                          defaults:
+                            type: object
+                            description: Requests to fill in on new pods, instead of denying. Never above the container's limit.
+                            additionalProperties:
+                              description: A request.
+                              x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      requirePDB:
+                        type: object
+                        description: A replicated service needs a PodDisruptionBudget, or one drain can take all of its pods at once.
+                        properties:
+                          minReplicas:
+                            type: integer
+                            description: Workloads with fewer replicas need none.
+                            minimum: 1
+                          onCreate:
+                            type: string
+                            description: What a new workload with no budget gets. Files often have the budget after the workload.
+                            enum:
+                              - Warn
+                              - Deny
+                          gracePeriod:
+                            type: string
+                            description: "With `onCreate: Warn`, the age from which a change to the pod spec is denied. Only for workloads made since the rule was enforced."
+                        x-kubernetes-preserve-unknown-fields: true
+                      drainablePDB:
+                        type: object
+                        description: No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining.
+                        properties: {}
+                        x-kubernetes-preserve-unknown-fields: true
+                      tolerationGate:
+                        type: object
+                        description: Only some namespaces may tolerate a taint, or name a node that has it.
+                        properties:
+                          taints:
+                            type: array
+                            description: The taints that are gated.
+                            items:
+                              type: object
+                              description: A taint.
+                              properties:
+                                key:
+                                  type: string
+                                  description: Its key.
+                                  minLength: 1
+                                value:
+                                  type: string
+                                  description: Its value. Any, if omitted.
+                                  minLength: 0
+                                effect:
+                                  type: string
+                                  description: Its effect. Any, if omitted.
+                                  enum:
+                                    - NoSchedule
+                                    - PreferNoSchedule
+                                    - NoExecute
+                              x-kubernetes-preserve-unknown-fields: true
+                            minItems: 1
+                          allowedNamespaces:
+                            type: array
+                            description: The namespaces that are let through.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                          allowedNamespaceSelector:
+                            type: object
+                            description: Namespaces with these labels are let through too.
+                            properties:
+                              matchLabels:
+                                type: object
+                                description: Labels that must all be present.
+                                additionalProperties:
+                                  type: string
+                                  description: A label value.
+                                  minLength: 0
+                              matchExpressions:
+                                type: array
+                                description: Conditions that must all hold.
+                                items:
+                                  type: object
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: A label key.
+                                      minLength: 1
+                                    operator:
+                                      type: string
+                                      description: How the label is compared.
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      description: The values, for In and NotIn.
+                                      items:
+                                        type: string
+                                        description: A label value.
+                                        minLength: 0
+                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          allowDaemonSets:
+                            type: boolean
+                            description: "Lets DaemonSets through in every namespace: node agents often tolerate everything."
+                        x-kubernetes-preserve-unknown-fields: true
+                      capacityGate:
+                        type: object
+                        description: "Only some namespaces may reach certain capacity, by tolerations, selectors and affinity together, whether or not it is tainted. DaemonSets are let through: they launch nothing."
+                        properties:
+                          capacityTypes:
+                            type: array
+                            description: Gates these capacity types.
+                            items:
+                              type: string
+                              description: A capacity type.
+                              enum:
+                                - spot
+                                - on-demand
+                                - reserved
+                          nodePools:
+                            type: array
+                            description: Gates these NodePools.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                          accelerators:
+                            type: boolean
+                            description: Gates instance types with GPUs or other accelerators.
+                          allowedNamespaces:
+                            type: array
+                            description: The namespaces that are let through.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                          allowedNamespaceSelector:
+                            type: object
+                            description: Namespaces with these labels are let through too.
+                            properties:
+                              matchLabels:
+                                type: object
+                                description: Labels that must all be present.
+                                additionalProperties:
+                                  type: string
+                                  description: A label value.
+                                  minLength: 0
+                              matchExpressions:
+                                type: array
+                                description: Conditions that must all hold.
+                                items:
+                                  type: object
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: A label key.
+                                      minLength: 1
+                                    operator:
+                                      type: string
+                                      description: How the label is compared.
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      description: The values, for In and NotIn.
+                                      items:
+                                        type: string
+                                        description: A label value.
+                                        minLength: 0
+                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          pin:
+                            type: boolean
+                            description: Adds node affinity that steers other pods away, instead of denying them. A pod that insists on gated capacity is still denied.
+                        x-kubernetes-preserve-unknown-fields: true
+                      disruptionPace:
+                        type: object
+                        description: Slows the controller's voluntary disruption of the pools that it matches. It denies nothing, and binds only in Enforce mode.
+                        properties:
+                          minSavingPerHour:
+                            type: number
+                            description: Dollars an hour that moving pods must save, for each node removed.
+                            minimum: 0
+                          minSavingPercent:
+                            type: number
+                            description: The share of the price of the nodes removed that a replacement must save.
+                            minimum: 0
+                            maximum: 100
+                          minNodeAge:
+                            type: string
+                            description: A node that has pods is not consolidated before it is this old.
+                          maxPerHour:
+                            type: integer
+                            description: The most nodes disrupted in any hour, over all the pools that this rule matches.
+                            minimum: 0
+                          quietHours:
+                            type: array
+                            description: Times at which no move starts.
+                            items:
+                              type: object
+                              description: A time of day in which no node is disrupted by choice.
+                              properties:
+                                from:
+                                  type: string
+                                  description: When it starts, such as `"09:00"`.
+                                  minLength: 1
+                                to:
+                                  type: string
+                                  description: When it ends, up to `"24:00"`. A time earlier than `from` is on the next day.
+                                  minLength: 1
+                                days:
+                                  type: array
+                                  description: The days on which it starts. Every day by default.
+                                  items:
+                                    type: string
+                                    description: A day.
+                                    enum:
+                                      - Mon
+                                      - Tue
+                                      - Wed
+                                      - Thu
+                                      - Fri
+                                      - Sat
+                                      - Sun
+                                  minItems: 1
+                                reasons:
+                                  type: array
+                                  description: What it holds back. Everything by default.
+                                  items:
+                                    type: string
+                                    description: A reason.
+                                    enum:
+                                      - Empty
+                                      - Drifted
+                                      - Underutilized
+                                  minItems: 1
+                              x-kubernetes-preserve-unknown-fields: true
+                          timeZone:
+                            type: string
+                            description: The IANA time zone of `quietHours`, such as `Europe/Berlin`.
+                            minLength: 1
+                          singleReplicas:
+                            type: string
+                            description: What becomes of a workload's only pod. `Surge` starts its replacement first where that is safe, `Leave` keeps its node, and `Evict` lets it go down.
+                            enum:
+                              - Surge
+                              - Leave
+                              - Evict
+                        x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-preserve-unknown-fields: true
+                  minItems: 1
+                mode:
+                  type: string
+                  description: Audit records, Warn also tells kubectl, Enforce denies and mutates.
+                  enum:
+                    - Audit
+                    - Warn
+                    - Enforce
+                match:
+                  type: object
+                  description: Which objects are meant. Every term that is given must hold.
+                  properties:
+                    namespaces:
+                      type: array
+                      description: Only these namespaces.
+                      items:
+                        type: string
+                        description: A name, in which `*` stands for any text and `?` for one character.
+                        minLength: 1
+                    excludeNamespaces:
+                      type: array
+                      description: Not these namespaces.
+                      items:
+                        type: string
+                        description: A name, in which `*` stands for any text and `?` for one character.
+                        minLength: 1
+                    namespaceSelector:
+                      type: object
+                      description: Only namespaces with these labels.
+                      properties:
+                        matchLabels:
+                          type: object
+                          description: Labels that must all be present.
+                          additionalProperties:
+                            type: string
+                            description: A label value.
+                            minLength: 0
+                        matchExpressions:
+                          type: array
+                          description: Conditions that must all hold.
+                          items:
+                            type: object
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                type: string
+                                description: A label key.
+                                minLength: 1
+                              operator:
+                                type: string
+                                description: How the label is compared.
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                              values:
+                                type: array
+                                description: The values, for In and NotIn.
+                                items:
+                                  type: string
+                                  description: A label value.
+                                  minLength: 0
+                            x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    objectSelector:
+                      type: object
+                      description: Only objects with these labels. A workload also has its pod template's.
+                      properties:
+                        matchLabels:
+                          type: object
+                          description: Labels that must all be present.
+                          additionalProperties:
+                            type: string
+                            description: A label value.
+                            minLength: 0
+                        matchExpressions:
+                          type: array
+                          description: Conditions that must all hold.
+                          items:
+                            type: object
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                type: string
+                                description: A label key.
+                                minLength: 1
+                              operator:
+                                type: string
+                                description: How the label is compared.
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                              values:
+                                type: array
+                                description: The values, for In and NotIn.
+                                items:
+                                  type: string
+                                  description: A label value.
+                                  minLength: 0
+                            x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    kinds:
+                      type: array
+                      description: Only these kinds. A pod that Kubernetes makes counts as its workload too.
+                      items:
+                        type: string
+                        description: A kind.
+                        minLength: 1
+                    names:
+                      type: array
+                      description: Only objects with these names. A pod that Kubernetes makes also has the name of its workload.
+                      items:
+                        type: string
+                        description: A name, in which `*` stands for any text and `?` for one character.
+                        minLength: 1
+                  x-kubernetes-preserve-unknown-fields: true
+                workloadKinds:
+                  type: array
+                  description: Custom kinds that workload rules judge too.
+                  items:
+                    type: object
+                    description: A custom kind that has a pod template.
+                    properties:
+                      group:
+                        type: string
+                        description: Its API group, such as `argoproj.io`.
+                        minLength: 1
+                      kind:
+                        type: string
+                        description: Its kind, such as `Rollout`.
+                        minLength: 1
+                      templatePath:
+                        type: string
+                        description: Where its pod template is.
+                        minLength: 1
+                        pattern: ^[\w-]+(\.[\w-]+)*$
+                      replicasPath:
+                        type: string
+                        description: Where its replica count is, if it is a replicated service.
+                        minLength: 1
+                        pattern: ^[\w-]+(\.[\w-]+)*$
+                    x-kubernetes-preserve-unknown-fields: true
+                trustedOperators:
+                  type: array
+                  description: Operators that are treated like Kubernetes' own controllers.
+                  items:
+                    type: object
+                    description: An operator whose objects are mutated and audited, but never denied.
+                    properties:
+                      serviceAccount:
+                        type: string
+                        description: "`namespace/name`, in which `*` stands for any text."
+                        minLength: 1
+                        pattern: ^[^/:]+/[^/:]+$
+                      ownerKinds:
+                        type: array
+                        description: The kinds that own its pods. The audit and the controller see no request, and know its pods by these.
+                        items:
+                          type: string
+                          description: A kind.
+                          minLength: 1
+                    x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-preserve-unknown-fields: true
+            status:
+              type: object
+              description: Written by Banister.
+              x-kubernetes-preserve-unknown-fields: true
