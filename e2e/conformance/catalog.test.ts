@@ -8,7 +8,8 @@ import { parseResources } from '../../policies/model/resources.js';
 
 const rows = JSON.parse(readFileSync(packagePath('..', 'shared', 'data', 'expected-nodes.json'), 'utf8'));
 const catalog = catalogFor(embeddedMarket());
-const without = (record, keys) => Object.fromEntries(Object.entries(record).filter(([key]) => !keys.includes(key)));
+const without = (record, keys) =>
+  Object.fromEntries(Object.entries(record).filter(([key]) => !keys.includes(key)));
 
 test('the catalog has exactly the documented types', () => {
   expect(rows).toHaveLength(1152);
@@ -17,13 +18,17 @@ test('the catalog has exactly the documented types', () => {
 
 test("every type has Karpenter's labels, but for those that the catalog declares unknown", () => {
   for (const { name, labels } of rows) {
-    expect(without(catalog.byName.get(name).labels, [LABEL.region])).toEqual(without(labels, [...catalog.unknownLabels]));
+    expect(without(catalog.byName.get(name).labels, [LABEL.region])).toEqual(
+      without(labels, [...catalog.unknownLabels]),
+    );
   }
 });
 
 test("every type has Karpenter's allocatable, but for pod ENIs and EFA", () => {
   for (const { name, allocatable } of rows) {
-    const expected = parseResources(without(allocatable, ['vpc.amazonaws.com/pod-eni', 'vpc.amazonaws.com/efa']));
+    const expected = parseResources(
+      without(allocatable, ['vpc.amazonaws.com/pod-eni', 'vpc.amazonaws.com/efa']),
+    );
     expect({ name, ...catalog.byName.get(name).allocatable }).toEqual({ name, ...expected });
   }
 });

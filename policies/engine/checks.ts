@@ -19,15 +19,20 @@ export function violationsOf(
   world: World,
   isAdmission: boolean,
 ): Violation[] {
+  if (sides.subject.unreadable) return unreadable(sides.subject.unreadable);
   const context = contextFor(rule, sides.subject.request, world, isAdmission);
   try {
     return rule.definition.checkObject
       ? checkAsObject(rule, sides, context)
       : checkByKind(rule, sides.subject, context);
   } catch (error) {
-    const cause = error instanceof Error ? error.message : String(error);
-    return [{ path: 'spec', message: `has a shape that the rule could not read (${cause})`, unknown: true }];
+    return unreadable(error);
   }
+}
+
+function unreadable(error: unknown): Violation[] {
+  const cause = error instanceof Error ? error.message : String(error);
+  return [{ path: 'spec', message: `has a shape that the rule could not read (${cause})`, unknown: true }];
 }
 
 function checkByKind(

@@ -11,25 +11,52 @@ const SIZED = { podRequests: {} };
 describe('an invalid policy names the field and the cause', () => {
   test.each([
     [[SIZED], { macth: {} }, 'spec.macth: unknown field "macth". Did you mean "match"?'],
-    [[SIZED], { mode: 'enforce' }, 'spec.mode: must be one of Audit, Warn, Enforce; found "enforce". Did you mean "Enforce"?'],
+    [
+      [SIZED],
+      { mode: 'enforce' },
+      'spec.mode: must be one of Audit, Warn, Enforce; found "enforce". Did you mean "Enforce"?',
+    ],
     [[SIZED], { match: { namespaces: 'shop' } }, 'spec.match.namespaces: must be a list; found "shop".'],
     [[], {}, 'spec.rules: must not be empty.'],
-    [[{ podRequest: {} }], {}, 'spec.rules[0].podRequest: unknown field "podRequest". Did you mean "podRequests"?'],
+    [
+      [{ podRequest: {} }],
+      {},
+      'spec.rules[0].podRequest: unknown field "podRequest". Did you mean "podRequests"?',
+    ],
     [[{ podRequests: null }], {}, 'spec.rules[0].podRequests: must be a map; found nothing.'],
     [[{ ...SIZED, drainablePDB: {} }], {}, expect.stringMatching(/^spec.rules\[0\]: has several types/)],
     [[{}], {}, expect.stringMatching(/^spec.rules\[0\]: needs a type, one of: .*podRequests/)],
     [[SIZED, SIZED], {}, 'spec.rules[1].name: "rule" names an earlier rule too.'],
     [[{ tolerationGate: {} }], {}, 'spec.rules[0].tolerationGate.taints: is required.'],
-    [[{ requirePDB: { gracePeriod: '2d' } }], {}, 'spec.rules[0].requirePDB.gracePeriod: must be a duration such as 90s, 2m or 720h; found "2d".'],
-    [[{ podRequests: { defaults: { memory: '1GB' } } }], {}, expect.stringMatching(/defaults.memory: must be a quantity .* found "1GB"/)],
-    [[{ podRequests: { requests: ['cpus'] } }], {}, 'spec.rules[0].podRequests.requests[0]: "cpus" is no resource. Did you mean "cpu"?'],
+    [
+      [{ requirePDB: { gracePeriod: '2d' } }],
+      {},
+      'spec.rules[0].requirePDB.gracePeriod: must be a duration such as 90s, 2m or 720h; found "2d".',
+    ],
+    [
+      [{ podRequests: { defaults: { memory: '1GB' } } }],
+      {},
+      expect.stringMatching(/defaults.memory: must be a quantity .* found "1GB"/),
+    ],
+    [
+      [{ podRequests: { requests: ['cpus'] } }],
+      {},
+      'spec.rules[0].podRequests.requests[0]: "cpus" is no resource. Did you mean "cpu"?',
+    ],
     [
       [{ ...SIZED, match: { objectSelector: { matchExpressions: [{ key: 'a', operator: 'In' }] } } }],
       {},
       'spec.rules[0].match.objectSelector.matchExpressions[0].values: must not be empty for the operator In.',
     ],
     [
-      [{ tolerationGate: { taints: [{ key: 'k' }], allowedNamespaceSelector: { matchExpressions: [{ key: 'a', operator: 'NotIn' }] } } }],
+      [
+        {
+          tolerationGate: {
+            taints: [{ key: 'k' }],
+            allowedNamespaceSelector: { matchExpressions: [{ key: 'a', operator: 'NotIn' }] },
+          },
+        },
+      ],
       {},
       'spec.rules[0].tolerationGate.allowedNamespaceSelector.matchExpressions[0].values: must not be empty for the operator NotIn.',
     ],
@@ -40,12 +67,17 @@ describe('an invalid policy names the field and the cause', () => {
   });
 
   test('a field beside spec is one too', () => {
-    expect(compilePolicy({ ...policyOf(SIZED), match: {} })).toMatchObject({ policy: undefined, problems: [{ path: 'match' }] });
+    expect(compilePolicy({ ...policyOf(SIZED), match: {} })).toMatchObject({
+      policy: undefined,
+      problems: [{ path: 'match' }],
+    });
   });
 });
 
 test("a rule's mode overrides its policy's, and Audit is the default", () => {
-  const { policy } = compilePolicy(policyOf([SIZED, { name: 'loud', mode: 'Warn', ...SIZED }], { mode: undefined }));
+  const { policy } = compilePolicy(
+    policyOf([SIZED, { name: 'loud', mode: 'Warn', ...SIZED }], { mode: undefined }),
+  );
   expect(policy.rules.map(({ mode }) => mode)).toEqual(['Audit', 'Warn']);
 });
 
@@ -63,15 +95,26 @@ test.each([
 test('any JSON gives a policy or problems, and never a crash', () => {
   const bodies = Object.entries(RULES).map(([type, { schema }]) =>
     fc
-      .dictionary(fc.constantFrom('__proto__', 'constructor', ...Object.keys(schema.properties)), fc.jsonValue({ maxDepth: 2 }), { maxKeys: 2 })
+      .dictionary(
+        fc.constantFrom('__proto__', 'constructor', ...Object.keys(schema.properties)),
+        fc.jsonValue({ maxDepth: 2 }),
+        { maxKeys: 2 },
+      )
       .map((params) => ({ name: 'rule', [type]: params })),
   );
-  const spec = fc.oneof(fc.jsonValue(), fc.record({ rules: fc.array(fc.oneof(fc.jsonValue(), ...bodies), { maxLength: 2 }) }));
+  const spec = fc.oneof(
+    fc.jsonValue(),
+    fc.record({ rules: fc.array(fc.oneof(fc.jsonValue(), ...bodies), { maxLength: 2 }) }),
+  );
   fc.assert(
     fc.property(spec, (written) => {
-      const { policy, problems } = compilePolicy({ metadata: { name: 'fuzzed' }, spec: JSON.parse(JSON.stringify(written)) });
+      const { policy, problems } = compilePolicy({
+        metadata: { name: 'fuzzed' },
+        spec: JSON.parse(JSON.stringify(written)),
+      });
       expect(problems.length === 0).toBe(policy !== undefined);
-      for (const { path, message } of problems) expect(`${path} ${message}`).toMatch(/^spec(?!.*Cannot read)/s);
+      for (const { path, message } of problems)
+        expect(`${path} ${message}`).toMatch(/^spec(?!.*Cannot read)/s);
     }),
     { numRuns: 2000 },
   );

@@ -1,4 +1,4 @@
-import type { KubeObject, LabelSelector } from '../model/kubernetes.js';
+import type { KubeObject } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
 import { fieldPath, isRecord, nameOf } from '../model/objects.js';
 import { quote } from '../model/wording.js';
@@ -59,9 +59,8 @@ export const compileException = memoize(
     const problems = [...strayFields(object), ...problemsWith(object.spec, EXCEPTION_SPEC_SCHEMA, 'spec')];
     if (problems.length > 0) return { problems };
     const spec = object.spec as ExceptionSpec;
-    problems.push(...matchProblems(spec.match, 'spec.match'));
     const exception = { ...spec, name: nameOf(object), expiresAt: Date.parse(spec.expiresAt) };
-    return problems.length > 0 ? { problems } : { exception, problems };
+    return { exception, problems };
   },
 );
 
@@ -82,9 +81,8 @@ function compileSpec(
   if (outlineProblems.length > 0) return undefined;
 
   const spec = written as PolicySpec;
-  problems.push(...duplicateNames(spec), ...matchProblems(spec.match, 'spec.match'));
+  problems.push(...duplicateNames(spec));
   const rules = spec.rules.flatMap(({ name, mode, match }, index): CompiledRule[] => {
-    problems.push(...matchProblems(match, `spec.rules[${index}].match`));
     const body = bodies[index];
     const since = object.status?.rules?.find((rule) => rule.name === name)?.enforcedSince;
     const rule = {
@@ -139,21 +137,5 @@ function duplicateNames({ rules }: PolicySpec): Problem[] {
     return isRepeat
       ? [{ path: `spec.rules[${index}].name`, message: `${quote(name)} names an earlier rule too.` }]
       : [];
-  });
-}
-
-function matchProblems(match: Match | undefined, path: string): Problem[] {
-  return [
-    ...selectorProblems(match?.namespaceSelector, `${path}.namespaceSelector`),
-    ...selectorProblems(match?.objectSelector, `${path}.objectSelector`),
-  ];
-}
-
-function selectorProblems(selector: LabelSelector | undefined, path: string): Problem[] {
-  return (selector?.matchExpressions ?? []).flatMap(({ operator, values = [] }, index) => {
-    const takesValues = operator === 'In' || operator === 'NotIn';
-    if (takesValues === values.length > 0) return [];
-    const message = `must ${takesValues ? 'not ' : ''}be empty for the operator ${operator}.`;
-    return [{ path: `${path}.matchExpressions[${index}].values`, message }];
   });
 }

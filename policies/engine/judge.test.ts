@@ -1,5 +1,14 @@
 import { describe, expect, test } from '@jest/globals';
-import { autoscaler, budget, exception, namespace, ownedBy, pod, pool, workload } from '../testing/objects.js';
+import {
+  autoscaler,
+  budget,
+  exception,
+  namespace,
+  ownedBy,
+  pod,
+  pool,
+  workload,
+} from '../testing/objects.js';
 import { checked, NOW, policyOf, worldOf } from '../testing/worlds.js';
 import { audit, factsBehind, judge } from './judge.js';
 import { formatDenial, formatWarnings } from './messages.js';
@@ -8,18 +17,37 @@ const SIZED = { name: 'sized', podRequests: {} };
 const bare = (...names) => ({ containers: names.map((name) => ({ name })) });
 const UNSIZED = bare('app');
 const create = (object, username = 'alice') => ({ operation: 'CREATE', object, userInfo: { username } });
-const update = (oldObject, object, more = {}) => ({ ...create(object), operation: 'UPDATE', oldObject, ...more });
+const update = (oldObject, object, more = {}) => ({
+  ...create(object),
+  operation: 'UPDATE',
+  oldObject,
+  ...more,
+});
 const actions = (verdict) => [...new Set(verdict.findings.map(({ action }) => action))];
 const inKubeSystem = (name) => `system:serviceaccount:kube-system:${name}`;
 
-test.each([['Audit', 'record'], ['Warn', 'warn'], ['Enforce', 'deny']])('%s leads to %s', (mode, action) => {
+test.each([
+  ['Audit', 'record'],
+  ['Warn', 'warn'],
+  ['Enforce', 'deny'],
+])('%s leads to %s', (mode, action) => {
   const verdict = judge(create(pod(UNSIZED)), worldOf({ ...SIZED, mode }));
-  expect([verdict.allowed, actions(verdict), formatWarnings(verdict).length]).toEqual([mode !== 'Enforce', [action], mode === 'Warn' ? 2 : 0]);
+  expect([verdict.allowed, actions(verdict), formatWarnings(verdict).length]).toEqual([
+    mode !== 'Enforce',
+    [action],
+    mode === 'Warn' ? 2 : 0,
+  ]);
 });
 
 test('a denial lists every violation with its rule, field and fix', () => {
-  const object = workload({ replicas: 2, spec: { containers: [{ name: 'a\nb', resources: { requests: { cpu: 1 } } }] } });
-  const verdict = judge(create(object), worldOf([SIZED, { name: 'covered', requirePDB: { onCreate: 'Deny' } }]));
+  const object = workload({
+    replicas: 2,
+    spec: { containers: [{ name: 'a\nb', resources: { requests: { cpu: 1 } } }] },
+  });
+  const verdict = judge(
+    create(object),
+    worldOf([SIZED, { name: 'covered', requirePDB: { onCreate: 'Deny' } }]),
+  );
   expect(formatDenial(object, verdict).split('\n')).toEqual([
     'Deployment "api" breaks 2 rules of policy "test":',
     '  [sized] spec.template.spec.containers[0].resources.requests.memory: missing.',
@@ -42,10 +70,16 @@ describe('who sends the request decides, not who is named as owner', () => {
     ['system:serviceaccount:shop:strimzi-operator', 'deny'],
     [inKubeSystem('dashboard-admin'), 'deny'],
     ['alice', 'deny'],
-  ])('%s: %s', (username, action) => expect(actions(judge(create(owned, username), world))).toEqual([action]));
+  ])('%s: %s', (username, action) =>
+    expect(actions(judge(create(owned, username), world))).toEqual([action]),
+  );
 
   test('the audit, which sees no sender, goes by the owner', () => {
-    const owners = [ownedBy('ReplicaSet', 'a'), ownedBy('StrimziPodSet', 'a', 'strimzi.io/v1'), ownedBy('Job', 'a', 'volcano.sh/v1')];
+    const owners = [
+      ownedBy('ReplicaSet', 'a'),
+      ownedBy('StrimziPodSet', 'a', 'strimzi.io/v1'),
+      ownedBy('Job', 'a', 'volcano.sh/v1'),
+    ];
     expect(owners.map((owner) => audit(pod(UNSIZED, owner), world).allowed)).toEqual([true, true, false]);
   });
 });
@@ -56,7 +90,10 @@ describe('an update is denied only for what is new or worse', () => {
   const allowed = (from, to) => judge(update(from, to), world).allowed;
 
   test('an old fault warns, also when its container moves', () => {
-    const moved = workload({ replicas: 4, spec: { containers: [...pod().spec.containers.map((it) => ({ ...it, name: 'new' })), { name: 'app' }] } });
+    const moved = workload({
+      replicas: 4,
+      spec: { containers: [...pod().spec.containers.map((it) => ({ ...it, name: 'new' })), { name: 'app' }] },
+    });
     expect(actions(judge(update(old, moved), world))).toEqual(['warn']);
   });
 
@@ -72,15 +109,28 @@ describe('an update is denied only for what is new or worse', () => {
 
   test('an object that is being deleted always passes', () => {
     const meta = { deletionTimestamp: '2027-01-01T00:00:00Z' };
-    expect(allowed(workload({ replicas: 4, meta }), workload({ replicas: 4, meta, spec: UNSIZED }))).toBe(true);
+    expect(allowed(workload({ replicas: 4, meta }), workload({ replicas: 4, meta, spec: UNSIZED }))).toBe(
+      true,
+    );
     expect(judge(create(workload({ replicas: 4, meta, spec: UNSIZED })), world).allowed).toBe(false);
   });
 });
 
 test("an autoscaler's scaling is never denied, and a person's is", () => {
   const world = worldOf({ requirePDB: {} }, [autoscaler(1)]);
-  const scale = (username) => judge(update(workload({ replicas: 1 }), workload({ replicas: 5 }), { subResource: 'scale', userInfo: { username } }), world);
-  const senders = [inKubeSystem('horizontal-pod-autoscaler'), 'system:serviceaccount:keda:keda-operator', 'alice'];
+  const scale = (username) =>
+    judge(
+      update(workload({ replicas: 1 }), workload({ replicas: 5 }), {
+        subResource: 'scale',
+        userInfo: { username },
+      }),
+      world,
+    );
+  const senders = [
+    inKubeSystem('horizontal-pod-autoscaler'),
+    'system:serviceaccount:keda:keda-operator',
+    'alice',
+  ];
   expect(senders.map((username) => scale(username).allowed)).toEqual([true, true, false]);
 });
 
@@ -101,14 +151,19 @@ describe('match', () => {
     [{ kinds: ['Deployment'], names: ['a*'] }, true],
   ])('%j: %s', (match, expected) => expect(isJudged(match)).toBe(expected));
 
-  test('kube-system is never judged', () => expect(isJudged({}, pod(UNSIZED, { namespace: 'kube-system' }))).toBe(false));
+  test('kube-system is never judged', () =>
+    expect(isJudged({}, pod(UNSIZED, { namespace: 'kube-system' }))).toBe(false));
 
   test("another group's kind of the same name is not a workload", () => {
-    expect(isJudged({}, { ...workload({ kind: 'Job', spec: UNSIZED }), apiVersion: 'batch.volcano.sh/v1' })).toBe(false);
+    expect(
+      isJudged({}, { ...workload({ kind: 'Job', spec: UNSIZED }), apiVersion: 'batch.volcano.sh/v1' }),
+    ).toBe(false);
   });
 
   test('a namespace that is not known makes the verdict unknown, and is asked for', () => {
-    const world = worldOf(policyOf(SIZED, { match: { namespaceSelector: { matchLabels: { env: 'prod' } } } }));
+    const world = worldOf(
+      policyOf(SIZED, { match: { namespaceSelector: { matchLabels: { env: 'prod' } } } }),
+    );
     const request = create(pod(UNSIZED));
     const verdict = judge(request, world);
     expect(verdict).toMatchObject({ allowed: true, findings: [] });
@@ -123,7 +178,8 @@ describe('match', () => {
 });
 
 describe('exceptions', () => {
-  const passes = (spec, now = NOW) => judge(create(pod(UNSIZED)), worldOf(SIZED, [exception(spec)], now)).allowed;
+  const passes = (spec, now = NOW) =>
+    judge(create(pod(UNSIZED)), worldOf(SIZED, [exception(spec)], now)).allowed;
 
   test('lift only the rules and objects that they name', () => {
     expect(passes({ rules: ['sized'], match: { namespaces: ['shop'] } })).toBe(true);
@@ -143,16 +199,24 @@ describe('exceptions', () => {
     expect(checked(policy, pool('p'), [exception({ match: { names: ['p'] } })]).allowed).toBe(true);
   });
 
-  test("for a Deployment by name cover its pods, but not a pod that only claims to be one", () => {
+  test('for a Deployment by name cover its pods, but not a pod that only claims to be one', () => {
     const world = worldOf(SIZED, [exception({ match: { kinds: ['Deployment'], names: ['api'] } })]);
-    const made = pod(UNSIZED, { labels: { 'pod-template-hash': 'abc' }, ...ownedBy('ReplicaSet', 'api-abc') });
+    const made = pod(UNSIZED, {
+      labels: { 'pod-template-hash': 'abc' },
+      ...ownedBy('ReplicaSet', 'api-abc'),
+    });
     expect(judge(create(made, inKubeSystem('replicaset-controller')), world).findings).toEqual([]);
     expect(judge(create(made), world).allowed).toBe(false);
   });
 });
 
 describe('custom kinds', () => {
-  const rollout = (spec) => ({ apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', metadata: { name: 'r', namespace: 'shop' }, spec });
+  const rollout = (spec) => ({
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Rollout',
+    metadata: { name: 'r', namespace: 'shop' },
+    spec,
+  });
   const workloadKinds = [{ group: 'argoproj.io', kind: 'Rollout', replicasPath: 'spec.replicas' }];
   const policy = policyOf([SIZED, { name: 'covered', requirePDB: {} }], { workloadKinds });
 

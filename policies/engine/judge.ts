@@ -1,10 +1,12 @@
-import type { KubeObject } from '../model/kubernetes.js';
+import type { KubeObject, Pod } from '../model/kubernetes.js';
 import { isDeleting } from '../model/objects.js';
 import { quote } from '../model/wording.js';
 import { type Sides, violationsOf } from './checks.js';
 import { type FactKind, type Facts, UNKNOWN } from './facts.js';
+import { isKind, POD } from './kinds.js';
 import { autoscalerOf } from './lookups.js';
 import { type Change, mutate } from './mutate.js';
+import { unknownDefaults } from './pod-defaults.js';
 import { type ActiveRule, binds, type World } from './policy-set.js';
 import {
   isFromKubernetes,
@@ -58,7 +60,7 @@ function evaluate(request: Request, world: World, setting: Setting): Verdict {
   const rules = world.policies.judging(object, world.facts);
   if (rules.length === 0) return verdict;
 
-  const sides = sidesOf(request, world);
+  const sides = sidesOf(request, world, setting);
   let hasOldViolation = false;
   for (const rule of rules) {
     const found = findViolations(rule, sides, world, setting);
@@ -82,8 +84,13 @@ function evaluate(request: Request, world: World, setting: Setting): Verdict {
   return verdict;
 }
 
-function sidesOf(request: Request, world: World): Sides {
-  const subject = subjectOf(request, world);
+function sidesOf(request: Request, world: World, setting: Setting): Sides {
+  const isPodInFile = setting === 'file' && isKind(request.object, POD);
+  const subject = subjectOf(
+    request,
+    world,
+    isPodInFile ? unknownDefaults(request.object as Pod, world.facts) : {},
+  );
   const { oldObject } = request;
   if (request.operation !== 'UPDATE' || !oldObject) return { subject };
   let old: Subject | undefined;

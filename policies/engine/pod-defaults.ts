@@ -40,11 +40,16 @@ export function withPodDefaults(pod: Pod, facts: Facts): Pick<Workload, 'pod' | 
   if (runtimeClass && runtimeClass !== UNKNOWN) spec = withRuntimeClass(spec, runtimeClass);
   spec = withAutomaticTolerations(spec, isDaemonPod(pod));
 
-  const unknowns = {
-    limitRanges: ranges === UNKNOWN,
-    runtimeClass: runtimeClass === UNKNOWN ? className : undefined,
+  return { pod: { ...pod, spec }, unknowns: unknownDefaults(pod, facts) };
+}
+
+/** The facts that `withPodDefaults` has to do without. */
+export function unknownDefaults({ metadata, spec }: Pod, facts: Facts): Workload['unknowns'] {
+  const className = spec?.runtimeClassName;
+  return {
+    limitRanges: facts.list('LimitRange', metadata.namespace) === UNKNOWN,
+    runtimeClass: className && facts.get('RuntimeClass', className) === UNKNOWN ? className : undefined,
   };
-  return { pod: { ...pod, spec }, unknowns };
 }
 
 function withContainerDefaults(spec: PodSpec, defaults: Required<ResourceRequirements>): PodSpec {

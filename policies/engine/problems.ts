@@ -4,7 +4,7 @@ import { parseDuration } from '../model/duration.js';
 import { fieldPath, isRecord, own } from '../model/objects.js';
 import { parseQuantity } from '../model/quantity.js';
 import { didYouMean, quote } from '../model/wording.js';
-import type { JsonSchema } from './schema.js';
+import { type JsonSchema, SELECTOR_EXPRESSION } from './schema.js';
 import { validatorFor } from './validator.js';
 
 /** Why a policy or an exception is invalid. */
@@ -83,8 +83,21 @@ function parserProblems(field: Field): Problem[] {
       ? []
       : [{ path, message: `must be ${wanted}; found ${describe(value)}.` }];
   }
+  if (schema === SELECTOR_EXPRESSION && isRecord(value)) return expressionProblems(value, path);
   if (!schema || typeof value !== 'object' || value === null) return [];
   return Object.keys(value).flatMap((key) => parserProblems(child(field, key)));
+}
+
+function expressionProblems({ operator, values }: Record<string, unknown>, path: string): Problem[] {
+  const hasValues = Array.isArray(values) && values.length > 0;
+  const refusing = hasValues ? ['Exists', 'DoesNotExist'] : ['In', 'NotIn'];
+  if (typeof operator !== 'string' || !refusing.includes(operator)) return [];
+  return [
+    {
+      path: `${path}.values`,
+      message: `must ${hasValues ? '' : 'not '}be empty for the operator ${operator}.`,
+    },
+  ];
 }
 
 function explain({ keyword, params, message }: ErrorObject, { path, value, schema }: Field): Problem {

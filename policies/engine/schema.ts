@@ -92,18 +92,21 @@ export function globs(description: string): Schema<string[]> {
   return list(description, text('A name, in which `*` stands for any text and `?` for one character.'));
 }
 
+const labelValue = text('A label value.', { minLength: 0 });
+
+export const SELECTOR_EXPRESSION = object('A condition on one label.', {
+  required: {
+    key: text('A label key.'),
+    operator: choice('How the label is compared.', ['In', 'NotIn', 'Exists', 'DoesNotExist']),
+  },
+  optional: { values: list('The values, for In and NotIn.', labelValue) },
+});
+
 export function labelSelector(description: string): Schema<LabelSelector> {
-  const labelKey = text('A label key.');
-  const labelValue = text('A label value.', { minLength: 0 });
-  const operator = choice('How the label is compared.', ['In', 'NotIn', 'Exists', 'DoesNotExist']);
-  const expression = object('A condition on one label.', {
-    required: { key: labelKey, operator },
-    optional: { values: list('The values, for In and NotIn.', labelValue) },
-  });
   return object(description, {
     optional: {
       matchLabels: map('Labels that must all be present.', labelValue),
-      matchExpressions: list('Conditions that must all hold.', expression),
+      matchExpressions: list('Conditions that must all hold.', SELECTOR_EXPRESSION),
     },
   });
 }

@@ -18,16 +18,30 @@ export interface Subject {
   workload?: Workload;
   /** What mutation will do to a template's pods. */
   podChanges: Change[];
+  /** What went wrong in reading a template. No rule can judge it then. */
+  unreadable?: unknown;
 }
 
-export function subjectOf(request: Request, world: World): Subject {
+/** `podUnknowns` is for a Pod whose defaults Banister applied, and not the API server. */
+export function subjectOf(request: Request, world: World, podUnknowns: Workload['unknowns'] = {}): Subject {
   const kind = world.policies.workloadKindOf(request.object);
   const template = kind?.templatePath ? valueAt(request.object, kind.templatePath) : request.object;
   // A custom kind may have no template of its own, and a malformed object is the API server's to refuse.
   if (!kind || !isRecord(valueAt(template, 'spec')))
     return { request, target: targetOf(request), podChanges: [] };
-  if (kind.templatePath) return templateSubject(request, kind, template as PodTemplate, world);
-  return { request, target: targetOf(request), workload: podWorkload(request), podChanges: [] };
+  if (!kind.templatePath) {
+    return {
+      request,
+      target: targetOf(request),
+      workload: podWorkload(request, podUnknowns),
+      podChanges: [],
+    };
+  }
+  try {
+    return templateSubject(request, kind, template as PodTemplate, world);
+  } catch (error) {
+    return { request, target: targetOf(request), podChanges: [], unreadable: error };
+  }
 }
 
 function templateSubject(request: Request, kind: WorkloadKind, template: PodTemplate, world: World): Subject {

@@ -32,7 +32,7 @@ export function ownersOf(object: KubeObject): Target['identities'] {
 }
 
 /** A Pod as it reaches a webhook: the API server has applied its defaults already. */
-export function podWorkload(request: Request): Workload {
+export function podWorkload(request: Request, unknowns: Workload['unknowns'] = {}): Workload {
   const pod = request.object as Pod;
   return {
     object: pod,
@@ -42,6 +42,6 @@ export function podWorkload(request: Request): Workload {
     pod,
     podPath: '',
     isNodeAgent: isFromKubernetes(request) && (isDaemonPod(pod) || isMirrorPod(pod)),
-    unknowns: {},
+    unknowns,
   };
 }

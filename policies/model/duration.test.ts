@@ -17,7 +17,9 @@ test.each([
 ])('%p is %p milliseconds', (text, expected) => expect(parseDuration(text)).toBe(expected));
 
 test('what is formatted reads back', () => {
-  fc.assert(fc.property(fc.nat(), (seconds) => parseDuration(formatDuration(seconds * 1000)) === seconds * 1000));
+  fc.assert(
+    fc.property(fc.nat(), (seconds) => parseDuration(formatDuration(seconds * 1000)) === seconds * 1000),
+  );
 });
 
 test('any text is refused, or read as a length of time', () => {

@@ -21,10 +21,23 @@ describe('quantities', () => {
     ['0.1n', 1n],
   ])('%s is read exactly', (text, value) => expect(parseQuantity(text)).toBe(value));
 
-  test.each(['', '.', 'Mi', '1K', '1mi', '1 Gi', '1GB', '1e', '1e1.5', '1Mi2', '0x10', '1e999999999', null, true, NaN])(
-    '%p is refused',
-    (text) => expect(parseQuantity(text)).toBeUndefined(),
-  );
+  test.each([
+    '',
+    '.',
+    'Mi',
+    '1K',
+    '1mi',
+    '1 Gi',
+    '1GB',
+    '1e',
+    '1e1.5',
+    '1Mi2',
+    '0x10',
+    '1e999999999',
+    null,
+    true,
+    NaN,
+  ])('%p is refused', (text) => expect(parseQuantity(text)).toBeUndefined());
 
   test('the scheduler rounds up', () => {
     expect(toMillis(parseQuantity('1001u'))).toBe(2);
@@ -32,7 +45,10 @@ describe('quantities', () => {
   });
 
   test('what is formatted reads back', () => {
-    const quantities = fc.tuple(fc.bigInt(-5000n, 5000n), fc.constantFrom(1n, ONE / 1000n, ONE, ONE * 2n ** 20n));
+    const quantities = fc.tuple(
+      fc.bigInt(-5000n, 5000n),
+      fc.constantFrom(1n, ONE / 1000n, ONE, ONE * 2n ** 20n),
+    );
     fc.assert(
       fc.property(quantities, fc.boolean(), ([digits, unit], binary) => {
         expect(parseQuantity(formatQuantity(digits * unit, binary))).toBe(digits * unit);
@@ -43,12 +59,15 @@ describe('quantities', () => {
   test('any text is refused, or read as a value that survives a round trip', () => {
     const pieces = fc.constantFrom(...'0123456789+-.eEinumkKMG ', '99999999', 'Gi');
     fc.assert(
-      fc.property(fc.oneof(fc.string({ unit: pieces, maxLength: 6 }), fc.string({ unit: 'binary' })), (text) => {
-        const value = parseQuantity(text);
-        if (value === undefined) return !/^\d+(m|Gi)?$/.test(text);
-        const written = formatQuantity(value);
-        return written.length > 100 || parseQuantity(written) === value;
-      }),
+      fc.property(
+        fc.oneof(fc.string({ unit: pieces, maxLength: 6 }), fc.string({ unit: 'binary' })),
+        (text) => {
+          const value = parseQuantity(text);
+          if (value === undefined) return !/^\d+(m|Gi)?$/.test(text);
+          const written = formatQuantity(value);
+          return written.length > 100 || parseQuantity(written) === value;
+        },
+      ),
       { numRuns: 5000 },
     );
   });

@@ -11,9 +11,15 @@ const PROBES = [undefined, 'a', 'b', 'other', '', '-9', '-1', ...NUMBERS, '6', '
 const selector = fc.oneof(
   fc.record({ operator: fc.constantFrom('In', 'NotIn'), values: fc.subarray(['a', 'b', ...NUMBERS]) }),
   fc.record({ operator: fc.constantFrom('Exists', 'DoesNotExist') }),
-  fc.record({ operator: fc.constantFrom('Gt', 'Lt', 'Gte', 'Lte'), values: fc.tuple(fc.constantFrom(...NUMBERS)) }),
+  fc.record({
+    operator: fc.constantFrom('Gt', 'Lt', 'Gte', 'Lte'),
+    values: fc.tuple(fc.constantFrom(...NUMBERS)),
+  }),
 );
-const selectors = fc.array(selector.map((it) => ({ key: 'k', ...it })), { minLength: 1, maxLength: 5 });
+const selectors = fc.array(
+  selector.map((it) => ({ key: 'k', ...it })),
+  { minLength: 1, maxLength: 5 },
+);
 
 /** Each operator as Kubernetes and Karpenter define it, with no algebra. */
 function holds({ operator, values }, value) {
@@ -48,12 +54,17 @@ describe('the requirements algebra', () => {
     check((list) => {
       const it = combined(list);
       expect(isSatisfiable(it)).toBe(allowedBy(it).length > 0);
-      expect(someValue(it) !== undefined && allows(it, someValue(it))).toBe(allowedBy(it).some((value) => value !== undefined));
+      expect(someValue(it) !== undefined && allows(it, someValue(it))).toBe(
+        allowedBy(it).some((value) => value !== undefined),
+      );
     });
   });
 
   test('writing it as selectors keeps its meaning', () => {
-    check((list) => void expect(allowedBy(combined(toSelectors(combined(list))))).toEqual(allowedBy(combined(list))));
+    check(
+      (list) =>
+        void expect(allowedBy(combined(toSelectors(combined(list))))).toEqual(allowedBy(combined(list))),
+    );
   });
 
   test('the larger minValues wins', () => {
@@ -72,7 +83,9 @@ describe('requirements on nodes', () => {
 
   test('a node selector joins every affinity term, and an empty term matches nothing', () => {
     const nodeSelectorTerms = [{}, { matchFields: [requirement('metadata.name', 'In', 'n1')] }];
-    const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
+    const affinity = {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+    };
     const ways = nodeAlternatives({ nodeSelector: { team: 'a' }, affinity });
     expect(ways.map((way) => !way.unmetBy({ team: 'a' }, 'n1'))).toEqual([false, true]);
     expect(ways[1].unmetBy({ team: 'b' }, 'n1').key).toBe('team');

@@ -18,8 +18,18 @@ test.each([
 const key = fc.constantFrom('app', 'tier', 'constructor');
 const value = fc.constantFrom('a', 'b', '');
 const labels = fc.dictionary(key, value);
-const expression = fc.record({ key, operator: fc.constantFrom('In', 'NotIn', 'Exists', 'DoesNotExist'), values: fc.array(value) });
-const selector = fc.option(fc.record({ matchLabels: labels, matchExpressions: fc.array(expression, { maxLength: 2 }) }, { requiredKeys: [] }), { nil: undefined });
+const expression = fc.record({
+  key,
+  operator: fc.constantFrom('In', 'NotIn', 'Exists', 'DoesNotExist'),
+  values: fc.array(value),
+});
+const selector = fc.option(
+  fc.record(
+    { matchLabels: labels, matchExpressions: fc.array(expression, { maxLength: 2 }) },
+    { requiredKeys: [] },
+  ),
+  { nil: undefined },
+);
 
 test('both indexes find just what trying every pair finds', () => {
   fc.assert(
@@ -27,10 +37,14 @@ test('both indexes find just what trying every pair finds', () => {
       const bySelector = new SelectorIndex(selectors.keys(), (index) => selectors[index]);
       const byLabels = new LabelIndex([...labelSets.keys()], (index) => labelSets[index]);
       for (const set of labelSets) {
-        expect(bySelector.selecting(set).sort()).toEqual([...selectors.keys()].filter((it) => selects(selectors[it], set)).sort());
+        expect(bySelector.selecting(set).sort()).toEqual(
+          [...selectors.keys()].filter((it) => selects(selectors[it], set)).sort(),
+        );
       }
       for (const one of selectors) {
-        expect(byLabels.selectedBy(one).sort()).toEqual([...labelSets.keys()].filter((it) => selects(one, labelSets[it])).sort());
+        expect(byLabels.selectedBy(one).sort()).toEqual(
+          [...labelSets.keys()].filter((it) => selects(one, labelSets[it])).sort(),
+        );
       }
     }),
     { numRuns: 300 },

@@ -12,7 +12,9 @@ test.each([
   [{ key: 'capacity-type' }, false],
   [{ key: 'other', operator: 'Exists' }, false],
   [{ key: 'capacity-type', operator: 'Gt', value: '1' }, false],
-])('%j tolerates the spot taint: %s', (toleration, expected) => expect(tolerates(toleration, SPOT)).toBe(expected));
+])('%j tolerates the spot taint: %s', (toleration, expected) =>
+  expect(tolerates(toleration, SPOT)).toBe(expected),
+);
 
 test('PreferNoSchedule keeps nobody out', () => {
   expect(blockingTaint([{ ...SPOT, effect: 'PreferNoSchedule' }], [])).toBeUndefined();

@@ -5,11 +5,16 @@ import { LABEL } from '../model/labels.js';
 import { node, ownedBy, pod, pool, requirement, workload } from '../testing/objects.js';
 import { checked, NOW, worldOf } from '../testing/worlds.js';
 
-const gate = (params = {}) => ({ capacityGate: { capacityTypes: ['spot'], allowedNamespaces: ['batch-*'], ...params } });
+const gate = (params = {}) => ({
+  capacityGate: { capacityTypes: ['spot'], allowedNamespaces: ['batch-*'], ...params },
+});
 const capacity = (type) => requirement(LABEL.capacityType, 'In', type);
-const tainted = (effect) => pool('spot', { requirements: [capacity('spot')], template: { taints: [{ key: 'spot', effect }] } });
+const tainted = (effect) =>
+  pool('spot', { requirements: [capacity('spot')], template: { taints: [{ key: 'spot', effect }] } });
 const ON_DEMAND = pool('on-demand', { requirements: [capacity('on-demand')] });
-const terms = (...nodeSelectorTerms) => ({ affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } } });
+const terms = (...nodeSelectorTerms) => ({
+  affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+});
 const term = (...matchExpressions) => ({ matchExpressions });
 const NOT_SPOT = requirement(LABEL.capacityType, 'NotIn', 'spot');
 
@@ -21,8 +26,18 @@ test.each([
   ['PreferNoSchedule', {}, tainted('PreferNoSchedule'), false],
   ['a selector for on-demand', { nodeSelector: { [LABEL.capacityType]: 'on-demand' } }, pool('any'), true],
   ['a selector that the pool cannot meet', { nodeSelector: { team: 'a' } }, pool('any'), true],
-  ['a type that is not sold as spot', { nodeSelector: { [LABEL.instanceType]: 'hpc7g.4xlarge' } }, pool('any'), true],
-  ['one open term among closed ones', terms(term(NOT_SPOT), term(requirement(LABEL.arch, 'In', 'arm64'))), pool('any'), false],
+  [
+    'a type that is not sold as spot',
+    { nodeSelector: { [LABEL.instanceType]: 'hpc7g.4xlarge' } },
+    pool('any'),
+    true,
+  ],
+  [
+    'one open term among closed ones',
+    terms(term(NOT_SPOT), term(requirement(LABEL.arch, 'In', 'arm64'))),
+    pool('any'),
+    false,
+  ],
 ])('with %s', (_name, spec, reachable, allowed) => {
   expect(checked(gate(), workload({ spec }), [reachable])).toMatchObject({ allowed, unknown: [] });
 });
@@ -34,8 +49,13 @@ test('allowed namespaces and DaemonSets pass', () => {
 
 test('pools are gated by name, and GPUs by what a pool can launch', () => {
   const passes = (params, reachable) => checked({ capacityGate: params }, pod(), [reachable]).allowed;
-  expect([pool('system-a'), pool('web')].map((it) => passes({ nodePools: ['system-*'] }, it))).toEqual([false, true]);
-  const categories = ['g', 'inf', 'm'].map((category) => pool('p', { requirements: [requirement(LABEL.category, 'In', category)] }));
+  expect([pool('system-a'), pool('web')].map((it) => passes({ nodePools: ['system-*'] }, it))).toEqual([
+    false,
+    true,
+  ]);
+  const categories = ['g', 'inf', 'm'].map((category) =>
+    pool('p', { requirements: [requirement(LABEL.category, 'In', category)] }),
+  );
   expect(categories.map((it) => passes({ accelerators: true }, it))).toEqual([false, false, true]);
 });
 
@@ -44,12 +64,17 @@ test('with no pools to go by, only what the pod itself says is certain', () => {
     const { allowed, unknown } = checked(gate(), pod(spec));
     return unknown.length > 0 ? 'unknown' : allowed;
   };
-  expect([{}, { nodeSelector: { [LABEL.capacityType]: 'spot' } }, terms(term(NOT_SPOT))].map(outcome)).toEqual(['unknown', false, true]);
+  expect(
+    [{}, { nodeSelector: { [LABEL.capacityType]: 'spot' } }, terms(term(NOT_SPOT))].map(outcome),
+  ).toEqual(['unknown', false, true]);
 });
 
 test('a named node is judged by its labels', () => {
   const nodes = [node('a', { [LABEL.capacityType]: 'spot' }), node('b')];
-  expect(['a', 'b'].map((nodeName) => checked(gate(), pod({ nodeName }), nodes).allowed)).toEqual([false, true]);
+  expect(['a', 'b'].map((nodeName) => checked(gate(), pod({ nodeName }), nodes).allowed)).toEqual([
+    false,
+    true,
+  ]);
 });
 
 describe('pin', () => {
@@ -64,19 +89,30 @@ describe('pin', () => {
   });
 
   test('lets a template pass with a notice', () => {
-    expect(checked(PIN, workload(), [pool('any')])).toMatchObject({ findings: [], notices: [{ rule: 'rule' }] });
+    expect(checked(PIN, workload(), [pool('any')])).toMatchObject({
+      findings: [],
+      notices: [{ rule: 'rule' }],
+    });
   });
 
   test('denies a pod that could then run nowhere by its own choice', () => {
     const teamSpot = pool('team', { requirements: [capacity('spot')], labels: { team: 'a' } });
     for (const nodeSelector of [{ [LABEL.capacityType]: 'spot' }, { team: 'a' }]) {
-      expect(checked(PIN, pod({ nodeSelector }), [teamSpot, ON_DEMAND])).toMatchObject({ allowed: false, changes: [] });
+      expect(checked(PIN, pod({ nodeSelector }), [teamSpot, ON_DEMAND])).toMatchObject({
+        allowed: false,
+        changes: [],
+      });
     }
   });
 
   test("never touches a DaemonSet's, a mirror or a bound pod", () => {
-    const pods = [pod({}, ownedBy('DaemonSet', 'agent')), pod({}, ownedBy('Node', 'n', 'v1')), pod({ nodeName: 'n' })];
-    for (const it of pods) expect(mutate(createdByKubernetes(it), worldOf(PIN, [pool('any')])).changes).toEqual([]);
+    const pods = [
+      pod({}, ownedBy('DaemonSet', 'agent')),
+      pod({}, ownedBy('Node', 'n', 'v1')),
+      pod({ nodeName: 'n' }),
+    ];
+    for (const it of pods)
+      expect(mutate(createdByKubernetes(it), worldOf(PIN, [pool('any')])).changes).toEqual([]);
   });
 
   test('does not strand a service that is older than the rule', () => {

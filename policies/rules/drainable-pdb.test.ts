@@ -20,26 +20,47 @@ test.each([
 });
 
 test('a budget with no workload yet is refused only if no size could help', () => {
-  const specs = [{ minAvailable: 3 }, { minAvailable: '100%' }, { maxUnavailable: '0%' }, { maxUnavailable: 0, selector: undefined }];
+  const specs = [
+    { minAvailable: 3 },
+    { minAvailable: '100%' },
+    { maxUnavailable: '0%' },
+    { maxUnavailable: 0, selector: undefined },
+  ];
   expect(specs.map((spec) => checked(RULE, budget(spec)).allowed)).toEqual([true, false, false, true]);
 });
 
 test('all the workloads under a budget count, each once', () => {
   const canary = workload({ name: 'canary', labels: { app: 'api' } });
-  const replicaSet = workload({ kind: 'ReplicaSet', name: 'api-1', labels: { app: 'api' }, replicas: 2, meta: ownedBy('Deployment', 'api') });
-  const passes = (...others) => checked(RULE, workload({ replicas: 2 }), [budget({ minAvailable: 2 }), ...others]).allowed;
+  const replicaSet = workload({
+    kind: 'ReplicaSet',
+    name: 'api-1',
+    labels: { app: 'api' },
+    replicas: 2,
+    meta: ownedBy('Deployment', 'api'),
+  });
+  const passes = (...others) =>
+    checked(RULE, workload({ replicas: 2 }), [budget({ minAvailable: 2 }), ...others]).allowed;
   expect([passes(canary), passes(replicaSet), passes(autoscaler(3))]).toEqual([true, false, true]);
 });
 
 test('a pod under two budgets is refused, whichever arrives last', () => {
-  const all = [budget({ maxUnavailable: 1 }), budget({ maxUnavailable: 1, selector: {} }, 'everything'), workload({ replicas: 3 })];
+  const all = [
+    budget({ maxUnavailable: 1 }),
+    budget({ maxUnavailable: 1, selector: {} }, 'everything'),
+    workload({ replicas: 3 }),
+  ];
   for (const last of [...all, pod()]) {
-    expect(checked(RULE, last, all).findings).toMatchObject([{ message: expect.stringContaining('two budgets') }]);
+    expect(checked(RULE, last, all).findings).toMatchObject([
+      { message: expect.stringContaining('two budgets') },
+    ]);
   }
 });
 
 test('a budget that already blocks may be edited, and does not overlap its own old version', () => {
   const [oldObject, object] = [budget({ minAvailable: 4 }), budget({ minAvailable: 3 })];
-  const verdict = judge({ operation: 'UPDATE', object, oldObject }, worldOf(RULE, [oldObject, workload({ replicas: 3 })]));
+  const verdict = judge(
+    { operation: 'UPDATE', object, oldObject },
+    worldOf(RULE, [oldObject, workload({ replicas: 3 })]),
+  );
   expect(verdict.findings).toMatchObject([{ path: 'spec.minAvailable', action: 'warn' }]);
 });

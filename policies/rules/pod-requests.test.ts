@@ -7,8 +7,15 @@ import { checked, worldOf } from '../testing/worlds.js';
 
 const sized = (resources) => ({ containers: [{ name: 'app', resources }] });
 const paths = (spec, params = {}, others = []) =>
-  checked({ podRequests: params }, workload({ spec }), others).findings.map(({ path }) => path.replace('spec.template.spec.', ''));
-const limitRange = (item, namespace = 'shop') => ({ apiVersion: 'v1', kind: 'LimitRange', metadata: { name: 'r', namespace }, spec: { limits: [{ type: 'Container', ...item }] } });
+  checked({ podRequests: params }, workload({ spec }), others).findings.map(({ path }) =>
+    path.replace('spec.template.spec.', ''),
+  );
+const limitRange = (item, namespace = 'shop') => ({
+  apiVersion: 'v1',
+  kind: 'LimitRange',
+  metadata: { name: 'r', namespace },
+  spec: { limits: [{ type: 'Container', ...item }] },
+});
 
 describe('judges what the pod will really get', () => {
   test.each([
@@ -17,9 +24,21 @@ describe('judges what the pod will really get', () => {
     ['pod-level requests', { ...sized(), resources: SIZED }, []],
     ['pod-level limits', { ...sized(), resources: { limits: SIZED.requests } }, []],
     ['an ephemeral container', { ephemeralContainers: [{ name: 'debug' }] }, []],
-    ['a pod-level request for CPU only', { ...sized(), resources: { requests: { cpu: 1 } } }, ['containers[0].resources.requests.memory']],
-    ['zero beside a limit', sized({ requests: { cpu: '0' }, limits: SIZED.requests }), ['containers[0].resources.requests.cpu']],
-    ['a sidecar', { initContainers: [{ name: 's', restartPolicy: 'Always', resources: { requests: { cpu: 1 } } }] }, ['initContainers[0].resources.requests.memory']],
+    [
+      'a pod-level request for CPU only',
+      { ...sized(), resources: { requests: { cpu: 1 } } },
+      ['containers[0].resources.requests.memory'],
+    ],
+    [
+      'zero beside a limit',
+      sized({ requests: { cpu: '0' }, limits: SIZED.requests }),
+      ['containers[0].resources.requests.cpu'],
+    ],
+    [
+      'a sidecar',
+      { initContainers: [{ name: 's', restartPolicy: 'Always', resources: { requests: { cpu: 1 } } }] },
+      ['initContainers[0].resources.requests.memory'],
+    ],
   ])('%s', (_name, spec, expected) => expect(paths(spec)).toEqual(expected));
 
   test.each(['defaultRequest', 'default', 'max', 'min'])("a LimitRange's %s becomes the request", (field) => {
@@ -44,12 +63,16 @@ describe('judges what the pod will really get', () => {
 
 describe('defaults', () => {
   const rule = { podRequests: { defaults: { cpu: '100m', memory: '128Mi' } } };
-  const requestsOf = (resources) => checked(rule, pod(sized(resources))).after.spec.containers[0].resources.requests;
+  const requestsOf = (resources) =>
+    checked(rule, pod(sized(resources))).after.spec.containers[0].resources.requests;
 
   test('fill in what is missing, never above a limit, and never lowering what it implies', () => {
     expect(requestsOf({ requests: { cpu: '2' } })).toEqual({ cpu: '2', memory: '128Mi' });
     expect(requestsOf({ limits: { memory: '1Gi' } })).toEqual({ cpu: '100m', memory: '1Gi' });
-    expect(requestsOf({ requests: { cpu: '0' }, limits: { cpu: '50m' } })).toEqual({ cpu: '50m', memory: '128Mi' });
+    expect(requestsOf({ requests: { cpu: '0' }, limits: { cpu: '50m' } })).toEqual({
+      cpu: '50m',
+      memory: '128Mi',
+    });
   });
 
   test('are recorded and idempotent, and leave the request untouched', () => {
@@ -57,7 +80,9 @@ describe('defaults', () => {
     const object = pod(sized());
     const once = mutate({ operation: 'CREATE', object }, world).object;
     expect(object).toEqual(pod(sized()));
-    expect(once.metadata.annotations['banister.dev/mutations']).toContain('test/rule spec.containers[0].resources.requests.cpu: 100m');
+    expect(once.metadata.annotations['banister.dev/mutations']).toContain(
+      'test/rule spec.containers[0].resources.requests.cpu: 100m',
+    );
     expect(mutate({ operation: 'CREATE', object: once }, world)).toEqual({ object: once, changes: [] });
   });
 
@@ -71,6 +96,8 @@ describe('defaults', () => {
   test('let a template pass, with a warning that says what its pods will get', () => {
     const verdict = checked(rule, workload({ spec: sized() }));
     expect(verdict.findings).toEqual([]);
-    expect(formatWarnings(verdict)).toEqual([expect.stringMatching(/^\[rule\] .*its pods will get .*cpu: 100m.*memory: 128Mi/)]);
+    expect(formatWarnings(verdict)).toEqual([
+      expect.stringMatching(/^\[rule\] .*its pods will get .*cpu: 100m.*memory: 128Mi/),
+    ]);
   });
 });

@@ -17,14 +17,24 @@ test.each([
   ['an empty selector', { replicas: 2 }, [budget({ selector: {} })], true],
   ['no selector', { replicas: 2 }, [budget({ selector: undefined })], false],
   ['a budget elsewhere', { replicas: 2 }, [budget({}, 'api', { namespace: 'other' })], false],
-  ["a budget on the workload's own labels", { replicas: 2, labels: { app: 'x' }, meta: { labels: { app: 'api' } } }, [budget()], false],
+  [
+    "a budget on the workload's own labels",
+    { replicas: 2, labels: { app: 'x' }, meta: { labels: { app: 'api' } } },
+    [budget()],
+    false,
+  ],
 ])('in a file, with %s', (_name, options, others, allowed) => {
   expect(checked(RULE, workload(options), others).allowed).toBe(allowed);
 });
 
 describe('at admission', () => {
   const minutesAgo = (minutes) => NOW - minutes * 60_000;
-  const made = (minutes, options = {}) => workload({ replicas: 3, meta: { creationTimestamp: new Date(minutesAgo(minutes)).toISOString() }, ...options });
+  const made = (minutes, options = {}) =>
+    workload({
+      replicas: 3,
+      meta: { creationTimestamp: new Date(minutesAgo(minutes)).toISOString() },
+      ...options,
+    });
   const NEW_IMAGE = { spec: { containers: [{ name: 'app', image: 'app:2' }] } };
 
   function action(oldObject, object, rule = RULE) {
@@ -39,19 +49,30 @@ describe('at admission', () => {
   });
 
   test('a change to the pod spec is denied after the grace period, unless the workload is older than the rule', () => {
-    expect([1, 3, 90].map((age) => action(made(age), made(age, NEW_IMAGE)))).toEqual(['warn', 'deny', 'warn']);
+    expect([1, 3, 90].map((age) => action(made(age), made(age, NEW_IMAGE)))).toEqual([
+      'warn',
+      'deny',
+      'warn',
+    ]);
   });
 
   test('a restart and a scale-down pass after the grace period', () => {
     const restarted = made(3);
     restarted.spec.template.metadata.annotations = { 'kubectl.kubernetes.io/restartedAt': 'now' };
-    expect([restarted, made(3, { replicas: 2 })].map((object) => action(made(3), object))).toEqual(['warn', 'warn']);
+    expect([restarted, made(3, { replicas: 2 })].map((object) => action(made(3), object))).toEqual([
+      'warn',
+      'warn',
+    ]);
   });
 
-  test('a scale-up across minReplicas is new', () => expect(action(made(90, { replicas: 1 }), made(90))).toBe('deny'));
+  test('a scale-up across minReplicas is new', () =>
+    expect(action(made(90, { replicas: 1 }), made(90))).toBe('deny'));
 
   test('budgets that cannot be read are unknown', () => {
-    const verdict = judge({ operation: 'CREATE', object: made(0) }, { ...worldOf(RULE), facts: new FactIndex() });
+    const verdict = judge(
+      { operation: 'CREATE', object: made(0) },
+      { ...worldOf(RULE), facts: new FactIndex() },
+    );
     expect(verdict).toMatchObject({ allowed: true, findings: [], unknown: [{ action: 'warn' }] });
   });
 });
