@@ -1,6 +1,8 @@
 import { chmod, rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { inlineLibraries } from './inline-libraries.js';
+import { precompileValidators } from './precompile-validators.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
@@ -13,7 +15,11 @@ export default async function buildCli() {
     outdir: 'dist/cli',
     bundle: true,
     splitting: true,
-    packages: 'external',
+    plugins: [precompileValidators, inlineLibraries],
+    // Inlined CommonJS libraries require Node's own modules.
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
     platform: 'node',
     format: 'esm',
     target: 'node20',

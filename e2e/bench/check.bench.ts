@@ -48,14 +48,23 @@ function writeWorkloads(folder: string, amount: number): string {
     return [deployment(`app-${index}`, { replicas: 3, ...unsized }), disruptionBudget(`app-${index}`)];
   });
   const file = join(folder, `${amount}.yaml`);
-  writeFileSync(file, documents.flat().map((object) => `---\n${dump(object)}`).join(''));
+  writeFileSync(
+    file,
+    documents
+      .flat()
+      .map((object) => `---\n${dump(object)}`)
+      .join(''),
+  );
   return file;
 }
 
 function growth(): void {
   const folder = mkdtempSync(join(tmpdir(), 'banister-bench-'));
   try {
-    const check = (amount: number): [string[], number] => [[MAIN, 'check', writeWorkloads(folder, amount)], 1];
+    const check = (amount: number): [string[], number] => [
+      [MAIN, 'check', writeWorkloads(folder, amount)],
+      1,
+    ];
     const [small, large] = inTurns(3, [check(1000), check(10_000)]);
     figure('check on 1,000 workloads with 1,000 budgets', small!, { unit: 'ms' });
     figure('check on 10,000 workloads with 10,000 budgets', large!, { unit: 'ms' });
