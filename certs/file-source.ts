@@ -58,7 +58,7 @@ export class FileSource {
     const all = new Set([...own, ...this.certificates.published]);
     for (const cert of this.seenAt.keys()) if (!all.has(cert)) this.seenAt.delete(cert);
     for (const cert of all) if (own.includes(cert) || !this.seenAt.has(cert)) this.seenAt.set(cert, now);
-    return [...all].filter((cert) => now - (this.seenAt.get(cert) ?? now) < OVERLAP_MS).sort();
+    return [...all].filter((cert) => now - (this.seenAt.get(cert) ?? now) < OVERLAP_MS);
   }
 }
 

@@ -4,6 +4,8 @@ import { registerCheck, registerTest } from './check.js';
 import { registerCrds } from './crds.js';
 import { registerInit } from './init.js';
 import { registerDemo, registerSandbox } from './sandbox.js';
+import { registerEnforcement } from './enforcement.js';
+import { registerWebhook } from './webhook.js';
 
 /** Each entry declares a command's flags, and imports its work only when it runs. */
 export const COMMANDS: ((program: Command) => void)[] = [
@@ -14,5 +16,7 @@ export const COMMANDS: ((program: Command) => void)[] = [
   registerTest,
   registerAudit,
   registerCrds,
+  registerWebhook,
+  registerEnforcement,
   // One line for each command.
 ];

@@ -166,7 +166,11 @@ export interface FactQuery {
 }
 
 /** The facts that a verdict rests on, so that the webhook can read them afresh before it denies. */
-export function factsBehind(request: Request, world: World): FactQuery[] {
+export function factsBehind(
+  request: Request,
+  world: World,
+  decide: (request: Request, world: World) => unknown = judge,
+): FactQuery[] {
   const queries = new Map<string, FactQuery>();
   const note = (query: FactQuery): void => void queries.set(JSON.stringify(query), query);
   const facts: Facts = {
@@ -174,6 +178,6 @@ export function factsBehind(request: Request, world: World): FactQuery[] {
     list: (kind, namespace) => (note({ kind, namespace }), world.facts.list(kind, namespace)),
     liveMarket: () => world.facts.liveMarket(),
   };
-  judge(request, { ...world, facts });
+  decide(request, { ...world, facts });
   return [...queries.values()];
 }

@@ -1,0 +1,36 @@
+import jsonPatch from 'fast-json-patch';
+import { UNKNOWN } from '../../policies/engine/facts.js';
+import { factsBehind } from '../../policies/engine/judge.js';
+import { mutate } from '../../policies/engine/mutate.js';
+import type { World } from '../../policies/engine/policy-set.js';
+import type { Request } from '../../policies/engine/rule.js';
+import { ALLOWED, type ReviewResponse } from '../wire/review.js';
+import { annotationOf } from './responses.js';
+import type { Sources } from './second-look.js';
+
+/** Never denies. */
+export function answerMutation(
+  request: Request,
+  { world, facts, lookups }: Sources,
+): ReviewResponse | Promise<ReviewResponse> {
+  const current = world();
+  const { namespace } = request.object.metadata;
+  // A pod can come within milliseconds of its namespace, whose labels may decide what it gets.
+  const isNew = namespace !== undefined && facts.get('Namespace', namespace) === UNKNOWN;
+  const missing = isNew
+    ? factsBehind(request, current, mutate).filter(({ kind }) => kind === 'Namespace')
+    : [];
+  if (missing.length === 0) return patchFor(request, current);
+  return lookups.refresh(facts, missing).then((fresh) => patchFor(request, { ...current, facts: fresh }));
+}
+
+function patchFor(request: Request, world: World): ReviewResponse {
+  const { object, changes } = mutate(request, world);
+  if (changes.length === 0) return ALLOWED;
+  return {
+    allowed: true,
+    patchType: 'JSONPatch',
+    patch: Buffer.from(JSON.stringify(jsonPatch.compare(request.object, object))).toString('base64'),
+    auditAnnotations: { mutations: annotationOf(changes.map(({ policy, rule }) => `${policy}/${rule}`)) },
+  };
+}

@@ -1,0 +1,68 @@
+// From what the API server sends to what the engine judges.
+import { apiVersionOf, RESOURCES, type Resource } from '../../kube/index.js';
+import type { PolicySet } from '../../policies/engine/policy-set.js';
+import type { Request } from '../../policies/engine/rule.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { isRecord, valueAt } from '../../policies/model/objects.js';
+import type { JsonObject, ReviewRequest } from '../wire/review.js';
+
+/** Nothing for a deletion or a connection, which are never judged. */
+export function requestOf(review: ReviewRequest): Request | undefined {
+  const { operation, object, oldObject, subResource, userInfo, dryRun } = review;
+  if ((operation !== 'CREATE' && operation !== 'UPDATE') || !object) return undefined;
+  return {
+    operation,
+    object: identify(object, review),
+    oldObject: oldObject ? identify(oldObject, review) : undefined,
+    subResource: subResource || undefined,
+    userInfo: userInfo ?? undefined,
+    dryRun,
+  };
+}
+
+/** An object need not say its own type or namespace. The request does. */
+function identify(raw: JsonObject, { kind, namespace }: ReviewRequest): KubeObject {
+  if (!isRecord(raw.metadata)) raw.metadata = {};
+  const object = raw as unknown as KubeObject;
+  object.kind = kind.kind;
+  object.apiVersion = apiVersionOf({ group: kind.group ?? '', version: kind.version ?? '' });
+  // A Namespace is sent with its own name as the request's namespace.
+  if (namespace && object.kind !== 'Namespace') object.metadata.namespace = namespace;
+  return object;
+}
+
+/** For a Scale or a Binding, which say nothing of the pods: where the object that they change is. */
+export function parentResourceOf({
+  kind,
+  resource,
+  subResource,
+  namespace,
+}: ReviewRequest): Resource | undefined {
+  if (kind.kind === 'Binding' && !kind.group) return RESOURCES.pods;
+  if (subResource !== 'scale' || !resource?.resource) return undefined;
+  const { group = '', version = '', resource: plural } = resource;
+  return { group, version, plural, kind: plural, namespaced: Boolean(namespace) };
+}
+
+/** The same change, as an update of the parent. */
+export function asParentUpdate(request: Request, parent: KubeObject, policies: PolicySet): Request {
+  const update = { ...request, operation: 'UPDATE', oldObject: parent } as const;
+  if (request.object.kind === 'Binding') {
+    return {
+      ...update,
+      subResource: 'binding',
+      object: withValue(parent, 'spec.nodeName', valueAt(request.object, 'target.name')),
+    };
+  }
+  const replicasPath = policies.workloadKindOf(parent)?.replicasPath ?? 'spec.replicas';
+  // A Scale leaves zero out.
+  return {
+    ...update,
+    object: withValue(parent, replicasPath, valueAt(request.object, 'spec.replicas') ?? 0),
+  };
+}
+
+function withValue<Root>(root: Root, path: string, value: unknown): Root {
+  const [key = '', ...rest] = path.split('.');
+  return { ...root, [key]: rest.length > 0 ? withValue(valueAt(root, key), rest.join('.'), value) : value };
+}

@@ -1,0 +1,65 @@
+// When the caches are not enough for a verdict.
+import { factKindOf } from '../../policies/engine/fact-kinds.js';
+import { UNKNOWN, type FactKind } from '../../policies/engine/facts.js';
+import { factsBehind, judge, type FactQuery, type Verdict } from '../../policies/engine/judge.js';
+import type { World } from '../../policies/engine/policy-set.js';
+import type { Request } from '../../policies/engine/rule.js';
+import type { ClusterFacts } from '../facts/cluster-facts.js';
+import type { Lookups } from '../facts/lookups.js';
+
+export interface Sources {
+  world: () => World;
+  facts: Pick<
+    ClusterFacts,
+    'get' | 'list' | 'liveMarket' | 'isWatching' | 'mayLag' | 'lagsFor' | 'expectChange'
+  >;
+  lookups: Pick<Lookups, 'object' | 'refresh'>;
+}
+
+/** Written rarely, and often just before the objects whose verdicts they decide. */
+const AWAITED_KINDS = new Set<unknown>(['PodDisruptionBudget', 'NodePool', 'EC2NodeClass']);
+
+/** Judges from the caches, and asks the API server only where an object made a moment ago could change the verdict. */
+export function judgeWithSecondLook(request: Request, sources: Sources): Verdict | Promise<Verdict> {
+  const world = sources.world();
+  const verdict = judge(request, world);
+  const doubts = doubtsAbout(verdict, request, world, sources.facts);
+  if (doubts.length === 0) return verdict;
+  return sources.lookups.refresh(world.facts, doubts).then((facts) => judge(request, { ...world, facts }));
+}
+
+export function noteAdmitted({ object, dryRun }: Request, facts: Sources['facts']): void {
+  const kind = !dryRun && AWAITED_KINDS.has(object.kind) && factKindOf(object);
+  if (kind) facts.expectChange(kind, object);
+}
+
+function doubtsAbout(verdict: Verdict, request: Request, world: World, facts: Sources['facts']): FactQuery[] {
+  // Of a budget and its workload, the one that comes second is denied, so a budget must see the first.
+  const isBudget = request.object.kind === 'PodDisruptionBudget';
+  if (verdict.allowed && verdict.unknown.length === 0 && !isBudget && !facts.mayLag) return [];
+  const decisive = decisiveKinds(verdict, request, world);
+  return factsBehind(request, world).filter(({ kind, name, namespace }) => {
+    if (!facts.isWatching(kind)) return false;
+    if (facts.lagsFor(kind, namespace)) return true;
+    if (name !== undefined) return decisive.has(kind) && facts.get(kind, name) === UNKNOWN;
+    return namespace !== undefined && (isBudget || decisive.has(kind));
+  });
+}
+
+/** The kinds of fact behind the rules that deny, or that could not decide. */
+function decisiveKinds(
+  { findings, unknown }: Verdict,
+  { object }: Request,
+  { policies, facts }: World,
+): Set<FactKind> {
+  const open = [...findings.filter(({ action }) => action === 'deny'), ...unknown];
+  const rules = policies
+    .judging(object, facts)
+    .filter(({ policy, name }) => open.some((it) => it.policy === policy && it.rule === name));
+  const kinds = rules.flatMap(({ coverage }) =>
+    coverage.facts.filter(
+      (kind) => kind !== 'HorizontalPodAutoscaler' || coverage.sideDoors.includes('scale'),
+    ),
+  );
+  return new Set(kinds);
+}

@@ -1,0 +1,79 @@
+import { discoverResources, RESOURCES, WorkQueue, type Resource } from '../../kube/index.js';
+import type { KindRef } from '../../policies/engine/rule.js';
+import type { Environment } from '../settings.js';
+import type { PolicyStore } from './policy-store.js';
+
+/** Judging these could stop a node from joining, or any leader from keeping its lease. */
+const NEVER_JUDGED: KindRef[] = [RESOURCES.nodes, RESOURCES.leases];
+const WELL_KNOWN: Resource[] = Object.values(RESOURCES);
+const FIRST_RETRY_MS = 1000;
+const LAST_RETRY_MS = 30_000;
+
+/** Finds the API resources behind the kinds that policies name, also where a CRD comes later. */
+export class KindFinder {
+  private discovered: Resource[] = [];
+  private retryMs = FIRST_RETRY_MS;
+  private searchedFor: unknown;
+  private readonly handlers = new Set<() => void>();
+
+  constructor(
+    private readonly environment: Environment,
+    private readonly store: PolicyStore,
+  ) {}
+
+  /** Whether the policies in force have had their first search. */
+  get isCurrent(): boolean {
+    return this.searchedFor === this.store.inForce;
+  }
+
+  /** Empty for a kind that the cluster does not serve, or that is never judged. */
+  resourcesOf(wanted: KindRef): Resource[] {
+    return this.find(wanted).filter((resource) => !NEVER_JUDGED.some((never) => isOf(resource, never)));
+  }
+
+  onSearched(handler: () => void): void {
+    this.handlers.add(handler);
+  }
+
+  /** Resolves after the first search. */
+  start(): Promise<void> {
+    const { logger, signal } = this.environment;
+    const queue = new WorkQueue({
+      name: 'discovery',
+      logger,
+      maxDelayMs: 3000,
+      reconcile: () => this.search(),
+    });
+    this.store.onChange(() => queue.add('all'));
+    queue.add('all');
+    return new Promise((resolve) => {
+      this.onSearched(resolve);
+      void queue.run(signal).then(resolve);
+    });
+  }
+
+  private find(wanted: KindRef): Resource[] {
+    const wellKnown = WELL_KNOWN.filter((resource) => isOf(resource, wanted));
+    return wellKnown.length > 0 ? wellKnown : this.discovered.filter((resource) => isOf(resource, wanted));
+  }
+
+  private async search(): Promise<number | undefined> {
+    const policies = this.store.inForce;
+    const lacksAny = (): boolean =>
+      policies.rules.some(({ coverage }) => coverage.judges.some((kind) => this.find(kind).length === 0));
+    if (lacksAny()) {
+      const served = await discoverResources(this.environment.client);
+      // A group that is down for a moment must not lose its registration.
+      this.discovered = [...served, ...this.discovered.filter((old) => !served.some((it) => isOf(it, old)))];
+    }
+    this.retryMs =
+      this.searchedFor === policies ? Math.min(this.retryMs * 1.5, LAST_RETRY_MS) : FIRST_RETRY_MS;
+    this.searchedFor = policies;
+    for (const handler of this.handlers) handler();
+    return lacksAny() ? this.retryMs : undefined;
+  }
+}
+
+function isOf(resource: Resource, { kind, group = resource.group }: KindRef): boolean {
+  return resource.kind === kind && resource.group === group;
+}

@@ -1,0 +1,155 @@
+// Which requests the policies in force need to see, and which of them must fail closed.
+import { RESOURCES, type Resource } from '../../kube/index.js';
+import type { ActiveRule, PolicySet } from '../../policies/engine/policy-set.js';
+import type { KindRef } from '../../policies/engine/rule.js';
+import { FROM_KUBERNETES, mayBeDenied, NOT_BEING_DELETED } from './conditions.js';
+import type { SelectorTerm } from './configurations.js';
+
+/** Some requests on one resource. No request is on two validating routes. */
+export interface Route {
+  /** Starts the name of the webhook, which the API server's errors and metrics show. */
+  purpose: 'enforce' | 'observe' | 'subresources' | 'policies' | 'defaults';
+  group: string;
+  /** The API server converts requests on other versions to this one. */
+  version: string;
+  /** With its subresource, if it has one. */
+  resource: string;
+  operations: string[];
+  /** CEL, by name. All must hold. */
+  conditions: Record<string, string>;
+  namespaceTerms: SelectorTerm[];
+}
+
+export type FindResources = (kind: KindRef) => Resource[];
+
+const WRITES = ['CREATE', 'UPDATE'];
+const OPPOSITES: Record<string, string> = {
+  In: 'NotIn',
+  NotIn: 'In',
+  Exists: 'DoesNotExist',
+  DoesNotExist: 'Exists',
+};
+
+/** What Kubernetes makes is counted as it is made. Its many updates tell nothing new. */
+const WORTH_SEEING = {
+  'not-being-deleted': NOT_BEING_DELETED,
+  'not-an-update-by-kubernetes': `request.operation == "CREATE" || !${FROM_KUBERNETES}`,
+};
+
+export function validatingRoutes(policies: PolicySet, find: FindResources): Route[] {
+  const judged = [...rulesByResource(policies.rules, 'judges', find)];
+  return [
+    ...judged.flatMap(([resource, rules]) => writeRoutes(resource, rules)),
+    ...judged.flatMap(([resource, rules]) => sideDoorRoutes(resource, rules, policies)),
+    ...[RESOURCES.guardrailPolicies, RESOURCES.guardrailExceptions].map((own) =>
+      route('policies', own, WRITES),
+    ),
+  ];
+}
+
+export function mutatingRoutes(policies: PolicySet, find: FindResources): Route[] {
+  return [...rulesByResource(policies.rules, 'mutates', find).keys()].map((resource) =>
+    route('defaults', resource, ['CREATE']),
+  );
+}
+
+export function rulesByResource(
+  rules: readonly ActiveRule[],
+  use: 'judges' | 'mutates',
+  find: FindResources,
+): Map<Resource, ActiveRule[]> {
+  const byResource = new Map<Resource, ActiveRule[]>();
+  for (const rule of rules) {
+    for (const resource of new Set(rule.coverage[use].flatMap(find))) {
+      if (resource.group === RESOURCES.guardrailPolicies.group) continue;
+      if (!byResource.get(resource)?.push(rule)) byResource.set(resource, [rule]);
+    }
+  }
+  return byResource;
+}
+
+function route(purpose: Route['purpose'], { group, version, plural }: Resource, operations: string[]): Route {
+  return { purpose, group, version, resource: plural, operations, conditions: {}, namespaceTerms: [] };
+}
+
+/** Splits the writes of a resource into those that an Enforce rule might deny, and all the rest. */
+function writeRoutes(resource: Resource, rules: ActiveRule[]): Route[] {
+  const observe = {
+    ...route('observe', resource, resource === RESOURCES.pods ? ['CREATE'] : WRITES),
+    conditions: WORTH_SEEING,
+  };
+  const enforced = rules.filter(
+    ({ mode, matches }) =>
+      mode === 'Enforce' && matches.every(({ kinds }) => !kinds?.length || kinds.includes(resource.kind)),
+  );
+  if (enforced.length === 0) return [observe];
+  const denial = mayBeDenied(enforced, resource.namespaced);
+  const terms = resource.namespaced ? sharedNamespaceTerms(enforced) : [];
+  const otherNamespaces = terms.map((term, index) => [
+    ...terms.slice(0, index),
+    { ...term, operator: OPPOSITES[term.operator] ?? '' },
+  ]);
+  return [
+    {
+      ...observe,
+      purpose: 'enforce',
+      namespaceTerms: terms,
+      conditions: { 'not-being-deleted': NOT_BEING_DELETED, 'may-be-denied': denial },
+    },
+    {
+      ...observe,
+      namespaceTerms: terms,
+      conditions: { ...WORTH_SEEING, 'passes-in-an-outage': `!(${denial})` },
+    },
+    ...otherNamespaces.map((namespaceTerms) => ({ ...observe, namespaceTerms })),
+  ];
+}
+
+/** CEL cannot see a namespace's labels here, so only the terms that every rule has can narrow an entry. */
+function sharedNamespaceTerms(rules: ActiveRule[]): SelectorTerm[] {
+  const [first = [], ...rest] = rules.map((rule) =>
+    namespaceTermsOf(rule).map((term) => JSON.stringify(term)),
+  );
+  const shared = first.filter((term) => rest.every((others) => others.includes(term)));
+  return shared.map((term) => JSON.parse(term) as SelectorTerm).filter(isValidTerm);
+}
+
+function namespaceTermsOf({ matches }: ActiveRule): SelectorTerm[] {
+  return matches.flatMap(({ namespaceSelector: { matchLabels = {}, matchExpressions = [] } = {} }) => [
+    ...Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+    ...matchExpressions.map(({ key, operator, values }) => ({
+      key,
+      operator,
+      ...(values?.length && { values }),
+    })),
+  ]);
+}
+
+const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+const LABEL_PREFIX = /^(?=[^/]{1,253}\/)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*\//;
+
+/** One term that the API server refuses would stop every policy from being registered. */
+function isValidTerm({ key, values = [] }: SelectorTerm): boolean {
+  return [key.replace(LABEL_PREFIX, ''), ...values.filter(Boolean)].every((word) => LABEL_WORD.test(word));
+}
+
+function sideDoorRoutes(resource: Resource, rules: ActiveRule[], policies: PolicySet): Route[] {
+  const doors = new Set(rules.flatMap(({ coverage }) => coverage.sideDoors));
+  const conditions = { 'not-being-deleted': NOT_BEING_DELETED, 'not-kubernetes': `!${FROM_KUBERNETES}` };
+  const door = (plural: string, operation: string): Route => ({
+    ...route('subresources', { ...resource, plural }, [operation]),
+    conditions,
+  });
+  if (resource === RESOURCES.pods) {
+    return [
+      ...(doors.has('podUpdate') ? [door('pods', 'UPDATE')] : []),
+      ...(doors.has('resize') ? [door('pods/resize', 'UPDATE')] : []),
+      ...(doors.has('binding') ? [door('pods/binding', 'CREATE'), door('bindings', 'CREATE')] : []),
+    ];
+  }
+  const apiVersion = `${resource.group}/${resource.version}`;
+  const scales =
+    resource === RESOURCES.nodePools ||
+    policies.workloadKindOf({ apiVersion, kind: resource.kind, metadata: {} })?.replicasPath;
+  return doors.has('scale') && scales ? [door(`${resource.plural}/scale`, 'UPDATE')] : [];
+}

@@ -1,0 +1,103 @@
+// What the status of a policy or an exception should say.
+import { compileException, compilePolicy, type CompiledPolicy } from '../../policies/engine/compile.js';
+import { coverageOf } from '../../policies/engine/coverage.js';
+import type { GuardrailException, GuardrailPolicy } from '../../policies/engine/policy-schema.js';
+import type { PolicySet } from '../../policies/engine/policy-set.js';
+import { formatProblems, type Problem } from '../../policies/engine/problems.js';
+import type { Condition } from '../../policies/model/kubernetes.js';
+import { conditionOf } from '../../policies/model/objects.js';
+import { count, listSome, quote } from '../../policies/model/wording.js';
+import { ENFORCEMENT_ANNOTATION } from '../registration/emergency-switch.js';
+import type { FindResources } from '../registration/routes.js';
+import { shorten } from '../wire/warnings.js';
+
+export interface Circumstances {
+  now: number;
+  policies: PolicySet;
+  isSwitchedOff: boolean;
+  find: FindResources;
+}
+
+export type Status = NonNullable<GuardrailPolicy['status']> & { observedGeneration?: number };
+
+type Readiness = [isReady: boolean, reason: string, message: string];
+
+const MAX_MESSAGE_LENGTH = 4000;
+
+export function policyStatus(object: GuardrailPolicy, circumstances: Circumstances): Status {
+  const { policy, problems } = compilePolicy(object);
+  const status = withReadiness(object, policyReadiness(policy, problems, circumstances), circumstances.now);
+  if (!policy) return status;
+  const rules = policy.rules.map(({ name, mode, enforcedSince = circumstances.now }) =>
+    mode === 'Enforce' ? { name, enforcedSince: timestamp(enforcedSince) } : { name },
+  );
+  return { ...status, rules, lastGoodSpec: policy.spec };
+}
+
+export function exceptionStatus(object: GuardrailException, circumstances: Circumstances): Status {
+  return withReadiness(object, exceptionReadiness(object, circumstances), circumstances.now);
+}
+
+function policyReadiness(
+  policy: CompiledPolicy | undefined,
+  problems: Problem[],
+  { isSwitchedOff, find }: Circumstances,
+): Readiness {
+  if (!policy) return [false, 'Invalid', `It is not in force. ${formatProblems(problems).join(' ')}`];
+  if (problems.length > 0)
+    return [false, 'Invalid', `Its last good version stays in force. ${formatProblems(problems).join(' ')}`];
+  if (isSwitchedOff) {
+    return [
+      false,
+      'EnforcementOff',
+      `The ValidatingWebhookConfiguration has ${ENFORCEMENT_ANNOTATION}: off. Run "banister enforcement on".`,
+    ];
+  }
+  const named = policy.rules.flatMap((rule) => coverageOf(rule).judges);
+  const unserved = [
+    ...new Set(named.filter((kind) => find(kind).length === 0).map(({ kind }) => quote(kind))),
+  ];
+  const caveat =
+    unserved.length > 0
+      ? ` The cluster does not serve ${listSome(unserved)}, or Banister never judges it.`
+      : '';
+  return [true, 'InForce', `${count(policy.rules.length, 'rule')} in force.${caveat}`];
+}
+
+function exceptionReadiness(object: GuardrailException, { now, policies }: Circumstances): Readiness {
+  const { exception, problems } = compileException(object);
+  if (!exception) return [false, 'Invalid', `It lifts nothing. ${formatProblems(problems).join(' ')}`];
+  const { policy, rules = [], expiresAt } = exception;
+  if (expiresAt <= now) return [false, 'Expired', `It expired at ${timestamp(expiresAt)}.`];
+  const known = policies.rules.filter((rule) => rule.policy === policy).map(({ name }) => name);
+  if (known.length === 0) return [false, 'PolicyNotFound', `No policy ${quote(policy)} is in force.`];
+  const strays = rules.filter((name) => !known.includes(name)).map(quote);
+  if (strays.length > 0) {
+    return [
+      false,
+      'RuleNotFound',
+      `Policy ${quote(policy)} has no rule ${listSome(strays)}. Its other rules that are named here are lifted.`,
+    ];
+  }
+  return [true, 'Active', `It applies until ${timestamp(expiresAt)}.`];
+}
+
+function withReadiness(object: GuardrailPolicy, [isReady, reason, message]: Readiness, now: number): Status {
+  const observedGeneration = object.metadata.generation;
+  const status = isReady ? 'True' : 'False';
+  const previous = conditionOf(object, 'Ready');
+  const lastTransitionTime = (previous?.status === status && previous.lastTransitionTime) || timestamp(now);
+  const ready: Condition = {
+    type: 'Ready',
+    status,
+    reason,
+    message: shorten(message, MAX_MESSAGE_LENGTH),
+    observedGeneration,
+    lastTransitionTime,
+  };
+  return { observedGeneration, conditions: [ready] };
+}
+
+function timestamp(milliseconds: number): string {
+  return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, 'Z');
+}
