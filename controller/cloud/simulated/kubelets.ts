@@ -1,0 +1,114 @@
+// Stands in for the kubelets of all simulated instances, and for the cloud controller manager.
+import { ignoreNotFound, type KubeClient, RESOURCES, WatchCache, WorkQueue } from '../../../kube/index.js';
+import type { Node, Pod } from '../../../policies/model/kubernetes.js';
+import { hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
+import type { CloudOptions } from '../index.js';
+import type { ConfigMap } from './faults.js';
+import { changedConditions, leaseOf, nodeOf, runningStatus } from './kubelet-reports.js';
+import { fromConfigMap, type Machine, machinesOf, PROVIDER_PREFIX } from './machines.js';
+
+const HEARTBEAT_MS = 10_000;
+
+export class Kubelets {
+  private readonly client: KubeClient;
+  private readonly machines: WatchCache<Machine, ConfigMap>;
+  private readonly nodeQueue: WorkQueue;
+  private readonly podQueue: WorkQueue;
+  private readonly heartbeatAt = new Map<string, number>();
+
+  constructor(
+    private readonly options: CloudOptions,
+    private readonly signal: AbortSignal,
+  ) {
+    const { client, logger } = options;
+    this.client = client.with({ signal });
+    this.machines = new WatchCache(client, RESOURCES.configMaps, { ...machinesOf(options), logger, trim: fromConfigMap });
+    const queue = { logger, concurrency: 8 };
+    this.nodeQueue = new WorkQueue({ ...queue, name: 'simulated-nodes', reconcile: (name) => this.tendNode(name) });
+    this.podQueue = new WorkQueue({ ...queue, name: 'simulated-pods', reconcile: (key) => this.tendPod(key) });
+  }
+
+  async run(): Promise<void> {
+    const { nodes, pods } = this.options.cluster;
+    const subscriptions = [
+      this.machines.onChange((_machine, _previous, { name = '' }) => this.nodeQueue.add(name)),
+      nodes.onChange((node) => this.noticeNode(node)),
+      pods.onChange((pod) => this.noticePod(pod)),
+    ];
+    await this.machines.start(this.signal);
+    for (const node of nodes.list()) this.noticeNode(node);
+    await Promise.all([this.nodeQueue.run(this.signal), this.podQueue.run(this.signal)]);
+    for (const unsubscribe of subscriptions) unsubscribe();
+  }
+
+  private noticeNode(node: Node | undefined): void {
+    if (node?.spec?.providerID?.startsWith(PROVIDER_PREFIX)) this.nodeQueue.add(nameOf(node));
+  }
+
+  private noticePod(pod: Pod | undefined): void {
+    if (!pod?.spec.nodeName || !this.machines.get(pod.spec.nodeName, this.options.namespace)) return;
+    if (isDeleting(pod) || !hasCondition(pod, 'Ready')) this.podQueue.add(keyOf(pod));
+  }
+
+  private async tendNode(name: string): Promise<number | undefined> {
+    const machine = this.machines.get(name, this.options.namespace);
+    const node = this.options.cluster.nodes.get(name);
+    if (machine && !node) return this.join(name, machine);
+    if (!node) return undefined;
+    if (!machine) return this.forget(node);
+    await this.report(node, true);
+    for (const pod of this.options.cluster.podsOn(name)) this.noticePod(pod);
+    if (Date.now() >= (this.heartbeatAt.get(name) ?? 0)) {
+      await this.client.apply(RESOURCES.leases, leaseOf(node));
+      this.heartbeatAt.set(name, Date.now() + HEARTBEAT_MS);
+    }
+    return (this.heartbeatAt.get(name) ?? 0) - Date.now();
+  }
+
+  private async join(name: string, machine: Machine): Promise<number | undefined> {
+    if (machine.joinsAt === null) return undefined;
+    if (Date.now() < machine.joinsAt) return machine.joinsAt - Date.now();
+    if (!(await this.exists(name))) return undefined;
+    this.options.cluster.nodes.record(await this.client.create(RESOURCES.nodes, nodeOf(machine)));
+    return 0;
+  }
+
+  /** A node whose instance is gone turns NotReady, and is deleted. */
+  private async forget(node: Node): Promise<undefined> {
+    if (await this.exists(nameOf(node))) return;
+    this.heartbeatAt.delete(nameOf(node));
+    await this.report(node, false);
+    if (!isDeleting(node)) await this.client.delete(RESOURCES.nodes, node.metadata, { uid: node.metadata.uid });
+  }
+
+  /** Asks past the cache, which may lag behind a launch or a termination. */
+  private async exists(name: string): Promise<boolean> {
+    const { namespace } = this.options;
+    return (await this.client.get(RESOURCES.configMaps, { namespace, name })) !== undefined;
+  }
+
+  private async report(node: Node, isRunning: boolean): Promise<void> {
+    const conditions = changedConditions(node, isRunning);
+    if (conditions.length === 0) return;
+    const written = await this.client
+      .strategicPatch<Node>(RESOURCES.nodes, node.metadata, { status: { conditions } }, { subresource: 'status' })
+      .catch(ignoreNotFound);
+    if (written) this.options.cluster.nodes.record(written);
+  }
+
+  private async tendPod(key: string): Promise<void> {
+    const { pods, nodes } = this.options.cluster;
+    const [namespace, name = ''] = key.split('/');
+    const pod = pods.get(name, namespace);
+    const node = nodes.get(pod?.spec.nodeName ?? '');
+    if (!pod || !node || !hasCondition(node, 'Ready')) return;
+    const { uid, deletionGracePeriodSeconds } = pod.metadata;
+    if (isDeleting(pod)) {
+      if (deletionGracePeriodSeconds === 0) return;
+      await this.client.delete(RESOURCES.pods, pod.metadata, { uid, gracePeriodSeconds: 0 });
+    } else if (!hasCondition(pod, 'Ready')) {
+      const patch = { metadata: { uid }, status: runningStatus(pod) };
+      await this.client.strategicPatch(RESOURCES.pods, pod.metadata, patch, { subresource: 'status' }).catch(ignoreNotFound);
+    }
+  }
+}

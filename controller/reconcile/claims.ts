@@ -1,0 +1,61 @@
+// Where every NodeClaim of the controller begins and ends.
+import { RESOURCES } from '../../kube/index.js';
+import type { NodeClaim } from '../../policies/model/karpenter.js';
+import type { KubeObject, Node } from '../../policies/model/kubernetes.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { isDeleting, nameOf, own } from '../../policies/model/objects.js';
+import { count, formatDollars } from '../../policies/model/wording.js';
+import type { Launch } from '../plan/provision-plan.js';
+import type { Context } from './context.js';
+import { NOMINATED_PODS } from './state/nominations.js';
+import { remove } from './writes.js';
+
+export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
+/** On a claim: when its drain must end, whatever its `terminationGracePeriod`. RFC 3339. */
+export const TERMINATION_TIME = 'karpenter.sh/nodeclaim-termination-timestamp';
+
+/** Claims of another provider are left alone. */
+export function isOwnClaim({ spec: { nodeClassRef } }: NodeClaim): boolean {
+  return nodeClassRef.group === 'karpenter.k8s.aws' && nodeClassRef.kind === 'EC2NodeClass';
+}
+
+/** Whether registration, Banister's or Karpenter's, has marked it as a node of an EC2NodeClass. */
+export function isOwnNode({ metadata }: Node): boolean {
+  return own(metadata.labels, LABEL.nodeClass) !== undefined;
+}
+
+export function poolNameOf({ metadata }: KubeObject): string {
+  return metadata.labels?.[LABEL.nodePool] ?? '';
+}
+
+export function describeLaunch(launch: Launch): string {
+  const { instanceType, capacityType, zone, pricePerHour, pods } = launch;
+  const price = `${formatDollars(pricePerHour)} an hour`;
+  return `${instanceType} (${capacityType}, ${zone}, ${price}) for ${count(pods.length, 'pod')}`;
+}
+
+/** Creates a planned claim, and nominates its pods. `reason` is a metric label, such as `provisioned`. */
+export async function createClaim(context: Context, launch: Launch, reason: string): Promise<NodeClaim> {
+  const { client, state, metrics, events, logger } = context;
+  const { metadata } = launch.claim;
+  const annotations = { ...metadata.annotations, [NOMINATED_PODS]: launch.pods.join(',') };
+  const claim = await client.create<NodeClaim>(RESOURCES.nodeClaims, {
+    ...launch.claim,
+    metadata: { ...metadata, annotations, finalizers: [TERMINATION_FINALIZER] },
+  });
+  state.nodeClaims.record(claim);
+  for (const pod of launch.pods) state.nominations.nominate(pod, nameOf(claim));
+  metrics.claimsCreated.inc({ reason, nodepool: launch.nodePool });
+  events.normal(claim, 'Planned', `${describeLaunch(launch)}. ${launch.reason}`);
+  logger.info({ nodeClaim: nameOf(claim), reason, plan: describeLaunch(launch) }, 'created a NodeClaim');
+  return claim;
+}
+
+/** Starts a claim's drain and termination. `reason` is a metric label, such as `spot_interrupted`. */
+export async function deleteClaim(context: Context, claim: NodeClaim, reason: string): Promise<void> {
+  if (isDeleting(claim)) return;
+  await remove(context, context.state.nodeClaims, claim);
+  const capacityType = claim.metadata.labels?.[LABEL.capacityType] ?? '';
+  context.metrics.claimsDisrupted.inc({ reason, nodepool: poolNameOf(claim), capacity_type: capacityType });
+  context.logger.info({ nodeClaim: nameOf(claim), reason }, 'deleted a NodeClaim');
+}

@@ -1,0 +1,96 @@
+// The few ways in which loops run.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import {
+  backoff,
+  type ChangeHandler,
+  isConflict,
+  type ObjectStore,
+  type QueueOptions,
+  sleep,
+  WorkQueue,
+} from '../../kube/index.js';
+import type { Work } from '../plan/work.js';
+import type { Context } from './context.js';
+
+const SLICE_MS = 10;
+
+/** Runs a long computation, pausing so that the lease is renewed and probes are answered. */
+export async function runWork<Result>(work: Work<Result>, signal: AbortSignal): Promise<Result> {
+  let pauseAt = performance.now() + SLICE_MS;
+  for (let step = work.next(); ; step = work.next()) {
+    if (step.done) return step.value;
+    if (performance.now() < pauseAt) continue;
+    await nextTurn();
+    signal.throwIfAborted();
+    pauseAt = performance.now() + SLICE_MS;
+  }
+}
+
+/** Runs a task now, and again `intervalMs` after each run. A failure is logged, and tried again no later. */
+export async function repeat(
+  context: Context,
+  loop: string,
+  intervalMs: number,
+  task: () => Promise<void>,
+): Promise<void> {
+  let failures = 0;
+  while (!context.signal.aborted) {
+    try {
+      await task();
+      failures = 0;
+    } catch (error) {
+      reportFailure(context, loop, error);
+      failures++;
+    }
+    await sleep(failures > 0 ? backoff(failures, 1000, intervalMs) : intervalMs, context.signal);
+  }
+}
+
+export function reportFailure({ signal, logger, metrics }: Context, loop: string, err: unknown): void {
+  if (signal.aborted || isConflict(err)) return;
+  logger.warn({ loop, err }, 'failed; will try again');
+  metrics.loopErrors.inc({ loop });
+}
+
+/** A work queue whose failures are counted. Run it with the term's signal. */
+export function queueFor({ logger, metrics }: Context, options: Omit<QueueOptions, 'logger'>): WorkQueue {
+  const onError = (error: unknown): void => {
+    if (!isConflict(error)) metrics.loopErrors.inc({ loop: options.name });
+  };
+  return new WorkQueue({ logger, onError, ...options });
+}
+
+/** Calls the handler for every change, until the term ends. */
+export function onChange<T>({ signal }: Context, store: ObjectStore<T>, handler: ChangeHandler<T>): void {
+  if (!signal.aborted) signal.addEventListener('abort', store.onChange(handler), { once: true });
+}
+
+/** Calls the handler for every object now, then with each one that is added, changed or removed. */
+export function follow<T>(context: Context, store: ObjectStore<T>, handler: (object: T) => void): void {
+  for (const object of store.list()) handler(object);
+  onChange(context, store, (current, previous) => handler(current ?? (previous as T)));
+}
+
+export function createLock(): Context['exclusively'] {
+  let last: Promise<unknown> = Promise.resolve();
+  return (task) => {
+    const result = last.then(task);
+    last = result.catch(() => undefined);
+    return result;
+  };
+}
+
+/** Tries every item, `width` at a time. It throws the first failure only once all have settled. */
+export async function inParallel<Item>(
+  items: readonly Item[],
+  width: number,
+  task: (item: Item) => Promise<unknown>,
+): Promise<void> {
+  const remaining = items.values();
+  const failures: unknown[] = [];
+  const work = async (): Promise<void> => {
+    for (const item of remaining) await task(item).catch((error: unknown) => failures.push(error));
+  };
+  await Promise.all(Array.from({ length: Math.min(width, items.length) }, work));
+  if (failures.length > 0) throw failures[0];
+}

@@ -1,0 +1,45 @@
+// A pool's record of nodes that never joined. It is kept on the pool, so a restart does not end a back-off.
+import { createHash } from 'node:crypto';
+import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
+import { isRecord } from '../../../policies/model/objects.js';
+
+export const JOIN_FAILURES = 'banister.dev/join-failures';
+
+export interface JoinFailures {
+  version: 1;
+  /** Rounds of launches that failed, one after the other. */
+  rounds: number;
+  /** RFC 3339, as is `pausedUntil`. */
+  lastAt: string;
+  pausedUntil: string;
+  /** What was being launched. A change to it is worth a new try. */
+  recipe: string;
+}
+
+export function recipeOf(pool: NodePool, nodeClass: NodeClass | undefined): string {
+  const images = nodeClass?.status?.amis?.map(({ id }) => id).sort();
+  const parts = [pool.spec.template, nodeClass?.spec, images];
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
+}
+
+/** Nothing if the pool has no record, a damaged one, or one of another recipe. */
+export function joinFailuresOf(pool: NodePool, nodeClass: NodeClass | undefined): JoinFailures | undefined {
+  const text = pool.metadata.annotations?.[JOIN_FAILURES];
+  const record = text === undefined ? undefined : parseJson(text);
+  if (!isRecord(record) || record.version !== 1 || !Number.isInteger(record.rounds)) return undefined;
+  return record.recipe === recipeOf(pool, nodeClass) ? (record as unknown as JoinFailures) : undefined;
+}
+
+/** Why the pool may not launch now, if it may not. */
+export function whyPaused(failures: JoinFailures | undefined, now: number): string | undefined {
+  if (!failures || !(now < Date.parse(failures.pausedUntil))) return undefined;
+  return `its nodes failed to join ${failures.rounds} times in a row, so it waits until ${failures.pausedUntil}`;
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

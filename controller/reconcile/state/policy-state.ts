@@ -1,0 +1,58 @@
+import {
+  clusterResource,
+  namespacedResource,
+  type Resource,
+  RESOURCES,
+  type WatchCache,
+} from '../../../kube/index.js';
+import { FactIndex } from '../../../policies/engine/fact-index.js';
+import { FACT_KINDS, FACT_SOURCES, trimFact } from '../../../policies/engine/fact-kinds.js';
+import type { FactKind } from '../../../policies/engine/facts.js';
+import { guardrailsOf } from '../../../policies/engine/guardrails-of.js';
+import type { Guardrails } from '../../../policies/engine/guardrails.js';
+import type { GuardrailException, GuardrailPolicy } from '../../../policies/engine/policy-schema.js';
+import { PolicySet } from '../../../policies/engine/policy-set.js';
+import type { KubeObject } from '../../../policies/model/kubernetes.js';
+import type { Caches } from './caches.js';
+
+/** The policies in force, and the facts that their rules read. */
+export class PolicyState {
+  readonly facts = new FactIndex();
+  readonly policies: WatchCache<GuardrailPolicy>;
+  private readonly exceptions: WatchCache<GuardrailException>;
+  private compiled: { revision: number; set: PolicySet } | undefined;
+
+  /** Kinds that `caches` already watches are not watched twice. */
+  constructor(
+    caches: Caches,
+    private readonly excludedNamespaces: readonly string[],
+  ) {
+    this.policies = caches.watch(RESOURCES.guardrailPolicies);
+    this.exceptions = caches.watch(RESOURCES.guardrailExceptions);
+    for (const kind of FACT_KINDS) {
+      const trim = (object: KubeObject): KubeObject | undefined => trimFact(kind, object);
+      this.feed(kind, caches.find(kind) ?? caches.watch(resourceOf(kind), { trim, optional: true }));
+    }
+  }
+
+  guardrails(now: number): Guardrails {
+    const revision = this.policies.revision + this.exceptions.revision;
+    if (this.compiled?.revision !== revision) {
+      const options = { excludedNamespaces: this.excludedNamespaces };
+      this.compiled = { revision, set: PolicySet.of(this.policies.list(), this.exceptions.list(), options) };
+    }
+    return guardrailsOf({ policies: this.compiled.set, facts: this.facts, now });
+  }
+
+  private feed(kind: FactKind, cache: WatchCache<KubeObject>): void {
+    cache.onState((state) => this.facts.setComplete(kind, state === 'synced' || state === 'missing'));
+    cache.onChange((object, _previous, name) =>
+      object ? this.facts.put(kind, object) : this.facts.remove(kind, name),
+    );
+  }
+}
+
+function resourceOf(kind: FactKind): Resource {
+  const { apiVersion, plural, namespaced } = FACT_SOURCES[kind];
+  return (namespaced ? namespacedResource : clusterResource)(apiVersion, kind, plural);
+}
