@@ -47,6 +47,14 @@ export function parseNamespace(text: string): string {
   throw new InvalidArgumentError('Use at most 63 lower-case letters, digits and hyphens.');
 }
 
+export function parseNamespaces(text: string, earlier: string[]): string[] {
+  return splitList(text, earlier).map(parseNamespace);
+}
+
+export function splitList(text: string, earlier: string[]): string[] {
+  return [...earlier, ...text.split(',').map((item) => item.trim())].filter(Boolean);
+}
+
 /** Aborts on the first SIGTERM or SIGINT. A second one ends the process at once. */
 export function shutdownSignal(): AbortSignal {
   const shutdown = new AbortController();

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { registerAudit } from './audit.js';
 import { registerCheck, registerTest } from './check.js';
+import { registerController } from './controller.js';
 import { registerCrds } from './crds.js';
 import { registerInit } from './init.js';
 import { registerDemo, registerSandbox } from './sandbox.js';
@@ -18,5 +19,6 @@ export const COMMANDS: ((program: Command) => void)[] = [
   registerCrds,
   registerWebhook,
   registerEnforcement,
+  registerController,
   // One line for each command.
 ];

@@ -2,7 +2,8 @@ import { InvalidArgumentError, type Command } from 'commander';
 import type { WebhookSettings } from '../../webhook/settings.js';
 import {
   addServerOptions,
-  parseNamespace,
+  parseNamespaces,
+  splitList,
   parseNonNegative,
   parsePort,
   parsePositive,
@@ -92,12 +93,4 @@ function parseBaseUrl(text: string): string {
 function parseTimeout(text: string): number {
   if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 30) return Number(text);
   throw new InvalidArgumentError('Kubernetes allows a whole number from 1 to 30.');
-}
-
-function splitList(text: string, earlier: string[]): string[] {
-  return [...earlier, ...text.split(',').map((item) => item.trim())].filter(Boolean);
-}
-
-function parseNamespaces(text: string, earlier: string[]): string[] {
-  return splitList(text, earlier).map(parseNamespace);
 }

@@ -60,7 +60,12 @@ export class Controller {
   async run(signal: AbortSignal): Promise<void> {
     const { options, client, logger, registry, state } = this;
     const whyNotReady = (): string | undefined => (signal.aborted ? 'shutting down' : this.whyNotReady());
-    const health = await serveHealth({ host: options.host, port: options.metricsPort, registry, whyNotReady });
+    const health = await serveHealth({
+      host: options.host,
+      port: options.metricsPort,
+      registry,
+      whyNotReady,
+    });
     logger.info({ mode: options.mode, cloud: options.cloud, metricsPort: health.port }, 'starting');
     try {
       const cloud = await CLOUDS[options.cloud]({ ...options, client, logger, registry, cluster: state });

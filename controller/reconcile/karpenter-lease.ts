@@ -41,7 +41,9 @@ export class KarpenterLease {
 
   private isHeld(lease: Lease): boolean {
     const { holderIdentity, renewTime, acquireTime } = lease.spec ?? {};
-    return Boolean(holderIdentity) && this.now() < Date.parse(renewTime ?? acquireTime ?? '') + durationOf(lease);
+    return (
+      Boolean(holderIdentity) && this.now() < Date.parse(renewTime ?? acquireTime ?? '') + durationOf(lease)
+    );
   }
 }
 

@@ -27,7 +27,12 @@ export async function patch<T extends KubeObject>(
 ): Promise<T> {
   const metadata = { resourceVersion: object.metadata.resourceVersion, ...changes.metadata };
   const options = { subresource: changes.status && 'status' };
-  const written = await client.mergePatch<T>(cache.resource, object.metadata, { ...changes, metadata }, options);
+  const written = await client.mergePatch<T>(
+    cache.resource,
+    object.metadata,
+    { ...changes, metadata },
+    options,
+  );
   cache.record(written);
   return written;
 }
@@ -81,7 +86,9 @@ export async function removeFinalizer<T extends KubeObject>(
 ): Promise<boolean> {
   if (!object.metadata.finalizers?.includes(finalizer)) return false;
   const finalizers = object.metadata.finalizers.filter((name) => name !== finalizer);
-  return (await patch(context, cache, object, { metadata: { finalizers } }).catch(ignoreNotFound)) !== undefined;
+  return (
+    (await patch(context, cache, object, { metadata: { finalizers } }).catch(ignoreNotFound)) !== undefined
+  );
 }
 
 /** Deletes this object, and never a later one of the same name. Gives it back while a finalizer keeps it. */

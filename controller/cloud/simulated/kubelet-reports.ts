@@ -26,7 +26,9 @@ export function changedConditions(node: Node, isRunning: boolean): Condition[] {
   const failedBefore = present.filter(({ reason }) => reason === FAULT_REASON).map(({ type }) => type);
   return [...new Set(['Ready', ...failedBefore, ...(failing ? [failing] : [])])]
     .map((type) => condition(type, type !== failing))
-    .filter((wanted) => !present.some(({ type, status }) => type === wanted.type && status === wanted.status));
+    .filter(
+      (wanted) => !present.some(({ type, status }) => type === wanted.type && status === wanted.status),
+    );
 }
 
 function condition(type: string, isHealthy: boolean): Condition {

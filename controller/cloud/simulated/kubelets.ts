@@ -22,10 +22,22 @@ export class Kubelets {
   ) {
     const { client, logger } = options;
     this.client = client.with({ signal });
-    this.machines = new WatchCache(client, RESOURCES.configMaps, { ...machinesOf(options), logger, trim: fromConfigMap });
+    this.machines = new WatchCache(client, RESOURCES.configMaps, {
+      ...machinesOf(options),
+      logger,
+      trim: fromConfigMap,
+    });
     const queue = { logger, concurrency: 8 };
-    this.nodeQueue = new WorkQueue({ ...queue, name: 'simulated-nodes', reconcile: (name) => this.tendNode(name) });
-    this.podQueue = new WorkQueue({ ...queue, name: 'simulated-pods', reconcile: (key) => this.tendPod(key) });
+    this.nodeQueue = new WorkQueue({
+      ...queue,
+      name: 'simulated-nodes',
+      reconcile: (name) => this.tendNode(name),
+    });
+    this.podQueue = new WorkQueue({
+      ...queue,
+      name: 'simulated-pods',
+      reconcile: (key) => this.tendPod(key),
+    });
   }
 
   async run(): Promise<void> {
@@ -78,7 +90,8 @@ export class Kubelets {
     if (await this.exists(nameOf(node))) return;
     this.heartbeatAt.delete(nameOf(node));
     await this.report(node, false);
-    if (!isDeleting(node)) await this.client.delete(RESOURCES.nodes, node.metadata, { uid: node.metadata.uid });
+    if (!isDeleting(node))
+      await this.client.delete(RESOURCES.nodes, node.metadata, { uid: node.metadata.uid });
   }
 
   /** Asks past the cache, which may lag behind a launch or a termination. */
@@ -91,7 +104,12 @@ export class Kubelets {
     const conditions = changedConditions(node, isRunning);
     if (conditions.length === 0) return;
     const written = await this.client
-      .strategicPatch<Node>(RESOURCES.nodes, node.metadata, { status: { conditions } }, { subresource: 'status' })
+      .strategicPatch<Node>(
+        RESOURCES.nodes,
+        node.metadata,
+        { status: { conditions } },
+        { subresource: 'status' },
+      )
       .catch(ignoreNotFound);
     if (written) this.options.cluster.nodes.record(written);
   }
@@ -108,7 +126,9 @@ export class Kubelets {
       await this.client.delete(RESOURCES.pods, pod.metadata, { uid, gracePeriodSeconds: 0 });
     } else if (!hasCondition(pod, 'Ready')) {
       const patch = { metadata: { uid }, status: runningStatus(pod) };
-      await this.client.strategicPatch(RESOURCES.pods, pod.metadata, patch, { subresource: 'status' }).catch(ignoreNotFound);
+      await this.client
+        .strategicPatch(RESOURCES.pods, pod.metadata, patch, { subresource: 'status' })
+        .catch(ignoreNotFound);
     }
   }
 }

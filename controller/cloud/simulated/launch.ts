@@ -43,7 +43,12 @@ export function choose(
   throw new NoCapacityError(why, exhausted);
 }
 
-export function machineFor(id: string, request: LaunchRequest, { type, offering }: Choice, faults: Faults): Machine {
+export function machineFor(
+  id: string,
+  request: LaunchRequest,
+  { type, offering }: Choice,
+  faults: Faults,
+): Machine {
   const { claim, nodeClass } = request;
   const { zone, capacityType } = offering;
   const { amis, subnets, securityGroups } = nodeClass.status ?? {};

@@ -24,7 +24,10 @@ export interface Machine {
 
 /** An ID in EC2's form, such as `i-0a1b...`, that is always the same for the same seed. */
 export function simulatedId(prefix: string, seed: unknown): string {
-  return `${prefix}-${createHash('sha256').update(JSON.stringify([seed])).digest('hex').slice(0, 17)}`;
+  return `${prefix}-${createHash('sha256')
+    .update(JSON.stringify([seed]))
+    .digest('hex')
+    .slice(0, 17)}`;
 }
 
 /** Names a machine's ConfigMap, and its Node. */

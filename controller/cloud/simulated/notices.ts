@@ -42,7 +42,9 @@ function noticeFor(options: CloudOptions, node: Node, value: string): Notice | u
   messages(options, 'received', ['message_type']).inc({ message_type: known.messageType });
   const acknowledge = async (): Promise<void> => {
     const patch = { metadata: { annotations: { [INTERRUPT]: null } } };
-    const written = await client.mergePatch<Node>(RESOURCES.nodes, node.metadata, patch).catch(ignoreNotFound);
+    const written = await client
+      .mergePatch<Node>(RESOURCES.nodes, node.metadata, patch)
+      .catch(ignoreNotFound);
     if (written) cluster.nodes.record(written);
     messages(options, 'deleted', []).inc();
   };
@@ -52,5 +54,8 @@ function noticeFor(options: CloudOptions, node: Node, value: string): Notice | u
 function messages({ registry }: CloudOptions, what: 'received' | 'deleted', labelNames: string[]): Counter {
   const name = `karpenter_interruption_${what}_messages_total`;
   const existing = registry.getSingleMetric(name) as Counter | undefined;
-  return existing ?? new Counter({ name, help: `Interruption messages ${what}.`, labelNames, registers: [registry] });
+  return (
+    existing ??
+    new Counter({ name, help: `Interruption messages ${what}.`, labelNames, registers: [registry] })
+  );
 }

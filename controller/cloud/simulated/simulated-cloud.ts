@@ -25,14 +25,18 @@ export class SimulatedCloud implements Cloud {
 
   /** Every class resolves. Its IDs follow from its selectors, so that changing one is drift. */
   resolve(nodeClass: NodeClass): Promise<ResolvedClass> {
-    const { amiSelectorTerms, subnetSelectorTerms, securityGroupSelectorTerms, instanceProfile } = nodeClass.spec;
+    const { amiSelectorTerms, subnetSelectorTerms, securityGroupSelectorTerms, instanceProfile } =
+      nodeClass.spec;
     const status: ResolvedClass['status'] = {
       amis: ['amd64', 'arm64'].map((arch) => ({
         id: simulatedId('ami', [amiSelectorTerms, arch]),
         name: `simulated-${arch}`,
         requirements: [{ key: LABEL.arch, operator: 'In', values: [arch] }],
       })),
-      subnets: this.sold.zones.map((zone) => ({ id: simulatedId('subnet', [subnetSelectorTerms, zone]), zone })),
+      subnets: this.sold.zones.map((zone) => ({
+        id: simulatedId('subnet', [subnetSelectorTerms, zone]),
+        zone,
+      })),
       securityGroups: [{ id: simulatedId('sg', securityGroupSelectorTerms), name: 'simulated' }],
       instanceProfile: instanceProfile ?? `simulated-${nameOf(nodeClass)}`,
     };
@@ -75,7 +79,9 @@ export class SimulatedCloud implements Cloud {
   async terminate(providerId: string): Promise<void> {
     const { client, namespace } = this.options;
     if (!(await this.get(providerId))) return;
-    await client.delete(RESOURCES.configMaps, { namespace, name: machineName(providerId) }).catch(ignoreNotFound);
+    await client
+      .delete(RESOURCES.configMaps, { namespace, name: machineName(providerId) })
+      .catch(ignoreNotFound);
   }
 
   async list(): Promise<Instance[]> {

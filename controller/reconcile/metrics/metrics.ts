@@ -24,11 +24,33 @@ export class Metrics {
     const about = <Label extends string>(name: string, help: string, ...labelNames: Label[]) =>
       ({ name, help, labelNames, registers: [registry] as Registry[] }) as const;
     const cloudLabels = ['controller', 'method', 'provider'] as const;
-    this.claimsCreated = new Counter(about('karpenter_nodeclaims_created_total', 'NodeClaims created.', 'reason', 'nodepool'));
-    this.claimsDisrupted = new Counter(about('karpenter_nodeclaims_disrupted_total', 'NodeClaims deleted by the controller.', 'reason', 'nodepool', 'capacity_type'));
-    this.claimsTerminated = new Counter(about('karpenter_nodeclaims_terminated_total', 'NodeClaims terminated.', 'nodepool', 'capacity_type', 'zone'));
-    this.nodesCreated = new Counter(about('karpenter_nodes_created_total', 'Nodes registered.', 'nodepool', 'zone'));
-    this.nodesTerminated = new Counter(about('karpenter_nodes_terminated_total', 'Nodes terminated.', 'nodepool', 'zone'));
+    this.claimsCreated = new Counter(
+      about('karpenter_nodeclaims_created_total', 'NodeClaims created.', 'reason', 'nodepool'),
+    );
+    this.claimsDisrupted = new Counter(
+      about(
+        'karpenter_nodeclaims_disrupted_total',
+        'NodeClaims deleted by the controller.',
+        'reason',
+        'nodepool',
+        'capacity_type',
+      ),
+    );
+    this.claimsTerminated = new Counter(
+      about(
+        'karpenter_nodeclaims_terminated_total',
+        'NodeClaims terminated.',
+        'nodepool',
+        'capacity_type',
+        'zone',
+      ),
+    );
+    this.nodesCreated = new Counter(
+      about('karpenter_nodes_created_total', 'Nodes registered.', 'nodepool', 'zone'),
+    );
+    this.nodesTerminated = new Counter(
+      about('karpenter_nodes_terminated_total', 'Nodes terminated.', 'nodepool', 'zone'),
+    );
     this.podStartup = new Summary({
       ...about('karpenter_pods_startup_duration_seconds', 'From the creation of a pod until it runs.'),
       percentiles: [0.5, 0.9, 0.99],
@@ -43,12 +65,22 @@ export class Metrics {
       ...about('karpenter_cloudprovider_duration_seconds', 'Time for one call to the cloud.', ...cloudLabels),
       buckets: DURATION_BUCKETS,
     });
-    this.cloudErrors = new Counter(about('karpenter_cloudprovider_errors_total', 'Failed calls to the cloud.', ...cloudLabels, 'error'));
-    this.pendingPods = new Gauge(about('banister_pending_pods', 'Pods that wait for a node, by why.', 'reason'));
+    this.cloudErrors = new Counter(
+      about('karpenter_cloudprovider_errors_total', 'Failed calls to the cloud.', ...cloudLabels, 'error'),
+    );
+    this.pendingPods = new Gauge(
+      about('banister_pending_pods', 'Pods that wait for a node, by why.', 'reason'),
+    );
     this.plannedNodes = new Gauge(about('banister_planned_nodes', 'Launches in the last plan.', 'nodepool'));
-    this.plannedSpend = new Gauge(about('banister_planned_hourly_dollars', 'Price of the launches in the last plan.', 'nodepool'));
-    this.orphansCollected = new Counter(about('banister_orphans_collected_total', 'Instances terminated for having no NodeClaim.'));
-    this.loopErrors = new Counter(about('banister_controller_errors_total', 'Failed steps, each tried again.', 'loop'));
+    this.plannedSpend = new Gauge(
+      about('banister_planned_hourly_dollars', 'Price of the launches in the last plan.', 'nodepool'),
+    );
+    this.orphansCollected = new Counter(
+      about('banister_orphans_collected_total', 'Instances terminated for having no NodeClaim.'),
+    );
+    this.loopErrors = new Counter(
+      about('banister_controller_errors_total', 'Failed steps, each tried again.', 'loop'),
+    );
     this.leader = new Gauge(about('banister_controller_leader', '1 while this process leads.'));
   }
 }

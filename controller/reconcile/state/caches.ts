@@ -1,4 +1,10 @@
-import { type CacheOptions, type KubeClient, type Logger, type Resource, WatchCache } from '../../../kube/index.js';
+import {
+  type CacheOptions,
+  type KubeClient,
+  type Logger,
+  type Resource,
+  WatchCache,
+} from '../../../kube/index.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { trimObject } from './trim.js';
 
@@ -15,7 +21,11 @@ export class Caches {
   ) {}
 
   watch<T extends KubeObject>(resource: Resource, options: Partial<CacheOptions<T, T>> = {}): WatchCache<T> {
-    const cache = new WatchCache<T>(this.client, resource, { logger: this.logger, trim: trimObject, ...options });
+    const cache = new WatchCache<T>(this.client, resource, {
+      logger: this.logger,
+      trim: trimObject,
+      ...options,
+    });
     const general = cache as unknown as WatchCache<KubeObject>;
     this.all.push(general);
     if (!options.optional) this.required.push(general);

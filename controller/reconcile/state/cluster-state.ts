@@ -11,7 +11,7 @@ import { ExpiringSet } from './expiring-set.js';
 import { joinFailuresOf, whyPaused } from './join-failures.js';
 import { Nominations } from './nominations.js';
 import { PolicyState } from './policy-state.js';
-import { trimNode, trimPod } from './trim.js';
+import { trimDeployment, trimNode, trimPod } from './trim.js';
 
 export interface StateOptions {
   client: KubeClient;
@@ -43,6 +43,8 @@ export class ClusterState {
   readonly nodePools: WatchCache<NodePool>;
   readonly nodeClasses: WatchCache<NodeClass>;
   readonly daemonSets: WatchCache<Kube.PodController>;
+  /** Without their pod specs. */
+  readonly deployments: WatchCache<Kube.PodController>;
   readonly namespaces: WatchCache<Kube.Namespace>;
   readonly budgets: WatchCache<Kube.PodDisruptionBudget>;
   readonly volumeClaims: WatchCache<Kube.PersistentVolumeClaim>;
@@ -72,6 +74,7 @@ export class ClusterState {
     this.nodePools = caches.watch(RESOURCES.nodePools);
     this.nodeClasses = caches.watch(RESOURCES.ec2NodeClasses);
     this.daemonSets = caches.watch(RESOURCES.daemonSets);
+    this.deployments = caches.watch(RESOURCES.deployments, { trim: trimDeployment });
     this.namespaces = caches.watch(RESOURCES.namespaces);
     this.budgets = caches.watch(RESOURCES.podDisruptionBudgets);
     this.volumeClaims = caches.watch(RESOURCES.persistentVolumeClaims);
@@ -152,7 +155,9 @@ export class ClusterState {
     if (!nodeClass || isDeleting(nodeClass)) return undefined;
     const usable = this.usableClasses.get(nameOf(nodeClass));
     const { uid, generation } = usable?.nodeClass.metadata ?? {};
-    return uid === nodeClass.metadata.uid && generation === nodeClass.metadata.generation ? usable : undefined;
+    return uid === nodeClass.metadata.uid && generation === nodeClass.metadata.generation
+      ? usable
+      : undefined;
   }
 
   pausedPools(now: number): Map<string, string> {

@@ -7,6 +7,7 @@ import type {
   Node,
   ObjectMeta,
   Pod,
+  PodController,
   PodSpec,
   Volume,
 } from '../../../policies/model/kubernetes.js';
@@ -109,6 +110,11 @@ export function trimNode(node: Node): Node {
       conditions: conditions?.map(trimCondition),
     },
   };
+}
+
+export function trimDeployment(deployment: PodController): PodController {
+  const template = { metadata: deployment.spec.template.metadata, spec: { containers: [] } };
+  return { ...trimObject(deployment), spec: { ...deployment.spec, template } };
 }
 
 export function trimObject<T extends KubeObject>(object: T): T {

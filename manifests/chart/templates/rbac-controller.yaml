@@ -14,10 +14,13 @@ metadata:
 {{ include "banister.boundRole" (list . "ClusterRole" "banister-controller" $account) }}
 rules:
   - apiGroups: [""]
-    resources: [namespaces, limitranges, nodes, pods, persistentvolumes, persistentvolumeclaims]
+    resources: [namespaces, limitranges, nodes, pods, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
     verbs: [get, list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

@@ -1,0 +1,56 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { CLOUDS } from '../../controller/cloud/index.js';
+import type { ControllerOptions } from '../../controller/reconcile/controller.js';
+import { DEFAULT_TIMINGS, parseTimings, type Timings } from '../../controller/reconcile/timings.js';
+import { addServerOptions, parseNamespaces, type ServerOptions, shutdownSignal } from '../server-options.js';
+
+type Flags = ServerOptions & ControllerOptions & { supervise?: boolean };
+
+export function registerController(program: Command): void {
+  const command = program
+    .command('controller')
+    .description('launch nodes for pending pods, and remove spare ones');
+  addServerOptions(command, 8081)
+    .addOption(
+      new Option('--cloud <name>', 'where nodes come from')
+        .choices(Object.keys(CLOUDS))
+        .makeOptionMandatory(),
+    )
+    .requiredOption('--cluster-name <name>', "marks this cluster's instances", parseClusterName)
+    .addOption(
+      new Option('--mode <mode>', 'observe plans and reports, and changes nothing')
+        .choices(['active', 'observe'])
+        .default('active'),
+    )
+    .option('--exclude-namespaces <names>', 'no policy binds here, as for the webhook', parseNamespaces, [])
+    .addOption(
+      new Option('--timings <list>', 'override timers, such as batchIdle=2s,batchMax=30s')
+        .argParser(parseTimingsFlag)
+        .default(DEFAULT_TIMINGS, 'none'),
+    )
+    .option('--supervise', 'run in a child process, and restart it when it fails')
+    .action(runController);
+}
+
+async function runController(flags: Flags): Promise<void> {
+  const { createLogger, KubeClient } = await import('../../kube/index.js');
+  const signal = shutdownSignal();
+  const logger = createLogger('controller', flags.logLevel);
+  const { Controller } = await import('../../controller/reconcile/controller.js');
+  await new Controller(flags, await KubeClient.connect(flags), logger).run(signal);
+  // A cloud's SDK may still hold a connection open.
+  process.exit();
+}
+
+function parseClusterName(text: string): string {
+  if (/^[A-Za-z0-9][\w.-]{0,99}$/.test(text)) return text;
+  throw new InvalidArgumentError('Use at most 100 letters, digits, dots, hyphens and underscores.');
+}
+
+function parseTimingsFlag(text: string, earlier: Timings): Timings {
+  try {
+    return parseTimings(text, earlier);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+}
