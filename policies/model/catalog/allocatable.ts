@@ -1,14 +1,7 @@
 import type { KubeletSettings, NodeClass } from '../karpenter.js';
+import { memoize } from '../memo.js';
 import { amiFamilyOf } from '../pools.js';
-import {
-  addResources,
-  GiB,
-  MiB,
-  parseAmount,
-  parseResources,
-  type Resources,
-  subtractResources,
-} from '../resources.js';
+import { GiB, MiB, parseAmount, parseResources, type Resources } from '../resources.js';
 import type { InstanceSpec } from './types.js';
 
 const DEFAULT_VOLUME_BYTES = 20 * GiB;
@@ -20,36 +13,60 @@ export interface NodeSize {
   allocatable: Resources;
 }
 
+/** What a class says, read once for all of its types. */
+interface Settings {
+  kubelet: KubeletSettings;
+  isBottlerocket: boolean;
+  kubeReserved: Resources;
+  systemReserved: Resources;
+  memoryMargin: (total: number) => number;
+  storageMargin: (total: number) => number;
+}
+
+function readSettings(nodeClass: NodeClass | undefined): Settings {
+  const kubelet = nodeClass?.spec.kubelet ?? {};
+  return {
+    kubelet,
+    isBottlerocket: amiFamilyOf(nodeClass) === 'Bottlerocket',
+    kubeReserved: parseResources(kubelet.kubeReserved),
+    systemReserved: parseResources(kubelet.systemReserved),
+    memoryMargin: evictionMargin(kubelet, 'memory.available', '100Mi'),
+    storageMargin: evictionMargin(kubelet, 'nodefs.available', '10%'),
+  };
+}
+
+const settingsOf = memoize(readSettings);
+const DEFAULT_SETTINGS = readSettings(undefined);
+
 /** What a node of this type has, and what is left for pods, under a class's disks and kubelet settings. */
 export function nodeSize(spec: InstanceSpec, nodeClass: NodeClass | undefined): NodeSize {
-  const kubelet = nodeClass?.spec.kubelet ?? {};
-  const isBottlerocket = amiFamilyOf(nodeClass) === 'Bottlerocket';
+  const settings = nodeClass ? settingsOf(nodeClass) : DEFAULT_SETTINGS;
+  const { kubelet, isBottlerocket, kubeReserved, systemReserved } = settings;
   const eniPods = spec.maxENIs * (spec.ipv4PerENI - 1) + 2;
   const perCore = !isBottlerocket && kubelet.podsPerCore ? kubelet.podsPerCore * spec.vcpus : Infinity;
   const pods = Math.min(kubelet.maxPods ?? eniPods, perCore);
   const memoryMiB = spec.memoryMiB - (spec.arch === 'arm64' ? ARM_FIRMWARE_MIB : 0);
-  const core = {
-    cpu: spec.vcpus * 1000,
-    memory: (memoryMiB - Math.ceil(memoryMiB * HYPERVISOR_MEMORY_SHARE)) * MiB,
-    'ephemeral-storage': storageBytes(spec, nodeClass, isBottlerocket),
-    pods,
+  const cpu = spec.vcpus * 1000;
+  const memory = (memoryMiB - Math.ceil(memoryMiB * HYPERVISOR_MEMORY_SHARE)) * MiB;
+  const storage = storageBytes(spec, nodeClass, isBottlerocket);
+  const kubeMemory = (11 * (isBottlerocket ? pods : eniPods) + 255) * MiB;
+
+  const left = (name: string, size: number, usuallyReserved: number): number =>
+    Math.max(0, size - (kubeReserved[name] ?? usuallyReserved) - (systemReserved[name] ?? 0));
+  const capacity: Record<string, number> = { cpu, memory, 'ephemeral-storage': storage, pods };
+  const allocatable: Record<string, number> = {
+    cpu: left('cpu', cpu, reservedMillicores(spec.vcpus)),
+    memory: left('memory', memory - settings.memoryMargin(memory), kubeMemory),
+    'ephemeral-storage': left('ephemeral-storage', storage - settings.storageMargin(storage), GiB),
+    pods: left('pods', pods, 0),
   };
-  const kubeReserved = {
-    cpu: reservedMillicores(spec.vcpus),
-    memory: (11 * (isBottlerocket ? pods : eniPods) + 255) * MiB,
-    'ephemeral-storage': GiB,
-    ...parseResources(kubelet.kubeReserved),
-  };
-  const reserved = addResources(kubeReserved, parseResources(kubelet.systemReserved));
-  const evictionMargin = {
-    memory: evictionThreshold(kubelet, 'memory.available', '100Mi', core.memory),
-    'ephemeral-storage': evictionThreshold(kubelet, 'nodefs.available', '10%', core['ephemeral-storage']),
-  };
-  const capacity = { ...core, ...devices(spec) };
-  const left = Object.entries(subtractResources(capacity, addResources(reserved, evictionMargin)));
-  // A reservation may name something that is no node resource, such as `pid`.
-  const real = left.filter(([name]) => Object.hasOwn(capacity, name));
-  return { capacity, allocatable: Object.fromEntries(real.map(([name, size]) => [name, Math.max(0, size)])) };
+  if (spec.gpus ?? spec.neuron ?? spec.efaInterfaces) {
+    for (const [name, amount] of Object.entries(devices(spec))) {
+      capacity[name] = amount;
+      allocatable[name] = left(name, amount, 0);
+    }
+  }
+  return { capacity, allocatable };
 }
 
 /** 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest. */
@@ -58,22 +75,23 @@ function reservedMillicores(vcpus: number): number {
   return 60 * coresIn(0, 1) + 10 * coresIn(1, 2) + 5 * coresIn(2, 4) + Math.floor(2.5 * coresIn(4, Infinity));
 }
 
-function evictionThreshold(
+function evictionMargin(
   kubelet: KubeletSettings,
   signal: string,
   fallback: string,
-  total: number,
-): number {
+): (total: number) => number {
   const threshold = String(kubelet.evictionHard?.[signal] ?? fallback);
   // The kubelet reads 100% as "switched off".
-  if (threshold === '100%') return 0;
-  if (!threshold.endsWith('%')) return parseAmount('memory', threshold);
-  return Math.ceil((total * Number.parseFloat(threshold)) / 100) || 0;
+  if (threshold === '100%') return () => 0;
+  if (threshold.endsWith('%')) return (total) => Math.ceil((total * Number.parseFloat(threshold)) / 100) || 0;
+  const bytes = parseAmount('memory', threshold);
+  return () => bytes;
 }
 
 function storageBytes(spec: InstanceSpec, nodeClass: NodeClass | undefined, isBottlerocket: boolean): number {
   if (nodeClass?.spec.instanceStorePolicy === 'RAID0' && spec.localNvmeGB) return spec.localNvmeGB * 1e9;
-  const mappings = nodeClass?.spec.blockDeviceMappings ?? [];
+  const mappings = nodeClass?.spec.blockDeviceMappings;
+  if (!mappings) return DEFAULT_VOLUME_BYTES;
   const podDevice = isBottlerocket ? '/dev/xvdb' : '/dev/xvda';
   const volume =
     mappings.find((mapping) => mapping.rootVolume) ??

@@ -41,7 +41,8 @@ function buildCatalog(market: Market, nodeClass: NodeClass | undefined): Catalog
     const offerings = subnetZones.size > 0 ? sold.filter(({ zone }) => subnetZones.has(zone)) : sold;
     const hasImage = images.length === 0 || images.some((image) => !image.unmetBy(labels));
     if (hasImage && offerings.length > 0) {
-      types.push({ name: spec.name, spec, labels, offerings, ...nodeSize(spec, nodeClass) });
+      const { capacity, allocatable } = nodeSize(spec, nodeClass);
+      types.push({ name: spec.name, spec, labels, offerings, capacity, allocatable });
     }
   }
   const zones = market.zones.filter((zone) => subnetZones.size === 0 || subnetZones.has(zone));

@@ -1,5 +1,6 @@
 import type { Labels } from '../kubernetes.js';
 import { LABEL } from '../labels.js';
+import { BoundedCache } from '../memo.js';
 import type { InstanceSpec, Offering } from './types.js';
 
 export interface TypeName {
@@ -9,11 +10,18 @@ export interface TypeName {
   size: string;
 }
 
+const typeNames = new BoundedCache<TypeName>(4096);
+
 /** Splits `m7i-flex.large`. In `u-6tb1`, the generation follows the memory size. */
-export function parseTypeName(name: string): TypeName {
-  const [family = '', size = ''] = name.split('.');
-  const [, category = '', generation = ''] = /^([a-z]+)(?:-\d+tb)?(\d+)/.exec(family) ?? [];
-  return { category, generation, family, size };
+export function parseTypeName(name: string): Readonly<TypeName> {
+  return typeNames.get(name, splitTypeName);
+}
+
+function splitTypeName(name: string): TypeName {
+  const parts = name.split('.');
+  const family = parts[0] ?? '';
+  const match = /^([a-z]+)(?:-\d+tb)?(\d+)/.exec(family);
+  return { category: match?.[1] ?? '', generation: match?.[2] ?? '', family, size: parts[1] ?? '' };
 }
 
 function labelText(text: string | undefined): string | undefined {
