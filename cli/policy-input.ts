@@ -58,7 +58,7 @@ export async function loadPolicies(
   };
 }
 
-const isBanisterObject = ({ object }: InputObject): boolean => object.apiVersion === API_VERSION;
+export const isBanisterObject = ({ object }: InputObject): boolean => object.apiVersion === API_VERSION;
 const isPolicy = ({ object }: InputObject): boolean => object.kind === 'GuardrailPolicy';
 
 function pathOrPreset(path: string): string {

@@ -30,7 +30,9 @@ test('runs a folder of cases under the policy beside them', async () => {
 
 test('cases can expect findings, changes and unknown verdicts, whatever the mode', async () => {
   const odd = yamlOf(deployment('api', { requests: {} }), {
-    ...policy('labelled', [{ name: 'prod', podRequests: {} }], { match: { namespaceSelector: { matchLabels: { a: 'b' } } } }),
+    ...policy('labelled', [{ name: 'prod', podRequests: {} }], {
+      match: { namespaceSelector: { matchLabels: { a: 'b' } } },
+    }),
   });
   const { code, stdout } = await runCases({
     'a.yaml': `# expect: sized\r\n${UNSIZED}`,
@@ -70,6 +72,10 @@ test('with no policy, nothing passes', async () => {
 });
 
 test('prints JUnit', async () => {
-  const { stdout } = await runCases({ 'a.yaml': `# expect: pass\n${UNSIZED}`, 'b.yaml': `# expect: pass\n${SIZED}` }, '-o', 'junit');
+  const { stdout } = await runCases(
+    { 'a.yaml': `# expect: pass\n${UNSIZED}`, 'b.yaml': `# expect: pass\n${SIZED}` },
+    '-o',
+    'junit',
+  );
   expect(stdout).toContain('name="banister test" tests="2" failures="1" errors="0"');
 });

@@ -7,7 +7,7 @@ import { type InputFile, readFiles } from '../input/files.js';
 import { type Input, type InputProblem, parseText, readInput } from '../input/index.js';
 import { withoutRepeats } from '../input/problem.js';
 import { finish } from '../output.js';
-import { loadPolicies } from '../policy-input.js';
+import { isBanisterObject, loadPolicies } from '../policy-input.js';
 import { paint, printable } from '../terminal.js';
 import { differences, isCase, readExpectations } from './expectations.js';
 
@@ -53,8 +53,7 @@ function addPolicyFile({ file, text }: InputFile, { options, policies, facts, pr
   if (facts?.objects.some(({ source }) => source.file === file)) return;
   const input = parseText(text, file, options.namespace);
   problems.push(...input.problems);
-  if (input.objects.every(({ object }) => object.kind.startsWith('Guardrail')))
-    policies.push(...input.objects);
+  if (input.objects.every(isBanisterObject)) policies.push(...input.objects);
   else problems.push({ file, message: 'has no "# expect:" comment. Add one, or pass the file with --facts' });
 }
 

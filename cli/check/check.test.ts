@@ -28,7 +28,10 @@ async function checkJson(files: Record<string, string | Buffer>, ...args: string
 test.each(readdirSync(join(CASES, 'admission')))('case %s gets its verdict', async (name) => {
   const file = join(CASES, 'admission', name);
   const expected = /^# expect: (.*)/.exec(readFileSync(file, 'utf8'))![1]!.split(/[, ]+/);
-  const report = judgeInput(await readInput([file]), await loadPolicies({ policy: [join(CASES, 'policy.yaml')] }));
+  const report = judgeInput(
+    await readInput([file]),
+    await loadPolicies({ policy: [join(CASES, 'policy.yaml')] }),
+  );
   const broken = new Set(report.results.flatMap(({ findings }) => findings.map(({ rule }) => rule)));
   expect(report.problems).toEqual([]);
   expect(report.results.flatMap(({ unknown }) => unknown)).toEqual([]);
@@ -62,13 +65,24 @@ describe('policies', () => {
 
   test('one in the input replaces the preset, and only Enforce fails', async () => {
     const files = { 'a.yaml': yamlOf(unsized(), policy('own', [sized], { mode: 'Audit' })) };
-    expect(await checkJson(files, '.')).toMatchObject({ code: 0, findings: [{ policy: 'own', mode: 'Audit' }] });
-    expect(await checkJson(files, '.', '--enforce')).toMatchObject({ code: 1, findings: [{ mode: 'Enforce' }] });
+    expect(await checkJson(files, '.')).toMatchObject({
+      code: 0,
+      findings: [{ policy: 'own', mode: 'Audit' }],
+    });
+    expect(await checkJson(files, '.', '--enforce')).toMatchObject({
+      code: 1,
+      findings: [{ mode: 'Enforce' }],
+    });
   });
 
   test('an invalid one exits 2 with its line, and the preset does not stand in', async () => {
     const text = yamlOf(policy('own', [{ name: 'sized', podRequest: {} }]));
-    const { code, stderr, findings } = await checkJson({ 'p.yaml': text, 'a.yaml': yamlOf(unsized()) }, '-p', 'p.yaml', '.');
+    const { code, stderr, findings } = await checkJson(
+      { 'p.yaml': text, 'a.yaml': yamlOf(unsized()) },
+      '-p',
+      'p.yaml',
+      '.',
+    );
     expect({ code, findings }).toEqual({ code: 2, findings: [] });
     expect(stderr).toMatch(/^error: p.yaml:10: .*Did you mean "podRequests"\?\n$/);
   });
@@ -81,7 +95,11 @@ describe('policies', () => {
     [['-o', 'xml'], 'Allowed choices'],
   ])('%j exits 2', async (flags, message) => {
     const twins = yamlOf(policy('own', [sized]), policy('own', [sized], { mode: 'Warn' }));
-    const { code, stderr } = await check({ 'a.yaml': yamlOf(unsized()), 'twins.yaml': twins }, ...flags, 'a.yaml');
+    const { code, stderr } = await check(
+      { 'a.yaml': yamlOf(unsized()), 'twins.yaml': twins },
+      ...flags,
+      'a.yaml',
+    );
     expect(stderr).toContain(message);
     expect(code).toBe(2);
   });
@@ -91,8 +109,15 @@ describe('policies', () => {
     ['2001-01-01T00:00:00Z', 1],
   ])('an exception that ends at %s gives exit %i', async (expiresAt, code) => {
     const spec = { policy: 'own', reason: 'old', expiresAt };
-    const exception = { apiVersion: 'banister.dev/v1', kind: 'GuardrailException', metadata: { name: 'e' }, spec };
-    expect((await check({ 'a.yaml': yamlOf(unsized(), policy('own', [sized]), exception) }, '.')).code).toBe(code);
+    const exception = {
+      apiVersion: 'banister.dev/v1',
+      kind: 'GuardrailException',
+      metadata: { name: 'e' },
+      spec,
+    };
+    expect((await check({ 'a.yaml': yamlOf(unsized(), policy('own', [sized]), exception) }, '.')).code).toBe(
+      code,
+    );
   });
 });
 
@@ -102,7 +127,9 @@ describe('input', () => {
     const env = { BANISTER_POLICY: 'p.yaml', BANISTER_OUTPUT: 'json', BANISTER_NAMESPACE: 'shop' };
     const stdin = yamlOf({ ...unsized(), metadata: { name: 'api' } });
     const { stdout } = await banister(['check', '-'], { cwd, env, stdin });
-    expect(JSON.parse(stdout).findings).toMatchObject([{ policy: 'own', namespace: 'shop', file: '<stdin>' }]);
+    expect(JSON.parse(stdout).findings).toMatchObject([
+      { policy: 'own', namespace: 'shop', file: '<stdin>' },
+    ]);
   });
 
   test('a bad file exits 2, and the others are still judged', async () => {
@@ -120,7 +147,11 @@ describe('input', () => {
       'a.yaml': yamlOf(unsized(), policy('own', [sized], { match })),
       'facts.yaml': yamlOf(namespace('default', { tier: 'prod' }), unsized('not-judged')),
     };
-    expect(await checkJson(files, 'a.yaml')).toMatchObject({ code: 0, findings: [], unknown: [{ rule: 'sized' }] });
+    expect(await checkJson(files, 'a.yaml')).toMatchObject({
+      code: 0,
+      findings: [],
+      unknown: [{ rule: 'sized' }],
+    });
     expect(await checkJson(files, 'a.yaml', '--facts', 'facts.yaml')).toMatchObject({
       code: 1,
       findings: [{ name: 'api' }],
@@ -170,13 +201,9 @@ describe('mutations', () => {
   });
 
   test('a diff shows removals, changes and new items, and nothing else', () => {
-    expect(diffLines({ a: 1, b: 2, c: ['x'], d: { e: 1 } }, { b: 3, c: ['x', { y: 1 }], d: { e: 1 } })).toEqual([
-      '-a: 1',
-      '-b: 2',
-      '+b: 3',
-      ' c:',
-      "+  - 'y': 1",
-    ]);
+    expect(
+      diffLines({ a: 1, b: 2, c: ['x'], d: { e: 1 } }, { b: 3, c: ['x', { y: 1 }], d: { e: 1 } }),
+    ).toEqual(['-a: 1', '-b: 2', '+b: 3', ' c:', "+  - 'y': 1"]);
   });
 });
 
@@ -214,7 +241,10 @@ Judged 1 object under policy "own": 1 violation.
 
   test('SARIF has rules, levels, escaped paths and the errors', async () => {
     const { version, runs } = JSON.parse((await check(files, '-o', 'sarif', '.')).stdout);
-    const place = { artifactLocation: { uri: 'my%20app%231.yaml' }, region: { startLine: expect.any(Number) } };
+    const place = {
+      artifactLocation: { uri: 'my%20app%231.yaml' },
+      region: { startLine: expect.any(Number) },
+    };
     expect(version).toBe('2.1.0');
     expect(runs).toMatchObject([
       {
@@ -234,7 +264,9 @@ Judged 1 object under policy "own": 1 violation.
     expect(stdout).toContain('tests="3" failures="1" errors="1"');
     expect(stdout).toContain('a&#60;b&#62;&#38;&#34;');
     const elements = new Set(Array.from(stdout.matchAll(/<\/?([^\s>]+)/g), ([, name]) => name));
-    expect(elements).toEqual(new Set(['?xml', 'testsuites', 'testsuite', 'testcase', 'failure', 'system-out', 'error']));
+    expect(elements).toEqual(
+      new Set(['?xml', 'testsuites', 'testsuite', 'testcase', 'failure', 'system-out', 'error']),
+    );
   });
 });
 
@@ -243,7 +275,10 @@ test('the command line loads no heavy library to check a file', async () => {
     'a.yaml': yamlOf(nodePool()),
     'spy.cjs': "process.on('exit', () => console.error(JSON.stringify(Object.keys(require.cache))));",
   });
-  const { stderr } = await banister(['check', 'a.yaml'], { cwd, env: { NODE_OPTIONS: '--require ./spy.cjs' } });
+  const { stderr } = await banister(['check', 'a.yaml'], {
+    cwd,
+    env: { NODE_OPTIONS: '--require ./spy.cjs' },
+  });
   const loaded: string[] = JSON.parse(stderr);
   expect(loaded.filter((file) => file.includes('validators')).length).toBeGreaterThan(0);
   expect(loaded.filter((file) => file.includes('node_modules'))).toEqual([]);

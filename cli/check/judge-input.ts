@@ -14,7 +14,7 @@ import { shapeProblems } from '../input/objects.js';
 import { withoutRepeats } from '../input/problem.js';
 import type { Shape } from '../input/shape.js';
 import { METADATA, POD_TEMPLATE } from '../input/shapes.js';
-import type { PolicyInput } from '../policy-input.js';
+import { isBanisterObject, type PolicyInput } from '../policy-input.js';
 import type { Judged, Mutation, Report } from './report.js';
 
 export interface JudgeOptions extends PolicySetOptions {
@@ -30,8 +30,10 @@ export function judgeInput(input: Input, given: PolicyInput, options: JudgeOptio
   const world = worldOf([...facts.objects, ...input.objects], policies, now);
   const problems = [...given.problems, ...facts.problems, ...input.problems];
 
-  const covered = input.objects.filter(({ object }) => policies.judging(object, world.facts).length > 0);
-  const results = covered.flatMap((each) => {
+  const covered = new Set(
+    input.objects.filter(({ object }) => policies.judging(object, world.facts).length > 0),
+  );
+  const results = [...covered].flatMap((each) => {
     const faults = customKindProblems(each, policies);
     problems.push(...faults);
     return faults.length > 0 ? [] : [judgeObject(each, world)];
@@ -39,7 +41,7 @@ export function judgeInput(input: Input, given: PolicyInput, options: JudgeOptio
   return {
     policies: given.policies.map(nameOf),
     results,
-    unjudged: input.objects.length - covered.length,
+    unjudged: input.objects.filter((each) => !isBanisterObject(each) && !covered.has(each)).length,
     problems: withoutRepeats(problems),
   };
 }

@@ -8,18 +8,24 @@ import { banister, yamlOf } from '../testing/banister.js';
 
 const folderOf = useScratchFolders();
 
-test.each(presetNames())('writes %s with its comments, and it refuses nothing until it is enforced', async (preset) => {
-  const cwd = folderOf({ 'a.yaml': yamlOf(deployment('api', { requests: {} })) });
-  expect((await banister(['init', '--preset', preset], { cwd })).code).toBe(0);
-  const written = readFileSync(join(cwd, 'banister-policy.yaml'), 'utf8');
-  expect(written).toMatch(/^ +# \w+/m);
-  expect(written).not.toMatch(/^[^#]*mode: Enforce/m);
-  expect((await banister(['check', '.'], { cwd })).code).toBe(0);
-  expect((await banister(['check', '--enforce', '.'], { cwd })).code).toBe(1);
-});
+test.each(presetNames())(
+  'writes %s with its comments, and it refuses nothing until it is enforced',
+  async (preset) => {
+    const cwd = folderOf({ 'a.yaml': yamlOf(deployment('api', { requests: {} })) });
+    expect((await banister(['init', '--preset', preset], { cwd })).code).toBe(0);
+    const written = readFileSync(join(cwd, 'banister-policy.yaml'), 'utf8');
+    expect(written).toMatch(/^ +# \w+/m);
+    expect(written).not.toMatch(/^[^#]*mode: Enforce/m);
+    expect((await banister(['check', '.'], { cwd })).code).toBe(0);
+    expect((await banister(['check', '--enforce', '.'], { cwd })).code).toBe(1);
+  },
+);
 
 test('never overwrites a file', async () => {
   const cwd = folderOf({ 'own.yaml': 'mine' });
-  expect(await banister(['init', 'own.yaml'], { cwd })).toMatchObject({ code: 2, stderr: expect.stringContaining('exists') });
+  expect(await banister(['init', 'own.yaml'], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('exists'),
+  });
   expect(readFileSync(join(cwd, 'own.yaml'), 'utf8')).toBe('mine');
 });
