@@ -1,0 +1,29 @@
+import type { Logger } from '../../../kube/index.js';
+import { HOUR, MINUTE, SECOND } from '../../../policies/model/duration.js';
+import type { Api } from './api.js';
+
+export const DEFAULT_TIMING = {
+  now: (): number => Date.now(),
+  requestTimeoutMs: 30 * SECOND,
+  /** The first pause before a retry. Each further one doubles it. */
+  retryMs: 500,
+  /** How long calls wait for others to share a request with. */
+  batchMs: 50,
+  /** How long an instance that another process may have launched gets to appear in listings. */
+  settleMs: 15 * SECOND,
+  /** How long the first catalog waits for the Pricing API. */
+  pricingWaitMs: 3 * SECOND,
+  sweepMs: 10 * MINUTE,
+  /** How long a launch template or an instance profile stays unused before it is deleted. */
+  idleMs: HOUR,
+};
+
+export type Timing = typeof DEFAULT_TIMING;
+
+/** What every part of the provider works with. */
+export interface Context {
+  api: Api;
+  clusterName: string;
+  logger: Logger;
+  timing: Timing;
+}

@@ -1,0 +1,58 @@
+import { sleep } from '../../../kube/index.js';
+import { catalogFor } from '../../../policies/model/catalog/catalog.js';
+import type { Catalog } from '../../../policies/model/catalog/types.js';
+import type { NodeClass } from '../../../policies/model/karpenter.js';
+import type { Cloud } from '../cloud.js';
+import { AwsError } from './errors.js';
+import { InterruptionQueue } from './interruptions/queue.js';
+import { Launcher } from './launch/launcher.js';
+import { resolveClass } from './node-class/resolver.js';
+import { assembleParts, type AwsOptions, type Parts } from './parts.js';
+
+export type { AwsOptions };
+
+export async function createAwsCloud(options: AwsOptions): Promise<Cloud> {
+  const parts = await assembleParts(options);
+  const { context, market, instances, reservations } = parts;
+  const launcher = new Launcher(parts);
+  const queue = new InterruptionQueue(context, options.interruptionQueue, options.registry);
+  const catalog = async (nodeClass: NodeClass): Promise<Catalog> =>
+    reservations.addTo(catalogFor(await market.current(), nodeClass), nodeClass);
+  return {
+    market: () => market.current(),
+    resolve: (nodeClass, { readOnly }) => resolveClass(parts, nodeClass, readOnly),
+    release: (nodeClass) => release(parts, nodeClass),
+    catalog,
+    launch: async (request, token) => launcher.launch(request, await catalog(request.nodeClass), token),
+    get: (providerId) => instances.get(providerId),
+    terminate: (providerId) => instances.terminate(providerId),
+    list: () => instances.list(),
+    notices: (signal) => queue.notices(signal),
+    run: (signal) => sweepUntil(signal, parts),
+  };
+}
+
+async function release({ templates, profiles }: Parts, nodeClass: NodeClass): Promise<void> {
+  await templates.release(nodeClass);
+  await profiles.release(nodeClass);
+}
+
+async function sweepUntil(
+  signal: AbortSignal,
+  { context, templates, profiles, instances }: Parts,
+): Promise<void> {
+  const { logger, timing } = context;
+  while (!signal.aborted) {
+    await templates
+      .sweep()
+      .catch((err: unknown) => logger.warn({ err }, 'could not clean up launch templates'));
+    await profiles
+      .sweep(() => instances.profilesInUse())
+      .catch((err: unknown) => {
+        // Users who manage their own profiles give no IAM permission. Others see its lack in a class's status.
+        const level = err instanceof AwsError && err.isDenied ? 'debug' : 'warn';
+        logger[level]({ err }, 'could not clean up instance profiles');
+      });
+    await sleep(timing.sweepMs, signal);
+  }
+}

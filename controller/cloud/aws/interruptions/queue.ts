@@ -1,0 +1,119 @@
+import type { Message as SqsMessage } from '@aws-sdk/client-sqs';
+import { Counter, type Registry } from 'prom-client';
+import { sleep, whenAborted } from '../../../../kube/index.js';
+import type { Notice } from '../../cloud.js';
+import { type Api, LONG_POLL_SECONDS } from '../api.js';
+import type { Context } from '../context.js';
+import { type Message, parseMessage } from './messages.js';
+
+const VISIBILITY_SECONDS = 20;
+/** A spot warning leaves two minutes, so the queue is never left alone for long. */
+const MAX_PAUSE_MS = 10_000;
+
+/** Karpenter's values of the `message_type` label, and one for what cannot be parsed. */
+const MESSAGE_TYPES: Record<Message['kind'], string> = {
+  SpotInterruption: 'spot_interrupted',
+  RebalanceRecommendation: 'rebalance_recommendation',
+  StateChange: 'state_change',
+  ScheduledChange: 'scheduled_change',
+  ReservationInterruption: 'capacity_reservation_interrupted',
+  Ignored: 'no_op',
+  Malformed: 'malformed',
+};
+
+export async function queueUrlOf({ sqs }: Api, nameOrUrl: string): Promise<string> {
+  if (/^https?:\/\//.test(nameOrUrl)) return nameOrUrl;
+  return (await sqs.getQueueUrl({ QueueName: nameOrUrl })).QueueUrl ?? '';
+}
+
+export class InterruptionQueue {
+  private readonly received: Counter<'message_type'>;
+  private readonly deleted: Counter;
+  private readonly failures: Counter;
+  private url?: string;
+
+  constructor(
+    private readonly context: Context,
+    private readonly queue: string | undefined,
+    registry: Registry | undefined,
+  ) {
+    const registers = registry ? [registry] : [];
+    this.received = new Counter({
+      name: 'karpenter_interruption_received_messages_total',
+      help: 'Messages received from the interruption queue.',
+      labelNames: ['message_type'],
+      registers,
+    });
+    this.deleted = new Counter({
+      name: 'karpenter_interruption_deleted_messages_total',
+      help: 'Messages deleted from the interruption queue.',
+      registers,
+    });
+    this.failures = new Counter({
+      name: 'banister_interruption_poll_failures_total',
+      help: 'Reads of the interruption queue that failed.',
+      registers,
+    });
+  }
+
+  /** Outlasts any fault of the queue, and ends only with the signal. */
+  async *notices(signal: AbortSignal): AsyncIterable<Notice> {
+    const { logger, timing } = this.context;
+    if (!this.queue) {
+      logger.warn('there is no --interruption-queue, so spot nodes will end without being drained');
+      return await whenAborted(signal);
+    }
+    for (let failures = 0; !signal.aborted;) {
+      const startedAt = timing.now();
+      const messages = await this.receive(this.queue, signal);
+      failures = messages ? 0 : failures + 1;
+      for (const message of messages ?? []) yield* this.noticesIn(message);
+      // An empty answer that came at once must not become a busy loop.
+      const pauseMs = Math.min(MAX_PAUSE_MS, timing.retryMs * 2 ** failures) - (timing.now() - startedAt);
+      if (!messages?.length && pauseMs > 0) await sleep(pauseMs, signal);
+    }
+  }
+
+  /** Nothing if it failed. */
+  private async receive(queue: string, abortSignal: AbortSignal): Promise<SqsMessage[] | undefined> {
+    const { api, logger } = this.context;
+    try {
+      this.url ??= await queueUrlOf(api, queue);
+      const poll = {
+        QueueUrl: this.url,
+        MaxNumberOfMessages: 10,
+        WaitTimeSeconds: LONG_POLL_SECONDS,
+        VisibilityTimeout: VISIBILITY_SECONDS,
+      };
+      return (await api.sqs.receiveMessage(poll, { abortSignal })).Messages ?? [];
+    } catch (err) {
+      if (abortSignal.aborted) return undefined;
+      this.failures.inc();
+      logger.error({ err, queue }, 'could not read the interruption queue');
+      return undefined;
+    }
+  }
+
+  private *noticesIn({ Body = '', MessageId, ReceiptHandle }: SqsMessage): Iterable<Notice> {
+    const message = parseMessage(Body);
+    this.received.inc({ message_type: MESSAGE_TYPES[message.kind] });
+    if (message.kind === 'Malformed') {
+      this.context.logger.warn(
+        { messageId: MessageId },
+        'dropping a message that is not a known form of event',
+      );
+    }
+    if ('instanceIds' in message) yield { ...message, acknowledge: () => this.delete(ReceiptHandle) };
+    else void this.delete(ReceiptHandle);
+  }
+
+  /** A message that could not be deleted comes again, which does no harm. */
+  private async delete(ReceiptHandle: string | undefined): Promise<void> {
+    try {
+      await this.context.api.sqs.deleteMessage({ QueueUrl: this.url, ReceiptHandle });
+      this.deleted.inc();
+    } catch (err) {
+      this.context.logger.warn({ err }, 'could not delete a message from the interruption queue');
+    }
+  }
+}

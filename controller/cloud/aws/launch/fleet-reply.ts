@@ -1,0 +1,55 @@
+import type { CreateFleetResult, LaunchTemplateAndOverridesResponse } from '@aws-sdk/client-ec2';
+import { AwsError } from '../errors.js';
+import type { Fleet, Override } from './fleet-request.js';
+
+export const SPOT_NOT_PERMITTED = 'AuthFailure.ServiceLinkedRoleCreationNotPermitted';
+
+export const NO_CAPACITY = [
+  'InsufficientInstanceCapacity',
+  'InsufficientFreeAddressesInSubnet',
+  'MaxFleetCountExceeded',
+  'MaxSpotInstanceCountExceeded',
+  'ReservationCapacityExceeded',
+  'SpotMaxPriceTooLow',
+  'UnfulfillableCapacity',
+  'Unsupported',
+  'VcpuLimitExceeded',
+  SPOT_NOT_PERMITTED,
+];
+
+/** A fleet reports failure inside an HTTP 200, and can have both an instance and errors. */
+export interface FleetOutcome {
+  /** The overrides that the reply's description of the instance fits: one, unless the reply is thin. */
+  launched?: { instanceId: string; matches: Override[] };
+  soldOut: Override[];
+  errors: AwsError[];
+}
+
+export function readReply({ overrides }: Fleet, reply: CreateFleetResult): FleetOutcome {
+  const failures = (reply.Errors ?? []).map(({ ErrorCode = 'Unknown', ErrorMessage = '', ...about }) => ({
+    error: new AwsError('ec2:CreateFleet', ErrorCode, ErrorMessage, 200),
+    matches: matching(overrides, about.LaunchTemplateAndOverrides?.Overrides),
+  }));
+  const soldOut = failures
+    .filter(({ error }) => NO_CAPACITY.includes(error.code))
+    .flatMap(({ matches }) => matches);
+  const outcome = { soldOut: [...new Set(soldOut)], errors: failures.map(({ error }) => error) };
+  const bought = reply.Instances?.find(({ InstanceIds }) => InstanceIds?.length);
+  const instanceId = bought?.InstanceIds?.[0];
+  if (!bought || !instanceId) return outcome;
+  const named = bought.LaunchTemplateAndOverrides?.Overrides;
+  const matches = matching(overrides, {
+    InstanceType: bought.InstanceType ?? named?.InstanceType,
+    SubnetId: bought.SubnetId ?? named?.SubnetId,
+    AvailabilityZone: bought.AvailabilityZone ?? named?.AvailabilityZone,
+  });
+  return { ...outcome, launched: { instanceId, matches } };
+}
+
+/** What the reply leaves out matches anything: an error that names no type is about them all. */
+function matching(overrides: Override[], named: LaunchTemplateAndOverridesResponse['Overrides']): Override[] {
+  const { InstanceType, SubnetId, AvailabilityZone } = named ?? {};
+  const isThere = ({ subnetId, offering }: Override): boolean =>
+    SubnetId ? SubnetId === subnetId : !AvailabilityZone || AvailabilityZone === offering.zone;
+  return overrides.filter((each) => (!InstanceType || InstanceType === each.type.name) && isThere(each));
+}

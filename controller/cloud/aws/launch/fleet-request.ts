@@ -1,0 +1,144 @@
+import type {
+  _InstanceType,
+  CreateFleetRequest,
+  FleetLaunchTemplateConfigRequest,
+} from '@aws-sdk/client-ec2';
+import type { NodeClaim } from '../../../../policies/model/karpenter.js';
+import { LABEL } from '../../../../policies/model/labels.js';
+import { nameOf, own } from '../../../../policies/model/objects.js';
+import { Requirements } from '../../../../policies/model/requirements.js';
+import { amountOf, parseResources } from '../../../../policies/model/resources.js';
+import type { LaunchRequest } from '../../cloud.js';
+import { userDataFor } from '../bootstrap/index.js';
+import type { Parts } from '../parts.js';
+import { classTags, TAG, tagList, type Tags } from '../tags.js';
+import type { Choice } from './choices.js';
+import { marketOf, templateData, type Variant } from './template-data.js';
+
+const MAX_TEMPLATES = 50;
+const EFA = 'vpc.amazonaws.com/efa';
+
+/** A choice, with where and from what it would launch. */
+export interface Override extends Choice {
+  subnetId: string;
+  variant: Variant;
+}
+
+export interface Fleet {
+  input: CreateFleetRequest;
+  overrides: Override[];
+}
+
+/** The choices that one fleet can hold together, in their order. */
+export function overridesFor(
+  request: LaunchRequest,
+  choices: Choice[],
+  subnets: Map<string, string>,
+): Override[] {
+  const { claim, nodeClass } = request;
+  const { amis = [], capacityReservations = [] } = nodeClass.status ?? {};
+  const images = amis.map(({ id, requirements }) => ({ id, requirements: Requirements.of(requirements) }));
+  const wantsEfa = amountOf(parseResources(claim.spec.resources?.requests), EFA) > 0;
+  const pools = new Map<string, Override>();
+  for (const { type, offering } of choices) {
+    const imageId = images.find(({ requirements }) => !requirements.unmetBy(type.labels))?.id;
+    const subnetId = subnets.get(offering.zone);
+    // EC2 refuses a fleet with one type twice in a zone, as two reservations would give.
+    const pool = `${type.name}/${offering.zone}`;
+    if (!imageId || !subnetId || pools.has(pool)) continue;
+    const variant = {
+      imageId,
+      maxPods: amountOf(type.capacity, 'pods'),
+      efaInterfaces: wantsEfa ? amountOf(type.capacity, EFA) : 0,
+      capacityType: offering.capacityType,
+      reservation: capacityReservations.find(({ id }) => id === offering.reservation?.id),
+    };
+    pools.set(pool, { type, offering, subnetId, variant });
+  }
+  const all = [...pools.values()];
+  return all.filter(({ variant }) => marketOf(variant.reservation) === marketOf(all[0]?.variant.reservation));
+}
+
+export function poolOf(claim: NodeClaim): string {
+  return own(claim.metadata.labels, LABEL.nodePool) ?? '';
+}
+
+/** Also makes the launch templates that the fleet names. */
+export async function prepareFleet(parts: Parts, request: LaunchRequest, wanted: Override[]): Promise<Fleet> {
+  const { claim, nodeClass } = request;
+  const tags = { ...classTags(parts.context.clusterName, nodeClass), [TAG.nodePool]: poolOf(claim) };
+  const groups = groupByVariant(wanted).slice(0, MAX_TEMPLATES);
+  const configs = groups.map(async ({ variant, members }): Promise<FleetLaunchTemplateConfigRequest> => {
+    const LaunchTemplateName = await ensureTemplate(parts, request, variant, tags);
+    return {
+      LaunchTemplateSpecification: { LaunchTemplateName, Version: '$Latest' },
+      Overrides: members.map(({ type, offering, subnetId }) => ({
+        InstanceType: type.name as _InstanceType,
+        SubnetId: subnetId,
+        AvailabilityZone: offering.zone,
+      })),
+    };
+  });
+  const input: CreateFleetRequest = {
+    Type: 'instant',
+    Context: nodeClass.spec.context,
+    LaunchTemplateConfigs: await Promise.all(configs),
+    TagSpecifications: fleetTags(tags, nameOf(claim)),
+    ...purchase(wanted[0]?.variant),
+  };
+  return { input, overrides: groups.flatMap(({ members }) => members) };
+}
+
+/** The claim's name goes on at launch, so that there is no moment when the instance cannot be found by it. */
+export function fleetTags(tags: Tags, claimName: string): CreateFleetRequest['TagSpecifications'] {
+  return [
+    { ResourceType: 'instance', Tags: tagList({ Name: claimName, ...tags, [TAG.nodeClaim]: claimName }) },
+    { ResourceType: 'volume', Tags: tagList(tags) },
+    { ResourceType: 'fleet', Tags: tagList(tags) },
+  ];
+}
+
+function groupByVariant(overrides: Override[]): { variant: Variant; members: Override[] }[] {
+  const groups = new Map<string, { variant: Variant; members: Override[] }>();
+  for (const override of overrides) {
+    const key = JSON.stringify(override.variant);
+    const group = groups.get(key) ?? { variant: override.variant, members: [] };
+    group.members.push(override);
+    groups.set(key, group);
+  }
+  return [...groups.values()];
+}
+
+async function ensureTemplate(
+  parts: Parts,
+  request: LaunchRequest,
+  variant: Variant,
+  tags: Tags,
+): Promise<string> {
+  const { context, cluster, templates } = parts;
+  const { claim, nodeClass } = request;
+  const node = {
+    labels: { ...claim.metadata.labels, [LABEL.capacityType]: variant.capacityType },
+    taints: [...(claim.spec.taints ?? []), ...(claim.spec.startupTaints ?? [])],
+    maxPods: variant.maxPods,
+  };
+  const userData = await userDataFor(nodeClass, node, context.clusterName, cluster);
+  return templates.ensure(
+    templateData({ ...variant, nodeClass, userData, tags, isIpv6: cluster.isIpv6() }),
+    tags,
+  );
+}
+
+function purchase(variant: Variant | undefined): Omit<CreateFleetRequest, 'LaunchTemplateConfigs'> {
+  const one = (
+    DefaultTargetCapacityType: 'spot' | 'on-demand' | 'capacity-block' | 'reserved-capacity',
+  ): Pick<CreateFleetRequest, 'TargetCapacitySpecification'> => ({
+    TargetCapacitySpecification: { TotalTargetCapacity: 1, DefaultTargetCapacityType },
+  });
+  const market = marketOf(variant?.reservation);
+  if (market === 'capacity-block') return one(market);
+  if (market) return { ...one('reserved-capacity'), ReservedCapacityOptions: { ReservationTypes: [market] } };
+  return variant?.capacityType === 'spot'
+    ? { ...one('spot'), SpotOptions: { AllocationStrategy: 'price-capacity-optimized' } }
+    : { ...one('on-demand'), OnDemandOptions: { AllocationStrategy: 'lowest-price' } };
+}

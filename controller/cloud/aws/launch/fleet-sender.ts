@@ -1,0 +1,127 @@
+import { sleep } from '../../../../kube/index.js';
+import { nameOf } from '../../../../policies/model/objects.js';
+import { amountOf } from '../../../../policies/model/resources.js';
+import type { Instance, LaunchRequest } from '../../cloud.js';
+import { AwsError, hasCode } from '../errors.js';
+import { providerIdOf } from '../instances.js';
+import type { Parts } from '../parts.js';
+import { digest } from '../tags.js';
+import { type FleetOutcome, NO_CAPACITY, readReply } from './fleet-reply.js';
+import { type Fleet, poolOf } from './fleet-request.js';
+import { TEMPLATE_MISSING } from './templates.js';
+
+const TRIES = 4;
+
+export interface Sent extends Omit<FleetOutcome, 'launched'> {
+  instance?: Instance;
+}
+
+/**
+ * Sends one claim's fleets so that at most one of them ever buys an instance.
+ *
+ * The client token is made of the claim's UID and an attempt number, which moves on only when an attempt is known
+ * to have bought nothing. A fleet with no answer is sent again unchanged, and EC2 repeats its result. A new process
+ * starts from attempt 0: EC2 then either repeats a result, or says that the token was used for another request.
+ */
+export class FleetSender {
+  /** Sent, and perhaps carried out. Nothing else may be sent until it has an answer. */
+  unanswered?: Fleet;
+  private attempt = 0;
+  private hasSettled = false;
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly claimUid: string,
+  ) {}
+
+  async send(request: LaunchRequest, fleet: Fleet): Promise<Sent> {
+    const { context, instances } = this.parts;
+    for (let failures = 0; ;) {
+      try {
+        return await this.sendOnce(request, fleet);
+      } catch (error) {
+        if (hasCode(error, 'IdempotentParameterMismatch')) await this.skipUsedToken();
+        else if (!(error instanceof AwsError) || !error.isPassing || ++failures === TRIES) throw error;
+        else await sleep(context.timing.retryMs * 2 ** (failures - 1) * (1 + Math.random()));
+      }
+      const instance = await instances.ofClaim(nameOf(request.claim));
+      if (instance) return { instance, soldOut: [], errors: [] };
+    }
+  }
+
+  /** An earlier process used the token. Whatever it launched gets time to appear, once. */
+  private async skipUsedToken(): Promise<void> {
+    if (!this.hasSettled) await sleep(this.parts.context.timing.settleMs);
+    this.hasSettled = true;
+    this.attempt++;
+  }
+
+  private async sendOnce(request: LaunchRequest, fleet: Fleet): Promise<Sent> {
+    const { launched, ...outcome } = await this.createFleet(fleet);
+    if (launched) {
+      const instance = await this.instanceOf(request, launched);
+      this.unanswered = undefined;
+      return { ...outcome, instance };
+    }
+    this.unanswered = undefined;
+    this.attempt++;
+    const passing = outcome.errors.find((error) => error.isPassing);
+    if (passing && outcome.soldOut.length === 0) throw passing;
+    return outcome;
+  }
+
+  private async createFleet(fleet: Fleet): Promise<FleetOutcome> {
+    const ClientToken = digest([this.claimUid, this.attempt]);
+    const wasUnanswered = this.unanswered;
+    this.unanswered = fleet;
+    try {
+      return readReply(fleet, await this.parts.context.api.ec2.createFleet({ ...fleet.input, ClientToken }));
+    } catch (error) {
+      if (!(error instanceof AwsError)) throw error;
+      if (error.isThrottled) this.unanswered = wasUnanswered;
+      if (error.isPassing) throw error;
+      this.unanswered = undefined;
+      // Some refusals come as an HTTP error, and mean what they mean inside a reply.
+      if (NO_CAPACITY.includes(error.code)) return { soldOut: fleet.overrides, errors: [error] };
+      if (TEMPLATE_MISSING.includes(error.code)) return { soldOut: [], errors: [error] };
+      throw error;
+    }
+  }
+
+  /** From the reply where it says enough, since the instance may not be listed yet. */
+  private async instanceOf(
+    { claim, nodeClass }: LaunchRequest,
+    { instanceId, matches }: NonNullable<FleetOutcome['launched']>,
+  ): Promise<Instance> {
+    const { context, instances, addresses, reservations } = this.parts;
+    const [override] = matches;
+    if (!override || matches.length > 1) {
+      const described = await instances.get(providerIdOf('', instanceId));
+      if (described) return described;
+      throw new AwsError(
+        'ec2:DescribeInstances',
+        'InvalidInstanceID.NotFound',
+        `${instanceId} is not listed yet`,
+      );
+    }
+    const { type, offering, subnetId, variant } = override;
+    const instance: Instance = {
+      providerId: providerIdOf(offering.zone, instanceId),
+      instanceType: type.name,
+      zone: offering.zone,
+      capacityType: offering.capacityType,
+      ...(offering.reservation && { reservation: { id: offering.reservation.id } }),
+      state: 'pending',
+      launchedAt: context.timing.now(),
+      nodePool: poolOf(claim),
+      nodeClaim: nameOf(claim),
+      imageId: variant.imageId,
+      subnetId,
+      securityGroupIds: nodeClass.status?.securityGroups?.map(({ id }) => id),
+    };
+    instances.remember(instance);
+    addresses.take(subnetId, amountOf(type.capacity, 'pods'));
+    if (offering.reservation) reservations.take(offering.reservation.id);
+    return instance;
+  }
+}

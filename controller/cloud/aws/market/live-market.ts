@@ -1,0 +1,119 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import {
+  EMBEDDED_REGION,
+  embeddedMarket,
+  estimateSpotPrice,
+} from '../../../../policies/model/catalog/embedded.js';
+import type { Market, Offering } from '../../../../policies/model/catalog/types.js';
+import { HOUR, MINUTE } from '../../../../policies/model/duration.js';
+import { memoize } from '../../../../policies/model/memo.js';
+import { count } from '../../../../policies/model/wording.js';
+import type { Context } from '../context.js';
+import { digest } from '../tags.js';
+import { Feed } from './feed.js';
+import { fetchOfferedTypes, fetchZoneIds, type OfferedType } from './instance-types.js';
+import { fetchOnDemandPrices, fetchSpotPrices, type Prices, spotKey } from './prices.js';
+
+/** Spot is at most 90% off. A price far below that is a placeholder, and would make every size look free. */
+const LEAST_SPOT_SHARE = 0.01;
+
+interface Sources {
+  types: OfferedType[];
+  zoneIds?: Awaited<ReturnType<typeof fetchZoneIds>>;
+  onDemand?: Prices;
+  spot?: Prices;
+}
+
+/** What the region sells. Asking for it starts any refresh that is due, so observe mode stays current too. */
+export class LiveMarket {
+  readonly feeds: { [Name in keyof Sources]-?: Feed<NonNullable<Sources[Name]>> };
+  private pricingWait?: Promise<void>;
+  private built?: { sources: Sources; market: Market; digest: string };
+
+  constructor(private readonly context: Context) {
+    const { api, timing } = context;
+    this.feeds = {
+      types: new Feed(context, 'instance types', 6 * HOUR, () => fetchOfferedTypes(api)),
+      zoneIds: new Feed(context, 'zone IDs', 6 * HOUR, () => fetchZoneIds(api)),
+      onDemand: new Feed(context, 'on-demand prices', 12 * HOUR, () => fetchOnDemandPrices(api)),
+      spot: new Feed(context, 'spot prices', 15 * MINUTE, () => fetchSpotPrices(api, timing.now())),
+    };
+  }
+
+  async current(): Promise<Market> {
+    const { types, zoneIds, onDemand, spot } = this.feeds;
+    // Private clusters often have no route to the Pricing API. They must not wait for it to time out.
+    this.pricingWait ??= delay(this.context.timing.pricingWaitMs, undefined, { ref: false });
+    const pricing = Promise.race([onDemand.poll(), this.pricingWait]);
+    const [offered] = await Promise.all([types.require(), zoneIds.poll(), spot.poll(), pricing]);
+    return this.marketOf({
+      types: offered,
+      zoneIds: zoneIds.value,
+      onDemand: onDemand.value,
+      spot: spot.value,
+    });
+  }
+
+  private marketOf(sources: Sources): Market {
+    const last = this.built;
+    const names = Object.keys(sources) as (keyof Sources)[];
+    if (last && names.every((name) => sources[name] === last.sources[name])) return last.market;
+    const market = buildMarket(this.context.api.region, sources);
+    const hash = digest(market);
+    if (market.priceNotes.join() !== (last?.market.priceNotes.join() ?? '')) {
+      this.context.logger.info({ notes: market.priceNotes }, 'the sources of prices changed');
+    }
+    this.built = { sources, digest: hash, market: hash === last?.digest ? last.market : market };
+    return this.built.market;
+  }
+}
+
+const listPricesOf = memoize((market: Market): Prices => {
+  const onDemand = market.types.flatMap(({ spec, offerings }) =>
+    offerings
+      .filter((each) => each.capacityType === 'on-demand')
+      .map(({ price }) => [spec.name, price] as const),
+  );
+  return new Map(onDemand);
+});
+
+function buildMarket(region: string, { types, zoneIds, onDemand, spot }: Sources): Market {
+  const listPrices = listPricesOf(embeddedMarket());
+  const [embedded, estimated, unpriced] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const spotPriceOf = (name: string, zone: string, listPrice: number | undefined): number | undefined => {
+    const quoted = spot?.get(spotKey(name, zone));
+    // Where EC2 quotes others and not this one, it does not sell it.
+    if (spot && (quoted === undefined || quoted >= (listPrice ?? 0) * LEAST_SPOT_SHARE)) return quoted;
+    estimated.add(name);
+    return listPrice && estimateSpotPrice(listPrice);
+  };
+  const priced = types.map(({ spec, zones, usageClasses }) => {
+    const listPrice = onDemand?.get(spec.name) ?? listPrices.get(spec.name);
+    if (!onDemand?.has(spec.name)) (listPrice ? embedded : unpriced).add(spec.name);
+    const offerings: Offering[] = [];
+    for (const zone of zones) {
+      const offer = (capacityType: 'on-demand' | 'spot', price: number | undefined): void => {
+        if (price) offerings.push({ zone, zoneId: zoneIds?.get(zone), capacityType, price });
+      };
+      if (usageClasses.includes('on-demand')) offer('on-demand', listPrice);
+      if (usageClasses.includes('spot') && listPrice) offer('spot', spotPriceOf(spec.name, zone, listPrice));
+    }
+    return { spec, offerings };
+  });
+  const note = (names: Set<string>, text: string): string[] =>
+    names.size > 0 ? [`${count(names.size, 'instance type')}: ${text}.`] : [];
+  return {
+    region,
+    zones: [...new Set(types.flatMap(({ zones }) => zones))].sort(),
+    source: 'live',
+    priceNotes: [
+      ...note(
+        embedded,
+        `no price from the Pricing API, so the embedded ${EMBEDDED_REGION} list price is used`,
+      ),
+      ...note(estimated, 'no usable spot price from EC2, so it is an estimate'),
+      ...note(unpriced, 'no known price, so not launched'),
+    ],
+    types: priced.filter(({ offerings }) => offerings.length > 0),
+  };
+}

@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto';
+import type { Filter, Tag } from '@aws-sdk/client-ec2';
+import type { NodeClass } from '../../../policies/model/karpenter.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { nameOf } from '../../../policies/model/objects.js';
+
+export type Tags = Record<string, string>;
+
+export const TAG = {
+  cluster: 'eks:eks-cluster-name',
+  nodePool: LABEL.nodePool,
+  nodeClass: LABEL.nodeClass,
+  nodeClaim: 'karpenter.sh/nodeclaim',
+  autoScalingGroup: 'aws:autoscaling:groupName',
+};
+
+/** The class's tags, and over them those that IAM policies test for. */
+export function classTags(clusterName: string, nodeClass: NodeClass): Tags {
+  return {
+    ...nodeClass.spec.tags,
+    [`kubernetes.io/cluster/${clusterName}`]: 'owned',
+    [TAG.cluster]: clusterName,
+    [TAG.nodeClass]: nameOf(nodeClass),
+  };
+}
+
+/** Sorted, so that equal tags give an equal request. */
+export function tagList(tags: Tags): { Key: string; Value: string }[] {
+  return sortedEntries(tags).map(([Key, Value]) => ({ Key, Value }));
+}
+
+export function sortedEntries(record: Record<string, string>): [string, string][] {
+  return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function tagValue(tags: Tag[] | undefined, key: string): string | undefined {
+  return tags?.find(({ Key }) => Key === key)?.Value;
+}
+
+/** The cluster's name is not enough: managed node groups carry it too. */
+export function isOwn(clusterName: string, tags: Tag[] | undefined): boolean {
+  const has = (key: string): boolean => tagValue(tags, key) !== undefined;
+  const isOfCluster = tagValue(tags, TAG.cluster) === clusterName;
+  return isOfCluster && has(TAG.nodePool) && has(TAG.nodeClass) && !has(TAG.autoScalingGroup);
+}
+
+/** Narrows a listing. `isOwn` still decides. */
+export function ownFilters(clusterName: string): Filter[] {
+  return [
+    { Name: `tag:${TAG.cluster}`, Values: [clusterName] },
+    { Name: 'tag-key', Values: [TAG.nodePool] },
+  ];
+}
+
+/** 128 bits of a value's SHA-256, to name a thing by its content. */
+export function digest(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 32);
+}
