@@ -37,7 +37,7 @@ export async function launchServer(
   const url = `https://${LOOPBACK}:${port}`;
   const ownFlags =
     command === 'webhook'
-      ? [`--port=${port}`, `--url=${url}`]
+      ? [`--port=${port}`, `--url=${url}`, '--shutdown-delay-seconds=0']
       : ['--cloud=simulated', '--cluster-name=sandbox'];
   const flags = [
     `--kubeconfig=${options.kubeconfig}`,

@@ -31,6 +31,9 @@ args:
 - --namespace={{ (first .).Release.Namespace }}
 - --metrics-port={{ (last .).metricsPort }}
 - --log-level={{ (first .).Values.logLevel }}
+{{- with (first .).Values.webhook.excludeNamespaces }}
+- --exclude-namespaces={{ join "," . }}
+{{- end }}
 {{- range (last .).extraArgs }}
 - {{ quote . }}
 {{- end }}
@@ -49,9 +52,6 @@ args:
     - --port={{ $webhook.port }}
     - --owner-cluster-role=banister-webhook
     - --timeout-seconds={{ $webhook.timeoutSeconds }}
-    {{- with $webhook.excludeNamespaces }}
-    - --exclude-namespaces={{ join "," . }}
-    {{- end }}
     {{- if not $webhook.policyReports }}
     - --no-policy-reports
     {{- end }}
