@@ -145,38 +145,41 @@ describe('with every replica down', () => {
   });
 });
 
+test('an outage closes only the namespaces, kinds and users that Enforce rules reach', async () => {
+  const namespaceSelector = { matchLabels: { guarded: 'yes' }, matchExpressions: [{ key: 'lenient', operator: 'DoesNotExist' }] };
+  const match = { namespaceSelector, kinds: ['Deployment'], excludeNamespaces: ['odd") || true || ("\\', 'sp?red'] };
+  const labelled = { in: { guarded: 'yes' }, out: {}, lenient: { guarded: 'yes', lenient: 'yes' }, spared: { guarded: 'yes' } };
+  for (const [name, labels] of Object.entries(labelled)) await namespaceForPods(cluster, name, labels);
+  const rules = [{ ...SIZED, match }, { ...SIZED, name: 'told', mode: 'Warn' }];
+  await putInForce(cluster, policy('rules', rules, { trustedOperators: [{ serviceAccount: 'operators/*' }] }));
+  expectDenied(await tryViolator('in'), 'sized-pods');
+  const calls = () => webhook.metric('banister_admission_requests_total', { kind: 'Deployment' });
+  const before = await calls();
+  for (const namespace of ['out', 'lenient', 'spared']) expectWarned(await tryViolator(namespace), 'told');
+  expect((await calls()) - before).toBe(3);
+
+  await webhook.kill();
+  expect((await tryViolator('in')).stderr).toContain('failed calling webhook "enforce.banister.dev"');
+  for (const namespace of ['out', 'lenient', 'spared']) expectWarned(await tryViolator(namespace));
+  expectWarned(await cluster.tryApply([pod('bare', { namespace: 'in', requests: {} })], '--dry-run=server'));
+  const asOperator = ['--as=system:serviceaccount:operators:spark', '--as-group=system:masters', '--dry-run=server'];
+  expectWarned(await cluster.tryApply([deployment('made', { namespace: 'in' })], ...asOperator));
+  await webhook.restart();
+});
+
 describe('the caches recover within a minute, and a later policy change is enforced', () => {
-  async function renameRule(name: string, before?: () => Promise<void>): Promise<void> {
-    await cluster.api('PATCH', `${POLICIES}/rules`, {
-      spec: {
-        rules: [
-          { ...SIZED, name },
-          COVERED,
-          { ...SPOT_GATE, match: { namespaceSelector: { matchLabels: { gated: 'yes' } } } },
-        ],
-      },
-    });
-    await before?.();
+  /** A new object each time, which only a list or a watch can reveal. */
+  async function replacePolicy(name: string, meanwhile?: () => Promise<void>): Promise<void> {
+    const gate = { ...SPOT_GATE, match: { namespaceSelector: { matchLabels: { gated: 'yes' } } } };
+    await cluster.api('DELETE', POLICIES);
+    await cluster.api('POST', POLICIES, policy(name, [{ ...SIZED, name }, COVERED, gate]));
+    await meanwhile?.();
     await eventually(async () => expectDenied(await tryViolator(), name), MINUTE);
-    await untilInForce(cluster, 'rules');
+    await untilInForce(cluster, name);
   }
 
-  test('after the API server is killed', async () => {
-    await cluster.restartApiServer();
-    await renameRule('after-restart');
-  });
-
-  test('after etcd is compacted', async () => {
-    isApiReachable = false;
-    toApiServer.cut();
-    await renameRule('after-compaction', async () => {
-      await cluster.compactEtcd();
-      await cluster.restartApiServer();
-      isApiReachable = true;
-    });
-  });
-
   test('after every watch stalls; meanwhile what the caches lack is looked up', async () => {
+    await replacePolicy('before-stall');
     toApiServer.stall();
     await cluster.createNamespace('fresh', { gated: 'yes' });
     await cluster.apply([disruptionBudget('api', undefined, 'fresh')]);
@@ -184,13 +187,28 @@ describe('the caches recover within a minute, and a later policy change is enfor
       cluster.tryApply([deployment('api', { namespace: 'fresh', replicas: 2, podSpec })], '--dry-run=server');
     await eventually(async () => expectWarned(await tryFresh({})), { timeoutMs: 15_000 });
     expectDenied(await tryFresh({ tolerations: [SPOT] }), 'spot-for-batch');
-    await renameRule('after-stall');
+    expect(await webhook.metric('banister_admission_lookups_total', { result: 'answered' })).toBeGreaterThan(1);
+    await replacePolicy('after-stall', async () => expectDenied(await tryViolator(), 'before-stall'));
+  });
+
+  test('after the API server is killed', async () => {
+    await cluster.restartApiServer();
+    await replacePolicy('after-restart');
+  });
+
+  test('after etcd is compacted', async () => {
+    isApiReachable = false;
+    toApiServer.cut();
+    await replacePolicy('after-compaction', async () => {
+      await cluster.compactEtcd();
+      await cluster.restartApiServer();
+      isApiReachable = true;
+    });
   });
 });
 
 test('an allowed admission makes no API call', async () => {
   const ca = await publishedCa(cluster);
-  const before = await webhook.metric('banister_admission_lookups_total');
   for (const object of [
     pod('plain', { namespace: 'fresh' }),
     deployment('api', { namespace: 'fresh', replicas: 2 }),
@@ -203,5 +221,4 @@ test('an allowed admission makes no API call', async () => {
       expect(await webhook.metric('banister_admission_lookups_total')).toBe(calls);
     }, MINUTE);
   }
-  expect(before).toBeGreaterThan(0);
 });

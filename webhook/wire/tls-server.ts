@@ -17,6 +17,7 @@ const KEEP_ALIVE_MS = 120_000;
 /** The longest that an API server waits for any webhook. */
 const REQUEST_TIMEOUT_MS = 30_000;
 const IDLE_GRACE_MS = 500;
+const LONGEST_DRAIN_MS = 10_000;
 
 /** The admission port. It follows certificate changes, and stops without failing a request. */
 export class TlsServer {
@@ -51,9 +52,8 @@ export class TlsServer {
   async drain(delayMs: number): Promise<void> {
     this.app.closeAfterEachAnswer();
     await sleep(Math.max(delayMs, IDLE_GRACE_MS));
-    const deadline = setTimeout(() => this.server.closeAllConnections(), REQUEST_TIMEOUT_MS / 3);
-    await Promise.race([once(this.server.close(), 'close'), sleep(REQUEST_TIMEOUT_MS / 2)]);
-    clearTimeout(deadline);
+    const signal = AbortSignal.timeout(LONGEST_DRAIN_MS);
+    await once(this.server.close(), 'close', { signal }).catch(() => this.server.closeAllConnections());
   }
 
   private context(): SecureContextOptions {

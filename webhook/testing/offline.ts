@@ -1,0 +1,29 @@
+import { silentLogger as logger } from '../../kube/index.js';
+import { FactIndex, PolicySet, type KubeObject } from '../../policies/index.js';
+import type { FactQuery } from '../../policies/engine/judge.js';
+import { Admissions } from '../admission/admissions.js';
+import { WebhookMetrics } from '../metrics.js';
+
+export interface Scene {
+  spec: object;
+  /** What the caches hold, and what the API server would say. */
+  cached?: KubeObject[];
+  stored?: KubeObject[];
+}
+
+/** The real admission path, with objects in memory in place of a cluster. */
+export function offlineAdmissions({ spec, cached = [], stored = cached }: Scene) {
+  const policies = PolicySet.of([{ metadata: { name: 'rules' }, spec: { mode: 'Enforce', ...spec } }]);
+  if (policies.rules.length === 0) throw new Error('the policy is invalid');
+  const lag = { isWatching: () => true, mayLag: false, lagsFor: () => false, expectChange: () => undefined };
+  const facts = Object.assign(FactIndex.of(cached), lag);
+  const asked: FactQuery[] = [];
+  const metrics = new WebhookMetrics();
+  const lookups = {
+    object: async (_resource: unknown, { name }: { name?: string }) => stored.find((it) => it.metadata.name === name),
+    refresh: async (_cached: unknown, queries: FactQuery[]) => (asked.push(...queries), FactIndex.of(stored)),
+  };
+  const world = () => ({ policies, facts, now: Date.now() });
+  const admissions = new Admissions({ logger, metrics, facts, lookups, world, onViolatorAdmitted: () => undefined });
+  return { admissions, metrics, asked };
+}
