@@ -35,7 +35,7 @@ function readSettings(nodeClass: NodeClass | undefined): Settings {
   };
 }
 
-const settingsOf = memoize(readSettings);
+const settingsOf = memoize<NodeClass, Settings>(readSettings);
 const DEFAULT_SETTINGS = readSettings(undefined);
 
 /** What a node of this type has, and what is left for pods, under a class's disks and kubelet settings. */
