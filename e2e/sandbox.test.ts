@@ -11,12 +11,6 @@ function banister(command: string, env?: NodeJS.ProcessEnv): RunningCommand {
   return running;
 }
 
-/** Kills one of the programs that the command started. */
-function crash(command: RunningCommand, program: string): void {
-  const line = command.leftovers().processes.find((candidate) => candidate.includes(program));
-  process.kill(parseInt(line!), 'SIGKILL');
-}
-
 beforeAll(() => findControlPlanePrograms(), 900_000);
 afterEach(() => Promise.all(started.splice(0).map((command) => command.dispose())));
 
@@ -90,7 +84,7 @@ describe('banister demo', () => {
   test('fails, and says why, when a step cannot happen', async () => {
     const demo = banister('demo');
     await demo.prints(/^2\. /m);
-    crash(demo, 'main.js controller');
+    process.kill(demo.pidOf('main.js controller'), 'SIGKILL');
     expect(await demo.ended).toBe(2);
     expect(demo.stderr).toContain('controller stopped');
     expect(demo.stdout).not.toContain('Every step did');

@@ -47,6 +47,13 @@ export class RunningCommand {
     return { processes: processesMentioning(this.temporary), folders };
   }
 
+  /** Of the process that it started whose command line holds `text`. */
+  pidOf(text: string): number {
+    const line = this.leftovers().processes.find((candidate) => candidate.includes(text));
+    if (!line) throw new Error(`it started no "${text}"`);
+    return parseInt(line);
+  }
+
   expectNoLeftovers(): void {
     expect(this.leftovers()).toEqual({ processes: [], folders: [] });
   }
