@@ -32,3 +32,8 @@ function parseCidr(text: string): string {
   if (family !== 0 && Number(bits) <= (family === 4 ? 32 : 128)) return text;
   throw new InvalidArgumentError('Use a range such as 10.100.0.0/16.');
 }
+
+export function parseClusterName(text: string): string {
+  if (/^[A-Za-z0-9][\w.-]{0,99}$/.test(text)) return text;
+  throw new InvalidArgumentError('Use at most 100 letters, digits, dots, hyphens and underscores.');
+}

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { CLOUDS } from '../../controller/cloud/index.js';
 import type { ControllerOptions } from '../../controller/reconcile/controller.js';
 import { DEFAULT_TIMINGS, parseTimings, type Timings } from '../../controller/reconcile/timings.js';
+import { addAwsOptions, parseClusterName } from '../aws-options.js';
 import { addServerOptions, parseNamespaces, type ServerOptions, shutdownSignal } from '../server-options.js';
 
 type Flags = ServerOptions & ControllerOptions & { supervise?: boolean };
@@ -10,7 +11,7 @@ export function registerController(program: Command): void {
   const command = program
     .command('controller')
     .description('launch nodes for pending pods, and remove spare ones');
-  addServerOptions(command, 8081)
+  addAwsOptions(addServerOptions(command, 8081))
     .addOption(
       new Option('--cloud <name>', 'where nodes come from')
         .choices(Object.keys(CLOUDS))
@@ -40,11 +41,6 @@ async function runController(flags: Flags): Promise<void> {
   await new Controller(flags, await KubeClient.connect(flags), logger).run(signal);
   // A cloud's SDK may still hold a connection open.
   process.exit();
-}
-
-function parseClusterName(text: string): string {
-  if (/^[A-Za-z0-9][\w.-]{0,99}$/.test(text)) return text;
-  throw new InvalidArgumentError('Use at most 100 letters, digits, dots, hyphens and underscores.');
 }
 
 function parseTimingsFlag(text: string, earlier: Timings): Timings {

@@ -3,6 +3,7 @@ import { registerAudit } from './audit.js';
 import { registerCheck, registerTest } from './check.js';
 import { registerController } from './controller.js';
 import { registerCrds } from './crds.js';
+import { registerDoctor } from './doctor.js';
 import { registerInit } from './init.js';
 import { registerDemo, registerSandbox } from './sandbox.js';
 import { registerEnforcement } from './enforcement.js';
@@ -20,5 +21,6 @@ export const COMMANDS: ((program: Command) => void)[] = [
   registerWebhook,
   registerEnforcement,
   registerController,
+  registerDoctor,
   // One line for each command.
 ];

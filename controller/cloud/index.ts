@@ -1,5 +1,6 @@
 import type { Registry } from 'prom-client';
 import type { KubeClient, Logger, WatchCache } from '../../kube/index.js';
+import { serverVersion } from '../../kube/version.js';
 import type { Node, Pod } from '../../policies/model/kubernetes.js';
 import type { Cloud } from './cloud.js';
 
@@ -25,6 +26,10 @@ export interface CloudOptions extends CloudFlags {
 /** The values of `--cloud`. Each is imported only when it is chosen. */
 export const CLOUDS = {
   simulated: async (options) => new (await import('./simulated/simulated-cloud.js')).SimulatedCloud(options),
+  aws: async (options) => {
+    const { createAwsCloud } = await import('./aws/index.js');
+    return createAwsCloud({ ...options, kubernetesVersion: () => serverVersion(options.client) });
+  },
 } satisfies Record<string, (options: CloudOptions) => Promise<Cloud>>;
 
 export type CloudName = keyof typeof CLOUDS;

@@ -71,7 +71,11 @@ export async function connect(requestTimeoutMs: number, overrides: SdkOverrides 
       throwOnRequestTimeout: true,
     },
   });
-  const ec2 = new EC2(within(requestTimeoutMs));
+  // The SDK is pinned to releases that support Node 20, and its notice would break the JSON log.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  // The AWS command line reads AWS_DEFAULT_REGION too, and the SDK does not.
+  const named = process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION;
+  const ec2 = new EC2({ ...(named && { region: named }), ...within(requestTimeoutMs) });
   const region = await regionOf(ec2);
   // One chain for all clients, so that the role is assumed once.
   const shared = { region, credentials: ec2.config.credentials };

@@ -48,7 +48,7 @@ export function bottlerocketUserData({ spec, cluster, labels, taints, maxPods }:
     'cluster-name': cluster.name,
     'api-server': cluster.endpoint,
     'cluster-certificate': cluster.certificateAuthority,
-    'max-pods': maxPods,
+    'max-pods': BigInt(maxPods),
   });
   Object.assign(tableAt(root, 'settings.kubernetes.node-labels'), labels);
   Object.assign(tableAt(root, 'settings.kubernetes.node-taints'), taintTable(taints));
@@ -59,7 +59,8 @@ export function bottlerocketUserData({ spec, cluster, labels, taints, maxPods }:
   if (spec.instanceStorePolicy === 'RAID0') {
     tableAt(root, 'settings.bootstrap-commands')['000-mount-instance-storage'] = MOUNT_INSTANCE_STORE;
   }
-  return stringify(root);
+  // Integers are BigInts throughout, so that a user's 1.0 stays a float.
+  return stringify(root, { numbersAsFloat: true });
 }
 
 function taintTable(taints: Taint[]): Table {
@@ -72,7 +73,7 @@ function kubeletSettings(kubelet: KubeletSettings): [string, unknown][] {
   const settings = Object.entries(kubelet).filter(([field]) => !POD_COUNT_SETTINGS.includes(field));
   return settings.map(([field, value]) => {
     const name = SETTING_NAMES.get(field);
-    if (name) return [name, value];
+    if (name) return [name, Number.isInteger(value) ? BigInt(value as number) : value];
     const advice = 'Set it under [settings.kubernetes] in spec.userData.';
     throw new SetupError(
       'NotImplemented',
@@ -83,7 +84,7 @@ function kubeletSettings(kubelet: KubeletSettings): [string, unknown][] {
 
 function parseToml(text: string): Table {
   try {
-    return parse(text, { integersAsBigInt: 'asNeeded' });
+    return parse(text, { integersAsBigInt: true });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The rest of the message quotes the user's text, which may hold secrets.

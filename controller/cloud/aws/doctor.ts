@@ -1,0 +1,129 @@
+import { messageOf } from '../../../kube/index.js';
+import type { NodeClass } from '../../../policies/model/karpenter.js';
+import { nameOf } from '../../../policies/model/objects.js';
+import { count, listSome } from '../../../policies/model/wording.js';
+import { AwsError, ignoring } from './errors.js';
+import { queueUrlOf } from './interruptions/queue.js';
+import { fleetTags } from './launch/fleet-request.js';
+import { TEMPLATE_MISSING, TEMPLATE_PREFIX } from './launch/templates.js';
+import { roleNameOf } from './node-class/instance-profiles.js';
+import { resolveClass } from './node-class/resolver.js';
+import { assembleParts, type AwsOptions, type Parts } from './parts.js';
+import { classTags, ownFilters, TAG, tagList } from './tags.js';
+
+export interface Check {
+  name: string;
+  result: 'ok' | 'warning' | 'failed' | 'untested';
+  detail: string;
+}
+
+/** Text stands for a pass. */
+type Outcome = string | Omit<Check, 'name'>;
+
+const UNTESTED: Check = {
+  name: 'other permissions',
+  result: 'untested',
+  detail:
+    'ec2:RunInstances, ec2:TerminateInstances, ec2:DeleteLaunchTemplate, iam:PassRole and changes to instance ' +
+    'profiles cannot be tried without changing something',
+};
+
+/** Tries what the controller needs, with the caller's credentials. It creates, launches and deletes nothing. */
+export async function examine(options: AwsOptions, nodeClasses: NodeClass[]): Promise<Check[]> {
+  const parts = await assembleParts(options);
+  const { api } = parts.context;
+  const credentials = await check('credentials', async () => {
+    return `${(await api.sts.getCallerIdentity({})).Arn} in ${api.region}`;
+  });
+  if (credentials.result === 'failed') return [credentials];
+  const checks = await Promise.all([
+    check('instances', async () => `${(await parts.instances.list()).length} belong to this cluster's pools`),
+    check('catalog', () => checkCatalog(parts)),
+    check('launch templates', () => checkTemplates(parts)),
+    check('fleets', () => checkFleets(parts)),
+    check('interruption queue', () => checkQueue(parts, options.interruptionQueue)),
+    ...nodeClasses.map((each) => check(`EC2NodeClass ${nameOf(each)}`, () => checkClass(parts, each))),
+  ]);
+  return [credentials, ...checks, UNTESTED];
+}
+
+async function check(name: string, run: () => Promise<Outcome>): Promise<Check> {
+  const outcome = await run().catch((error: unknown): Outcome => ({ result: 'failed', detail: messageOf(error) }));
+  return typeof outcome === 'string' ? { name, result: 'ok', detail: outcome } : { name, ...outcome };
+}
+
+async function checkCatalog({ market }: Parts): Promise<Outcome> {
+  await market.feeds.onDemand.poll();
+  const { types, zones, priceNotes } = await market.current();
+  const faults = Object.values(market.feeds).flatMap(({ error }) => (error ? `${messageOf(error)}.` : []));
+  const summary = `${count(types.length, 'instance type')} in ${count(zones.length, 'zone')}.`;
+  return { result: faults.length > 0 ? 'warning' : 'ok', detail: [summary, ...faults, ...priceNotes].join(' ') };
+}
+
+function sampleTags(clusterName: string): Record<string, string> {
+  return { ...classTags(clusterName, { metadata: { name: 'doctor' }, spec: {} }), [TAG.nodePool]: 'doctor' };
+}
+
+async function checkTemplates({ context: { api, clusterName } }: Parts): Promise<Outcome> {
+  await api.ec2.describeLaunchTemplates({ Filters: ownFilters(clusterName), MaxResults: 5 });
+  await api.ec2
+    .createLaunchTemplate({
+      DryRun: true,
+      LaunchTemplateName: `${TEMPLATE_PREFIX}doctor`,
+      LaunchTemplateData: { Monitoring: { Enabled: false } },
+      TagSpecifications: [{ ResourceType: 'launch-template', Tags: tagList(sampleTags(clusterName)) }],
+    })
+    .catch(ignoring('DryRunOperation'));
+  return 'they can be listed, and a dry run of ec2:CreateLaunchTemplate is allowed';
+}
+
+/** The template does not exist, so nothing could launch even from an endpoint that ignored `DryRun`. */
+async function checkFleets({ context: { api, clusterName } }: Parts): Promise<Outcome> {
+  const template = { LaunchTemplateName: `${TEMPLATE_PREFIX}never-created`, Version: '$Latest' };
+  const answer: unknown = await api.ec2
+    .createFleet({
+      DryRun: true,
+      Type: 'instant',
+      LaunchTemplateConfigs: [{ LaunchTemplateSpecification: template }],
+      TargetCapacitySpecification: { TotalTargetCapacity: 1, DefaultTargetCapacityType: 'on-demand' },
+      TagSpecifications: fleetTags(sampleTags(clusterName), 'doctor'),
+    })
+    .catch((error: unknown) => error);
+  const code = answer instanceof AwsError ? answer.code : undefined;
+  if (code === 'DryRunOperation') return 'a dry run of ec2:CreateFleet is allowed';
+  // A policy that tests a template's tags must refuse one that does not exist.
+  const isAboutTemplate = TEMPLATE_MISSING.includes(code ?? '') || messageOf(answer).includes(':launch-template/');
+  if (answer instanceof AwsError && !isAboutTemplate) throw answer;
+  return { result: 'untested', detail: 'EC2 would not judge ec2:CreateFleet without a real launch template' };
+}
+
+async function checkQueue({ context: { api } }: Parts, queue: string | undefined): Promise<Outcome> {
+  if (!queue) {
+    return { result: 'warning', detail: 'no --interruption-queue, so spot nodes will end without being drained' };
+  }
+  const QueueUrl = await queueUrlOf(api, queue);
+  // A message that this hides is back for the controller a second later.
+  await api.sqs.receiveMessage({ QueueUrl, MaxNumberOfMessages: 1, VisibilityTimeout: 1, WaitTimeSeconds: 1 });
+  // No message has this handle.
+  await api.sqs
+    .deleteMessage({ QueueUrl, ReceiptHandle: 'banister-doctor' })
+    .catch(ignoring('ReceiptHandleIsInvalid', 'InvalidParameterValue', 'InvalidParameterValueException'));
+  const { Attributes } = await api.sqs.getQueueAttributes({ QueueUrl, AttributeNames: ['Policy'] });
+  if (Attributes?.Policy?.includes('events.amazonaws.com')) return `${QueueUrl} is readable, and open to EventBridge`;
+  return { result: 'warning', detail: `${QueueUrl} is readable, but its policy does not name events.amazonaws.com` };
+}
+
+async function checkClass(parts: Parts, nodeClass: NodeClass): Promise<Outcome> {
+  // With no status, an API that is down is reported, and not bridged by what was last resolved.
+  const { status, problems } = await resolveClass(parts, { ...nodeClass, status: undefined }, true);
+  const faults = problems.map(({ message }) => message);
+  await checkIdentity(parts, nodeClass).catch((error: unknown) => faults.push(messageOf(error)));
+  if (faults.length > 0) return { result: 'failed', detail: faults.join('; ') };
+  const ids = (found: { id: string }[] = []): string => listSome(found.map(({ id }) => id));
+  return `subnets ${ids(status.subnets)}; security groups ${ids(status.securityGroups)}; images ${ids(status.amis)}`;
+}
+
+async function checkIdentity({ context: { api } }: Parts, { spec }: NodeClass): Promise<void> {
+  if (spec.instanceProfile) await api.iam.getInstanceProfile({ InstanceProfileName: spec.instanceProfile });
+  else if (spec.role) await api.iam.getRole({ RoleName: roleNameOf(spec.role) });
+}

@@ -1,0 +1,81 @@
+import { expect, test } from '@jest/globals';
+import { eventually } from '../../../../cli/sandbox/wait.js';
+import { HOUR, MINUTE } from '../../../../policies/model/duration.js';
+import { nodeClassWith, useScene } from '../testing/scene.js';
+import { Refusal } from '../testing/wire.js';
+
+const scene = useScene();
+
+async function priceOf(name: string, capacityType: string): Promise<number | undefined> {
+  const { types } = await scene.cloud.market();
+  const offerings = types.find(({ spec }) => spec.name === name)?.offerings;
+  return offerings?.find((offering) => offering.capacityType === capacityType)?.price;
+}
+
+test('every page is read, with the newest spot price and the default network card', async () => {
+  scene.aws.ec2.pageSize = 3;
+  for (const { name, vcpus } of scene.aws.ec2.specs) scene.aws.prices.set(name, vcpus / 8);
+  const catalog = await scene.cloud.catalog(nodeClassWith());
+  expect(catalog).toMatchObject({ source: 'live', zones: ['us-east-1a', 'us-east-1b'], priceNotes: [] });
+  expect(catalog.types).toHaveLength(7);
+  expect(catalog.byName.get('m5.large')).toMatchObject({
+    allocatable: { cpu: 1930, pods: 29 },
+    offerings: [
+      { zone: 'us-east-1a', zoneId: 'use1-az1', capacityType: 'on-demand', price: 0.25 },
+      { zone: 'us-east-1a', capacityType: 'spot', price: 0.04 },
+      { zone: 'us-east-1b', zoneId: 'use1-az2', capacityType: 'on-demand', price: 0.25 },
+      { zone: 'us-east-1b', capacityType: 'spot', price: 0.04 },
+    ],
+  });
+});
+
+test('without the Pricing API, list prices are used and said to be, and a type with none is left out', async () => {
+  scene.aws.refuse('GetProducts', new Refusal('AccessDeniedException'));
+  scene.aws.ec2.specs.push({ ...scene.aws.ec2.specs[0]!, name: 'z99.large' });
+  expect(await priceOf('m5.large', 'on-demand')).toBe(0.096);
+  expect(await priceOf('z99.large', 'on-demand')).toBeUndefined();
+  expect((await scene.cloud.market()).priceNotes).toEqual([
+    expect.stringMatching(/^7 instance types: .*embedded us-east-1 list price/),
+    '1 instance type: no known price, so not launched.',
+  ]);
+});
+
+test('a Pricing API that never answers does not hold up the catalog', async () => {
+  await scene.restart({ timing: { pricingWaitMs: 10, requestTimeoutMs: HOUR } });
+  scene.aws.intercept('GetProducts', () => 'hang');
+  expect(await priceOf('m5.large', 'on-demand')).toBe(0.096);
+});
+
+test.each(['a placeholder', 'missing'])('a spot price that is %s is estimated', async (kind) => {
+  scene.aws.ec2.spotPrice = () => 0.00001;
+  if (kind === 'missing') scene.aws.intercept('DescribeSpotPriceHistory', () => ({}));
+  expect(await priceOf('m5.large', 'spot')).toBe(0.0384);
+  expect((await scene.cloud.market()).priceNotes).toContainEqual(expect.stringContaining('estimate'));
+});
+
+test('it is one object until a refresh changes it', async () => {
+  const first = await scene.cloud.market();
+  scene.aws.ec2.spotPrice = () => 0.05;
+  expect(await scene.cloud.market()).toBe(first);
+  scene.skippedMs = 16 * MINUTE;
+  await eventually(async () => (await priceOf('m5.large', 'spot')) === 0.05);
+});
+
+test('failed and empty refreshes keep the last good one', async () => {
+  const first = await scene.cloud.market();
+  scene.aws.intercept('DescribeInstanceTypes', () => ({}));
+  scene.aws.refuse('DescribeSpotPriceHistory', new Refusal('UnauthorizedOperation'));
+  await eventually(async () => {
+    scene.skippedMs += 24 * HOUR;
+    await scene.cloud.market();
+    return scene.aws.calls('DescribeInstanceTypes').length > 3;
+  });
+  expect(await scene.cloud.market()).toBe(first);
+});
+
+test('with no good one yet it fails, names the action, and recovers', async () => {
+  scene.aws.refuse('DescribeInstanceTypes', new Refusal('UnauthorizedOperation'), 1);
+  await expect(scene.cloud.market()).rejects.toThrow('missing IAM permission ec2:DescribeInstanceTypes');
+  scene.skippedMs = MINUTE;
+  expect((await scene.cloud.market()).types).toHaveLength(7);
+});
