@@ -13,6 +13,7 @@ export const LABEL = {
   capacityType: 'karpenter.sh/capacity-type',
   registered: 'karpenter.sh/registered',
   initialized: 'karpenter.sh/initialized',
+  doNotSyncTaints: 'karpenter.sh/do-not-sync-taints',
   nodeClass: 'karpenter.k8s.aws/ec2nodeclass',
   reservationId: 'karpenter.k8s.aws/capacity-reservation-id',
   reservationType: 'karpenter.k8s.aws/capacity-reservation-type',
@@ -44,6 +45,12 @@ export const ANNOTATION = {
   doNotDisrupt: 'karpenter.sh/do-not-disrupt',
   mirrorPod: 'kubernetes.io/config.mirror',
   mutations: 'banister.dev/mutations',
+  /** On a NodeClaim: why the controller removes it. */
+  disruptionReason: 'banister.dev/disruption-reason',
+  /** On a NodeClaim: its drain may not wait for replicas to move one at a time. */
+  urgent: 'banister.dev/urgent',
+  /** On a NodeClaim: it is a replacement in flight. */
+  replaces: 'banister.dev/replaces',
 } as const;
 
 /** The labels whose value depends on where and how an instance is bought, not on its type. */

@@ -42,6 +42,11 @@ export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }
 
+/** Milliseconds since the epoch. */
+export function createdAt({ metadata }: KubeObject): number {
+  return Date.parse(metadata.creationTimestamp ?? '');
+}
+
 export function isDeleting(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp != null;
 }

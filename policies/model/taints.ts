@@ -3,6 +3,18 @@ import type { Taint, Toleration } from './kubernetes.js';
 export const UNREGISTERED_TAINT: Taint = { key: 'karpenter.sh/unregistered', effect: 'NoExecute' };
 export const DISRUPTED_TAINT: Taint = { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' };
 
+const STARTING_TAINTS = new Set([
+  UNREGISTERED_TAINT.key,
+  'node.kubernetes.io/not-ready',
+  'node.kubernetes.io/unreachable',
+  'node.cloudprovider.kubernetes.io/uninitialized',
+]);
+
+/** Whether any node may have this taint while it starts, whatever its pool says. */
+export function isStartingTaint({ key }: Taint): boolean {
+  return STARTING_TAINTS.has(key) || key.startsWith('readiness.k8s.io/');
+}
+
 /** What the DaemonSet controller adds to its pods. Every pod gets the first two, and host-network ones the last. */
 export const AUTOMATIC_TOLERATIONS: readonly Toleration[] = [
   { key: 'node.kubernetes.io/not-ready', operator: 'Exists', effect: 'NoExecute' },

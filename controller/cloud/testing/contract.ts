@@ -1,0 +1,136 @@
+// What the controller relies on from every cloud. Call it inside a `describe` of the cloud's own test file.
+import { randomUUID } from 'node:crypto';
+import { beforeAll, expect, test } from '@jest/globals';
+import { offeringKey } from '../../../policies/model/catalog/catalog.js';
+import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { type Cloud, type Instance, NoCapacityError } from '../cloud.js';
+
+export interface CloudUnderTest {
+  /** A new client of the same account, as after a restart. Another name gives another cluster's view. */
+  connect(clusterName?: string): Promise<Cloud>;
+  /** One that resolves, and that offers m5.large on demand in us-east-1a and us-east-1b. */
+  nodeClass: NodeClass;
+}
+
+const TYPE = 'm5.large';
+const ZONES = ['us-east-1a', 'us-east-1b'];
+const keyIn = (zone: string) => offeringKey(TYPE, { zone, capacityType: 'on-demand' });
+const isLive = (instance: Instance | undefined) =>
+  instance !== undefined && instance.state !== 'shutting-down';
+
+export function cloudContract(setUp: () => CloudUnderTest): void {
+  let cloud: Cloud;
+  let nodeClass: NodeClass;
+
+  beforeAll(async () => {
+    cloud = await setUp().connect();
+    const { status, problems } = await cloud.resolve(setUp().nodeClass, { readOnly: false });
+    expect(problems).toEqual([]);
+    nodeClass = { ...setUp().nodeClass, status };
+  });
+
+  function newClaim(): NodeClaim {
+    const uid = randomUUID();
+    const name = nodeClass.metadata.name!;
+    return {
+      metadata: {
+        name: `contract-${uid.slice(0, 8)}`,
+        uid,
+        labels: { [LABEL.nodePool]: 'contract', [LABEL.nodeClass]: name },
+      },
+      spec: {
+        nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name },
+        requirements: [
+          { key: LABEL.instanceType, operator: 'In', values: [TYPE] },
+          { key: LABEL.zone, operator: 'In', values: ZONES },
+          { key: LABEL.capacityType, operator: 'In', values: ['on-demand'] },
+        ],
+        resources: { requests: { cpu: '1' } },
+      },
+    };
+  }
+
+  async function launch(
+    claim: NodeClaim,
+    unavailable: string[] = [],
+    through = cloud,
+    token = claim.metadata.uid!,
+  ) {
+    return (await through.launch({ claim, nodeClass, unavailable: new Set(unavailable) }, token)).instance;
+  }
+
+  async function instancesOf(claim: NodeClaim, through = cloud) {
+    return (await through.list()).filter(({ nodeClaim }) => nodeClaim === claim.metadata.name);
+  }
+
+  test('a resolved class has images, subnets, groups and a priced catalog', async () => {
+    const { amis, subnets, securityGroups } = nodeClass.status!;
+    for (const found of [amis, subnets, securityGroups]) expect(found?.length).toBeGreaterThan(0);
+    const catalog = await cloud.catalog(nodeClass);
+    expect(catalog.byName.get(TYPE)?.allocatable).toMatchObject({ cpu: 1930, pods: 29 });
+    expect(catalog.byName.get(TYPE)?.offerings).toContainEqual(
+      expect.objectContaining({ zone: ZONES[0], capacityType: 'on-demand', price: 0.096 }),
+    );
+  });
+
+  test('the market and the catalog stay the same objects until they change', async () => {
+    expect((await cloud.market()) === (await cloud.market())).toBe(true);
+    expect((await cloud.catalog(nodeClass)) === (await cloud.catalog(nodeClass))).toBe(true);
+  });
+
+  test('a launch meets the claim, and is found again after a restart', async () => {
+    const claim = newClaim();
+    const instance = await launch(claim);
+    const { providerId, zone } = instance;
+    const expected = {
+      providerId,
+      zone,
+      instanceType: TYPE,
+      capacityType: 'on-demand',
+      nodePool: 'contract',
+      nodeClaim: claim.metadata.name,
+    };
+    expect(ZONES).toContain(zone);
+    expect(instance).toMatchObject(expected);
+    expect(Math.abs(Date.now() - instance.launchedAt)).toBeLessThan(120_000);
+    const restarted = await setUp().connect();
+    expect(await restarted.get(providerId)).toMatchObject(expected);
+    expect(await instancesOf(claim, restarted)).toMatchObject([expected]);
+  });
+
+  test('a claim never gets a second instance, whatever the token and the process', async () => {
+    const claim = newClaim();
+    const { providerId } = await launch(claim);
+    expect(await launch(claim)).toMatchObject({ providerId });
+    expect(await launch(claim, [], await setUp().connect(), randomUUID())).toMatchObject({ providerId });
+    expect(await instancesOf(claim)).toHaveLength(1);
+  });
+
+  test('unavailable offerings are left out, and with none left the launch fails for capacity', async () => {
+    expect(await launch(newClaim(), [keyIn(ZONES[0]!)])).toMatchObject({ zone: ZONES[1] });
+    const claim = newClaim();
+    await expect(launch(claim, ZONES.map(keyIn))).rejects.toBeInstanceOf(NoCapacityError);
+    expect(await instancesOf(claim)).toEqual([]);
+  });
+
+  test('termination ends that instance alone, and may be repeated', async () => {
+    const [doomed, spared] = [await launch(newClaim()), await launch(newClaim())];
+    await cloud.terminate(doomed.providerId);
+    await cloud.terminate(doomed.providerId);
+    const restarted = await setUp().connect();
+    expect(isLive(await restarted.get(doomed.providerId))).toBe(false);
+    const listed = (await restarted.list()).filter(isLive).map(({ providerId }) => providerId);
+    expect(listed).toContain(spared.providerId);
+    expect(listed).not.toContain(doomed.providerId);
+  });
+
+  test("another cluster neither sees nor terminates this one's instances", async () => {
+    const claim = newClaim();
+    const { providerId } = await launch(claim);
+    const other = await setUp().connect('another-cluster');
+    expect(await instancesOf(claim, other)).toEqual([]);
+    await other.terminate(providerId).catch(() => undefined);
+    expect(isLive(await cloud.get(providerId))).toBe(true);
+  });
+}
