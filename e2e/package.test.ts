@@ -22,8 +22,8 @@ const NPM_ENV = {
 };
 
 const CONSUMER = `
-import { FactIndex, type GuardrailPolicy, PolicySet, review } from 'karpenter-banister/policies';
-import { parseQuantity } from 'karpenter-banister';
+import { type GuardrailPolicy, PolicySet, review } from 'karpenter-banister/policies';
+import { FactIndex } from 'karpenter-banister';
 
 const rules = [{ name: 'sized-pods', podRequests: { requests: ['cpu'] } }];
 const policy: GuardrailPolicy = { metadata: { name: 'mine' }, spec: { mode: 'Enforce', rules } };
@@ -33,7 +33,7 @@ const verdict = review(pod, { policies: PolicySet.of([policy]), facts: FactIndex
 console.log(verdict.findings.map((finding) => finding.rule).join());
 
 // @ts-expect-error Fails to compile if the types are missing, and all is "any".
-export const misuse = () => parseQuantity(verdict);
+export const allowed: string = verdict.allowed;
 `;
 
 const workspace = new Workspace();
