@@ -2,6 +2,7 @@ import { chmod, rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { inlineLibraries } from './inline-libraries.js';
+import { lazyCel } from './lazy-cel.js';
 import { precompileValidators } from './precompile-validators.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -15,7 +16,7 @@ export default async function buildCli() {
     outdir: 'dist/cli',
     bundle: true,
     splitting: true,
-    plugins: [precompileValidators, inlineLibraries],
+    plugins: [precompileValidators, lazyCel, inlineLibraries],
     // Inlined CommonJS libraries require Node's own modules.
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

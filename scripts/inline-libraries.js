@@ -21,8 +21,8 @@ export const inlineLibraries = {
     );
     bundler.onEnd(async ({ errors }) => {
       if (errors.length > 0) return;
-      // The precompiled validators hold a little of ajv.
-      const licences = await Promise.all([...INLINED, 'ajv'].map(licenceOf));
+      // The precompiled validators hold a little of ajv, and lazy-cel.js bundles the last two.
+      const licences = await Promise.all([...INLINED, 'ajv', '@marcbachmann/cel-js', 're2js'].map(licenceOf));
       await writeFile(`${root}${bundler.initialOptions.outdir}/LICENSES.txt`, licences.join('\n\n'));
     });
   },

@@ -234,6 +234,220 @@ spec:
                               description: A quantity.
                               x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-preserve-unknown-fields: true
+                      nodePoolCost:
+                        type: object
+                        description: "Limits in dollars. A pool's cost when full is an upper bound: its limits, filled with the dearest instance type for them, at on-demand prices, to which spot can rise. Disks and traffic are not counted. Banister's controller also launches nothing past these."
+                        properties:
+                          maxPerPool:
+                            type: number
+                            description: The most US dollars an hour for one pool.
+                            minimum: 0
+                          maxTotal:
+                            type: number
+                            description: The most US dollars an hour for all the pools that the rule matches, together.
+                            minimum: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodePoolViability:
+                        type: object
+                        description: "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption."
+                        properties: {}
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodePoolInstances:
+                        type: object
+                        description: A pool must not allow instance types that nobody meant to pay for.
+                        properties:
+                          categories:
+                            type: array
+                            description: The only instance categories, such as `c`, `m` and `r`.
+                            items:
+                              type: string
+                              description: A category.
+                              minLength: 1
+                            minItems: 1
+                          maxNodePrice:
+                            type: number
+                            description: The most US dollars an hour for one node. Spot counts at the on-demand price, to which it can rise. Banister's controller also launches nothing dearer.
+                            minimum: 0
+                          metal:
+                            type: string
+                            description: Bare metal. With `IfAsked`, a pool must list it by instance type or size, or allow nothing else.
+                            enum:
+                              - Allow
+                              - IfAsked
+                              - Deny
+                          accelerators:
+                            type: string
+                            description: GPUs and other accelerators. With `IfAsked`, a pool must list them by instance type, family or category, or allow nothing else.
+                            enum:
+                              - Allow
+                              - IfAsked
+                              - Deny
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodePoolTaints:
+                        type: object
+                        description: Spot and GPU pools must be tainted, so that only pods that ask for them land there. `PreferNoSchedule` and startup taints keep nobody out, and do not count.
+                        properties:
+                          capacityTypes:
+                            type: array
+                            description: Pools that can launch one of these need a taint.
+                            items:
+                              type: string
+                              description: A capacity type.
+                              enum:
+                                - spot
+                                - on-demand
+                                - reserved
+                          accelerators:
+                            type: boolean
+                            description: Pools that list accelerators by instance type, family or category, or allow nothing else, need a taint.
+                          keys:
+                            type: array
+                            description: The taint must have one of these keys. Any key if omitted.
+                            items:
+                              type: string
+                              description: A taint key.
+                              minLength: 1
+                            minItems: 1
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodePoolUpkeep:
+                        type: object
+                        description: Nodes must be replaced in time, and never all at once.
+                        properties:
+                          requireBudget:
+                            type: boolean
+                            description: A budget under 100% must hold at all times for drift and consolidation. The default of 10% does, but any list of budgets replaces it.
+                          maxExpireAfter:
+                            type: string
+                            description: The longest `expireAfter`.
+                          requireTerminationGracePeriod:
+                            type: boolean
+                            description: The pool must set `terminationGracePeriod`, or one pod can keep an expired node for ever.
+                          maxTerminationGracePeriod:
+                            type: string
+                            description: The longest `terminationGracePeriod`, where the pool sets one.
+                          statefulPools:
+                            type: array
+                            description: "Pools whose pods must not be moved to save money: they need `consolidationPolicy: WhenEmpty`."
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                        x-kubernetes-preserve-unknown-fields: true
+                      disruptionPace:
+                        type: object
+                        description: Slows the controller's voluntary disruption of the pools that it matches. It denies nothing, and binds only in Enforce mode.
+                        properties:
+                          minSavingPerHour:
+                            type: number
+                            description: Dollars an hour that moving pods must save, for each node removed.
+                            minimum: 0
+                          minSavingPercent:
+                            type: number
+                            description: The share of the price of the nodes removed that a replacement must save.
+                            minimum: 0
+                            maximum: 100
+                          minNodeAge:
+                            type: string
+                            description: A node that has pods is not consolidated before it is this old.
+                          maxPerHour:
+                            type: integer
+                            description: The most nodes disrupted in any hour, over all the pools that this rule matches.
+                            minimum: 0
+                          quietHours:
+                            type: array
+                            description: Times at which no move starts.
+                            items:
+                              type: object
+                              description: A time of day in which no node is disrupted by choice.
+                              properties:
+                                from:
+                                  type: string
+                                  description: When it starts, such as `"09:00"`.
+                                  minLength: 1
+                                to:
+                                  type: string
+                                  description: When it ends, up to `"24:00"`. A time earlier than `from` is on the next day.
+                                  minLength: 1
+                                days:
+                                  type: array
+                                  description: The days on which it starts. Every day by default.
+                                  items:
+                                    type: string
+                                    description: A day.
+                                    enum:
+                                      - Mon
+                                      - Tue
+                                      - Wed
+                                      - Thu
+                                      - Fri
+                                      - Sat
+                                      - Sun
+                                  minItems: 1
+                                reasons:
+                                  type: array
+                                  description: What it holds back. Everything by default.
+                                  items:
+                                    type: string
+                                    description: A reason.
+                                    enum:
+                                      - Empty
+                                      - Drifted
+                                      - Underutilized
+                                  minItems: 1
+                              x-kubernetes-preserve-unknown-fields: true
+                          timeZone:
+                            type: string
+                            description: The IANA time zone of `quietHours`, such as `Europe/Berlin`.
+                            minLength: 1
+                          singleReplicas:
+                            type: string
+                            description: What becomes of a workload's only pod. `Surge` starts its replacement first where that is safe, `Leave` keeps its node, and `Evict` lets it go down.
+                            enum:
+                              - Surge
+                              - Leave
+                              - Evict
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodeClassSecurity:
+                        type: object
+                        description: An EC2NodeClass must keep its nodes' credentials, disks and addresses private.
+                        properties:
+                          requireIMDSv2:
+                            type: boolean
+                            description: The metadata service must ask for tokens, or be disabled.
+                          maxHopLimit:
+                            type: integer
+                            description: The highest metadata hop limit. Above 1, any pod can read its node's credentials.
+                            minimum: 1
+                            maximum: 64
+                          requireEncryption:
+                            type: boolean
+                            description: "Every volume must say `encrypted: true`. Karpenter's default volumes do."
+                          publicAddress:
+                            type: string
+                            description: "`Deny` needs `associatePublicIPAddress: false`. `UpToSubnet` also lets it be unset."
+                            enum:
+                              - Deny
+                              - UpToSubnet
+                              - Allow
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodeClassAMI:
+                        type: object
+                        description: An EC2NodeClass must pin its AMI, or each new release replaces every node untested. An alias with a version, an ID, an exact name, your own tags and your own SSM parameter all pin it. Windows aliases cannot be pinned, and pass.
+                        properties: {}
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodeClassTags:
+                        type: object
+                        description: An EC2NodeClass must tag its instances and volumes, so that their cost has an owner.
+                        properties:
+                          required:
+                            type: array
+                            description: The tags that must have a value.
+                            items:
+                              type: string
+                              description: A tag key.
+                              minLength: 1
+                            minItems: 1
+                        x-kubernetes-preserve-unknown-fields: true
                       podRequests:
                         type: object
                         description: Every container, init container and sidecar must say what it needs, so that nodes can be sized for it.
@@ -259,6 +473,22 @@ spec:
                               description: A request.
                               x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-preserve-unknown-fields: true
+                      podSizeLimit:
+                        type: object
+                        description: "A pod may request only so much, since one slip such as `cpu: 100` for `100m` launches a huge node for each replica. It counts as the scheduler does: containers, sidecars, init containers, pod-level resources and overhead."
+                        properties:
+                          max:
+                            type: object
+                            description: The most of each resource for one pod.
+                            additionalProperties:
+                              description: A quantity.
+                              x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      schedulablePods:
+                        type: object
+                        description: "Finds pods that no pool can ever run, and gives the reason for each pool: a taint, a selector or its size. Nodes that Karpenter does not manage count too. It cannot see a node group that is scaled to zero, so prefer `mode: Warn`. It does not judge DaemonSets, pods for another scheduler, topology, volumes, or size in the pools of other providers."
+                        properties: {}
+                        x-kubernetes-preserve-unknown-fields: true
                       requirePDB:
                         type: object
                         description: A replicated service needs a PodDisruptionBudget, or one drain can take all of its pods at once.
@@ -281,6 +511,99 @@ spec:
                         type: object
                         description: No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining.
                         properties: {}
+                        x-kubernetes-preserve-unknown-fields: true
+                      zoneSpread:
+                        type: object
+                        description: A replicated service must spread over zones, by a topology spread constraint or by pod anti-affinity that selects its own pods. Karpenter otherwise packs its replicas wherever is cheapest. A workload that is tied to one zone passes.
+                        properties:
+                          minReplicas:
+                            type: integer
+                            description: Workloads with fewer replicas need not spread.
+                            minimum: 2
+                          topologyKeys:
+                            type: array
+                            description: Spreading over any one of these is enough.
+                            items:
+                              type: string
+                              description: A node label.
+                              minLength: 1
+                            minItems: 1
+                          defaults:
+                            type: object
+                            description: Gives the pods of replicated services a constraint on the first topology key, instead of denying. It replaces the scheduler's default spreading for them.
+                            properties:
+                              maxSkew:
+                                type: integer
+                                description: How uneven the spread may be.
+                                minimum: 1
+                              whenUnsatisfiable:
+                                type: string
+                                description: What a pod does when it cannot spread.
+                                enum:
+                                  - ScheduleAnyway
+                                  - DoNotSchedule
+                            x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      doNotDisrupt:
+                        type: object
+                        description: "Who may set `karpenter.sh/do-not-disrupt`, and for how long: one such pod keeps its node from being consolidated or patched. With only `maxDuration`, every namespace may. With no parameters, none may."
+                        properties:
+                          allowedNamespaces:
+                            type: array
+                            description: The namespaces that are let through.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
+                          allowedNamespaceSelector:
+                            type: object
+                            description: Namespaces with these labels are let through too.
+                            properties:
+                              matchLabels:
+                                type: object
+                                description: Labels that must all be present.
+                                additionalProperties:
+                                  type: string
+                                  description: A label value.
+                                  minLength: 0
+                              matchExpressions:
+                                type: array
+                                description: Conditions that must all hold.
+                                items:
+                                  type: object
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: A label key.
+                                      minLength: 1
+                                    operator:
+                                      type: string
+                                      description: How the label is compared.
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      description: The values, for In and NotIn.
+                                      items:
+                                        type: string
+                                        description: A label value.
+                                        minLength: 0
+                                  x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxDuration:
+                            type: string
+                            description: The longest protection, in allowed namespaces too. `"true"` has no end, unless `activeDeadlineSeconds` ends the pod or its Job.
+                          allowedNodePools:
+                            type: array
+                            description: The pools that may put the annotation on all their nodes.
+                            items:
+                              type: string
+                              description: A name, in which `*` stands for any text and `?` for one character.
+                              minLength: 1
                         x-kubernetes-preserve-unknown-fields: true
                       tolerationGate:
                         type: object
@@ -434,79 +757,60 @@ spec:
                             type: boolean
                             description: Adds node affinity that steers other pods away, instead of denying them. A pod that insists on gated capacity is still denied.
                         x-kubernetes-preserve-unknown-fields: true
-                      disruptionPace:
+                      spotFitness:
                         type: object
-                        description: Slows the controller's voluntary disruption of the pools that it matches. It denies nothing, and binds only in Enforce mode.
+                        description: A workload that can reach spot must survive losing a node at two minutes' notice. It can reach spot if it asks for it, or if its selectors and tolerations let it into a pool that can launch it. DaemonSets are not judged.
                         properties:
-                          minSavingPerHour:
-                            type: number
-                            description: Dollars an hour that moving pods must save, for each node removed.
-                            minimum: 0
-                          minSavingPercent:
-                            type: number
-                            description: The share of the price of the nodes removed that a replacement must save.
-                            minimum: 0
-                            maximum: 100
-                          minNodeAge:
-                            type: string
-                            description: A node that has pods is not consolidated before it is this old.
-                          maxPerHour:
+                          minReplicas:
                             type: integer
-                            description: The most nodes disrupted in any hour, over all the pools that this rule matches.
-                            minimum: 0
-                          quietHours:
+                            description: The fewest replicas of a replicated service.
+                            minimum: 1
+                          maxGracePeriod:
+                            type: string
+                            description: The longest `terminationGracePeriodSeconds`.
+                          allowStateful:
+                            type: boolean
+                            description: Lets StatefulSets, and services with a PersistentVolumeClaim, onto spot.
+                          allowCritical:
+                            type: boolean
+                            description: Lets pods of the two `system-*-critical` priority classes onto spot.
+                        x-kubernetes-preserve-unknown-fields: true
+                      cel:
+                        type: object
+                        description: Your own rule, in the Common Expression Language.
+                        properties:
+                          kinds:
                             type: array
-                            description: Times at which no move starts.
+                            description: The kinds to judge. A rule on `Pod` also judges pod templates, as the pods that they will make.
                             items:
-                              type: object
-                              description: A time of day in which no node is disrupted by choice.
-                              properties:
-                                from:
-                                  type: string
-                                  description: When it starts, such as `"09:00"`.
-                                  minLength: 1
-                                to:
-                                  type: string
-                                  description: When it ends, up to `"24:00"`. A time earlier than `from` is on the next day.
-                                  minLength: 1
-                                days:
-                                  type: array
-                                  description: The days on which it starts. Every day by default.
-                                  items:
-                                    type: string
-                                    description: A day.
-                                    enum:
-                                      - Mon
-                                      - Tue
-                                      - Wed
-                                      - Thu
-                                      - Fri
-                                      - Sat
-                                      - Sun
-                                  minItems: 1
-                                reasons:
-                                  type: array
-                                  description: What it holds back. Everything by default.
-                                  items:
-                                    type: string
-                                    description: A reason.
-                                    enum:
-                                      - Empty
-                                      - Drifted
-                                      - Underutilized
-                                  minItems: 1
-                              x-kubernetes-preserve-unknown-fields: true
-                          timeZone:
+                              type: string
+                              description: "A kind, alone or with its group: `Deployment`, `Rollout.argoproj.io`."
+                              minLength: 1
+                              pattern: ^[A-Z][A-Za-z0-9]*(\.[a-z0-9][-a-z0-9.]*)?$
+                            minItems: 1
+                          expression:
                             type: string
-                            description: The IANA time zone of `quietHours`, such as `Europe/Berlin`.
+                            description: Must be true. An error in evaluating it is a violation too.
                             minLength: 1
-                          singleReplicas:
+                            maxLength: 16384
+                          message:
                             type: string
-                            description: What becomes of a workload's only pod. `Surge` starts its replacement first where that is safe, `Leave` keeps its node, and `Evict` lets it go down.
-                            enum:
-                              - Surge
-                              - Leave
-                              - Evict
+                            description: What a violation says. The expression if omitted.
+                            minLength: 1
+                          path:
+                            type: string
+                            description: The field that a violation points to, such as `metadata.labels`.
+                            minLength: 1
+                          operations:
+                            type: array
+                            description: The requests to judge. `check` and the audit see every object as a CREATE.
+                            items:
+                              type: string
+                              description: An operation.
+                              enum:
+                                - CREATE
+                                - UPDATE
+                            minItems: 1
                         x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-preserve-unknown-fields: true
                   minItems: 1

@@ -23,7 +23,10 @@ export interface Mutated {
 const MAX_ANNOTATION_LENGTH = 4096;
 
 export function contextFor(rule: ActiveRule, request: Request, world: World, isAdmission: boolean): Context {
-  return { facts: world.facts, now: world.now, request, isAdmission, enforcedSince: rule.enforcedSince };
+  const { facts, now } = world;
+  const bindsOther = (object: KubeObject): boolean =>
+    binds(rule, targetOf({ operation: 'CREATE', object }), facts, now) === true;
+  return { facts, now, request, isAdmission, enforcedSince: rule.enforcedSince, binds: bindsOther };
 }
 
 /** Applies the enforced mutations to a new Pod or NodePool, and records them in an annotation. */

@@ -1,9 +1,11 @@
 // What a pool can launch, and which pools and nodes a pod can run on.
 import { catalogFor, optionsFor } from '../model/catalog/catalog.js';
 import { embeddedMarket, zonesNamedBy } from '../model/catalog/embedded.js';
+import { WINDOWS_BUILDS } from '../model/catalog/instance-labels.js';
 import type { Catalog } from '../model/catalog/types.js';
-import type { NodePool } from '../model/karpenter.js';
+import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { Node, PodSpec } from '../model/kubernetes.js';
+import { LABEL } from '../model/labels.js';
 import { memoize } from '../model/memo.js';
 import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
@@ -19,11 +21,24 @@ export const POOL_FACTS: readonly FactKind[] = ['NodePool', 'EC2NodeClass'];
 export function catalogOf(pool: NodePool, facts: Facts): Catalog | undefined {
   if (!isEc2Pool(pool)) return undefined;
   const found = facts.get('EC2NodeClass', pool.spec.template.spec.nodeClassRef.name);
-  const nodeClass = found === UNKNOWN ? undefined : found;
+  const nodeClass = found === UNKNOWN ? assumedClass(pool) : found;
   const subnetZones = nodeClass?.status?.subnets?.map(({ zone }) => zone) ?? [];
   const market =
     facts.liveMarket() ?? embeddedMarket(subnetZones.length > 0 ? subnetZones : zonesNamedBy(pool));
   return catalogFor(market, nodeClass);
+}
+
+const WINDOWS_CLASSES = [...WINDOWS_BUILDS].map(([amiFamily, build]) => ({
+  build,
+  nodeClass: { metadata: {}, spec: { amiFamily } },
+}));
+
+/** A file often has a pool before its class. One that rules out Linux is taken to have a Windows class. */
+function assumedClass(pool: NodePool): NodeClass | undefined {
+  const requirements = poolRequirements(pool);
+  if (requirements.allows(LABEL.os, 'linux') && requirements.allows(LABEL.windowsBuild, undefined))
+    return undefined;
+  return WINDOWS_CLASSES.find(({ build }) => requirements.allows(LABEL.windowsBuild, build))?.nodeClass;
 }
 
 /** The requirements under which a new node of the pool would take the pod, whatever its size. Any one is enough. */

@@ -44,6 +44,8 @@ export interface Context {
   isAdmission: boolean;
   /** When this rule came to be enforced, if it is and the policy's status says. */
   enforcedSince?: number;
+  /** Whether this rule binds another object too, for rules that add objects up. */
+  binds(other: KubeObject): boolean;
 }
 
 export interface Violation {

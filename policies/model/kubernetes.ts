@@ -166,6 +166,7 @@ export interface PodSpec {
   priorityClassName?: string;
   hostNetwork?: boolean;
   terminationGracePeriodSeconds?: number;
+  activeDeadlineSeconds?: number;
 }
 
 export interface Pod extends KubeObject {

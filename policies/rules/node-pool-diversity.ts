@@ -99,7 +99,7 @@ function checkInCatalog(
 }
 
 function measuresOf(
-  options: Option[],
+  options: readonly Option[],
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
@@ -135,12 +135,12 @@ function measuresOf(
   ];
 }
 
-function familiesOf(options: Option[]): string[] {
+function familiesOf(options: readonly Option[]): string[] {
   return [...new Set(options.map(({ type }) => parseTypeName(type.name).family))];
 }
 
 /** The embedded catalog has no zone IDs, but a list of them still caps the number of zones. */
-function zonesOf(options: Option[], requirements: Requirements): string[] {
+function zonesOf(options: readonly Option[], requirements: Requirements): string[] {
   const zones = new Set(options.flatMap(({ offerings }) => offerings.map(({ zone }) => zone)));
   const ids = listedValues(requirements, LABEL.zoneId);
   return ids && ids.length < zones.size ? ids : [...zones].sort();
@@ -201,7 +201,7 @@ const WITH_GPUS: NodeSelectorRequirement[] = [{ key: LABEL.category, operator: '
 
 /** The first change that really is enough, with what it would allow. */
 function suggestWider(
-  options: Option[],
+  options: readonly Option[],
   requirements: Requirements,
   catalog: Catalog,
   params: Params,

@@ -4,10 +4,10 @@ import { choice, list, type Schema } from '../engine/schema.js';
 import { type Option, optionsFor } from '../model/catalog/catalog.js';
 import { embeddedMarket } from '../model/catalog/embedded.js';
 import { parseTypeName } from '../model/catalog/instance-labels.js';
-import type { Catalog, Market } from '../model/catalog/types.js';
+import type { Catalog, InstanceType, Market } from '../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
-import { LABEL } from '../model/labels.js';
-import { memoize } from '../model/memo.js';
+import { isCloudLabel, LABEL } from '../model/labels.js';
+import { BoundedCache, memoize } from '../model/memo.js';
 import { poolRequirements } from '../model/pools.js';
 import { formatRequirement, type Requirement } from '../model/requirement.js';
 import { Requirements } from '../model/requirements.js';
@@ -34,21 +34,40 @@ export function limitedTo(requirements: Requirements, key: string, values: reado
   return requirements.and(Requirements.of([{ key, operator: 'In', values: [...values] }]));
 }
 
+const recentOptions = memoize<Catalog, BoundedCache<Option[]>>(() => new BoundedCache(32));
+
 /** Reservations come and go, so `reserved` counts as whatever is sold on demand. */
-export function possibleOptions(catalog: Catalog, requirements: Requirements): Option[] {
-  if (!requirements.allows(LABEL.capacityType, 'reserved')) return optionsFor(catalog, requirements);
-  const sold = requirements.allows(LABEL.capacityType, 'spot') ? ['spot', 'on-demand'] : ['on-demand'];
-  const rest = without(requirements, LABEL.capacityType, LABEL.reservationId, LABEL.reservationType);
-  return optionsFor(catalog, limitedTo(rest, LABEL.capacityType, sold));
+export function possibleOptions(catalog: Catalog, requirements: Requirements): readonly Option[] {
+  const relevant = requirements.filter(({ key }) => isCloudLabel(key));
+  return recentOptions(catalog).get(JSON.stringify(relevant.toSelectors()), () => {
+    if (!relevant.allows(LABEL.capacityType, 'reserved')) return optionsFor(catalog, relevant);
+    const sold = relevant.allows(LABEL.capacityType, 'spot') ? ['spot', 'on-demand'] : ['on-demand'];
+    const rest = without(relevant, LABEL.capacityType, LABEL.reservationId, LABEL.reservationType);
+    return optionsFor(catalog, limitedTo(rest, LABEL.capacityType, sold));
+  });
 }
 
-const optionsByPool = memoize((catalog: Catalog) =>
-  memoize((pool: NodePool) => possibleOptions(catalog, poolRequirements(pool))),
-);
-
-export function poolOptions(pool: NodePool, catalog: Catalog): Option[] {
-  return optionsByPool(catalog)(pool);
+export function poolOptions(pool: NodePool, catalog: Catalog): readonly Option[] {
+  return possibleOptions(catalog, poolRequirements(pool));
 }
+
+/** The most that an hour can cost. A spot price can rise to the on-demand price. */
+export function ceilingPrice({ offerings }: InstanceType): number {
+  return Math.max(...offerings.map(({ price }) => price));
+}
+
+/** Whether the pool is meant for these of its options: it has no others, or names them by one of these labels. */
+export function asksFor(
+  pool: NodePool,
+  special: readonly Option[],
+  all: readonly Option[],
+  keys: string[],
+): boolean {
+  if (special.length === 0) return false;
+  return special.length === all.length || keys.some((key) => listedValues(poolRequirements(pool), key));
+}
+
+export const NAMES_ACCELERATORS = [LABEL.instanceType, LABEL.family, LABEL.category];
 
 export function typeNames(options: readonly Option[]): string[] {
   return options.map(({ type }) => type.name);

@@ -28,7 +28,7 @@ function labelText(text: string | undefined): string | undefined {
   return text?.toLowerCase().replaceAll(' ', '-');
 }
 
-const WINDOWS_BUILDS = new Map([
+export const WINDOWS_BUILDS = new Map([
   ['Windows2019', '10.0.17763'],
   ['Windows2022', '10.0.20348'],
   ['Windows2025', '10.0.26100'],

@@ -1,0 +1,111 @@
+// Compiles CEL with a step limit, linear-time regular expressions and Kubernetes' quantities.
+import type { ASTNode, Environment } from '@marcbachmann/cel-js';
+import type { RE2JS } from 're2js';
+import { BoundedCache, memoize } from '../../model/memo.js';
+import { celLibraries } from './libraries.js';
+import { Meter } from './meter.js';
+import { addQuantities } from './quantities.js';
+
+export const VARIABLES = ['object', 'oldObject', 'request', 'namespaceObject'] as const;
+export type Variable = (typeof VARIABLES)[number];
+
+export interface Program {
+  /** Only these need a value. */
+  reads: ReadonlySet<Variable>;
+  /** Takes plain JSON. Throws where CEL has an error. */
+  evaluate(valueOf: (variable: Variable) => object | undefined): boolean;
+}
+
+/** cel-js's own `matches` backtracks and cannot be replaced, so calls to it are renamed. */
+const LINEAR_MATCHES = 'matches_re2';
+const MAX_PATTERN_LENGTH = 1000;
+const REGEX_WORK_PER_STEP = 32;
+
+let shared: { environment: Environment; meter: Meter } | undefined;
+const patterns = new BoundedCache<RE2JS>(128);
+
+function patternOf(source: string): RE2JS {
+  if (source.length > MAX_PATTERN_LENGTH)
+    throw new Error(`a regular expression may have ${MAX_PATTERN_LENGTH} characters`);
+  return patterns.get(source, () => celLibraries().RE2JS.compile(source));
+}
+
+function createEnvironment(): NonNullable<typeof shared> {
+  const { Environment } = celLibraries();
+  const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
+  const matches = (text: string, source: string): boolean => {
+    const pattern = patternOf(source);
+    meter.spend(((text.length + REGEX_WORK_PER_STEP) * pattern.programSize()) / REGEX_WORK_PER_STEP);
+    return pattern.test(text);
+  };
+  for (const variable of VARIABLES) environment.registerVariable(variable, 'dyn');
+  environment.registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches);
+  environment.registerFunction(`${LINEAR_MATCHES}(string, string): bool`, matches);
+  addQuantities(environment);
+  const meter = new Meter(environment);
+  return { environment, meter };
+}
+
+/** Throws where the expression does not parse, is ill-typed, or cannot give a boolean. */
+export function compileCel(expression: string): Program {
+  const { environment, meter } = (shared ??= createEnvironment());
+  const run = environment.parse(expression);
+  const nodes = nodesUnder(run.ast);
+  for (const node of nodes) prepareNode(node, meter);
+  const { valid, type, error } = run.check();
+  if (!valid) throw error ?? new Error('is not valid');
+  if (type !== 'bool' && type !== 'dyn') throw new Error(`gives ${type}, not bool`);
+
+  const reads = VARIABLES.filter((name) => nodes.some(({ op, args }) => op === 'id' && args === name));
+  return {
+    reads: new Set(reads),
+    evaluate(valueOf) {
+      const scope = Object.fromEntries(reads.map((name) => [name, celObject(valueOf(name))]));
+      const result = meter.limit((): unknown => run(scope));
+      if (typeof result !== 'boolean') throw new Error('it gave neither true nor false');
+      return result;
+    },
+  };
+}
+
+function nodesUnder(part: unknown): ASTNode[] {
+  if (Array.isArray(part)) return part.flatMap(nodesUnder);
+  if (typeof part !== 'object' || part === null || !('op' in part)) return [];
+  const node = part as ASTNode;
+  return [node, ...nodesUnder(node.args)];
+}
+
+function prepareNode(node: ASTNode, meter: Meter): void {
+  if (node.op === '==' || node.op === '!=' || node.op === 'in') {
+    for (const operand of node.args) meter.compared.add(operand);
+  }
+  if ((node.op === 'call' || node.op === 'rcall') && node.args[0] === 'matches') {
+    node.args[0] = LINEAR_MATCHES;
+    const pattern = (node.op === 'call' ? node.args[1] : node.args[2]).at(-1);
+    if (pattern?.op === 'value' && typeof pattern.args === 'string') patternOf(pattern.args);
+  }
+}
+
+/** One line. cel-js adds a picture of the source under its own. */
+export function describeCelError(error: unknown): string {
+  const [summary = ''] = (error instanceof Error ? error.message : String(error)).split('\n');
+  const start = (error as { range?: { start?: number } } | undefined)?.range?.start;
+  const place = start === undefined ? '' : ` at character ${start + 1}`;
+  return summary.replaceAll(LINEAR_MATCHES, 'matches').slice(0, 200) + place;
+}
+
+const convertedOnce = memoize<object, unknown>(toCel);
+
+function celObject(value: object | undefined): unknown {
+  return value === undefined ? null : convertedOnce(value);
+}
+
+/** cel-js throws on an object with a key `constructor`, and takes every number for a double. */
+function toCel(value: unknown): unknown {
+  if (typeof value === 'number') return Number.isSafeInteger(value) ? BigInt(value) : value;
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(toCel);
+  const fields = new Map<string, unknown>();
+  for (const [key, field] of Object.entries(value)) if (field != null) fields.set(key, toCel(field));
+  return fields;
+}

@@ -1,0 +1,101 @@
+import type { Facts } from '../engine/facts.js';
+import { catalogOf } from '../engine/reach.js';
+import { defineRule, ParamError, type Violation } from '../engine/rule.js';
+import { flag, list, object, text } from '../engine/schema.js';
+import { hasAccelerator } from '../model/catalog/instance-labels.js';
+import type { CapacityType, NodePool } from '../model/karpenter.js';
+import { LABEL } from '../model/labels.js';
+import { poolRequirements } from '../model/pools.js';
+import { formatTaint } from '../model/taints.js';
+import { listSome } from '../model/wording.js';
+import {
+  asksFor,
+  capacityTypeList,
+  NAMES_ACCELERATORS,
+  poolOptions,
+  typeNames,
+  unknownProvider,
+  unknownTypes,
+  unseenTypes,
+} from './pool-offer.js';
+
+const schema = object(
+  'Spot and GPU pools must be tainted, so that only pods that ask for them land there. `PreferNoSchedule` and startup taints keep nobody out, and do not count.',
+  {
+    optional: {
+      capacityTypes: capacityTypeList('Pools that can launch one of these need a taint.', ['spot']),
+      accelerators: flag(
+        'Pools that list accelerators by instance type, family or category, or allow nothing else, need a taint.',
+        { default: true },
+      ),
+      keys: list('The taint must have one of these keys. Any key if omitted.', text('A taint key.'), {
+        minItems: 1,
+      }),
+    },
+  },
+);
+
+interface Params {
+  capacityTypes: CapacityType[];
+  accelerators: boolean;
+  keys?: string[];
+}
+
+const PATH = 'spec.template.spec.taints';
+
+export const nodePoolTaints = defineRule({
+  schema,
+  needs: ['EC2NodeClass'],
+
+  prepare({ capacityTypes = ['spot' as const], accelerators = true, keys }): Params {
+    if (capacityTypes.length > 0 || accelerators) return { capacityTypes, accelerators, keys };
+    throw new ParamError('', 'judges no pool. Give capacityTypes or accelerators.');
+  },
+
+  checkNodePool(pool, params, { facts }): Violation[] {
+    const isTainted = pool.spec.template.spec.taints?.some(
+      ({ key, effect }) => effect !== 'PreferNoSchedule' && (params.keys?.includes(key) ?? true),
+    );
+    if (isTainted) return [];
+    return [
+      ...capacityFaults(pool, params),
+      ...(params.accelerators ? acceleratorFaults(pool, params, facts) : []),
+    ];
+  },
+});
+
+function lacking({ keys }: Params): string {
+  return keys ? `no taint with the key ${keys.join(' or ')} keeps pods out` : 'no taint keeps pods out';
+}
+
+function capacityFaults(pool: NodePool, params: Params): Violation[] {
+  const requirements = poolRequirements(pool);
+  const how = requirements.get(LABEL.capacityType) ? '' : ' (it has no capacity-type requirement)';
+  return params.capacityTypes
+    .filter((type) => requirements.allows(LABEL.capacityType, type))
+    .map((type) => {
+      const taint = formatTaint({
+        key: params.keys?.[0] ?? 'capacity-type',
+        value: type,
+        effect: 'NoSchedule',
+      });
+      const message = `the pool can launch ${type}${how}, and ${lacking(params)}`;
+      return { path: PATH, key: type, message, fix: `Add the taint ${taint}.` };
+    });
+}
+
+function acceleratorFaults(pool: NodePool, params: Params, facts: Facts): Violation[] {
+  const catalog = catalogOf(pool, facts);
+  if (!catalog) return [unknownProvider(pool)];
+  const options = poolOptions(pool, catalog);
+  const accelerated = options.filter(({ type }) => hasAccelerator(type.spec));
+  if (!asksFor(pool, accelerated, options, NAMES_ACCELERATORS)) {
+    const unseen = unseenTypes(catalog, poolRequirements(pool));
+    return unseen ? [unknownTypes(unseen)] : [];
+  }
+  // Kubernetes' ExtendedResourceToleration plugin lets in the pods that request a resource named like the taint.
+  const device = Object.keys(accelerated[0]?.type.capacity ?? {}).find((name) => name.includes('/'));
+  const taint = formatTaint({ key: params.keys?.[0] ?? device ?? 'nvidia.com/gpu', effect: 'NoSchedule' });
+  const message = `the pool is for accelerators (${listSome(typeNames(accelerated))}), and ${lacking(params)}`;
+  return [{ path: PATH, key: 'accelerators', message, fix: `Add the taint ${taint}.` }];
+}

@@ -1,0 +1,42 @@
+// Limits that limit nothing, or that no node fits under.
+import { distance } from 'fastest-levenshtein';
+import type { Violation } from '../../engine/rule.js';
+import type { Option } from '../../model/catalog/catalog.js';
+import type { NodePool } from '../../model/karpenter.js';
+import type { QuantityText } from '../../model/kubernetes.js';
+import { amountOf, formatAmount, parseAmount } from '../../model/resources.js';
+import { didYouMean, quote } from '../../model/wording.js';
+import { limitPath, unitSlip } from '../node-pool-limits.js';
+
+const NODE_RESOURCES = ['cpu', 'memory', 'nodes', 'pods', 'ephemeral-storage'];
+const DEVICES = ['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'aws.amazon.com/neuroncore'];
+
+export function limitFaults(pool: NodePool, options: readonly Option[]): Violation[] {
+  return Object.entries(pool.spec.limits ?? {}).flatMap(([name, written]) => {
+    const [fault] = [...nameFaults(name), ...unitSlip(name, written), ...sizeFaults(name, written, options)];
+    return fault ?? [];
+  });
+}
+
+/** A name with a domain may be any device plugin's, unless it is a slip for a well-known one. */
+function nameFaults(name: string): Violation[] {
+  if (NODE_RESOURCES.includes(name) || DEVICES.includes(name) || name.startsWith('hugepages-')) return [];
+  const device = /^gpus?$/i.test(name)
+    ? DEVICES[0]
+    : DEVICES.find((it) => distance(it, name.toLowerCase()) <= 2);
+  if (name.includes('/') && !device) return [];
+  const bare = name.replace(/^(requests|limits)\./, '');
+  const fix = device ? `Did you mean ${quote(device)}?` : didYouMean(bare, NODE_RESOURCES);
+  const message = `no node has a resource ${quote(name)}, so this limits nothing`;
+  return [{ path: limitPath(name), message, fix: fix ?? `Use one of ${NODE_RESOURCES.join(', ')}.` }];
+}
+
+/** Zero is left alone: it is the usual way to pause a pool. */
+function sizeFaults(name: string, written: QuantityText, options: readonly Option[]): Violation[] {
+  const limit = parseAmount(name, written);
+  const smallest = Math.min(...options.map(({ type }) => amountOf(type.capacity, name)));
+  if (limit === 0 || options.length === 0 || limit >= smallest) return [];
+  const least = formatAmount(name, smallest);
+  const message = `is ${written}, but the pool's smallest node has ${least}, so it launches nothing`;
+  return [{ path: limitPath(name), message, fix: `Raise it to ${least} or more.` }];
+}
