@@ -1,0 +1,80 @@
+import type { NodeClaim, NodeClass, NodePool } from '../../policies/model/karpenter.js';
+import type { Labels, NodeSelectorRequirement } from '../../policies/model/kubernetes.js';
+import { isCloudLabel } from '../../policies/model/labels.js';
+import { nameOf } from '../../policies/model/objects.js';
+import { poolRequirements } from '../../policies/model/pools.js';
+import { someValue } from '../../policies/model/requirement.js';
+import { Requirements } from '../../policies/model/requirements.js';
+import { formatResources, type Resources } from '../../policies/model/resources.js';
+import { hashAnnotations } from './hashes.js';
+
+export const PLAN_ANNOTATION = {
+  /** Why the node was made, in a few sentences. */
+  reason: 'banister.dev/reason',
+  /** The pods that it was made for, as `namespace/name` with commas between. A long list is cut. */
+  pods: 'banister.dev/planned-pods',
+} as const;
+
+const MAX_REASON_LENGTH = 1000;
+const MAX_PODS_LENGTH = 32_000;
+
+export interface ClaimDetails {
+  /** Narrows the pool's own. */
+  requirements?: Requirements;
+  requests?: Resources;
+  labels?: Labels;
+  annotations?: Record<string, string>;
+}
+
+/** A NodeClaim of a pool, ready to be created. */
+export function claimFor(
+  pool: NodePool,
+  nodeClass: NodeClass | undefined,
+  { requirements = Requirements.NONE, requests, labels, annotations }: ClaimDetails = {},
+): NodeClaim {
+  const { metadata, spec } = pool.spec.template;
+  const { name = '', uid } = pool.metadata;
+  const narrowed = poolRequirements(pool).and(requirements);
+  const custom = customLabels(narrowed);
+  const owner = { apiVersion: 'karpenter.sh/v1', kind: 'NodePool', name, blockOwnerDeletion: true };
+  return {
+    apiVersion: 'karpenter.sh/v1',
+    kind: 'NodeClaim',
+    metadata: {
+      generateName: `${nameOf(pool)}-`,
+      labels: { ...metadata?.labels, ...custom, ...labels },
+      annotations: { ...metadata?.annotations, ...annotations, ...hashAnnotations(pool, nodeClass) },
+      ...(uid && { ownerReferences: [{ ...owner, uid }] }),
+    },
+    spec: {
+      ...spec,
+      requirements: narrowed.and(Requirements.ofLabels(custom)).toSelectors().map(withinMinValues),
+      ...(requests && { resources: { requests: formatResources(requests) } }),
+    },
+  };
+}
+
+/** The API server refuses a list shorter than its `minValues`, as when pods pin a claim to one zone. */
+function withinMinValues(selector: NodeSelectorRequirement): NodeSelectorRequirement {
+  const { minValues = 0, ...rest } = selector;
+  return rest.operator === 'In' && (rest.values?.length ?? 0) < minValues ? rest : selector;
+}
+
+/** A value for each label that a node must have, and that its instance does not give it. */
+export function customLabels(requirements: Requirements): Labels {
+  const required = [...requirements].filter(({ key, allowsAbsent }) => !isCloudLabel(key) && !allowsAbsent);
+  return Object.fromEntries(required.map((requirement) => [requirement.key, someValue(requirement) ?? '']));
+}
+
+export function planAnnotations(reason: string, pods: readonly string[]): Record<string, string> {
+  const list = pods.join(',');
+  const cut = list.length > MAX_PODS_LENGTH ? list.slice(0, list.lastIndexOf(',', MAX_PODS_LENGTH)) : list;
+  return {
+    [PLAN_ANNOTATION.reason]: reason.slice(0, MAX_REASON_LENGTH),
+    ...(cut && { [PLAN_ANNOTATION.pods]: cut }),
+  };
+}
+
+export function plannedPods(claim: NodeClaim): string[] {
+  return claim.metadata.annotations?.[PLAN_ANNOTATION.pods]?.split(',') ?? [];
+}

@@ -1,0 +1,152 @@
+import { type Option, optionsFor, withTypes } from '../../../policies/model/catalog/catalog.js';
+import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import type { Catalog, InstanceType } from '../../../policies/model/catalog/types.js';
+import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
+import type { Labels, Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { hasCondition, nameOf, own } from '../../../policies/model/objects.js';
+import { labelValue, Requirements } from '../../../policies/model/requirements.js';
+import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
+import { isSameTaint, UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
+import { lowest } from '../collections.js';
+import type { PodClass } from './pod-class.js';
+import { Room } from './room.js';
+
+/** Somewhere that pods can run, now or soon: a Node, a NodeClaim, or the two together. */
+export interface Host {
+  /** Of its claim, or else of its node. */
+  readonly name: string;
+  readonly node?: Node;
+  readonly claim?: NodeClaim;
+  readonly pool?: NodePool;
+  readonly type?: InstanceType;
+  /** For a claim that is not launched, only those that all its options share. */
+  readonly labels: Labels;
+  /** For a claim that is not launched, what it may yet become. */
+  readonly options?: readonly Option[];
+  /** Without those that go away while a node starts. */
+  readonly taints: readonly Taint[];
+  readonly allocatable: Resources;
+  readonly pricePerHour?: number;
+  readonly isInitialized: boolean;
+  /** The pods that are bound to it and not finished. */
+  readonly pods: Pod[];
+  /** Bound, expected and planned pods. Like `room` and `isGone`, only its `Cluster` changes it. */
+  readonly classes: Map<PodClass, number>;
+  readonly room: Room;
+  /** It is being removed, really or in a what-if, so it takes no pods and counts in no topology. */
+  isGone: boolean;
+}
+
+export interface HostParts {
+  name?: string;
+  node?: Node;
+  claim?: NodeClaim;
+  pool?: NodePool;
+  catalog?: Catalog;
+}
+
+const JOINED_LABELS = { [LABEL.registered]: 'true', [LABEL.initialized]: 'true' };
+const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+const PASSING_TAINTS: ReadonlySet<string> = new Set([
+  'node.kubernetes.io/not-ready',
+  'node.kubernetes.io/unreachable',
+  'node.cloudprovider.kubernetes.io/uninitialized',
+  UNREGISTERED_TAINT.key,
+]);
+
+export function hostOf({ name, node, claim, pool, catalog }: HostParts): Host {
+  const isInitialized =
+    !claim || hasCondition(claim, 'Initialized') || node?.metadata.labels?.[LABEL.initialized] === 'true';
+  const isLaunched = node !== undefined || claim?.status?.allocatable !== undefined;
+  const options = claim && !isLaunched ? optionsOf(claim, catalog) : undefined;
+  const known = { ...claim?.metadata.labels, ...node?.metadata.labels };
+  const type = options ? undefined : catalog?.byName.get(labelValue(known, LABEL.instanceType) ?? '');
+  const expected = options ? sharedLabels(options) : type?.labels;
+  const labels = isInitialized ? known : { ...expected, ...known, ...JOINED_LABELS };
+  const allocatable = options ? leastAllocatable(options) : allocatableOf(node, isInitialized ? undefined : claim);
+  return {
+    name: name ?? nameOf(claim ?? node ?? { metadata: {} }),
+    node,
+    claim,
+    pool,
+    type,
+    labels,
+    options,
+    taints: taintsOf(node, isInitialized ? undefined : claim),
+    allocatable,
+    pricePerHour: options ? cheapestPrice(options) : priceOf(type, labels),
+    isInitialized,
+    pods: [],
+    classes: new Map(),
+    room: Room.of(allocatable),
+    isGone: false,
+  };
+}
+
+/** Whether the host meets the requirements, whichever of its options it becomes. */
+export function meets(host: Host, requirements: Requirements): boolean {
+  if (requirements.size === 0) return true;
+  const nodeName = host.node?.metadata.name ?? host.name;
+  const passes = (labels: Labels): boolean =>
+    !requirements.unmetBy(host.node ? labels : { [LABEL.hostname]: nodeName, ...labels }, nodeName);
+  if (!host.options) return passes(host.labels);
+  return host.options.every(({ type, offerings }) =>
+    offerings.every((offering) => passes({ ...type.labels, ...offeringLabels(offering), ...host.labels })),
+  );
+}
+
+function optionsOf(claim: NodeClaim, catalog: Catalog | undefined): Option[] {
+  if (!catalog) return [];
+  const requirements = Requirements.of(claim.spec.requirements);
+  const listed = requirements.get(LABEL.instanceType);
+  if (!listed || listed.complement) return optionsFor(catalog, requirements);
+  const types = [...listed.values].flatMap((name) => catalog.byName.get(name) ?? []);
+  return optionsFor(withTypes(catalog, types), requirements);
+}
+
+function sharedLabels(options: readonly Option[]): Labels {
+  const common = ([first = {}, ...rest]: Labels[]): Labels =>
+    Object.fromEntries(
+      Object.entries(first).filter(([key, value]) => rest.every((labels) => own(labels, key) === value)),
+    );
+  return {
+    ...common(options.map(({ type }) => type.labels)),
+    ...common(options.flatMap(({ offerings }) => offerings.map(offeringLabels))),
+  };
+}
+
+function leastAllocatable(options: readonly Option[]): Resources {
+  const least = (name: string): number => Math.min(...options.map(({ type }) => amountOf(type.allocatable, name)));
+  return Object.fromEntries(Object.keys(options[0]?.type.allocatable ?? {}).map((name) => [name, least(name)]));
+}
+
+/** A device plugin may not have reported yet, so a starting node has what its claim promises. */
+function allocatableOf(node: Node | undefined, starting: NodeClaim | undefined): Resources {
+  const reported = Object.entries(parseResources(node?.status?.allocatable));
+  return {
+    ...parseResources(starting?.status?.allocatable),
+    ...Object.fromEntries(reported.filter(([, amount]) => amount > 0)),
+  };
+}
+
+function taintsOf(node: Node | undefined, starting: NodeClaim | undefined): Taint[] {
+  const taints = [...(node?.spec?.taints ?? []), ...(node?.spec?.unschedulable ? [CORDON] : [])];
+  if (!starting) return taints;
+  const isPassing = (taint: Taint): boolean =>
+    PASSING_TAINTS.has(taint.key) ||
+    taint.key.startsWith('readiness.k8s.io/') ||
+    (starting.spec.startupTaints ?? []).some((startup) => isSameTaint(startup, taint));
+  return [...(starting.spec.taints ?? []), ...taints.filter((taint) => !isPassing(taint))];
+}
+
+function cheapestPrice(options: readonly Option[]): number | undefined {
+  const offerings = options.flatMap((option) => option.offerings);
+  return lowest(offerings, ({ price }) => price)?.price;
+}
+
+function priceOf(type: InstanceType | undefined, labels: Labels): number | undefined {
+  const capacityType = own(labels, LABEL.capacityType) ?? 'on-demand';
+  const offerings = type?.offerings.filter((offering) => offering.capacityType === capacityType) ?? [];
+  return (offerings.find(({ zone }) => zone === labelValue(labels, LABEL.zone)) ?? offerings[0])?.price;
+}

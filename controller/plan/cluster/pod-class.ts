@@ -1,0 +1,25 @@
+import type { Pod } from '../../../policies/model/kubernetes.js';
+import { podSize } from '../../../policies/model/pods.js';
+import type { Resources } from '../../../policies/model/resources.js';
+import type { Host } from './host.js';
+import { type Size, sizeOf } from './room.js';
+import type { Tally } from './tally.js';
+
+/** Pods that no constraint can tell apart, such as the replicas of a Deployment. */
+export class PodClass {
+  readonly requests: Resources;
+  readonly size: Size;
+  /** What one of these pods adds to each tally that counts it. */
+  readonly weights = new Map<Tally, number>();
+  /** How many are on each host. */
+  readonly hosts = new Map<Host, number>();
+
+  constructor(
+    readonly id: number,
+    /** Speaks for all of them. */
+    readonly pod: Pod,
+  ) {
+    this.requests = podSize(pod.spec);
+    this.size = sizeOf(this.requests);
+  }
+}

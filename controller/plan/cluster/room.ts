@@ -1,0 +1,57 @@
+// Resources in a form for inner loops: the three that every pod has are fields, and the rest a short list.
+import { amountOf, type Resources } from '../../../policies/model/resources.js';
+
+export interface Size {
+  readonly cpu: number;
+  readonly memory: number;
+  readonly pods: number;
+  readonly extras: readonly (readonly [name: string, amount: number])[];
+}
+
+export function sizeOf({ cpu = 0, memory = 0, pods = 0, ...rest }: Resources): Size {
+  return { cpu, memory, pods, extras: Object.entries(rest).filter(([, amount]) => amount > 0) };
+}
+
+/** What is free on a node. */
+export class Room {
+  private constructor(
+    public cpu: number,
+    public memory: number,
+    public pods: number,
+    private extras: Resources,
+  ) {}
+
+  static of(resources: Resources): Room {
+    return new Room(resources.cpu ?? 0, resources.memory ?? 0, resources.pods ?? 0, resources);
+  }
+
+  copy(): Room {
+    return new Room(this.cpu, this.memory, this.pods, this.extras);
+  }
+
+  amountOf(name: string): number {
+    if (name === 'cpu') return this.cpu;
+    if (name === 'memory') return this.memory;
+    return name === 'pods' ? this.pods : amountOf(this.extras, name);
+  }
+
+  /** How many of this size fit. As in kube-scheduler, a request of zero fits even an overfull node. */
+  fit(size: Size): number {
+    let times = size.pods > 0 ? this.pods / size.pods : Infinity;
+    if (size.cpu > 0) times = Math.min(times, this.cpu / size.cpu);
+    if (size.memory > 0) times = Math.min(times, this.memory / size.memory);
+    if (times < 1) return 0;
+    for (const [name, amount] of size.extras) times = Math.min(times, amountOf(this.extras, name) / amount);
+    return Math.max(0, Math.floor(times));
+  }
+
+  /** A negative count gives room back. */
+  take(size: Size, count: number): void {
+    this.cpu -= size.cpu * count;
+    this.memory -= size.memory * count;
+    this.pods -= size.pods * count;
+    for (const [name, amount] of size.extras) {
+      this.extras = { ...this.extras, [name]: amountOf(this.extras, name) - amount * count };
+    }
+  }
+}

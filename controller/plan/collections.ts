@@ -1,0 +1,50 @@
+export function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = make()));
+  return value;
+}
+
+export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): void {
+  const items = map.get(key);
+  if (items) items.push(item);
+  else map.set(key, [item]);
+}
+
+export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+/** Adds to a count, and forgets one that reaches zero. */
+export function bump<Key>(counts: Map<Key, number>, key: Key, amount: number): void {
+  const total = (counts.get(key) ?? 0) + amount;
+  if (total === 0) counts.delete(key);
+  else counts.set(key, total);
+}
+
+export function sum<Item>(items: Iterable<Item>, amountOf: (item: Item) => number): number {
+  let total = 0;
+  for (const item of items) total += amountOf(item);
+  return total;
+}
+
+/** The first of the items with the lowest score. */
+export function lowest<Item>(items: Iterable<Item>, scoreOf: (item: Item) => number): Item | undefined {
+  let best: Item | undefined;
+  let bestScore = Infinity;
+  for (const item of items) {
+    const score = scoreOf(item);
+    if (best === undefined || score < bestScore) [best, bestScore] = [item, score];
+  }
+  return best;
+}
+
+export function unique<Item>(items: Iterable<Item>): Item[] {
+  return [...new Set(items)];
+}
+
+/** Orders text the same way in every locale. */
+export function compareText(left: string, right: string): number {
+  return left < right ? -1 : Number(left > right);
+}

@@ -1,0 +1,34 @@
+import type { Taint } from '../../../policies/model/kubernetes.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { blockingTaint, isTolerated } from '../../../policies/model/taints.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Constraint, Need } from './constraint.js';
+
+const isSoft = (taint: Taint): boolean => taint.effect === 'PreferNoSchedule';
+
+const hasSoftTaints = memoize(
+  ({ hosts, snapshot }: Cluster): boolean =>
+    snapshot.nodePools.some((pool) => pool.spec.template.spec.taints?.some(isSoft)) ||
+    hosts.some((host) => host.taints.some(isSoft)),
+);
+
+export const taints: Constraint = {
+  reads: ({ spec }) => spec.tolerations,
+  needs({ pod }, cluster) {
+    const { tolerations } = pod.spec;
+    const required: Need = {
+      kind: 'taints',
+      text: 'the pod does not tolerate',
+      remedy: 'Add a toleration for it.',
+      refused: (present) => blockingTaint(present, tolerations),
+    };
+    if (!hasSoftTaints(cluster)) return [required];
+    const preferred: Need = {
+      kind: 'taints',
+      text: 'avoiding PreferNoSchedule taints',
+      soft: { kind: 'taint' },
+      refused: (present) => present?.find((taint) => isSoft(taint) && !isTolerated(taint, tolerations)),
+    };
+    return [required, preferred];
+  },
+};

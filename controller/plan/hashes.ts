@@ -1,0 +1,75 @@
+// What counts as drift: a claim is stamped with these hashes, and drifts when its pool's or class's change.
+import { createHash } from 'node:crypto';
+import { parseDuration } from '../../policies/model/duration.js';
+import type { NodeClass, NodePool } from '../../policies/model/karpenter.js';
+import type { Taint } from '../../policies/model/kubernetes.js';
+import { memoize } from '../../policies/model/memo.js';
+import { isRecord } from '../../policies/model/objects.js';
+import { amiFamilyOf } from '../../policies/model/pools.js';
+import { formatTaint } from '../../policies/model/taints.js';
+import { compareText } from './collections.js';
+
+/** Hashes of different versions are never compared. Raise it whenever a hash would change. */
+export const HASH_VERSION = 'banister-v1';
+
+export const HASH_ANNOTATION = {
+  pool: 'karpenter.sh/nodepool-hash',
+  poolVersion: 'karpenter.sh/nodepool-hash-version',
+  nodeClass: 'karpenter.k8s.aws/ec2nodeclass-hash',
+  nodeClassVersion: 'karpenter.k8s.aws/ec2nodeclass-hash-version',
+} as const;
+
+const DEFAULT_EXPIRY = '720h';
+
+/** Covers the template, but for its requirements: widening those replaces nothing. */
+export const poolHash = memoize((pool: NodePool): string => {
+  const { metadata, spec } = pool.spec.template;
+  const sorted = (taints: Taint[] | undefined): string[] | undefined => taints?.map(formatTaint).sort();
+  return hashOf({
+    labels: metadata?.labels,
+    annotations: metadata?.annotations,
+    nodeClassRef: spec.nodeClassRef,
+    taints: sorted(spec.taints),
+    startupTaints: sorted(spec.startupTaints),
+    expireAfter: parseDuration(spec.expireAfter ?? DEFAULT_EXPIRY) ?? spec.expireAfter,
+    terminationGracePeriod: parseDuration(spec.terminationGracePeriod),
+  });
+});
+
+/** Covers the spec, but for its selectors: what they resolve to is compared with each node instead. */
+export const classHash = memoize((nodeClass: NodeClass): string => {
+  const settings = Object.entries(nodeClass.spec).filter(([field]) => !field.endsWith('SelectorTerms'));
+  const disks = nodeClass.spec.blockDeviceMappings?.map(hashOf).sort();
+  return hashOf({
+    ...Object.fromEntries(settings),
+    amiFamily: amiFamilyOf(nodeClass),
+    blockDeviceMappings: disks,
+  });
+});
+
+export function hashAnnotations(pool: NodePool, nodeClass?: NodeClass): Record<string, string> {
+  return {
+    [HASH_ANNOTATION.pool]: poolHash(pool),
+    [HASH_ANNOTATION.poolVersion]: HASH_VERSION,
+    ...(nodeClass && {
+      [HASH_ANNOTATION.nodeClass]: classHash(nodeClass),
+      [HASH_ANNOTATION.nodeClassVersion]: HASH_VERSION,
+    }),
+  };
+}
+
+function hashOf(value: object): string {
+  const text = JSON.stringify(canonical(value) ?? null);
+  return createHash('sha256').update(text).digest('hex').slice(0, 20);
+}
+
+/** The same for any order of keys, and for a field that is empty or left out. */
+function canonical(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length > 0 ? value.map(canonical) : undefined;
+  if (!isRecord(value)) return value;
+  const fields = Object.entries(value)
+    .map(([key, field]) => [key, canonical(field)] as const)
+    .filter(([, field]) => field != null)
+    .sort(([left], [right]) => compareText(left, right));
+  return fields.length > 0 ? fields : undefined;
+}

@@ -1,0 +1,53 @@
+import type { Room, Size } from '../cluster/room.js';
+import { sum } from '../collections.js';
+import type { Shape } from '../supply/shape.js';
+import { dualPrices } from './duals.js';
+
+/** Dollars an hour for one unit of each resource. */
+export type Prices = Size;
+
+function extraOf({ extras }: Size, name: string): number {
+  return extras.find(([other]) => other === name)?.[1] ?? 0;
+}
+
+/** Prices the three usual resources and the `extras`, for this demand on these shapes. */
+export function pricesFor(
+  demand: readonly { size: Size; count: number }[],
+  extras: readonly string[],
+  shapes: readonly Shape[],
+  costOf: (shape: Shape) => number,
+): Prices {
+  const total = (amountOf: (size: Size) => number): number => sum(demand, ({ size, count }) => amountOf(size) * count);
+  const totals = [
+    total((size) => size.cpu),
+    total((size) => size.memory),
+    total((size) => size.pods),
+    ...extras.map((name) => total((size) => extraOf(size, name))),
+  ];
+  const covers = shapes.map((shape) => {
+    const room = [shape.room.cpu, shape.room.memory, shape.room.pods];
+    for (const name of extras) room.push(shape.room.amountOf(name));
+    return { room, cost: costOf(shape) };
+  });
+  const [cpu = 0, memory = 0, pods = 0, ...rest] = dualPrices(totals, covers);
+  return { cpu, memory, pods, extras: extras.map((name, index) => [name, rest[index] ?? 0]) };
+}
+
+export function worthOfSize(size: Size, prices: Prices): number {
+  let worth = size.cpu * prices.cpu + size.memory * prices.memory + size.pods * prices.pods;
+  for (const [name, price] of prices.extras) worth += price * extraOf(size, name);
+  return worth;
+}
+
+export function worthOfRoom(room: Room, prices: Prices): number {
+  let worth = room.cpu * prices.cpu + room.memory * prices.memory + room.pods * prices.pods;
+  for (const [name, price] of prices.extras) worth += price * room.amountOf(name);
+  return worth;
+}
+
+/** The least that one pod costs among many of its size. */
+export function priceAlone(size: Size, shapes: readonly Shape[]): number {
+  let least = Infinity;
+  for (const { room, price, pool } of shapes) least = Math.min(least, (price + pool.nodeCost) / room.fit(size));
+  return least;
+}

@@ -1,0 +1,120 @@
+import type { Pod } from '../../../policies/model/kubernetes.js';
+import { Requirements } from '../../../policies/model/requirements.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { type Host, meets } from '../cluster/host.js';
+import type { PodClass } from '../cluster/pod-class.js';
+import { STEPS_FOR_A_POD } from '../cluster/read.js';
+import { append } from '../collections.js';
+import { type CountNeed, headroomIn, type Need, SOFTNESS } from '../constraints/constraint.js';
+import { CONSTRAINTS } from '../constraints/index.js';
+import { combinations } from '../supply/sites.js';
+import type { Meter, Work } from '../work.js';
+
+/** The pods of one class that are to be placed. */
+export interface Demand {
+  readonly podClass: PodClass;
+  readonly pods: readonly Pod[];
+  /** All its needs at first, and then one soft need fewer at each stage. */
+  readonly stages: readonly Stage[];
+  /** The last stage: only what the pods cannot do without. */
+  readonly hard: Stage;
+}
+
+const MAX_ALTERNATIVES = 64;
+const STEPS_FOR_A_CLASS = 500;
+
+/** A set of needs that a class tries to meet all at once. */
+export class Stage {
+  /** Those that count pods on one node, and those that count them across a zone or the like. */
+  readonly nodeRules: CountNeed[];
+  readonly domainRules: CountNeed[];
+
+  constructor(
+    readonly podClass: PodClass,
+    readonly needs: readonly Need[],
+    readonly dropped: readonly Need[],
+  ) {
+    const counts = needs.filter((need) => need.kind === 'count');
+    this.nodeRules = counts.filter(({ tally }) => tally.isPerNode);
+    this.domainRules = counts.filter(({ tally }) => !tally.isPerNode);
+  }
+
+  /** The sets of labels that would do for a new node, in the order that the pod lists them. */
+  alternatives(): Requirements[] {
+    const lists = this.needs.flatMap((need) => (need.kind === 'labels' ? [need.anyOf] : []));
+    return combinations(lists, MAX_ALTERNATIVES).map((parts) => parts.reduce((all, part) => all.and(part), Requirements.NONE));
+  }
+
+  tolerates(taints: Host['taints']): boolean {
+    return taints.length === 0 || this.needs.every((need) => need.kind !== 'taints' || !need.refused(taints));
+  }
+
+  /** Whether the host's labels and taints will do. */
+  suits(host: Host): boolean {
+    const isMet = (need: Need): boolean =>
+      need.kind === 'labels' ? need.anyOf.some((requirements) => meets(host, requirements)) : need.kind !== 'obstacle';
+    return this.tolerates(host.taints) && this.needs.every(isMet);
+  }
+
+  /** How many more of the pods the rules allow on the host. */
+  headroom(host: Host, rules: readonly CountNeed[]): number {
+    let most = Infinity;
+    for (const rule of rules) most = Math.min(most, headroomIn(rule, this.podClass, rule.tally.domainOf(host), host));
+    return most;
+  }
+}
+
+/** Groups pods into classes, in the order in which they are to be placed. */
+export function* demandsOf(cluster: Cluster, pods: readonly Pod[], meter: Meter): Work<Demand[]> {
+  const byClass = new Map<PodClass, Pod[]>();
+  for (const pod of pods) {
+    append(byClass, cluster.classOf(pod), pod);
+    if (meter.isPauseDue(STEPS_FOR_A_POD)) yield;
+  }
+  const demands: Demand[] = [];
+  for (const [podClass, members] of byClass) {
+    demands.push(demandOf(cluster, podClass, members));
+    if (meter.isPauseDue(STEPS_FOR_A_CLASS)) yield;
+  }
+  return leadersFirst(demands.sort(largestFirst));
+}
+
+export function demandOf(cluster: Cluster, podClass: PodClass, pods: readonly Pod[]): Demand {
+  const needs = CONSTRAINTS.flatMap((constraint) => constraint.needs(podClass, cluster));
+  const orderOf = ({ soft }: Need): number => (soft ? SOFTNESS.indexOf(soft.kind) : 0);
+  const soft = needs
+    .filter((need) => need.soft)
+    .sort((a, b) => orderOf(a) - orderOf(b) || (a.soft?.weight ?? 0) - (b.soft?.weight ?? 0));
+  const without = (dropped: Need[]): Stage =>
+    new Stage(podClass, needs.filter((need) => !dropped.includes(need)), dropped);
+  const hard = without(soft);
+  return { podClass, pods, hard, stages: [...soft.map((_, count) => without(soft.slice(0, count))), hard] };
+}
+
+function largestFirst({ podClass: a }: Demand, { podClass: b }: Demand): number {
+  return (
+    (b.pod.spec.priority ?? 0) - (a.pod.spec.priority ?? 0) || b.size.cpu - a.size.cpu || b.size.memory - a.size.memory
+  );
+}
+
+/** Moves each class with pod affinity behind the classes that it wants to be near. */
+function leadersFirst(demands: Demand[]): Demand[] {
+  const wantedBy = ({ stages }: Demand): CountNeed[] =>
+    (stages[0]?.needs ?? []).filter((need) => need.kind === 'count').filter((need) => need.wantsCompany);
+  const followers = demands.filter((demand) => wantedBy(demand).length > 0);
+  const counted = new Map<CountNeed['tally'], Demand[]>();
+  for (const demand of followers) for (const tally of demand.podClass.weights.keys()) append(counted, tally, demand);
+
+  const ordered = new Set(demands.filter((demand) => wantedBy(demand).length === 0));
+  const visited = new Set<CountNeed['tally']>();
+  const visit = (demand: Demand): void => {
+    for (const { tally } of wantedBy(demand)) {
+      if (visited.has(tally)) continue;
+      visited.add(tally);
+      counted.get(tally)?.forEach(visit);
+    }
+    ordered.add(demand);
+  };
+  followers.forEach(visit);
+  return [...ordered];
+}

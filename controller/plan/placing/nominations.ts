@@ -1,0 +1,68 @@
+// A pod that was given a place keeps it. Packed again from scratch, a tight plan might no longer fit the
+// nodes that were launched for it, and would be launched a second time.
+import type { Pod } from '../../../policies/model/kubernetes.js';
+import { isDeleting, keyOf } from '../../../policies/model/objects.js';
+import { plannedPods } from '../claims.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Host } from '../cluster/host.js';
+import type { PodClass } from '../cluster/pod-class.js';
+import { STEPS_FOR_A_POD } from '../cluster/read.js';
+import { getOrAdd } from '../collections.js';
+import type { ProvisionPlan } from '../provision-plan.js';
+import type { Meter, Work } from '../work.js';
+import { demandOf, type Stage } from './demand.js';
+
+export interface Kept {
+  placements: ProvisionPlan['placements'];
+  /** The pods that have no place yet, or whose place no longer suits them. */
+  rest: Pod[];
+}
+
+export function* keepNominations(cluster: Cluster, pods: readonly Pod[], meter: Meter): Work<Kept> {
+  const kept: Kept = { placements: [], rest: [] };
+  const hostFor = nominationsIn(cluster);
+  const stages = new Map<PodClass, Stage>();
+  for (const pod of pods) {
+    if (meter.isPauseDue(STEPS_FOR_A_POD)) yield;
+    const host = hostFor(pod);
+    if (!host || host.isGone) {
+      kept.rest.push(pod);
+      continue;
+    }
+    const podClass = cluster.classOf(pod);
+    const stage = getOrAdd(stages, podClass, () => demandOf(cluster, podClass, []).hard);
+    if (isPreempting(pod, host) || stillSuits(host, stage)) {
+      cluster.occupy(host, podClass, 1);
+      kept.placements.push({ pod: keyOf(pod), target: host.name });
+    } else {
+      kept.rest.push(pod);
+    }
+  }
+  return kept;
+}
+
+function nominationsIn(cluster: Cluster): (pod: Pod) => Host | undefined {
+  const { nominations } = cluster.snapshot;
+  // A claim remembers its pods, for a controller that has just started and remembers nothing.
+  const starting = cluster.hosts.filter(({ isInitialized, isGone }) => !isInitialized && !isGone);
+  const recorded = new Map(starting.flatMap(({ claim, name }) => (claim ? plannedPods(claim) : []).map((pod) => [pod, name])));
+  return (pod) => {
+    const byScheduler = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
+    if (!byScheduler && nominations.size === 0 && recorded.size === 0) return undefined;
+    const name = byScheduler || (nominations.get(keyOf(pod)) ?? recorded.get(keyOf(pod)));
+    return name === undefined ? undefined : cluster.hostNamed(name);
+  };
+}
+
+/** kube-scheduler is making room for the pod there, by evicting others. */
+function isPreempting(pod: Pod, host: Host): boolean {
+  return pod.status?.nominatedNodeName !== undefined && host.pods.some(isDeleting) && pod.status.nominatedNodeName === host.node?.metadata.name;
+}
+
+/** Spreads and affinities depend on the order of binding, so they are left as the earlier plan had them. */
+function stillSuits(host: Host, stage: Stage): boolean {
+  // Each option of a claim holds the pods that it was made for, though the least of all options may not.
+  if (host.options) return host.options.length > 0 && stage.tolerates(host.taints);
+  const limits = stage.nodeRules.filter(({ wantsCompany }) => !wantsCompany);
+  return host.room.fit(stage.podClass.size) > 0 && stage.suits(host) && stage.headroom(host, limits) > 0;
+}

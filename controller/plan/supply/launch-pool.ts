@@ -1,0 +1,111 @@
+import { offeringKey } from '../../../policies/model/catalog/catalog.js';
+import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
+import type { CapacityType, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
+import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
+import { INSTANCE_LABELS, isCloudLabel, LABEL } from '../../../policies/model/labels.js';
+import { isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
+import type { Requirements } from '../../../policies/model/requirements.js';
+import { GiB, parseAmount } from '../../../policies/model/resources.js';
+import { quote } from '../../../policies/model/wording.js';
+import { customLabels } from '../claims.js';
+import { find } from '../cluster/find.js';
+import { sum } from '../collections.js';
+import type { Snapshot } from '../snapshot.js';
+import type { Allowance } from './allowance.js';
+
+/** The fewest values of an instance label that a claim's options must have among them. */
+export interface Floor {
+  key: string;
+  least: number;
+  /** Given up where the pods do not allow it. */
+  isSoft?: boolean;
+  /** It holds only for these. */
+  capacityTypes?: readonly CapacityType[];
+}
+
+/** A pool that can launch nodes now. */
+export interface LaunchPool {
+  name: string;
+  pool: NodePool;
+  nodeClass?: NodeClass;
+  catalog: Catalog;
+  requirements: Requirements;
+  /** Its custom labels, with some value for those that pods may choose. */
+  labels: Labels;
+  taints: readonly Taint[];
+  weight: number;
+  allowances: readonly Allowance[];
+  floors: Floor[];
+  /** Dollars an hour, by policy. */
+  maxNodePrice: number;
+  /** Dollars an hour that a node costs besides its instance. It steers choices, and is in no price shown. */
+  nodeCost: number;
+  /** Whether the offering lately had no capacity. */
+  isSoldOut(type: InstanceType, offering: Offering): boolean;
+}
+
+const DEFAULT_DISK_GIB = 20;
+/** The list price of gp3 in us-east-1. */
+const DOLLARS_PER_GIB_HOUR = 0.08 / 730;
+
+/** The pool as the planner uses it, or why it cannot launch. */
+export function launchPoolOf(pool: NodePool, snapshot: Snapshot, allowances: readonly Allowance[]): LaunchPool | string {
+  const name = nameOf(pool);
+  const { nodeClassRef, taints = [] } = pool.spec.template.spec;
+  const catalog = snapshot.catalogs.get(nodeClassRef.name);
+  if (!isEc2Pool(pool)) return `its node class is another provider's ${nodeClassRef.kind}`;
+  if (isDeleting(pool)) return 'it is being deleted';
+  if (!catalog) return `its node class ${quote(nodeClassRef.name)} is missing or not Ready`;
+  const pause = snapshot.pausedPools.get(name);
+  if (pause !== undefined) return `it is paused: ${pause}`;
+
+  const requirements = poolRequirements(pool);
+  const contradiction = requirements.contradiction();
+  if (contradiction) return `its requirements on ${contradiction.key} contradict each other`;
+  const nodeClass = find(snapshot.nodeClasses, nodeClassRef.name);
+  const { unavailable } = snapshot;
+  const bounds = snapshot.guardrails.poolBounds(pool);
+  return {
+    name,
+    pool,
+    nodeClass,
+    catalog,
+    requirements,
+    labels: customLabels(requirements),
+    taints,
+    weight: pool.spec.weight ?? 0,
+    allowances,
+    floors: floorsOf(pool, snapshot),
+    maxNodePrice: Math.min(...bounds.map(({ maxNodePrice }) => maxNodePrice ?? Infinity)),
+    nodeCost: diskGiB(nodeClass) * DOLLARS_PER_GIB_HOUR,
+    isSoldOut: (type, offering) => unavailable.size > 0 && unavailable.has(offeringKey(type.name, offering)),
+  };
+}
+
+function floorsOf(pool: NodePool, { guardrails }: Snapshot): Floor[] {
+  const minValues = [...poolRequirements(pool)].flatMap(({ key, minValues: least }) =>
+    least !== undefined && INSTANCE_LABELS.has(key) ? [{ key, least }] : [],
+  );
+  const byPolicy = guardrails.poolBounds(pool).flatMap(({ diversity }) => {
+    if (!diversity) return [];
+    const soft = { isSoft: true, capacityTypes: diversity.capacityTypes };
+    return [
+      { ...soft, key: LABEL.instanceType, least: diversity.minInstanceTypes },
+      { ...soft, key: LABEL.family, least: diversity.minFamilies },
+    ];
+  });
+  return [...minValues, ...byPolicy].filter(({ least }) => least > 1);
+}
+
+function diskGiB(nodeClass: NodeClass | undefined): number {
+  const disks = nodeClass?.spec.blockDeviceMappings ?? [];
+  return sum(disks, ({ ebs }) => parseAmount('ephemeral-storage', ebs?.volumeSize) / GiB) || DEFAULT_DISK_GIB;
+}
+
+/** Whether pods choose this label's value for a node of the pool, since neither pool nor instance fixes it. */
+export function isOpenLabel({ requirements, catalog }: LaunchPool, key: string): boolean {
+  if (isCloudLabel(key)) return catalog.unknownLabels.has(key);
+  const requirement = requirements.get(key);
+  return requirement !== undefined && (requirement.complement || requirement.values.size > 1);
+}

@@ -1,0 +1,54 @@
+import type { Size } from '../cluster/room.js';
+import { getOrAdd } from '../collections.js';
+import type { Shape } from './shape.js';
+
+/** Some of the supply's shapes, as a bitset and as a list in order of preference. */
+export class ShapeSet {
+  /** Runs of shapes that only price tells apart. A pod gets a later one only if no earlier one will do. */
+  readonly ranks: Shape[][] = [];
+  private readonly bits: Uint32Array;
+  private readonly fronts = new Map<string, Shape[]>();
+
+  constructor(
+    readonly id: number,
+    readonly list: readonly Shape[],
+  ) {
+    this.bits = new Uint32Array(((list.at(-1)?.index ?? 0) >>> 5) + 1);
+    let previous: Shape | undefined;
+    for (const shape of list) {
+      const word = shape.index >>> 5;
+      this.bits[word] = (this.bits[word] ?? 0) | (1 << shape.index);
+      if (shape.tier !== previous?.tier || shape.pool.weight !== previous.pool.weight) this.ranks.push([]);
+      this.ranks.at(-1)?.push(shape);
+      previous = shape;
+    }
+  }
+
+  has({ index }: Shape): boolean {
+    return ((this.bits[index >>> 5] ?? 0) & (1 << index)) !== 0;
+  }
+
+  /** The shapes of a rank that are worth trying in these zones, for pods that ask for these resources. */
+  front(rank: number, zones: number, { extras }: Size): Shape[] {
+    const names = extras.map(([name]) => name);
+    return getOrAdd(this.fronts, `${rank} ${zones} ${names.join()}`, () =>
+      undominated(this.ranks[rank]?.filter((shape) => (shape.zones & zones) !== 0) ?? [], names),
+    );
+  }
+}
+
+/** Drops each shape that an earlier, so no dearer, one of its pool matches in every resource. */
+export function undominated(shapes: readonly Shape[], extras: readonly string[]): Shape[] {
+  const kept: Shape[] = [];
+  for (const shape of shapes) {
+    const { room, pool } = shape;
+    const dominates = ({ room: other, pool: otherPool }: Shape): boolean =>
+      other.cpu >= room.cpu &&
+      other.memory >= room.memory &&
+      other.pods >= room.pods &&
+      otherPool === pool &&
+      extras.every((name) => other.amountOf(name) >= room.amountOf(name));
+    if (!kept.findLast(dominates)) kept.push(shape);
+  }
+  return kept;
+}

@@ -1,0 +1,129 @@
+import { type Option, optionsFor } from '../../../policies/model/catalog/catalog.js';
+import { hasAccelerator, offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
+import type { CapacityType } from '../../../policies/model/karpenter.js';
+import type { Labels } from '../../../policies/model/kubernetes.js';
+import { INSTANCE_LABELS, OFFERING_LABELS } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { conflictWithPool } from '../../../policies/model/pools.js';
+import type { Requirements } from '../../../policies/model/requirements.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { daemonTolerates } from '../cluster/daemons.js';
+import type { PodClass } from '../cluster/pod-class.js';
+import { Room } from '../cluster/room.js';
+import { getOrAdd, groupBy } from '../collections.js';
+import { type Allowance, reservationAllowance } from './allowance.js';
+import type { LaunchPool } from './launch-pool.js';
+import type { Zones } from './zones.js';
+
+/** One kind of node: an instance type of a pool, bought in one way, in any of some zones. */
+export interface Shape {
+  /** Its place in the order of preference: by pool weight, then tier, then price. */
+  index: number;
+  readonly pool: LaunchPool;
+  readonly type: InstanceType;
+  readonly capacityType: CapacityType;
+  /** Cheapest first. */
+  readonly offerings: readonly [Offering, ...Offering[]];
+  /** One bit for each zone. */
+  readonly zones: number;
+  readonly price: number;
+  /** Reserved, spot, on-demand, and then metal and accelerators in the same order. */
+  readonly tier: number;
+  readonly daemons: readonly PodClass[];
+  /** What its daemons leave. Never changed. */
+  readonly room: Room;
+  readonly allowances: readonly Allowance[];
+}
+
+export const CAPACITY_ORDER: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
+
+const optionsIn = memoize((catalog: Catalog) =>
+  memoize((requirements: Requirements): Option[] => optionsFor(catalog, requirements)),
+);
+
+export function shapesOf(pool: LaunchPool, cluster: Cluster, zones: Zones, reservations: Map<string, Allowance>): Shape[] {
+  const daemons = new PoolDaemons(pool, cluster);
+  const shapeOf = (type: InstanceType, offerings: Shape['offerings']): Shape => {
+    const [cheapest] = offerings;
+    const { capacityType, price, reservation } = cheapest;
+    const present = daemons.on(type, cheapest);
+    const room = Room.of(type.allocatable);
+    for (const { size } of present) room.take(size, 1);
+    const reserved =
+      reservation && getOrAdd(reservations, reservation.id, () => reservationAllowance(reservation, cluster.hosts));
+    return {
+      index: 0,
+      pool,
+      type,
+      capacityType,
+      offerings,
+      zones: offerings.reduce((bits, offering) => bits | zones.bitOf(offering), 0),
+      price,
+      tier: tierOf(pool, type, capacityType),
+      daemons: present,
+      room,
+      allowances: reserved ? [...pool.allowances, reserved] : pool.allowances,
+    };
+  };
+  return optionsIn(pool.catalog)(pool.requirements).flatMap(({ type, offerings }) => {
+    const isOnSale = (offering: Offering): boolean =>
+      offering.price <= pool.maxNodePrice &&
+      zones.bitOf(offering) !== 0 &&
+      !pool.isSoldOut(type, offering);
+    const onSale = offerings.filter(isOnSale).sort((a, b) => a.price - b.price);
+    const kinds = groupBy(onSale, (offering) => daemons.kindOf(type, offering));
+    return [...kinds.values()].map((alike) => shapeOf(type, alike as [Offering, ...Offering[]]));
+  });
+}
+
+function tierOf({ floors }: LaunchPool, { spec }: InstanceType, capacityType: CapacityType): number {
+  const isExotic = (spec.bareMetal || hasAccelerator(spec)) && floors.every(({ isSoft }) => isSoft);
+  return CAPACITY_ORDER.indexOf(capacityType) + (isExotic && capacityType !== 'reserved' ? CAPACITY_ORDER.length : 0);
+}
+
+/** The labels that a new node of this shape gets. */
+export function labelsOf({ pool, type }: Shape, offering: Offering): Labels {
+  return { ...pool.labels, ...type.labels, ...offeringLabels(offering) };
+}
+
+interface DaemonTerm {
+  onType: Requirements;
+  onOffering: Requirements;
+}
+
+/** Which DaemonSets would run on each of a pool's nodes. */
+class PoolDaemons {
+  private readonly candidates: { podClass: PodClass; terms: DaemonTerm[] }[];
+  private readonly variesByOffering: boolean;
+
+  constructor({ requirements, taints, catalog }: LaunchPool, { daemons }: Cluster) {
+    const termOf = (wanted: Requirements): DaemonTerm => {
+      const known = wanted.filter(({ key }) => !catalog.unknownLabels.has(key));
+      return {
+        onType: known.filter(({ key }) => INSTANCE_LABELS.has(key)),
+        onOffering: known.filter(({ key }) => OFFERING_LABELS.has(key)),
+      };
+    };
+    this.candidates = daemons
+      .filter((daemon) => daemonTolerates(daemon, taints))
+      .map(({ podClass, alternatives }) => ({
+        podClass,
+        terms: alternatives.filter((wanted) => !conflictWithPool(requirements, wanted)).map(termOf),
+      }));
+    this.variesByOffering = this.candidates.some(({ terms }) => terms.some(({ onOffering }) => onOffering.size > 0));
+  }
+
+  on(type: InstanceType, offering: Offering): PodClass[] {
+    const holds = ({ onType, onOffering }: DaemonTerm): boolean =>
+      (onType.size === 0 || !onType.unmetBy(type.labels)) &&
+      (onOffering.size === 0 || !onOffering.unmetBy(offeringLabels(offering)));
+    return this.candidates.filter(({ terms }) => terms.some(holds)).map(({ podClass }) => podClass);
+  }
+
+  /** Offerings of one kind differ only in zone and price. */
+  kindOf(type: InstanceType, offering: Offering): string {
+    const bought = offering.reservation?.id ?? offering.capacityType;
+    return this.variesByOffering ? [bought, ...this.on(type, offering).map(({ id }) => id)].join() : bought;
+  }
+}

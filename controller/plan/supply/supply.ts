@@ -1,0 +1,85 @@
+import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import type { NodePool } from '../../../policies/model/karpenter.js';
+import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
+import { nameOf } from '../../../policies/model/objects.js';
+import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';
+import type { Requirements } from '../../../policies/model/requirements.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { compareText, getOrAdd } from '../collections.js';
+import { type Allowance, allowancesByPool } from './allowance.js';
+import { isOpenLabel, type LaunchPool, launchPoolOf } from './launch-pool.js';
+import { type Shape, shapesOf } from './shape.js';
+import { ShapeSet } from './shape-set.js';
+import { isZoneLabel, Zones } from './zones.js';
+
+/** The new nodes that a pod's labels and tolerations allow, whatever its size. */
+export interface Scope {
+  readonly shapes: ShapeSet;
+  readonly zones: number;
+  /** On the labels whose value pods choose. Pods that share a node must agree on them. */
+  readonly open?: Requirements;
+  /** Equal for equal scopes. */
+  readonly id: string;
+}
+
+/** Everything that the pools could launch. */
+export class Supply {
+  /** Every pool, heaviest first, as the planner uses it or with the reason that it cannot launch. */
+  readonly pools = new Map<NodePool, LaunchPool | string>();
+  /** Those that launch for pods. A static pool keeps its number of nodes instead. */
+  readonly dynamicPools: LaunchPool[];
+  readonly zones = new Zones();
+  private readonly shapes: Shape[];
+  private readonly sets = new Map<string, ShapeSet>();
+
+  constructor(cluster: Cluster) {
+    const { snapshot } = cluster;
+    const allowances = allowancesByPool(cluster);
+    const byWeight = (a: NodePool, b: NodePool): number =>
+      (b.spec.weight ?? 0) - (a.spec.weight ?? 0) || compareText(nameOf(a), nameOf(b));
+    for (const pool of snapshot.nodePools.toSorted(byWeight)) {
+      this.pools.set(pool, launchPoolOf(pool, snapshot, allowances.get(pool) ?? []));
+    }
+    const usable = [...this.pools.values()].filter((pool) => typeof pool !== 'string');
+    const reservations = new Map<string, Allowance>();
+    this.dynamicPools = usable.filter(({ pool }) => !isStaticPool(pool));
+    this.shapes = usable.flatMap((pool) => shapesOf(pool, cluster, this.zones, reservations));
+    this.shapes.sort((a, b) => b.pool.weight - a.pool.weight || a.tier - b.tier || a.price - b.price);
+    this.shapes.forEach((shape, index) => (shape.index = index));
+  }
+
+  scopeOf(requirements: Requirements, candidates: readonly LaunchPool[]): Scope {
+    // Instances are launched with shared tenancy only.
+    const isPossible = requirements.allows(LABEL.tenancy, 'default');
+    const pools = candidates.filter((pool) => isPossible && !conflictWithPool(pool.requirements, requirements));
+    const onShape = requirements.filter(({ key }) => isCloudLabel(key) && !isZoneLabel(key));
+    const key = JSON.stringify([pools.map(({ name }) => name), onShape.toSelectors()]);
+    const shapes = this.setOf(key, () => this.shapes.filter(shapeFilter(onShape, pools)));
+    const zones = this.zones.allowedBy(requirements);
+    const open = requirements.filter((requirement) => pools.some((pool) => isOpenLabel(pool, requirement.key)));
+    if (open.size === 0) return { shapes, zones, id: `${shapes.id} ${zones}` };
+    return { shapes, zones, open, id: `${shapes.id} ${zones} ${JSON.stringify(open.toSelectors())}` };
+  }
+
+  /** A scope without some of its shapes. `why` tells this narrowing from others. */
+  narrowed(scope: Scope, why: string, keep: (shape: Shape) => boolean): Scope {
+    const shapes = this.setOf(`${scope.shapes.id} ${why}`, () => scope.shapes.list.filter(keep));
+    return { ...scope, shapes, id: `${scope.id} ${why}` };
+  }
+
+  private setOf(key: string, select: () => Shape[]): ShapeSet {
+    return getOrAdd(this.sets, key, () => new ShapeSet(this.sets.size, select()));
+  }
+}
+
+function shapeFilter(requirements: Requirements, pools: readonly LaunchPool[]): (shape: Shape) => boolean {
+  const onOffering = requirements.filter(({ key }) => OFFERING_LABELS.has(key));
+  const onTypeIn = new Map(
+    pools.map((pool) => [pool, requirements.filter(({ key }) => INSTANCE_LABELS.has(key) && !isOpenLabel(pool, key))]),
+  );
+  return ({ pool, type, offerings }) => {
+    const onType = onTypeIn.get(pool);
+    if (!onType || (onType.size > 0 && onType.unmetBy(type.labels))) return false;
+    return onOffering.size === 0 || !onOffering.unmetBy(offeringLabels(offerings[0]));
+  };
+}

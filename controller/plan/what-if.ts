@@ -1,0 +1,38 @@
+import type { Pod } from '../../policies/model/kubernetes.js';
+import { formatDollars } from '../../policies/model/wording.js';
+import type { Cluster } from './cluster/cluster.js';
+import type { Host } from './cluster/host.js';
+import { schedule } from './placing/schedule.js';
+import type { ProvisionPlan } from './provision-plan.js';
+import { dollarAllowance, nodeAllowance } from './supply/allowance.js';
+import { Meter, type Work } from './work.js';
+
+export interface WhatIf {
+  pods: readonly Pod[];
+  without: readonly Host[];
+  /** Dollars an hour for all launches together, each counted at its dearest option. */
+  maxPrice?: number;
+  maxLaunches?: number;
+  /** A spot launch needs this many instance types, and keeps no more. */
+  spotTypes?: number;
+  /** Which of the remaining hosts may take pods. */
+  accepts?: (host: Host) => boolean;
+  steps?: number;
+  /** Whether the cluster stays as the plan leaves it, so that the next what-if builds on this one. */
+  keep?: (plan: ProvisionPlan) => boolean;
+}
+
+/** Where the pods would go if the hosts were gone. Its cost grows with the pods, and not with the cluster. */
+export function* whatIf(cluster: Cluster, question: WhatIf): Work<ProvisionPlan> {
+  const { pods, without, maxPrice, maxLaunches, spotTypes, accepts, steps, keep } = question;
+  const allowances = [
+    ...(maxLaunches === undefined ? [] : [nodeAllowance(`the move's limit on new nodes`, maxLaunches)]),
+    ...(maxPrice === undefined ? [] : [dollarAllowance(`the ${formatDollars(maxPrice)} that the move may spend`, maxPrice)]),
+  ];
+  const undo = cluster.checkpoint();
+  for (const host of without) cluster.remove(host);
+  const scheduled = yield* schedule(cluster, pods, { meter: new Meter(steps), allowances, spotTypes, accepts });
+  if (keep?.(scheduled.plan)) yield* scheduled.adoptLaunches();
+  else undo();
+  return scheduled.plan;
+}
