@@ -1,0 +1,24 @@
+import type { Pod } from '../../policies/model/kubernetes.js';
+import type { Cluster } from './cluster/cluster.js';
+import { groupBy, sum, unique } from './collections.js';
+import { pricesFor, worthOfSize } from './packing/prices.js';
+import { demandOf } from './placing/demand.js';
+
+/**
+ * Dollars an hour that no set of new nodes for these pods can undercut: the cost of covering their total
+ * requests with fractions of the nodes that any of them may use, each less its DaemonSets.
+ */
+export function lowerBound(cluster: Cluster, pods: readonly Pod[]): number {
+  const { supply } = cluster;
+  const classes = [...groupBy(pods, (pod) => cluster.classOf(pod))];
+  const sets = classes.flatMap(([podClass]) => {
+    const { hard } = demandOf(cluster, podClass, []);
+    const pools = supply.dynamicPools.filter(({ taints }) => hard.tolerates(taints));
+    return hard.alternatives().map((requirements) => supply.scopeOf(requirements, pools).shapes);
+  });
+  const shapes = unique(unique(sets).flatMap(({ list }) => list));
+  const demand = classes.map(([{ size }, members]) => ({ size, count: members.length }));
+  const extras = unique(demand.flatMap(({ size }) => size.extras.map(([name]) => name)));
+  const prices = pricesFor(demand, extras, shapes, ({ price }) => price);
+  return sum(demand, ({ size, count }) => worthOfSize(size, prices) * count);
+}
