@@ -1,7 +1,16 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { useScratchFolders } from '../cli/input/testing/scratch.js';
 import { banister, yamlOf } from '../cli/testing/banister.js';
-import { deployment, disruptionBudget, type Json, namespace, nodePool, pod, policy, useCluster } from './support/index.js';
+import {
+  deployment,
+  disruptionBudget,
+  type Json,
+  namespace,
+  nodePool,
+  pod,
+  policy,
+  useCluster,
+} from './support/index.js';
 
 // No webhook runs, and at first no CRD of Banister's is installed.
 const cluster = useCluster({ crds: 'none' });
@@ -11,8 +20,12 @@ const RULES = [
 ];
 const cwd = useScratchFolders()({
   'policy.yaml': yamlOf(policy('own', RULES, { mode: 'Audit' })),
-  'trusting.yaml': yamlOf(policy('own', RULES, { trustedOperators: [{ serviceAccount: 'db/operator', ownerKinds: ['Database'] }] })),
-  'mending.yaml': yamlOf(policy('own', [{ name: 'sized', podRequests: { requests: ['cpu'], defaults: { cpu: '1' } } }])),
+  'trusting.yaml': yamlOf(
+    policy('own', RULES, { trustedOperators: [{ serviceAccount: 'db/operator', ownerKinds: ['Database'] }] }),
+  ),
+  'mending.yaml': yamlOf(
+    policy('own', [{ name: 'sized', podRequests: { requests: ['cpu'], defaults: { cpu: '1' } } }]),
+  ),
 });
 const kubeconfigs: Record<string, string> = {};
 
@@ -27,7 +40,12 @@ async function addReader(name: string, resources: string[], onlyIn?: string): Pr
   const apiVersion = 'rbac.authorization.k8s.io/v1';
   await cluster.apply([
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace: 'default' } },
-    { apiVersion, kind: 'ClusterRole', metadata: { name }, rules: [{ apiGroups: ['*'], resources, verbs: ['list'] }] },
+    {
+      apiVersion,
+      kind: 'ClusterRole',
+      metadata: { name },
+      rules: [{ apiGroups: ['*'], resources, verbs: ['list'] }],
+    },
     {
       apiVersion,
       kind: onlyIn ? 'RoleBinding' : 'ClusterRoleBinding',
@@ -40,7 +58,8 @@ async function addReader(name: string, resources: string[], onlyIn?: string): Pr
   kubeconfigs[name] = cluster.plane.writeKubeconfig(name, token.trim());
 }
 
-const audit = (user: string, ...args: string[]) => banister(['audit', '--kubeconfig', kubeconfigs[user]!, ...args], { cwd });
+const audit = (user: string, ...args: string[]) =>
+  banister(['audit', '--kubeconfig', kubeconfigs[user]!, ...args], { cwd });
 
 async function auditJson(user: string, ...args: string[]): Promise<Json> {
   const { code, stdout, stderr } = await audit(user, '-o', 'json', ...args);
@@ -75,20 +94,27 @@ test('says what Enforce would refuse, by workload, and names the operators', asy
     code: 1,
     refused: REFUSED,
     findings: [{ mode: 'Audit' }, { mode: 'Audit' }, { mode: 'Audit' }],
-    operators: [{ group: 'db.example.com', ownerKind: 'Database', objects: 1, namespaces: ['db'], rules: ['sized'] }],
+    operators: [
+      { group: 'db.example.com', ownerKind: 'Database', objects: 1, namespaces: ['db'], rules: ['sized'] },
+    ],
     unreadable: [],
   });
 });
 
 test('groups by rule and namespace', async () => {
   const { stdout } = await audit('reader', '--policy', 'policy.yaml');
-  expect(stdout).toMatch(/\[sized\] .* in Audit mode: broken by 2 objects\n {2}db: 1 object\n {4}Pod orders-x1: .*\n {2}shop: 1 object\n/);
+  expect(stdout).toMatch(
+    /\[sized\] .* in Audit mode: broken by 2 objects\n {2}db: 1 object\n {4}Pod orders-x1: .*\n {2}shop: 1 object\n/,
+  );
   expect(stdout).toContain('Database (db.example.com): 1 object in db, by [sized]');
   expect(stdout).toContain('Enforce would refuse 3.');
 });
 
 test('neither a trusted operator nor a pod that mutation would mend is refused', async () => {
-  expect(await auditJson('reader', '-p', 'trusting.yaml')).toMatchObject({ refused: [REFUSED[0], REFUSED[2]], operators: [] });
+  expect(await auditJson('reader', '-p', 'trusting.yaml')).toMatchObject({
+    refused: [REFUSED[0], REFUSED[2]],
+    operators: [],
+  });
   expect(await auditJson('reader', '-p', 'mending.yaml')).toMatchObject({ code: 0, findings: [] });
 });
 
@@ -101,18 +127,30 @@ test('what the user may not list is unknown, and never a finding', async () => {
 });
 
 test('a user of one namespace can audit that one', async () => {
-  expect(await audit('tenant', '-p', 'policy.yaml')).toMatchObject({ code: 2, stderr: expect.stringContaining('Try --namespace') });
-  expect((await auditJson('tenant', '-p', 'policy.yaml', '-n', 'shop')).refused).toEqual([REFUSED[0], REFUSED[2]]);
+  expect(await audit('tenant', '-p', 'policy.yaml')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Try --namespace'),
+  });
+  expect((await auditJson('tenant', '-p', 'policy.yaml', '-n', 'shop')).refused).toEqual([
+    REFUSED[0],
+    REFUSED[2],
+  ]);
 });
 
 test('with no policy anywhere, it uses the preset and says so', async () => {
-  expect(await auditJson('reader')).toMatchObject({ policies: ['baseline'], notes: [expect.stringContaining('baseline preset')] });
+  expect(await auditJson('reader')).toMatchObject({
+    policies: ['baseline'],
+    notes: [expect.stringContaining('baseline preset')],
+  });
 });
 
 test("it reads the cluster's policies, and its drafts lift today's findings and no others", async () => {
   await cluster.apply((await banister(['crds'])).stdout);
   await cluster.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
-  await cluster.apply([policy('own', [...RULES, { name: 'bounded', nodePoolLimits: { required: ['cpu'] } }]), nodePool('open')]);
+  await cluster.apply([
+    policy('own', [...RULES, { name: 'bounded', nodePoolLimits: { required: ['cpu'] } }]),
+    nodePool('open'),
+  ]);
   expect((await auditJson('reader')).refused).toEqual(['bounded /open', ...REFUSED]);
 
   const drafts = await audit('reader', '-o', 'exceptions');
