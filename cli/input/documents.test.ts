@@ -171,6 +171,10 @@ describe('problems', () => {
     ]);
   });
 
+  test('a file is given up after 100 broken documents', () => {
+    expect(problems('---\n]\n'.repeat(5000)).slice(100)).toEqual([expect.stringContaining('f:201: not read')]);
+  });
+
   test('a broken document does not hide the others', () => {
     expect(values('a: 1\n---\nb: [\n---\nc: 1\n')).toEqual([{ a: 1 }, { c: 1 }]);
   });

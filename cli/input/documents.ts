@@ -1,5 +1,6 @@
 import { isRecord } from '../../policies/model/objects.js';
 import { Expander } from './expand.js';
+import { MAX_BROKEN_DOCUMENTS } from './limits.js';
 import { LineIndex } from './lines.js';
 import { explainSyntaxError, parseYaml } from './parse.js';
 import { FieldError, type InputProblem, type Steps } from './problem.js';
@@ -45,6 +46,11 @@ export function parseDocuments(text: string, file: string): ParsedFile {
   const expander = new Expander(text.length);
   for (const chunk of splitDocuments(text)) {
     if (expander.exhausted) break;
+    if (result.problems.length >= MAX_BROKEN_DOCUMENTS) {
+      const message = `not read from here on, after ${MAX_BROKEN_DOCUMENTS} broken documents`;
+      result.problems.push({ file, line: chunk.linesBefore + 1, message });
+      break;
+    }
     try {
       addDocuments(chunk, file, expander, result);
     } catch (error) {

@@ -4,3 +4,6 @@ export const MAX_DEPTH = 200;
 
 /** How many values aliases may add to one file. */
 export const MAX_ALIASED_VALUES = 1_000_000;
+
+/** After this many, a file is given up. */
+export const MAX_BROKEN_DOCUMENTS = 100;
