@@ -1,5 +1,5 @@
 // Where every NodeClaim of the controller begins and ends.
-import { RESOURCES } from '../../kube/index.js';
+import { ApiError, RESOURCES } from '../../kube/index.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { KubeObject, Node } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';
@@ -7,7 +7,6 @@ import { isDeleting, nameOf, own } from '../../policies/model/objects.js';
 import { count, formatDollars } from '../../policies/model/wording.js';
 import type { Launch } from '../plan/provision-plan.js';
 import type { Context } from './context.js';
-import { NOMINATED_PODS } from './state/nominations.js';
 import { remove } from './writes.js';
 
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
@@ -37,11 +36,11 @@ export function describeLaunch(launch: Launch): string {
 /** Creates a planned claim, and nominates its pods. `reason` is a metric label, such as `provisioned`. */
 export async function createClaim(context: Context, launch: Launch, reason: string): Promise<NodeClaim> {
   const { client, state, metrics, events, logger } = context;
-  const { metadata } = launch.claim;
-  const annotations = { ...metadata.annotations, [NOMINATED_PODS]: launch.pods.join(',') };
-  const claim = await client.create<NodeClaim>(RESOURCES.nodeClaims, {
-    ...launch.claim,
-    metadata: { ...metadata, annotations, finalizers: [TERMINATION_FINALIZER] },
+  const metadata = { ...launch.claim.metadata, finalizers: [TERMINATION_FINALIZER] };
+  const claim = await client.create(RESOURCES.nodeClaims, { ...launch.claim, metadata }).catch((error: unknown) => {
+    // Unless it was plainly refused, the claim may have been made all the same.
+    if (!(error instanceof ApiError && error.code < 500)) state.mayMissClaims = true;
+    throw error;
   });
   state.nodeClaims.record(claim);
   for (const pod of launch.pods) state.nominations.nominate(pod, nameOf(claim));

@@ -16,10 +16,12 @@ import { type CloudFlags, type CloudName, CLOUDS } from '../cloud/index.js';
 import type { Context, Mode } from './context.js';
 import { guardedCloud } from './guarded-cloud.js';
 import { KarpenterLease } from './karpenter-lease.js';
-import { LOOPS } from './loops.js';
+import { runLoops } from './loops.js';
+import { registerClusterGauges } from './metrics/cluster-gauges.js';
 import { Metrics } from './metrics/metrics.js';
 import { createLock } from './running.js';
 import { ClusterState } from './state/cluster-state.js';
+import { registerProcessState } from './supervisor.js';
 import type { Timings } from './timings.js';
 
 export interface ControllerOptions extends CloudFlags {
@@ -43,6 +45,7 @@ export class Controller {
   private readonly state: ClusterState;
   private readonly karpenter: KarpenterLease | undefined;
   private isStarted = false;
+  private isLeading = false;
 
   constructor(
     private readonly options: ControllerOptions,
@@ -54,6 +57,8 @@ export class Controller {
     this.state = new ClusterState({ client, logger, timings, now: Date.now, excludedNamespaces });
     this.karpenter = mode === 'active' ? new KarpenterLease(this.state.caches, Date.now) : undefined;
     collectDefaultMetrics({ register: this.registry });
+    registerProcessState(this.registry, () => this.whyNotReady() === undefined);
+    registerClusterGauges(this.registry, this.state, () => this.isLeading);
   }
 
   /** Resolves once `signal` has aborted, the work in hand has settled and the Lease is released. */
@@ -111,12 +116,17 @@ export class Controller {
   private async lead(cloud: Cloud, term: Term): Promise<void> {
     const context = this.contextFor(cloud, term);
     setMaxListeners(0, term.signal);
-    this.metrics.leader.set(1);
+    this.setLeading(true);
     try {
-      await Promise.all(LOOPS[context.mode].map((loop) => loop(context)));
+      await runLoops(context);
     } finally {
-      this.metrics.leader.set(0);
+      this.setLeading(false);
     }
+  }
+
+  private setLeading(isLeading: boolean): void {
+    this.isLeading = isLeading;
+    this.metrics.leader.set(Number(isLeading));
   }
 
   private contextFor(cloud: Cloud, { signal, client, assertLeading }: Term): Context {

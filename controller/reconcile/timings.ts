@@ -13,12 +13,14 @@ export const DEFAULT_TIMINGS = {
   poolBackoff: 5 * MINUTE,
   poolBackoffMax: 4 * HOUR,
   drainPoll: SECOND,
+  replicaGap: SECOND,
   stuckPod: MINUTE,
   instancePoll: 5 * SECOND,
   orphanPoll: 2 * MINUTE,
   orphanAge: 30 * SECOND,
   refresh: MINUTE,
-  podEvent: 10 * SECOND,
+  restart: SECOND,
+  hang: 2 * MINUTE,
 };
 
 export type Timings = Readonly<typeof DEFAULT_TIMINGS>;

@@ -1,9 +1,10 @@
 import { type KubeClient, type Logger, RESOURCES, type WatchCache } from '../../../kube/index.js';
-import type { Catalog } from '../../../policies/model/catalog/types.js';
+import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import type * as Kube from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
+import { workloadOf } from '../../plan/disruption/pod-protection.js';
 import type { Snapshot } from '../../plan/snapshot.js';
 import type { Timings } from '../timings.js';
 import { Caches } from './caches.js';
@@ -56,14 +57,22 @@ export class ClusterState {
 
   /** By node name. Unbound pods are on the node `''`. */
   readonly podsOn: (nodeName: string) => Kube.Pod[];
+  /** By `workloadOf`. */
+  readonly replicasOf: (workload: string) => Kube.Pod[];
+  readonly attachmentsOn: (nodeName: string) => VolumeAttachment[];
   readonly claimsOfPool: (poolName: string) => NodeClaim[];
   readonly nodesWithId: (providerId: string) => Kube.Node[];
   private readonly claimsWithId: (providerId: string) => NodeClaim[];
 
+  market: Market | undefined;
   readonly usableClasses = new Map<string, UsableClass>();
   /** The `offeringKey` of each offering that lately had no capacity. */
   readonly unavailable: ExpiringSet;
   readonly nominations: Nominations;
+  /** The pods for which the last plan found no place. */
+  unplaceable: ReadonlySet<string> = new Set();
+  /** A claim may exist that the watch has not brought yet. */
+  mayMissClaims = false;
   private readonly now: () => number;
 
   constructor({ client, logger, timings, now, excludedNamespaces }: StateOptions) {
@@ -85,6 +94,8 @@ export class ClusterState {
     this.policy = new PolicyState(caches, excludedNamespaces);
 
     this.podsOn = this.pods.index(({ spec }) => spec.nodeName ?? '');
+    this.replicasOf = this.pods.index(workloadOf);
+    this.attachmentsOn = this.volumeAttachments.index(({ spec }) => spec.nodeName);
     this.claimsOfPool = this.nodeClaims.index(({ metadata }) => metadata.labels?.[LABEL.nodePool]);
     this.nodesWithId = this.nodes.index(({ spec }) => spec?.providerID || undefined);
     this.claimsWithId = this.nodeClaims.index(({ status }) => status?.providerID || undefined);
@@ -115,17 +126,29 @@ export class ClusterState {
     return this.pods.get(name, namespace);
   }
 
-  /** Reads the claims past the cache, for when one may have been made that the watch has not brought yet. */
+  /** Reads the claims past the cache, if it may miss one. */
   async catchUpOnClaims(client: KubeClient): Promise<void> {
+    if (!this.mayMissClaims) return;
     for await (const page of client.pages<NodeClaim>(RESOURCES.nodeClaims)) {
       for (const claim of page.items) this.nodeClaims.record(claim);
     }
+    this.mayMissClaims = false;
   }
 
-  /** Throws while the caches cannot be trusted: a plan on stale facts could launch twice, or drain wrongly. */
-  snapshot(): Snapshot {
+  async catchUpOnPods(client: KubeClient, nodeName: string): Promise<void> {
+    const fieldSelector = `spec.nodeName=${nodeName},${UNFINISHED}`;
+    for (const pod of await client.list<Kube.Pod>(RESOURCES.pods, { fieldSelector })) this.pods.record(pod);
+  }
+
+  /** Throws while the caches cannot be trusted: acting on stale facts could launch twice, or drain wrongly. */
+  assertFresh(): void {
     const problem = this.caches.whyStale();
-    if (problem) throw new Error(`cannot plan: ${problem}`);
+    if (problem) throw new Error(`not acting: ${problem}`);
+  }
+
+  /** Throws as `assertFresh` does. */
+  snapshot(): Snapshot {
+    this.assertFresh();
     const now = this.now();
     const usable = this.nodeClasses.list().flatMap((nodeClass) => this.usable(nodeClass) ?? []);
     return {

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { isRecord } from '../../../policies/model/objects.js';
+import type { Timings } from '../timings.js';
 
 export const JOIN_FAILURES = 'banister.dev/join-failures';
 
@@ -28,6 +29,20 @@ export function joinFailuresOf(pool: NodePool, nodeClass: NodeClass | undefined)
   const record = text === undefined ? undefined : parseJson(text);
   if (!isRecord(record) || record.version !== 1 || !Number.isInteger(record.rounds)) return undefined;
   return record.recipe === recipeOf(pool, nodeClass) ? (record as unknown as JoinFailures) : undefined;
+}
+
+/** The first failure is replaced at once. From the second on, the pause doubles. */
+export function nextFailures(
+  before: JoinFailures | undefined,
+  recipe: string,
+  now: number,
+  { poolBackoff, poolBackoffMax }: Pick<Timings, 'poolBackoff' | 'poolBackoffMax'>,
+): JoinFailures {
+  const rounds = (before?.rounds ?? 0) + 1;
+  const pause = rounds < 2 ? 0 : Math.min(poolBackoffMax, poolBackoff * 2 ** (rounds - 2));
+  // In whole seconds, as the creation times that it is compared with.
+  const lastAt = new Date(now - (now % 1000)).toISOString();
+  return { version: 1, rounds, lastAt, pausedUntil: new Date(now + pause).toISOString(), recipe };
 }
 
 /** Why the pool may not launch now, if it may not. */

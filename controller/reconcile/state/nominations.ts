@@ -1,9 +1,7 @@
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { createdAt, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { plannedPods } from '../../plan/claims.js';
 import { ExpiringSet } from './expiring-set.js';
-
-/** On a claim: the pods that it was made for, as `namespace/name`, with commas between. */
-export const NOMINATED_PODS = 'banister.dev/nominated-pods';
 
 /** Which NodeClaim or Node each waiting pod is meant for. */
 export class Nominations {
@@ -41,8 +39,8 @@ export class Nominations {
   restore(claims: readonly NodeClaim[], isUnbound: (pod: string) => boolean): void {
     const byAge = claims.toSorted((a, b) => createdAt(a) - createdAt(b));
     for (const claim of byAge.filter((claim) => !isDeleting(claim))) {
-      const pods = claim.metadata.annotations?.[NOMINATED_PODS]?.split(',') ?? [];
-      for (const pod of pods.filter(isUnbound)) this.nominate(pod, nameOf(claim));
+      const isOnItsWay = !hasCondition(claim, 'Initialized');
+      for (const pod of plannedPods(claim)) if (isOnItsWay || isUnbound(pod)) this.nominate(pod, nameOf(claim));
     }
   }
 
@@ -56,8 +54,4 @@ export class Nominations {
     }
     return new Map(this.targets);
   }
-}
-
-function createdAt({ metadata }: NodeClaim): number {
-  return Date.parse(metadata.creationTimestamp ?? '');
 }

@@ -1,0 +1,69 @@
+// Collects instances that have no claim, and claims that have lost their node.
+import { RESOURCES } from '../../../kube/index.js';
+import type { NodeClaim } from '../../../policies/model/karpenter.js';
+import type { Node } from '../../../policies/model/kubernetes.js';
+import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import type { Instance } from '../../cloud/cloud.js';
+import { deleteClaim, isOwnClaim } from '../claims.js';
+import type { Context } from '../context.js';
+import { inParallel, repeat } from '../running.js';
+import { remove } from '../writes.js';
+
+const AT_ONCE = 8;
+
+export function orphans(context: Context): Promise<void> {
+  return repeat(context, 'orphans', context.timings.orphanPoll, async () => {
+    context.state.assertFresh();
+    // A listing that fails, or is not whole, throws: nothing is collected then.
+    const instances = await context.cloud.list();
+    await collectClaims(context, new Set(instances.map(({ providerId }) => providerId)));
+    await collectInstances(context, instances);
+  });
+}
+
+async function collectInstances(context: Context, instances: Instance[]): Promise<void> {
+  const { state, client, cloud, timings, metrics, logger } = context;
+  const settled = instances.filter(
+    ({ state, launchedAt }) => state !== 'shutting-down' && context.now() - launchedAt > timings.orphanAge,
+  );
+  const suspects = unclaimed(settled, state.nodeClaims.list());
+  if (suspects.length === 0) return;
+  // Only the API server's word condemns an instance. It is asked after the cloud, so it knows of every launch.
+  const confirmed = unclaimed(suspects, await client.list<NodeClaim>(RESOURCES.nodeClaims));
+  await inParallel(confirmed, AT_ONCE, async ({ providerId }) => {
+    await cloud.terminate(providerId);
+    metrics.orphansCollected.inc();
+    logger.warn({ providerId }, 'terminated an instance that had no NodeClaim');
+    for (const node of state.nodesWithId(providerId)) await remove(context, state.nodes, node);
+  });
+}
+
+/** A claim that has not recorded its launch yet owns the instance that bears its name. */
+export function unclaimed(instances: readonly Instance[], claims: readonly NodeClaim[]): Instance[] {
+  const providerIds = new Set(claims.map(({ status }) => status?.providerID));
+  const launching = new Set(claims.filter(({ status }) => !status?.providerID).map(nameOf));
+  return instances.filter(({ providerId, nodeClaim = '' }) => !providerIds.has(providerId) && !launching.has(nodeClaim));
+}
+
+async function collectClaims(context: Context, listed: ReadonlySet<string>): Promise<void> {
+  const registered = context.state.nodeClaims
+    .list()
+    .filter((claim) => isOwnClaim(claim) && hasCondition(claim, 'Registered') && !isDeleting(claim));
+  await inParallel(registered, AT_ONCE, async (claim) => {
+    const loss = await whatIsLost(context, claim, listed);
+    if (!loss) return;
+    context.events.warning(claim, 'GarbageCollected', loss);
+    await deleteClaim(context, claim, 'garbage_collected');
+  });
+}
+
+async function whatIsLost(context: Context, claim: NodeClaim, listed: ReadonlySet<string>): Promise<string | undefined> {
+  const { state, client, cloud } = context;
+  const { providerID = '', nodeName } = claim.status ?? {};
+  const cached = state.nodeOf(claim);
+  if (cached && (hasCondition(cached, 'Ready') || listed.has(providerID))) return undefined;
+  const node = cached ?? (nodeName ? await client.get<Node>(RESOURCES.nodes, { name: nodeName }) : undefined);
+  if (nodeName && node?.spec?.providerID !== providerID) return 'its Node is gone';
+  if ((node && hasCondition(node, 'Ready')) || (await cloud.get(providerID))) return undefined;
+  return 'its instance is gone';
+}

@@ -1,0 +1,142 @@
+// Gauges that are worked out from the caches at each scrape, so that none outlives its object.
+import { Gauge, type Registry } from 'prom-client';
+import { catalogFor } from '../../../policies/model/catalog/catalog.js';
+import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
+import type { Labels, Pod } from '../../../policies/model/kubernetes.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { hasCondition, nameOf } from '../../../policies/model/objects.js';
+import { podSize } from '../../../policies/model/pods.js';
+import { isEc2Pool } from '../../../policies/model/pools.js';
+import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
+import { isOwnClaim, poolNameOf } from '../claims.js';
+import { usageOf } from '../pools/usage.js';
+import type { ClusterState } from '../state/cluster-state.js';
+
+type Sample = [labels: Labels, value: number];
+
+interface ClusterGauge {
+  name: string;
+  help: string;
+  labelNames: string[];
+  /** Samples with the same labels add up. */
+  samples(state: ClusterState): Iterable<Sample>;
+}
+
+const BY_RESOURCE = ['nodepool', 'resource_type'];
+
+const GAUGES: ClusterGauge[] = [
+  {
+    name: 'karpenter_nodepools_usage',
+    help: "The capacity of a pool's nodes.",
+    labelNames: BY_RESOURCE,
+    samples: (state) => poolsOf(state).flatMap((pool) => byResource(nameOf(pool), usageOf(state, pool))),
+  },
+  {
+    name: 'karpenter_nodepools_limit',
+    help: "A pool's limits.",
+    labelNames: BY_RESOURCE,
+    samples: (state) => poolsOf(state).flatMap((pool) => byResource(nameOf(pool), parseResources(pool.spec.limits))),
+  },
+  {
+    name: 'karpenter_pods_state',
+    help: 'Pods that have not finished, counted and not listed by name.',
+    labelNames: ['phase', 'scheduled', 'ready', 'nodepool', 'capacity_type', 'zone'],
+    samples: podStates,
+  },
+  {
+    name: 'banister_nodes_allocatable',
+    help: "What a pool's nodes have for pods.",
+    labelNames: BY_RESOURCE,
+    samples: (state) =>
+      claimsOf(state).flatMap((claim) => byResource(poolNameOf(claim), parseResources(state.nodeOf(claim)?.status?.allocatable))),
+  },
+  {
+    name: 'banister_nodes_requested',
+    help: "What the pods on a pool's nodes ask for.",
+    labelNames: BY_RESOURCE,
+    samples: (state) => claimsOf(state).flatMap((claim) => byResource(poolNameOf(claim), requestedOn(state, claim))),
+  },
+  {
+    name: 'banister_hourly_spend_dollars',
+    help: "The price of a pool's instances, without disks and traffic.",
+    labelNames: ['nodepool', 'capacity_type'],
+    samples: (state) => claimsOf(state).flatMap((claim) => spendOf(state, claim)),
+  },
+  {
+    name: 'banister_nodepool_backing_off',
+    help: '1 while a pool may not launch, because its nodes failed to join.',
+    labelNames: ['nodepool'],
+    samples: (state) => {
+      const paused = state.pausedPools(Date.now());
+      return poolsOf(state).map((pool) => [{ nodepool: nameOf(pool) }, Number(paused.has(nameOf(pool)))]);
+    },
+  },
+];
+
+/** Only the leader reports them, so that a sum over replicas counts nothing twice. */
+export function registerClusterGauges(registry: Registry, state: ClusterState, isLeading: () => boolean): void {
+  for (const gauge of GAUGES) {
+    const { name, help, labelNames } = gauge;
+    const collect = function (this: Gauge): void {
+      this.reset();
+      if (isLeading()) for (const [labels, value] of gauge.samples(state)) this.inc(labels, value);
+    };
+    registry.registerMetric(new Gauge({ name, help, labelNames, collect, registers: [] }));
+  }
+}
+
+function poolsOf(state: ClusterState): NodePool[] {
+  return state.nodePools.list().filter(isEc2Pool);
+}
+
+function claimsOf(state: ClusterState): NodeClaim[] {
+  return state.nodeClaims.list().filter(isOwnClaim);
+}
+
+/** In Karpenter's form: cores and bytes, and `_` for `-` in a resource's name. */
+function byResource(nodepool: string, resources: Resources): Sample[] {
+  return Object.entries(resources).map(([name, amount]) => [
+    { nodepool, resource_type: name.toLowerCase().replaceAll('-', '_') },
+    name === 'cpu' ? amount / 1000 : amount,
+  ]);
+}
+
+// Replicas share their list of containers, and with it every other field that decides their size.
+const sizeByContainers = memoize<Pod['spec']['containers'], { size?: Resources }>(() => ({}));
+
+function requestedOn(state: ClusterState, claim: NodeClaim): Resources {
+  const node = state.nodeOf(claim);
+  const total: Record<string, number> = {};
+  for (const { spec } of node ? state.podsOn(nameOf(node)) : []) {
+    const size = (sizeByContainers(spec.containers).size ??= podSize(spec));
+    for (const name of Object.keys(size)) total[name] = amountOf(total, name) + amountOf(size, name);
+  }
+  return total;
+}
+
+function spendOf(state: ClusterState, claim: NodeClaim): Sample[] {
+  const { [LABEL.instanceType]: type = '', [LABEL.zone]: zone, [LABEL.capacityType]: capacityType = '' } = claim.metadata.labels ?? {};
+  // Nodes cost money also while their class is not Ready.
+  const { market } = state;
+  const catalog = state.usableClasses.get(claim.spec.nodeClassRef.name)?.catalog ?? (market && catalogFor(market));
+  const offerings = catalog?.byName.get(type)?.offerings;
+  const offering = offerings?.find((offered) => offered.zone === zone && offered.capacityType === capacityType);
+  if (!offering || !claim.status?.providerID) return [];
+  return [[{ nodepool: poolNameOf(claim), capacity_type: capacityType }, offering.price]];
+}
+
+function* podStates(state: ClusterState): Generator<Sample> {
+  for (const node of [undefined, ...state.nodes.list()]) {
+    const { [LABEL.nodePool]: nodepool = '', [LABEL.zone]: zone = '', [LABEL.capacityType]: capacityType = '' } = node?.metadata.labels ?? {};
+    const counts = new Map<string, number>();
+    for (const pod of state.podsOn(node ? nameOf(node) : '')) {
+      const key = `${pod.status?.phase ?? 'Pending'} ${hasCondition(pod, 'Ready')}`;
+      counts.set(key, (counts.get(key) ?? 0) + 1);
+    }
+    for (const [key, count] of counts) {
+      const [phase = '', ready = ''] = key.split(' ');
+      yield [{ phase, ready, scheduled: String(node !== undefined), nodepool, capacity_type: capacityType, zone }, count];
+    }
+  }
+}
