@@ -1,0 +1,73 @@
+import { describe, expect, test } from '@jest/globals';
+import { MINUTE } from '../../../policies/model/duration.js';
+import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
+import type { Pod } from '../../../policies/model/kubernetes.js';
+import { planAnnotations } from '../../plan/claims.js';
+import { DEFAULT_TIMINGS } from '../timings.js';
+import { JOIN_FAILURES, type JoinFailures, joinFailuresOf, nextFailures, recipeOf } from './join-failures.js';
+import { Nominations } from './nominations.js';
+import { trimPod } from './trim.js';
+
+const spec = { nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' }, requirements: [] };
+
+describe('join failures', () => {
+  const poolWith = (text: string): NodePool => ({ metadata: { annotations: { [JOIN_FAILURES]: text } }, spec: { template: { spec } } });
+
+  test('the first costs no pause, and later ones double it up to a ceiling', () => {
+    let failures: JoinFailures | undefined;
+    const pauses = Array.from({ length: 9 }, () => {
+      failures = nextFailures(failures, 'recipe', 0, DEFAULT_TIMINGS);
+      return Date.parse(failures.pausedUntil) / MINUTE;
+    });
+    expect(pauses).toEqual([0, 5, 10, 20, 40, 80, 160, 240, 240]);
+  });
+
+  test('a record holds until the AMI changes, and a damaged one counts as none', () => {
+    const withImage = (id: string) => ({ metadata: {}, spec: {}, status: { amis: [{ id, requirements: [] }] } });
+    const record = nextFailures(undefined, recipeOf(poolWith(''), withImage('bad')), 0, DEFAULT_TIMINGS);
+    const pool = poolWith(JSON.stringify(record));
+    expect(joinFailuresOf(pool, withImage('bad'))).toEqual(record);
+    expect(joinFailuresOf(pool, withImage('new'))).toBeUndefined();
+    for (const text of ['', '{', 'null', '{"version":2}']) expect(joinFailuresOf(poolWith(text), undefined)).toBeUndefined();
+  });
+});
+
+test('a restored nomination lasts while its claim is on its way, and a while after', () => {
+  let now = 0;
+  const claim: NodeClaim = { metadata: { name: 'c', annotations: planAnnotations('', ['shop/a']) }, spec };
+  const nominations = new Nominations(20, () => now, () => claim);
+  nominations.restore([claim], () => true);
+  now = 1000;
+  expect([...nominations.current()]).toEqual([['shop/a', 'c']]);
+  claim.status = { conditions: [{ type: 'Initialized', status: 'True' }] };
+  nominations.renew('c');
+  expect([nominations.current().size, nominations.isNominated('c')]).toEqual([1, true]);
+  now = 1020;
+  expect([nominations.current().size, nominations.isNominated('c')]).toEqual([0, false]);
+});
+
+describe('trimmed pods', () => {
+  const replica = (nodeName: string, kind = 'ReplicaSet', apiVersion = 'apps/v1'): Pod => {
+    const container = { name: 'app', resources: { limits: { cpu: '1' } }, env: [{ name: 'TOKEN', value: 'secret' }] };
+    return {
+      metadata: {
+        annotations: { 'karpenter.sh/do-not-disrupt': 'true', note: 'long' },
+        ownerReferences: [{ apiVersion, kind, name: 'o', uid: 'u', controller: true }],
+      },
+      spec: { nodeName, containers: [container] },
+    };
+  };
+
+  test('replicas share their parts, and keep only what planning reads', () => {
+    const [one, other] = [trimPod(replica('a')), trimPod(replica('b'))];
+    expect(one.spec.containers).toBe(other.spec.containers);
+    expect([one.spec.nodeName, other.spec.nodeName]).toEqual(['a', 'b']);
+    expect(one.spec.containers).toEqual([{ name: 'app', resources: { limits: { cpu: '1' } } }]);
+    expect(one.metadata.annotations).toEqual({ 'karpenter.sh/do-not-disrupt': 'true' });
+  });
+
+  test("an operator's pod keeps all that a rule may judge its replacement by", () => {
+    const pod = replica('a', 'Cluster', 'example.com/v1');
+    expect(trimPod(pod)).toMatchObject({ ...pod });
+  });
+});
