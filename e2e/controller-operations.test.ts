@@ -9,7 +9,18 @@ import { runWork } from '../controller/reconcile/running.js';
 import { ClusterState } from '../controller/reconcile/state/cluster-state.js';
 import { DEFAULT_TIMINGS } from '../controller/reconcile/timings.js';
 import { KubeClient, runWhileLeader, serveHealth, silentLogger } from '../kube/index.js';
-import { afterPlans, CLAIMS, CLASSES, conditionIn, Fleet, injectFaults, namesOf, NODES, POOLS, QUICK } from './support/fleet.js';
+import {
+  afterPlans,
+  CLAIMS,
+  CLASSES,
+  conditionIn,
+  Fleet,
+  injectFaults,
+  namesOf,
+  NODES,
+  POOLS,
+  QUICK,
+} from './support/fleet.js';
 import {
   answers,
   BANISTER_NAMESPACE,
@@ -44,7 +55,9 @@ async function readiness(controller: BanisterProcess): Promise<string> {
 
 async function versionsOf(...paths: string[]): Promise<string[]> {
   const lists = await Promise.all(paths.map((path) => cluster.api('GET', path)));
-  return lists.flatMap(({ items }) => items.map(({ metadata }: Json) => `${metadata.name}@${metadata.resourceVersion}`));
+  return lists.flatMap(({ items }) =>
+    items.map(({ metadata }: Json) => `${metadata.name}@${metadata.resourceVersion}`),
+  );
 }
 
 beforeAll(() => cluster.apply([nodeClass()]));
@@ -53,7 +66,10 @@ afterEach(() => Promise.all(started.splice(0).map((controller) => controller.sto
 
 test('observe mode plans and reports, and changes nothing even with the right to', async () => {
   const fleet = new Fleet(cluster, 'watched');
-  await cluster.apply([fleet.pool({ requirements: M5_LARGE }), fleet.deployment({ replicas: 2, requests: { cpu: '1500m' } })]);
+  await cluster.apply([
+    fleet.pool({ requirements: M5_LARGE }),
+    fleet.deployment({ replicas: 2, requests: { cpu: '1500m' } }),
+  ]);
   const everything = [POOLS, CLASSES, CLAIMS, NODES, `/api/v1/namespaces/${BANISTER_NAMESPACE}/configmaps`];
   const before = await versionsOf(...everything);
   const kubeconfig = await cluster.kubeconfigFor('controller', { flags: ['--mode=active'] });
@@ -81,7 +97,9 @@ describe('living with others', () => {
     await cluster.api('POST', lease, { metadata: { name: 'karpenter-leader-election' }, spec: held(3600) });
     await cluster.apply([fleet.pool(), fleet.deployment()]);
     const controller = await start([], false);
-    await eventually(async () => expect(await readiness(controller)).toMatch(/^503 .*Karpenter is running.*scale Karpenter/));
+    await eventually(async () =>
+      expect(await readiness(controller)).toMatch(/^503 .*Karpenter is running.*scale Karpenter/),
+    );
     await eventually(() => expect(controller.logs()).toContain('kube-system/karpenter-leader-election'));
     expect(await isLeading(controller)).toBe(false);
     expect(await fleet.claims()).toEqual([]);
@@ -97,7 +115,10 @@ describe('living with others', () => {
 
   test("Karpenter's claims are adopted with no node replaced, and stamped for the way back", async () => {
     const [{ metadata, status }] = await fleet.claimsThatAre('Ready', 1);
-    const stamp = (kind: string, version: string) => ({ [`${kind}-hash`]: '1234567890', [`${kind}-hash-version`]: version });
+    const stamp = (kind: string, version: string) => ({
+      [`${kind}-hash`]: '1234567890',
+      [`${kind}-hash-version`]: version,
+    });
     const ofPool = stamp('karpenter.sh/nodepool', 'v3');
     const ofClass = stamp('karpenter.k8s.aws/ec2nodeclass', 'v4');
     const claim = `${CLAIMS}/${metadata.name}`;
@@ -108,7 +129,10 @@ describe('living with others', () => {
 
     await afterPlans(await start(), 4);
     const adopted = await cluster.api('GET', claim);
-    for (const [path, keys] of [[`${POOLS}/shared`, ofPool], [`${CLASSES}/default`, ofClass]] as const) {
+    for (const [path, keys] of [
+      [`${POOLS}/shared`, ofPool],
+      [`${CLASSES}/default`, ofClass],
+    ] as const) {
       const { annotations } = (await cluster.api('GET', path)).metadata;
       for (const [key, karpenters] of Object.entries(keys)) {
         expect(annotations[key]).not.toBe(karpenters);
@@ -124,15 +148,29 @@ describe('living with others', () => {
     const foreign = new Fleet(cluster, 'azure');
     const metadata = { name: 'azure-1', labels: { 'karpenter.sh/nodepool': 'azure' } };
     await cluster.apply([foreign.pool({ nodeSpec: { nodeClassRef } }), pod('azure', foreign.placed())]);
-    await cluster.api('POST', CLAIMS, { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', metadata, spec: { nodeClassRef, requirements: [] } });
-    await cluster.api('POST', NODES, { metadata: { ...metadata, finalizers: ['karpenter.sh/termination'] }, spec: { providerID: 'azure:///vm-1' } });
+    await cluster.api('POST', CLAIMS, {
+      apiVersion: 'karpenter.sh/v1',
+      kind: 'NodeClaim',
+      metadata,
+      spec: { nodeClassRef, requirements: [] },
+    });
+    await cluster.api('POST', NODES, {
+      metadata: { ...metadata, finalizers: ['karpenter.sh/termination'] },
+      spec: { providerID: 'azure:///vm-1' },
+    });
     await cluster.api('DELETE', `${NODES}/azure-1`);
-    const theirs = [`${POOLS}?fieldSelector=metadata.name=azure`, `${CLAIMS}?labelSelector=karpenter.sh/nodepool=azure`];
+    const theirs = [
+      `${POOLS}?fieldSelector=metadata.name=azure`,
+      `${CLAIMS}?labelSelector=karpenter.sh/nodepool=azure`,
+    ];
     const before = await versionsOf(...theirs);
 
     await afterPlans(await start(), 3);
     expect(await versionsOf(...theirs)).toEqual(before);
-    expect((await foreign.nodes())[0].metadata).toMatchObject({ labels: metadata.labels, finalizers: ['karpenter.sh/termination'] });
+    expect((await foreign.nodes())[0].metadata).toMatchObject({
+      labels: metadata.labels,
+      finalizers: ['karpenter.sh/termination'],
+    });
     await cluster.kubectl(['delete', 'pod', 'azure', 'shared-unplaceable']);
   });
 });
@@ -149,7 +187,10 @@ describe('leadership', () => {
   /** Resolves as soon as the first claim of the scale-up exists. */
   async function beginScaleUp(fleet: Fleet): Promise<void> {
     await injectFaults(cluster, { joinDelay: '1s' });
-    await cluster.apply([fleet.pool({ requirements: M5_LARGE }), fleet.deployment({ replicas: REPLICAS, requests: { cpu: '1500m' } })]);
+    await cluster.apply([
+      fleet.pool({ requirements: M5_LARGE }),
+      fleet.deployment({ replicas: REPLICAS, requests: { cpu: '1500m' } }),
+    ]);
     await eventually(async () => (await fleet.claims()).length > 0, { intervalMs: 5 });
   }
 
@@ -157,7 +198,9 @@ describe('leadership', () => {
     await fleet.running(REPLICAS);
     const claims = await fleet.claimsThatAre('Ready', REPLICAS);
     const instances = await fleet.instances();
-    expect(instances.map(({ providerId }) => providerId).sort()).toEqual(claims.map(({ status }) => status.providerID).sort());
+    expect(instances.map(({ providerId }) => providerId).sort()).toEqual(
+      claims.map(({ status }) => status.providerID).sort(),
+    );
     expect(instances.map(({ nodeClaim }) => nodeClaim).sort()).toEqual(namesOf(claims));
   }
 
@@ -185,23 +228,45 @@ describe('leadership', () => {
     const controller = await start();
     await eventually(() => isLeading(controller));
     expect(await controller.stop()).toBe(0);
-    expect((await cluster.api('GET', `${LEASES}/${BANISTER_NAMESPACE}/leases/banister-controller`)).spec.holderIdentity).toBe('');
+    expect(
+      (await cluster.api('GET', `${LEASES}/${BANISTER_NAMESPACE}/leases/banister-controller`)).spec
+        .holderIdentity,
+    ).toBe('');
   });
 
   test('planning for longer than the lease starves neither the lease nor the health endpoint', async () => {
-    const pending = { status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] } };
+    const pending = {
+      status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] },
+    };
     const pods = Array.from({ length: 3000 }, (_, index) => ({
-      ...pod(`p${index}`, { requests: { cpu: `${100 + (index % 97) * 20}m`, memory: `${128 + (index % 13) * 256}Mi` } }),
+      ...pod(`p${index}`, {
+        requests: { cpu: `${100 + (index % 97) * 20}m`, memory: `${128 + (index % 13) * 256}Mi` },
+      }),
       ...pending,
     }));
     const snapshot = snapshotOf([nodePool(), ...pods]);
     const shutdown = new AbortController();
-    const health = await serveHealth({ host: '127.0.0.1', port: 0, registry: new Registry(), whyNotReady: () => undefined });
+    const health = await serveHealth({
+      host: '127.0.0.1',
+      port: 0,
+      registry: new Registry(),
+      whyNotReady: () => undefined,
+    });
     const client = await KubeClient.connect({ kubeconfig: cluster.kubeconfig });
-    const election = { client, logger: silentLogger, namespace: 'default', name: 'long-plan', leaseSeconds: 6, signal: shutdown.signal };
+    const election = {
+      client,
+      logger: silentLogger,
+      namespace: 'default',
+      name: 'long-plan',
+      leaseSeconds: 6,
+      signal: shutdown.signal,
+    };
     let probes = 0;
     let wasStillLeading = false;
-    const probing = setInterval(async () => (await answers(`http://127.0.0.1:${health.port}/healthz`)) && probes++, 200);
+    const probing = setInterval(
+      async () => (await answers(`http://127.0.0.1:${health.port}/healthz`)) && probes++,
+      200,
+    );
     function* planUntil(time: number): Work<void> {
       while (Date.now() < time) expect((yield* provisionWork(snapshot)).launches).not.toHaveLength(0);
     }
@@ -223,12 +288,15 @@ describe('leadership', () => {
 
 describe('the supervisor', () => {
   const restarts = (controller: BanisterProcess) => controller.metric('banister_controller_restarts_total');
-  const childOf = (controller: BanisterProcess) => Number([...controller.logs().matchAll(/"pid":(\d+).*"msg":"starting"/g)].at(-1)![1]);
+  const childOf = (controller: BanisterProcess) =>
+    Number([...controller.logs().matchAll(/"pid":(\d+).*"msg":"starting"/g)].at(-1)![1]);
 
   test('a controller that keeps crashing never ends its process, and shows in logs and metrics', async () => {
     const controller = await start(['--supervise', '--context=no-such-context'], false);
     await eventually(async () => (await restarts(controller)) >= 2);
-    await eventually(async () => expect(await readiness(controller)).toMatch(/^503 the controller failed: exit code 2/));
+    await eventually(async () =>
+      expect(await readiness(controller)).toMatch(/^503 the controller failed: exit code 2/),
+    );
     expect(controller.logs()).toMatch(/no-such-context[^]*the controller failed; restarting it/);
     expect(await controller.stop()).toBe(0);
   });
@@ -255,8 +323,19 @@ describe('the simulated cloud', () => {
     async connect(clusterName = 'contract') {
       const client = await KubeClient.connect({ kubeconfig: cluster.kubeconfig });
       const shared = { client, logger: silentLogger };
-      const state = new ClusterState({ ...shared, timings: DEFAULT_TIMINGS, now: Date.now, excludedNamespaces: [] });
-      return CLOUDS.simulated({ ...shared, clusterName, namespace: 'default', registry: new Registry(), cluster: state });
+      const state = new ClusterState({
+        ...shared,
+        timings: DEFAULT_TIMINGS,
+        now: Date.now,
+        excludedNamespaces: [],
+      });
+      return CLOUDS.simulated({
+        ...shared,
+        clusterName,
+        namespace: 'default',
+        registry: new Registry(),
+        cluster: state,
+      });
     },
   }));
 });

@@ -1,6 +1,18 @@
 import { afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { controllerPath } from './support/controller-path.js';
-import { afterPlans, CLAIMS, conditionIn, CONFIG_MAPS, Fleet, injectFaults, namesOf, NODES, PODS, POOLS, QUICK } from './support/fleet.js';
+import {
+  afterPlans,
+  CLAIMS,
+  conditionIn,
+  CONFIG_MAPS,
+  Fleet,
+  injectFaults,
+  namesOf,
+  NODES,
+  PODS,
+  POOLS,
+  QUICK,
+} from './support/fleet.js';
 import {
   type BanisterProcess,
   deployment,
@@ -24,7 +36,9 @@ async function restartWith(timings: string): Promise<void> {
 }
 
 async function untilCondition(path: string, type: string, expected: object): Promise<void> {
-  await eventually(async () => expect(conditionIn(await cluster.api('GET', path), type)).toMatchObject({ ...expected }));
+  await eventually(async () =>
+    expect(conditionIn(await cluster.api('GET', path), type)).toMatchObject({ ...expected }),
+  );
 }
 
 function daemonSet(fleet: Fleet, requests: Record<string, string>): Json {
@@ -47,7 +61,10 @@ describe('provisioning', () => {
   test('pods whose nodes are on their way get no more, also after a restart', async () => {
     const fleet = new Fleet(cluster, 'patient');
     await injectFaults(cluster, { neverJoin: 'patient' });
-    await cluster.apply([fleet.pool({ requirements: [M5_LARGE] }), fleet.deployment({ replicas: 3, requests: { cpu: '1500m' } })]);
+    await cluster.apply([
+      fleet.pool({ requirements: [M5_LARGE] }),
+      fleet.deployment({ replicas: 3, requests: { cpu: '1500m' } }),
+    ]);
     const claims = namesOf(await fleet.claimsThatAre('Launched', 3));
     await afterPlans(controller);
     await controller.restart();
@@ -74,7 +91,10 @@ describe('provisioning', () => {
     const startupTaints = [{ key: 'example.com/cni', effect: 'NoSchedule' }];
     await cluster.apply([fleet.pool({ nodeSpec: { startupTaints } }), fleet.deployment()]);
     const [{ metadata, status }] = await fleet.claimsThatAre('Registered', 1);
-    await untilCondition(`${CLAIMS}/${metadata.name}`, 'Initialized', { status: 'Unknown', message: expect.stringContaining('example.com/cni') });
+    await untilCondition(`${CLAIMS}/${metadata.name}`, 'Initialized', {
+      status: 'Unknown',
+      message: expect.stringContaining('example.com/cni'),
+    });
     await afterPlans(controller);
     await cluster.kubectl(['taint', 'node', status.nodeName, 'example.com/cni-']);
     await fleet.running(1);
@@ -94,7 +114,9 @@ describe('provisioning', () => {
     await second.running(1);
     expect(await first.event('InsufficientCapacityError')).toMatch(/no capacity for c5\.large/);
     await first.gone();
-    expect(await controller.metric('karpenter_cloudprovider_errors_total', { error: 'InsufficientCapacityError' })).toBeGreaterThan(0);
+    expect(
+      await controller.metric('karpenter_cloudprovider_errors_total', { error: 'InsufficientCapacityError' }),
+    ).toBeGreaterThan(0);
   });
 
   test("a failed launch shows in the claim's status, and is tried again", async () => {
@@ -102,7 +124,10 @@ describe('provisioning', () => {
     await injectFaults(cluster, { launchError: 'not allowed: ec2:CreateFleet' });
     await cluster.apply([fleet.pool(), fleet.deployment()]);
     const name = await eventually(async () => (await fleet.claims())[0].metadata.name);
-    await untilCondition(`${CLAIMS}/${name}`, 'Launched', { reason: 'LaunchFailed', message: 'not allowed: ec2:CreateFleet' });
+    await untilCondition(`${CLAIMS}/${name}`, 'Launched', {
+      reason: 'LaunchFailed',
+      message: 'not allowed: ec2:CreateFleet',
+    });
     await injectFaults(cluster, {});
     expect(namesOf(await fleet.claimsThatAre('Ready', 1))).toEqual([name]);
   });
@@ -125,7 +150,11 @@ describe('under policy', () => {
 
   test('a pool that breaks a rule gets an event, and keeps scaling', async () => {
     const fleet = new Fleet(cluster, 'unbounded');
-    await cluster.apply([policy('limits', [{ name: 'bounded', nodePoolLimits: { required: ['cpu'] } }]), fleet.pool(), fleet.deployment()]);
+    await cluster.apply([
+      policy('limits', [{ name: 'bounded', nodePoolLimits: { required: ['cpu'] } }]),
+      fleet.pool(),
+      fleet.deployment(),
+    ]);
     expect(await fleet.event('PolicyViolation')).toMatch(/\[bounded\] spec\.limits/);
     await fleet.running(1);
   });
@@ -168,8 +197,15 @@ describe('termination', () => {
     await Promise.all(['careful', 'careful-pinned', 'careful-agent'].map((app) => fleet.running(1, app)));
     const [{ metadata, status }] = await fleet.claimsThatAre('Ready', 1);
     const claim = `${CLAIMS}/${metadata.name}`;
-    const spec = { attacher: 'ebs.csi.aws.com', nodeName: status.nodeName, source: { persistentVolumeName: 'data' } };
-    await cluster.api('POST', '/apis/storage.k8s.io/v1/volumeattachments', { metadata: { name: 'data' }, spec });
+    const spec = {
+      attacher: 'ebs.csi.aws.com',
+      nodeName: status.nodeName,
+      source: { persistentVolumeName: 'data' },
+    };
+    await cluster.api('POST', '/apis/storage.k8s.io/v1/volumeattachments', {
+      metadata: { name: 'data' },
+      spec,
+    });
 
     await cluster.api('DELETE', `${NODES}/${status.nodeName}`);
     await untilCondition(claim, 'Drained', draining('is held by PodDisruptionBudget careful'));
@@ -178,7 +214,9 @@ describe('termination', () => {
     expect(node.metadata.labels).toHaveProperty(['node.kubernetes.io/exclude-from-external-load-balancers']);
 
     await cluster.kubectl(['delete', 'pdb/careful', 'deployment/careful']);
-    await untilCondition(claim, 'Drained', { message: 'pod default/careful-pinned has karpenter.sh/do-not-disrupt' });
+    await untilCondition(claim, 'Drained', {
+      message: 'pod default/careful-pinned has karpenter.sh/do-not-disrupt',
+    });
     expect((await fleet.running(1, 'careful-agent'))[0].spec.nodeName).toBe(status.nodeName);
 
     await cluster.api('PATCH', `${PODS}/careful-pinned`, { metadata: { annotations: null } });
@@ -215,14 +253,21 @@ describe('termination', () => {
     await injectFaults(cluster, { neverJoin: 'orphaned' });
     await cluster.apply([fleet.pool(), pod('orphaned', fleet.placed())]);
     const [claim] = await fleet.claimsThatAre('Launched', 1);
-    const { labels } = (await cluster.api('GET', `${CONFIG_MAPS}?labelSelector=simulator.banister.dev/cluster`)).items[0].metadata;
+    const { labels } = (
+      await cluster.api('GET', `${CONFIG_MAPS}?labelSelector=simulator.banister.dev/cluster`)
+    ).items[0].metadata;
     await controller.stop();
-    await cluster.api('POST', CONFIG_MAPS, { metadata: { name: 'damaged', labels }, data: { 'instance.v1.json': '{}' } });
+    await cluster.api('POST', CONFIG_MAPS, {
+      metadata: { name: 'damaged', labels },
+      data: { 'instance.v1.json': '{}' },
+    });
     await cluster.api('DELETE', `${PODS}/orphaned`);
     await cluster.api('PATCH', `${CLAIMS}/${claim.metadata.name}`, { metadata: { finalizers: null } });
     await cluster.api('DELETE', `${CLAIMS}/${claim.metadata.name}`);
     await controller.restart();
-    await eventually(async () => (await controller.metric('banister_controller_errors_total', { loop: 'orphans' })) >= 3);
+    await eventually(
+      async () => (await controller.metric('banister_controller_errors_total', { loop: 'orphans' })) >= 3,
+    );
     expect(await fleet.instances()).toHaveLength(1);
     await cluster.api('DELETE', `${CONFIG_MAPS}/damaged`);
     await fleet.gone();
@@ -235,7 +280,10 @@ test('nodes that never join are replaced, then their pool backs off until it cha
   const fleet = new Fleet(cluster, 'broken');
   await injectFaults(cluster, { neverJoin: 'broken' });
   await cluster.apply([fleet.pool(), fleet.deployment()]);
-  await untilCondition(`${POOLS}/broken`, 'NodeRegistrationHealthy', { status: 'False', message: expect.stringContaining('2 times in a row, so it waits') });
+  await untilCondition(`${POOLS}/broken`, 'NodeRegistrationHealthy', {
+    status: 'False',
+    message: expect.stringContaining('2 times in a row, so it waits'),
+  });
   await fleet.gone();
   expect(await controller.metric('karpenter_nodeclaims_created_total', { nodepool: 'broken' })).toBe(2);
 

@@ -37,7 +37,8 @@ async function runController(flags: Flags): Promise<void> {
   const { createLogger, KubeClient } = await import('../../kube/index.js');
   const signal = shutdownSignal();
   const logger = createLogger('controller', flags.logLevel);
-  const { isSupervised, reportToSupervisor, supervise } = await import('../../controller/reconcile/supervisor.js');
+  const { isSupervised, reportToSupervisor, supervise } =
+    await import('../../controller/reconcile/supervisor.js');
   if (isSupervised()) reportToSupervisor(flags.timings);
   else if (flags.supervise) return supervise(flags, logger, signal);
   const { Controller } = await import('../../controller/reconcile/controller.js');

@@ -37,11 +37,13 @@ export function describeLaunch(launch: Launch): string {
 export async function createClaim(context: Context, launch: Launch, reason: string): Promise<NodeClaim> {
   const { client, state, metrics, events, logger } = context;
   const metadata = { ...launch.claim.metadata, finalizers: [TERMINATION_FINALIZER] };
-  const claim = await client.create(RESOURCES.nodeClaims, { ...launch.claim, metadata }).catch((error: unknown) => {
-    // Unless it was plainly refused, the claim may have been made all the same.
-    if (!(error instanceof ApiError && error.code < 500)) state.mayMissClaims = true;
-    throw error;
-  });
+  const claim = await client
+    .create(RESOURCES.nodeClaims, { ...launch.claim, metadata })
+    .catch((error: unknown) => {
+      // Unless it was plainly refused, the claim may have been made all the same.
+      if (!(error instanceof ApiError && error.code < 500)) state.mayMissClaims = true;
+      throw error;
+    });
   state.nodeClaims.record(claim);
   for (const pod of launch.pods) state.nominations.nominate(pod, nameOf(claim));
   metrics.claimsCreated.inc({ reason, nodepool: launch.nodePool });

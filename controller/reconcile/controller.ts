@@ -71,7 +71,10 @@ export class Controller {
       registry,
       whyNotReady,
     });
-    logger.info({ mode: options.mode, cloud: options.cloud, metricsPort: health.port, pid: process.pid }, 'starting');
+    logger.info(
+      { mode: options.mode, cloud: options.cloud, metricsPort: health.port, pid: process.pid },
+      'starting',
+    );
     try {
       const cloud = await CLOUDS[options.cloud]({ ...options, client, logger, registry, cluster: state });
       await state.caches.start(signal);

@@ -12,11 +12,21 @@ function* until(isDone: () => boolean): Work<string> {
 test('timers fire while work runs', async () => {
   let hasFired = false;
   setTimeout(() => (hasFired = true), 30);
-  expect(await runWork(until(() => hasFired), new AbortController().signal)).toBe('done');
+  expect(
+    await runWork(
+      until(() => hasFired),
+      new AbortController().signal,
+    ),
+  ).toBe('done');
 });
 
 test('work stops when its signal aborts', async () => {
-  await expect(runWork(until(() => false), AbortSignal.timeout(20))).rejects.toThrow(/timeout/);
+  await expect(
+    runWork(
+      until(() => false),
+      AbortSignal.timeout(20),
+    ),
+  ).rejects.toThrow(/timeout/);
 });
 
 test('a lock runs tasks in turn, and outlives one that fails', async () => {
@@ -27,7 +37,10 @@ test('a lock runs tasks in turn, and outlives one that fails', async () => {
     order.push('first');
     throw new Error('failed');
   });
-  await Promise.all([expect(failing).rejects.toThrow('failed'), exclusively(async () => order.push('second'))]);
+  await Promise.all([
+    expect(failing).rejects.toThrow('failed'),
+    exclusively(async () => order.push('second')),
+  ]);
   expect(order).toEqual(['first', 'second']);
 });
 

@@ -25,8 +25,12 @@ export function isSupervised(): boolean {
 }
 
 /** Runs this same command line again and again, until `signal` aborts. */
-export async function supervise(options: SupervisorOptions, logger: Logger, signal: AbortSignal): Promise<void> {
-  for (let restarts = 0, failuresInRow = 0; !signal.aborted; ) {
+export async function supervise(
+  options: SupervisorOptions,
+  logger: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  for (let restarts = 0, failuresInRow = 0; !signal.aborted;) {
     const startedAt = performance.now();
     const fate = await runChild(restarts, options.timings, signal);
     if (signal.aborted) return;
@@ -72,10 +76,19 @@ function heapLimit(): string[] {
 }
 
 /** Answers on the metrics port between two children, so that a controller that never starts is still seen. */
-function standIn({ host, metricsPort }: SupervisorOptions, restarts: number, fate: string): ReturnType<typeof serveHealth> {
+function standIn(
+  { host, metricsPort }: SupervisorOptions,
+  restarts: number,
+  fate: string,
+): ReturnType<typeof serveHealth> {
   const registry = new Registry();
   registerProcessState(registry, () => false, restarts);
-  return serveHealth({ host, port: metricsPort, registry, whyNotReady: () => `the controller failed: ${fate}` });
+  return serveHealth({
+    host,
+    port: metricsPort,
+    registry,
+    whyNotReady: () => `the controller failed: ${fate}`,
+  });
 }
 
 export function registerProcessState(
@@ -84,7 +97,11 @@ export function registerProcessState(
   restarts = Number(process.env[RESTARTS]) || 0,
 ): void {
   const registers = [registry];
-  new Counter({ name: 'banister_controller_restarts_total', help: 'Restarts by the supervisor.', registers }).inc(restarts);
+  new Counter({
+    name: 'banister_controller_restarts_total',
+    help: 'Restarts by the supervisor.',
+    registers,
+  }).inc(restarts);
   const synced: Gauge = new Gauge({
     name: 'karpenter_cluster_state_synced',
     help: '1 while the controller is ready, with current caches.',

@@ -10,7 +10,10 @@ test('overrides the timers that it names, over earlier overrides', () => {
 test.each([
   ['batchIdel=1s', 'Did you mean "batchIdle"?'],
   ['constructor=1s', 'No timer is named "constructor"'],
-  ...['batchIdle', 'batchIdle=5', 'batchIdle=0', 'batchIdle=Never', 'batchIdle=1s=2s'].map((text) => [text, 'batchIdle needs a duration']),
+  ...['batchIdle', 'batchIdle=5', 'batchIdle=0', 'batchIdle=Never', 'batchIdle=1s=2s'].map((text) => [
+    text,
+    'batchIdle needs a duration',
+  ]),
 ])('refuses %s', (text, message) => {
   expect(() => parseTimings(text)).toThrow(message);
 });

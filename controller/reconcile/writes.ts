@@ -115,10 +115,19 @@ export function readiness(needed: readonly ConditionChange[]): ConditionChange {
   const unmet = needed.filter(({ status }) => status !== 'True');
   if (unmet.length === 0) return { type: 'Ready', status: 'True' };
   const status = unmet.some(({ status }) => status === 'False') ? 'False' : 'Unknown';
-  return { type: 'Ready', status, reason: unmet[0]?.reason, message: unmet.map(({ message }) => message).join('; ') };
+  return {
+    type: 'Ready',
+    status,
+    reason: unmet[0]?.reason,
+    message: unmet.map(({ message }) => message).join('; '),
+  };
 }
 
-export function withConditions(object: WithStatus, changes: readonly ConditionChange[], now: number): Condition[] {
+export function withConditions(
+  object: WithStatus,
+  changes: readonly ConditionChange[],
+  now: number,
+): Condition[] {
   const byType = new Map(object.status?.conditions?.map((condition) => [condition.type, condition]));
   for (const { type, status, reason = type, message = '' } of changes) {
     if (status === undefined) {

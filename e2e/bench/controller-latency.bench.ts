@@ -16,7 +16,10 @@ import { figure } from './report.js';
 const COUNT = 1000;
 const ROUNDS = 3;
 
-const cluster = await new Cluster().start({ components: ['scheduler'], flags: { scheduler: ['--kube-api-qps=1000', '--kube-api-burst=2000'] } });
+const cluster = await new Cluster().start({
+  components: ['scheduler'],
+  flags: { scheduler: ['--kube-api-qps=1000', '--kube-api-burst=2000'] },
+});
 const client = await KubeClient.connect({ kubeconfig: cluster.kubeconfig });
 const watching = new AbortController();
 const markedAt = new Map<string, number>();
@@ -26,7 +29,8 @@ async function watch(): Promise<void> {
   const pods = new WatchCache<Pod>(client, RESOURCES.pods, { logger: silentLogger });
   const claims = new WatchCache<NodeClaim>(client, RESOURCES.nodeClaims, { logger: silentLogger });
   pods.onChange((seen) => {
-    if (seen && isUnschedulable(seen) && !markedAt.has(keyOf(seen))) markedAt.set(keyOf(seen), performance.now());
+    if (seen && isUnschedulable(seen) && !markedAt.has(keyOf(seen)))
+      markedAt.set(keyOf(seen), performance.now());
   });
   claims.onChange((claim, previous) => {
     if (claim && !previous) for (const key of plannedPods(claim)) claimedAt.set(key, performance.now());
@@ -38,14 +42,20 @@ async function watch(): Promise<void> {
 async function scaleUp(fleet: Fleet): Promise<number> {
   await cluster.apply([fleet.pool()]);
   const pods = Array.from({ length: COUNT }, (_, index) =>
-    pod(`${fleet.name}-${index}`, fleet.placed({ requests: { cpu: `${250 * (1 + (index % 8))}m`, memory: `${512 * (1 + (index % 5))}Mi` } })),
+    pod(
+      `${fleet.name}-${index}`,
+      fleet.placed({
+        requests: { cpu: `${250 * (1 + (index % 8))}m`, memory: `${512 * (1 + (index % 5))}Mi` },
+      }),
+    ),
   );
   const keys = pods.map(keyOf);
   await inParallel(pods, 16, (object) => cluster.api('POST', PODS, object));
   await eventually(() => keys.every((key) => claimedAt.has(key) && markedAt.has(key)), { timeoutMs: 60_000 });
   const marks = keys.map((key) => markedAt.get(key)!);
   const { batchIdle, batchMax } = DEFAULT_TIMINGS;
-  if (Math.max(...marks) - Math.min(...marks) > batchMax - batchIdle) console.log('  (the pods took more than one window to be marked)');
+  if (Math.max(...marks) - Math.min(...marks) > batchMax - batchIdle)
+    console.log('  (the pods took more than one window to be marked)');
   return Math.max(...keys.map((key) => claimedAt.get(key)!)) - Math.max(...marks) - batchIdle;
 }
 

@@ -16,14 +16,17 @@ const PLANS = 5;
 function serve(request: IncomingMessage, response: ServerResponse): void {
   const { pathname, searchParams: query } = new URL(request.url!, 'http://127.0.0.1');
   if (request.method !== 'GET') return void request.pipe(response);
-  if (query.has('watch')) return void setTimeout(() => response.end(), Number(query.get('timeoutSeconds')) * 1000).unref();
+  if (query.has('watch'))
+    return void setTimeout(() => response.end(), Number(query.get('timeoutSeconds')) * 1000).unref();
   if (!query.has('limit')) return void response.writeHead(404).end('{}');
   const collection = LARGE_CLUSTER.get(pathname.split('/').at(-1)!);
   const size = collection?.size ?? 0;
   const from = Number(query.get('continue'));
   const to = Math.min(size, from + Number(query.get('limit')));
   const items = Array.from({ length: to - from }, (_, offset) => collection!.at(from + offset));
-  response.end(JSON.stringify({ metadata: { resourceVersion: '1', continue: to < size ? String(to) : '' }, items }));
+  response.end(
+    JSON.stringify({ metadata: { resourceVersion: '1', continue: to < size ? String(to) : '' }, items }),
+  );
 }
 
 function kubeconfigFor(port: number): string {
@@ -53,10 +56,16 @@ try {
   writeFileSync(kubeconfig, kubeconfigFor(await listen(api, '127.0.0.1', 0)));
   writeFileSync(workspace.path('probe.cjs'), `if (process.argv.includes('controller')) {${PAUSE_PROBE}}`);
   const env = { NODE_OPTIONS: `--require ${JSON.stringify(workspace.path('probe.cjs'))}` };
-  const launch = () => launchServer(workspace, 'controller', { kubeconfig, env, flags: ['--mode=observe', '--timings=replan=1s'] });
+  const launch = () =>
+    launchServer(workspace, 'controller', {
+      kubeconfig,
+      env,
+      flags: ['--mode=observe', '--timings=replan=1s'],
+    });
   const startedAt = performance.now();
   const controller = new BanisterProcess(await launch(), launch);
-  const last = (label: string) => Number([...controller.logs().matchAll(new RegExp(`${label} ([\\d.]+)`, 'g'))].at(-1)?.[1]);
+  const last = (label: string) =>
+    Number([...controller.logs().matchAll(new RegExp(`${label} ([\\d.]+)`, 'g'))].at(-1)?.[1]);
   const endPhase = async () => {
     const pause = last('longest pause');
     controller.server.daemon.signal('SIGUSR2');
@@ -67,15 +76,32 @@ try {
   await controller.ready();
   const syncSeconds = (performance.now() - startedAt) / 1000;
   const syncPause = await endPhase();
-  await eventually(async () => (await controller.metric('karpenter_scheduler_scheduling_duration_seconds_count', { controller: 'provisioner' })) >= PLANS, { intervalMs: 2000 });
-  const [held, pending] = [await controller.metric('karpenter_pods_state'), await controller.metric('banister_pending_pods')];
-  if (held !== PODS + PENDING || pending !== PENDING) throw new Error(`it holds ${held} pods, and planned for ${pending}`);
-  const planSeconds = await controller.metric('karpenter_scheduler_scheduling_duration_seconds_sum', { controller: 'provisioner' });
-  const plans = await controller.metric('karpenter_scheduler_scheduling_duration_seconds_count', { controller: 'provisioner' });
+  await eventually(
+    async () =>
+      (await controller.metric('karpenter_scheduler_scheduling_duration_seconds_count', {
+        controller: 'provisioner',
+      })) >= PLANS,
+    { intervalMs: 2000 },
+  );
+  const [held, pending] = [
+    await controller.metric('karpenter_pods_state'),
+    await controller.metric('banister_pending_pods'),
+  ];
+  if (held !== PODS + PENDING || pending !== PENDING)
+    throw new Error(`it holds ${held} pods, and planned for ${pending}`);
+  const planSeconds = await controller.metric('karpenter_scheduler_scheduling_duration_seconds_sum', {
+    controller: 'provisioner',
+  });
+  const plans = await controller.metric('karpenter_scheduler_scheduling_duration_seconds_count', {
+    controller: 'provisioner',
+  });
   const planPause = await endPhase();
 
   console.log(`Controller with ${NODES} nodes, ${PODS} running pods and ${PENDING} pending`);
-  figure('peak resident memory, through the sync and the plans', last('peak kB') / 1024, { unit: 'MB', atMost: 500 });
+  figure('peak resident memory, through the sync and the plans', last('peak kB') / 1024, {
+    unit: 'MB',
+    atMost: 500,
+  });
   figure('longest event-loop pause while starting and syncing', syncPause, { unit: 'ms', atMost: 250 });
   figure('longest event-loop pause while planning and being scraped', planPause, { unit: 'ms' });
   figure('time to sync', syncSeconds, { unit: 's' });

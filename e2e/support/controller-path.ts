@@ -16,7 +16,12 @@ export function controllerPath(cluster: Cluster, controller: () => BanisterProce
     ];
     await cluster.apply([
       nodeClass('web'),
-      web.pool({ nodeClass: 'web', requirements, labels: { team: 'shop' }, spec: { limits: { cpu: '200' } } }),
+      web.pool({
+        nodeClass: 'web',
+        requirements,
+        labels: { team: 'shop' },
+        spec: { limits: { cpu: '200' } },
+      }),
       web.deployment({ replicas: 30, requests: { cpu: '1500m', memory: '1Gi' } }),
     ]);
     const pods = await web.running(30);
@@ -26,12 +31,21 @@ export function controllerPath(cluster: Cluster, controller: () => BanisterProce
     expect(await web.instances()).toHaveLength(nodes.length);
     for (const { metadata, spec, status } of await web.nodes()) {
       const claim = claims.find((claim) => claim.status.providerID === spec.providerID);
-      expect(claim.status).toMatchObject({ nodeName: metadata.name, allocatable: { pods: status.allocatable.pods } });
-      expect(metadata.labels).toMatchObject({ ...claim.metadata.labels, team: 'shop', 'karpenter.sh/initialized': 'true' });
+      expect(claim.status).toMatchObject({
+        nodeName: metadata.name,
+        allocatable: { pods: status.allocatable.pods },
+      });
+      expect(metadata.labels).toMatchObject({
+        ...claim.metadata.labels,
+        team: 'shop',
+        'karpenter.sh/initialized': 'true',
+      });
       expect(metadata.finalizers).toEqual(['karpenter.sh/termination']);
       expect(spec.taints).toBeUndefined();
     }
-    expect(await web.event('Planned')).toMatch(/on-demand, us-east-1[a-f], \$[\d.]+ an hour\) for \d+ pods?\. \w/);
+    expect(await web.event('Planned')).toMatch(
+      /on-demand, us-east-1[a-f], \$[\d.]+ an hour\) for \d+ pods?\. \w/,
+    );
     expect(await web.event('Nominated')).toMatch(/nodeclaim\/web-/);
   });
 
@@ -41,7 +55,8 @@ export function controllerPath(cluster: Cluster, controller: () => BanisterProce
     await eventually(async () => {
       const pool = await cluster.api('GET', `${POOLS}/web`);
       expect(pool.status).toMatchObject({ nodes: nodes.length, resources: { cpu: String(cores) } });
-      for (const type of ['Ready', 'NodeRegistrationHealthy']) expect(conditionIn(pool, type).status).toBe('True');
+      for (const type of ['Ready', 'NodeRegistrationHealthy'])
+        expect(conditionIn(pool, type).status).toBe('True');
     });
     const resolved = await cluster.api('GET', `${CLASSES}/web`);
     expect(conditionIn(resolved, 'Ready').status).toBe('True');
@@ -70,7 +85,9 @@ export function controllerPath(cluster: Cluster, controller: () => BanisterProce
     expect(namesOf(await solo.nodes())).not.toContain(status.nodeName);
     expect(await solo.instances()).toHaveLength(1);
     await eventually(async () =>
-      expect(await controller().metric('karpenter_nodeclaims_terminated_total', { nodepool: 'solo' })).toBe(1),
+      expect(await controller().metric('karpenter_nodeclaims_terminated_total', { nodepool: 'solo' })).toBe(
+        1,
+      ),
     );
   });
 

@@ -31,12 +31,18 @@ export class Fleet {
 
   /** Never consolidated, unless `spec` says otherwise. */
   pool(options: PoolOptions = {}): Json {
-    return nodePool(this.name, { ...options, spec: { disruption: { consolidateAfter: 'Never' }, ...options.spec } });
+    return nodePool(this.name, {
+      ...options,
+      spec: { disruption: { consolidateAfter: 'Never' }, ...options.spec },
+    });
   }
 
   /** What a pod needs to run on this pool alone. */
   placed(options: WorkloadOptions = {}): WorkloadOptions {
-    return { ...options, podSpec: { nodeSelector: { 'karpenter.sh/nodepool': this.name }, ...options.podSpec } };
+    return {
+      ...options,
+      podSpec: { nodeSelector: { 'karpenter.sh/nodepool': this.name }, ...options.podSpec },
+    };
   }
 
   deployment(options: WorkloadOptions = {}): Json {
@@ -65,7 +71,9 @@ export class Fleet {
   running(count: number, app = this.name): Promise<Json[]> {
     return eventually(async () => {
       const pods = await this.pods(app);
-      const running = pods.filter(({ metadata, status }) => status.phase === 'Running' && !metadata.deletionTimestamp);
+      const running = pods.filter(
+        ({ metadata, status }) => status.phase === 'Running' && !metadata.deletionTimestamp,
+      );
       if (pods.length === count && running.length === count) return pods;
       throw new Error(`${app}: ${running.length} of ${pods.length} pods run, and ${count} should`);
     });
@@ -76,7 +84,8 @@ export class Fleet {
     return eventually(async () => {
       const claims = await this.claims();
       const conditions = claims.map((claim) => conditionIn(claim, type));
-      if (claims.length === count && conditions.every((condition) => condition?.status === 'True')) return claims;
+      if (claims.length === count && conditions.every((condition) => condition?.status === 'True'))
+        return claims;
       throw new Error(`${this.name}: wanted ${count} claims ${type}, found ${JSON.stringify(conditions)}`);
     });
   }
@@ -85,7 +94,8 @@ export class Fleet {
   async gone(): Promise<void> {
     await eventually(async () => {
       const left = await Promise.all([this.claims(), this.nodes(), this.instances()]);
-      if (left.flat().length > 0) throw new Error(`claims, nodes, instances left: ${left.map(({ length }) => length)}`);
+      if (left.flat().length > 0)
+        throw new Error(`claims, nodes, instances left: ${left.map(({ length }) => length)}`);
     });
   }
 
@@ -113,7 +123,10 @@ export async function injectFaults(cluster: Cluster, data: Record<string, string
 }
 
 /** Waits until the controller has planned `times` more, which it does only while a pod waits. */
-export async function afterPlans(controller: { metric(name: string): Promise<number> }, times = 2): Promise<void> {
+export async function afterPlans(
+  controller: { metric(name: string): Promise<number> },
+  times = 2,
+): Promise<void> {
   const plans = () => controller.metric('karpenter_scheduler_scheduling_duration_seconds_count');
   const before = await plans();
   await eventually(async () => (await plans()) >= before + times);

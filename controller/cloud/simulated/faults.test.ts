@@ -5,7 +5,12 @@ import { changedConditions } from './kubelet-reports.js';
 
 test('noCapacity takes globs, and parts left off match anything', () => {
   const faults = parseFaults({ noCapacity: 'c5.*, */us-east-1a\n*/*/spot' });
-  const keys = ['c5.large/us-east-1b/on-demand', 'm5.large/us-east-1a/on-demand', 'm5.large/us-east-1b/spot', 'm5.large/us-east-1b/on-demand'];
+  const keys = [
+    'c5.large/us-east-1b/on-demand',
+    'm5.large/us-east-1a/on-demand',
+    'm5.large/us-east-1b/spot',
+    'm5.large/us-east-1b/on-demand',
+  ];
   expect(keys.map((key) => faults.hasCapacity(key))).toEqual([false, false, false, true]);
 });
 
@@ -25,7 +30,10 @@ test.each([
 
 test('an unhealthy annotation fails one condition until it is removed', () => {
   const node: Node = { metadata: {}, status: { conditions: [{ type: 'Ready', status: 'True' }] } };
-  const annotated = (value: string) => ({ ...node, metadata: { annotations: { 'simulator.banister.dev/unhealthy': value } } });
+  const annotated = (value: string) => ({
+    ...node,
+    metadata: { annotations: { 'simulator.banister.dev/unhealthy': value } },
+  });
   expect(changedConditions(node, true)).toEqual([]);
   expect(changedConditions(annotated('true'), true)).toMatchObject([{ type: 'Ready', status: 'False' }]);
   const failed = changedConditions(annotated('StorageReady'), true);

@@ -72,10 +72,12 @@ export function machineFor(
     },
     joinsAt: joinDelay === null ? null : launchedAt + joinDelay,
     labels: {
-...claim.metadata.labels, ...type.labels, ...offeringLabels(offering),
-// Or registration would put the startup taints of a Custom AMI back.
-...(faults.clearStartupTaints && { [LABEL.doNotSyncTaints]: 'true' }),
-},
+      ...claim.metadata.labels,
+      ...type.labels,
+      ...offeringLabels(offering),
+      // Or registration would put the startup taints of a Custom AMI back.
+      ...(faults.clearStartupTaints && { [LABEL.doNotSyncTaints]: 'true' }),
+    },
     taints: [...(claim.spec.taints ?? []), ...startupTaints, UNREGISTERED_TAINT],
     capacity: formatResources(type.capacity),
     allocatable: formatResources(type.allocatable),

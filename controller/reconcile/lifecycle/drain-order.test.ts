@@ -4,8 +4,13 @@ import { currentWave, graceSeconds, isDrainable, isDue } from './drain-order.js'
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');
 const at = (seconds: number) => new Date(NOW + seconds * 1000).toISOString();
-const ownedBy = (kind: string) => ({ ownerReferences: [{ apiVersion: 'v1', kind, name: 'o', uid: 'u', controller: true }] });
-const pod = (metadata: ObjectMeta = {}, spec: Partial<PodSpec> = {}): Pod => ({ metadata, spec: { containers: [], ...spec } });
+const ownedBy = (kind: string) => ({
+  ownerReferences: [{ apiVersion: 'v1', kind, name: 'o', uid: 'u', controller: true }],
+});
+const pod = (metadata: ObjectMeta = {}, spec: Partial<PodSpec> = {}): Pod => ({
+  metadata,
+  spec: { containers: [], ...spec },
+});
 
 test('pods leave in the order ordinary, daemon, critical, critical daemon', () => {
   const critical = { priorityClassName: 'system-node-critical' };
@@ -25,7 +30,11 @@ test.each<[string, Pod, boolean]>([
 
 test('a pod is deleted early enough to get its own grace period, and never by force', () => {
   const slow = pod({}, { terminationGracePeriodSeconds: 300 });
-  expect([301, 300, Infinity].map((seconds) => isDue(slow, NOW, NOW + seconds * 1000))).toEqual([false, true, false]);
+  expect([301, 300, Infinity].map((seconds) => isDue(slow, NOW, NOW + seconds * 1000))).toEqual([
+    false,
+    true,
+    false,
+  ]);
   expect([120, 0, -5].map((seconds) => graceSeconds(NOW, NOW + seconds * 1000))).toEqual([120, 1, 1]);
 });
 

@@ -22,7 +22,8 @@ export function currentWave(pods: readonly Pod[]): Pod[] {
 /** Whether a pod must be deleted now to get its own grace period before the node's deadline. */
 export function isDue({ metadata, spec }: Pod, now: number, deadline: number): boolean {
   // A deletion time is rounded to the second, and a shorter grace period than one is a forced deletion.
-  if (metadata.deletionTimestamp) return Date.parse(metadata.deletionTimestamp) > Math.max(deadline, now) + 2 * SECOND;
+  if (metadata.deletionTimestamp)
+    return Date.parse(metadata.deletionTimestamp) > Math.max(deadline, now) + 2 * SECOND;
   return now >= deadline - (spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS) * SECOND;
 }
 

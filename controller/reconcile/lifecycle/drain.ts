@@ -77,7 +77,9 @@ export class Drainer {
     try {
       const outcome = await client.evict(pod.metadata, { uid: pod.metadata.uid });
       if (outcome === 'evicted') events.normal(pod, 'Evicted', `Node ${pod.spec.nodeName} is being removed`);
-      return outcome === 'blocked' ? `is held by PodDisruptionBudget ${budgets || 'or an admission policy'}` : undefined;
+      return outcome === 'blocked'
+        ? `is held by PodDisruptionBudget ${budgets || 'or an admission policy'}`
+        : undefined;
     } catch (error) {
       // One pod that cannot be evicted, such as one under two budgets, must not hold up the others.
       return `cannot be evicted: ${messageOf(error)}${budgets && ` (PodDisruptionBudgets: ${budgets})`}`;
@@ -89,7 +91,11 @@ export class Drainer {
     const options = { uid: pod.metadata.uid, gracePeriodSeconds: graceSeconds(this.context.now(), deadline) };
     try {
       await client.delete(RESOURCES.pods, pod.metadata, options);
-      events.warning(pod, 'Disrupted', `Deleted: the termination grace period of Node ${pod.spec.nodeName} is ending`);
+      events.warning(
+        pod,
+        'Disrupted',
+        `Deleted: the termination grace period of Node ${pod.spec.nodeName} is ending`,
+      );
     } catch (error) {
       // The node goes at its deadline even if an admission policy protects the pod.
       if (!isConflict(error)) events.warning(pod, 'FailedDelete', messageOf(error));
@@ -97,6 +103,8 @@ export class Drainer {
   }
 
   private budgetsOf({ metadata }: Pod): PodDisruptionBudget[] {
-    return this.context.state.budgets.list(metadata.namespace).filter(({ spec }) => selects(spec?.selector, metadata.labels));
+    return this.context.state.budgets
+      .list(metadata.namespace)
+      .filter(({ spec }) => selects(spec?.selector, metadata.labels));
   }
 }

@@ -24,12 +24,16 @@ export const initialize: Step = async (context, claim) => {
   return undefined;
 };
 
-export function whyNotInitialized({ spec }: NodeClaim, node: Node): { reason: string; message: string } | undefined {
+export function whyNotInitialized(
+  { spec }: NodeClaim,
+  node: Node,
+): { reason: string; message: string } | undefined {
   if (!hasCondition(node, 'Ready')) return { reason: 'NodeNotReady', message: 'the node is not Ready' };
   const taint = node.spec?.taints?.find(
     (taint) => isStartingTaint(taint) || spec.startupTaints?.some((startup) => isSameTaint(startup, taint)),
   );
-  if (taint) return { reason: 'StartupTaintsExist', message: `the node still has the taint ${formatTaint(taint)}` };
+  if (taint)
+    return { reason: 'StartupTaintsExist', message: `the node still has the taint ${formatTaint(taint)}` };
   const allocatable = parseResources(node.status?.allocatable);
   const [missing] =
     Object.entries(parseResources(spec.resources?.requests)).find(

@@ -26,7 +26,8 @@ export const launch: Step = async (context, claim) => {
   const nodeClass = state.nodeClasses.get(name);
   const usable = state.usable(nodeClass);
   if (usable) return launchFrom(context, claim, usable);
-  const isHopeless = !nodeClass || isDeleting(nodeClass) || conditionOf(nodeClass, 'Ready')?.status === 'False';
+  const isHopeless =
+    !nodeClass || isDeleting(nodeClass) || conditionOf(nodeClass, 'Ready')?.status === 'False';
   const message = `EC2NodeClass ${quote(name)} is ${nodeClass ? 'not Ready' : 'missing'}`;
   if (isHopeless || isOverdue(context, claim)) return giveUp(context, claim, 'nodeclass_not_ready', message);
   await patchStatus(context, state.nodeClaims, claim, {}, notLaunched('NodeClassNotReady', message));
@@ -44,7 +45,12 @@ async function launchFrom(context: Context, claim: NodeClaim, usable: UsableClas
   return recordLaunch(context, claim, launched.instance, usable.catalog);
 }
 
-async function handleFailure(context: Context, claim: NodeClaim, catalog: Catalog, error: unknown): Promise<undefined> {
+async function handleFailure(
+  context: Context,
+  claim: NodeClaim,
+  catalog: Catalog,
+  error: unknown,
+): Promise<undefined> {
   const { state, events, timings } = context;
   const message = messageOf(error);
   if (error instanceof NoCapacityError) {
@@ -55,7 +61,12 @@ async function handleFailure(context: Context, claim: NodeClaim, catalog: Catalo
   }
   if (isOverdue(context, claim)) {
     await recordJoinFailure(context, claim);
-    return giveUp(context, claim, 'launch_timeout', `no launch in ${formatDuration(timings.launchTimeout)}: ${message}`);
+    return giveUp(
+      context,
+      claim,
+      'launch_timeout',
+      `no launch in ${formatDuration(timings.launchTimeout)}: ${message}`,
+    );
   }
   events.warning(claim, 'LaunchFailed', message);
   await patchStatus(context, state.nodeClaims, claim, {}, notLaunched('LaunchFailed', message));
@@ -68,7 +79,12 @@ const GIVE_UP_EVENTS = {
   launch_timeout: 'LaunchTimeout',
 };
 
-async function giveUp(context: Context, claim: NodeClaim, reason: keyof typeof GIVE_UP_EVENTS, message: string): Promise<undefined> {
+async function giveUp(
+  context: Context,
+  claim: NodeClaim,
+  reason: keyof typeof GIVE_UP_EVENTS,
+  message: string,
+): Promise<undefined> {
   context.events.warning(claim, GIVE_UP_EVENTS[reason], message);
   context.logger.warn({ nodeClaim: nameOf(claim), cause: message }, 'cannot launch');
   await deleteClaim(context, claim, reason);
@@ -88,18 +104,36 @@ function offeringsOf(claim: NodeClaim, catalog: Catalog): string[] {
   );
 }
 
-async function recordLaunch(context: Context, claim: NodeClaim, instance: Instance, catalog: Catalog): Promise<NodeClaim> {
+async function recordLaunch(
+  context: Context,
+  claim: NodeClaim,
+  instance: Instance,
+  catalog: Catalog,
+): Promise<NodeClaim> {
   const { state, events, logger } = context;
   const { providerId, instanceType, capacityType, zone, imageId } = instance;
   const type = catalog.byName.get(instanceType);
   const labels = labelsOf(claim, instance, catalog);
   const labelled = await patch(context, state.nodeClaims, claim, { metadata: { labels } });
-  const size = type && { capacity: formatResources(type.capacity), allocatable: formatResources(type.allocatable) };
-  const waiting = { status: 'Unknown', reason: 'NodeNotFound', message: 'the instance has not joined the cluster yet' } as const;
-  const launched = await patchStatus(context, state.nodeClaims, labelled, { providerID: providerId, imageID: imageId, ...size }, [
-    { type: 'Launched', status: 'True' },
-    ...['Registered', 'Initialized', 'Ready'].map((type) => ({ type, ...waiting })),
-  ]);
+  const size = type && {
+    capacity: formatResources(type.capacity),
+    allocatable: formatResources(type.allocatable),
+  };
+  const waiting = {
+    status: 'Unknown',
+    reason: 'NodeNotFound',
+    message: 'the instance has not joined the cluster yet',
+  } as const;
+  const launched = await patchStatus(
+    context,
+    state.nodeClaims,
+    labelled,
+    { providerID: providerId, imageID: imageId, ...size },
+    [
+      { type: 'Launched', status: 'True' },
+      ...['Registered', 'Initialized', 'Ready'].map((type) => ({ type, ...waiting })),
+    ],
+  );
   events.normal(claim, 'Launched', `${instanceType} (${capacityType}, ${zone}): ${providerId}`);
   logger.info({ nodeClaim: nameOf(claim), providerId, instanceType, capacityType, zone }, 'launched');
   return launched;
@@ -109,7 +143,10 @@ function labelsOf(claim: NodeClaim, instance: Instance, catalog: Catalog): Label
   const { instanceType, zone, capacityType, reservation } = instance;
   const type = catalog.byName.get(instanceType);
   const offering = type?.offerings.find(
-    (offered) => offered.zone === zone && offered.capacityType === capacityType && offered.reservation?.id === reservation?.id,
+    (offered) =>
+      offered.zone === zone &&
+      offered.capacityType === capacityType &&
+      offered.reservation?.id === reservation?.id,
   );
   // The plan took these on trust. Without them, the pods that asked for them would never bind.
   const trusted = [...Requirements.of(claim.spec.requirements)]

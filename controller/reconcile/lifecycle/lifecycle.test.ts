@@ -8,7 +8,11 @@ import { unclaimed } from './orphans.js';
 const nodeClassRef = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' };
 const claim = (name: string, providerID?: string): NodeClaim => ({
   metadata: { name },
-  spec: { nodeClassRef, requirements: [], resources: { requests: { cpu: '1', 'nvidia.com/gpu': '1', 'example.com/none': '0' } } },
+  spec: {
+    nodeClassRef,
+    requirements: [],
+    resources: { requests: { cpu: '1', 'nvidia.com/gpu': '1', 'example.com/none': '0' } },
+  },
   status: { providerID },
 });
 
@@ -16,7 +20,9 @@ test('an instance is unclaimed unless a claim has its ID, or has its name and no
   const instance = (providerId: string, nodeClaim?: string) => ({ providerId, nodeClaim }) as Instance;
   const strays = [instance('twin', 'launched'), instance('lost', 'deleted'), instance('untagged')];
   const claimed = [instance('first', 'launched'), instance('fresh', 'launching')];
-  expect(unclaimed([...claimed, ...strays], [claim('launched', 'first'), claim('launching')])).toEqual(strays);
+  expect(unclaimed([...claimed, ...strays], [claim('launched', 'first'), claim('launching')])).toEqual(
+    strays,
+  );
 });
 
 test.each([

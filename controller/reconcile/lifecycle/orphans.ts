@@ -42,7 +42,9 @@ async function collectInstances(context: Context, instances: Instance[]): Promis
 export function unclaimed(instances: readonly Instance[], claims: readonly NodeClaim[]): Instance[] {
   const providerIds = new Set(claims.map(({ status }) => status?.providerID));
   const launching = new Set(claims.filter(({ status }) => !status?.providerID).map(nameOf));
-  return instances.filter(({ providerId, nodeClaim = '' }) => !providerIds.has(providerId) && !launching.has(nodeClaim));
+  return instances.filter(
+    ({ providerId, nodeClaim = '' }) => !providerIds.has(providerId) && !launching.has(nodeClaim),
+  );
 }
 
 async function collectClaims(context: Context, listed: ReadonlySet<string>): Promise<void> {
@@ -57,7 +59,11 @@ async function collectClaims(context: Context, listed: ReadonlySet<string>): Pro
   });
 }
 
-async function whatIsLost(context: Context, claim: NodeClaim, listed: ReadonlySet<string>): Promise<string | undefined> {
+async function whatIsLost(
+  context: Context,
+  claim: NodeClaim,
+  listed: ReadonlySet<string>,
+): Promise<string | undefined> {
   const { state, client, cloud } = context;
   const { providerID = '', nodeName } = claim.status ?? {};
   const cached = state.nodeOf(claim);

@@ -41,7 +41,9 @@ async function waitForNode(context: Context, claim: NodeClaim): Promise<number |
 }
 
 function isRegistered({ metadata }: Node): boolean {
-  return metadata.labels?.[LABEL.registered] === 'true' && !!metadata.finalizers?.includes(TERMINATION_FINALIZER);
+  return (
+    metadata.labels?.[LABEL.registered] === 'true' && !!metadata.finalizers?.includes(TERMINATION_FINALIZER)
+  );
 }
 
 async function takeOver(context: Context, claim: NodeClaim, node: Node): Promise<void> {

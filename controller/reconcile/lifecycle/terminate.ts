@@ -34,7 +34,10 @@ export class Terminator {
     }
     if (!(await this.endInstancesOf(claim))) {
       const done = ['Drained', 'VolumesDetached', 'InstanceTerminating'];
-      await this.report(claim, done.map((type) => ({ type, status: 'True' })));
+      await this.report(
+        claim,
+        done.map((type) => ({ type, status: 'True' })),
+      );
       return timings.instancePoll;
     }
     await this.release(state.nodeOf(claim));
@@ -130,7 +133,10 @@ export class Terminator {
     const { state, metrics } = this.context;
     const kept = node && (await remove(this.context, state.nodes, node));
     if (!kept || !(await removeFinalizer(this.context, state.nodes, kept, TERMINATION_FINALIZER))) return;
-    metrics.nodesTerminated.inc({ nodepool: poolNameOf(kept), zone: kept.metadata.labels?.[LABEL.zone] ?? '' });
+    metrics.nodesTerminated.inc({
+      nodepool: poolNameOf(kept),
+      zone: kept.metadata.labels?.[LABEL.zone] ?? '',
+    });
   }
 
   private async releaseClaim(claim: NodeClaim): Promise<void> {

@@ -36,7 +36,8 @@ const GAUGES: ClusterGauge[] = [
     name: 'karpenter_nodepools_limit',
     help: "A pool's limits.",
     labelNames: BY_RESOURCE,
-    samples: (state) => poolsOf(state).flatMap((pool) => byResource(nameOf(pool), parseResources(pool.spec.limits))),
+    samples: (state) =>
+      poolsOf(state).flatMap((pool) => byResource(nameOf(pool), parseResources(pool.spec.limits))),
   },
   {
     name: 'karpenter_pods_state',
@@ -49,13 +50,16 @@ const GAUGES: ClusterGauge[] = [
     help: "What a pool's nodes have for pods.",
     labelNames: BY_RESOURCE,
     samples: (state) =>
-      claimsOf(state).flatMap((claim) => byResource(poolNameOf(claim), parseResources(state.nodeOf(claim)?.status?.allocatable))),
+      claimsOf(state).flatMap((claim) =>
+        byResource(poolNameOf(claim), parseResources(state.nodeOf(claim)?.status?.allocatable)),
+      ),
   },
   {
     name: 'banister_nodes_requested',
     help: "What the pods on a pool's nodes ask for.",
     labelNames: BY_RESOURCE,
-    samples: (state) => claimsOf(state).flatMap((claim) => byResource(poolNameOf(claim), requestedOn(state, claim))),
+    samples: (state) =>
+      claimsOf(state).flatMap((claim) => byResource(poolNameOf(claim), requestedOn(state, claim))),
   },
   {
     name: 'banister_hourly_spend_dollars',
@@ -75,7 +79,11 @@ const GAUGES: ClusterGauge[] = [
 ];
 
 /** Only the leader reports them, so that a sum over replicas counts nothing twice. */
-export function registerClusterGauges(registry: Registry, state: ClusterState, isLeading: () => boolean): void {
+export function registerClusterGauges(
+  registry: Registry,
+  state: ClusterState,
+  isLeading: () => boolean,
+): void {
   for (const gauge of GAUGES) {
     const { name, help, labelNames } = gauge;
     const collect = function (this: Gauge): void {
@@ -116,19 +124,30 @@ function requestedOn(state: ClusterState, claim: NodeClaim): Resources {
 }
 
 function spendOf(state: ClusterState, claim: NodeClaim): Sample[] {
-  const { [LABEL.instanceType]: type = '', [LABEL.zone]: zone, [LABEL.capacityType]: capacityType = '' } = claim.metadata.labels ?? {};
+  const {
+    [LABEL.instanceType]: type = '',
+    [LABEL.zone]: zone,
+    [LABEL.capacityType]: capacityType = '',
+  } = claim.metadata.labels ?? {};
   // Nodes cost money also while their class is not Ready.
   const { market } = state;
-  const catalog = state.usableClasses.get(claim.spec.nodeClassRef.name)?.catalog ?? (market && catalogFor(market));
+  const catalog =
+    state.usableClasses.get(claim.spec.nodeClassRef.name)?.catalog ?? (market && catalogFor(market));
   const offerings = catalog?.byName.get(type)?.offerings;
-  const offering = offerings?.find((offered) => offered.zone === zone && offered.capacityType === capacityType);
+  const offering = offerings?.find(
+    (offered) => offered.zone === zone && offered.capacityType === capacityType,
+  );
   if (!offering || !claim.status?.providerID) return [];
   return [[{ nodepool: poolNameOf(claim), capacity_type: capacityType }, offering.price]];
 }
 
 function* podStates(state: ClusterState): Generator<Sample> {
   for (const node of [undefined, ...state.nodes.list()]) {
-    const { [LABEL.nodePool]: nodepool = '', [LABEL.zone]: zone = '', [LABEL.capacityType]: capacityType = '' } = node?.metadata.labels ?? {};
+    const {
+      [LABEL.nodePool]: nodepool = '',
+      [LABEL.zone]: zone = '',
+      [LABEL.capacityType]: capacityType = '',
+    } = node?.metadata.labels ?? {};
     const counts = new Map<string, number>();
     for (const pod of state.podsOn(node ? nameOf(node) : '')) {
       const key = `${pod.status?.phase ?? 'Pending'} ${hasCondition(pod, 'Ready')}`;
@@ -136,7 +155,10 @@ function* podStates(state: ClusterState): Generator<Sample> {
     }
     for (const [key, count] of counts) {
       const [phase = '', ready = ''] = key.split(' ');
-      yield [{ phase, ready, scheduled: String(node !== undefined), nodepool, capacity_type: capacityType, zone }, count];
+      yield [
+        { phase, ready, scheduled: String(node !== undefined), nodepool, capacity_type: capacityType, zone },
+        count,
+      ];
     }
   }
 }

@@ -8,7 +8,15 @@ import { classHash, HASH_ANNOTATION, HASH_VERSION } from '../../plan/hashes.js';
 import { isOwnClaim } from '../claims.js';
 import type { Context } from '../context.js';
 import { inParallel, onChange, queueFor, reportFailure } from '../running.js';
-import { addFinalizer, annotate, type ConditionChange, patchStatus, readiness, removeFinalizer, withConditions } from '../writes.js';
+import {
+  addFinalizer,
+  annotate,
+  type ConditionChange,
+  patchStatus,
+  readiness,
+  removeFinalizer,
+  withConditions,
+} from '../writes.js';
 
 const FINALIZER = 'karpenter.k8s.aws/termination';
 const AT_ONCE = 4;
@@ -20,7 +28,13 @@ const CONDITIONS = [
   'CapacityReservationsReady',
   'ValidationSucceeded',
 ];
-const NOTHING_RESOLVED = { amis: null, subnets: null, securityGroups: null, capacityReservations: null, instanceProfile: null };
+const NOTHING_RESOLVED = {
+  amis: null,
+  subnets: null,
+  securityGroups: null,
+  capacityReservations: null,
+  instanceProfile: null,
+};
 
 /** Before a term's first plan, which would otherwise take every pool for not Ready. */
 export async function resolveClassesOnce(context: Context): Promise<void> {
@@ -32,13 +46,18 @@ export async function resolveClassesOnce(context: Context): Promise<void> {
 
 export function nodeClasses(context: Context): Promise<void> {
   const { state, timings } = context;
-  const queue = queueFor(context, { name: 'nodeclasses', concurrency: AT_ONCE, reconcile: (name) => reconcile(context, name) });
+  const queue = queueFor(context, {
+    name: 'nodeclasses',
+    concurrency: AT_ONCE,
+    reconcile: (name) => reconcile(context, name),
+  });
   for (const nodeClass of state.nodeClasses.list()) {
     queue.addAfter(nameOf(nodeClass), state.usable(nodeClass) ? timings.refresh : 0);
   }
   onChange(context, state.nodeClasses, (current, previous, { name = '' }) => {
     const { uid, generation } = previous?.metadata ?? {};
-    if (!current || current.metadata.generation !== generation || current.metadata.uid !== uid) queue.add(name);
+    if (!current || current.metadata.generation !== generation || current.metadata.uid !== uid)
+      queue.add(name);
   });
   return queue.run(context.signal);
 }
@@ -60,7 +79,13 @@ async function reconcile(context: Context, name: string): Promise<number | undef
   else state.usableClasses.delete(name);
   for (const { reason, message } of resolved.problems) context.events.warning(nodeClass, reason, message);
   if (mode === 'active') {
-    await patchStatus(context, state.nodeClasses, nodeClass, { ...NOTHING_RESOLVED, ...resolved.status }, conditions);
+    await patchStatus(
+      context,
+      state.nodeClasses,
+      nodeClass,
+      { ...NOTHING_RESOLVED, ...resolved.status },
+      conditions,
+    );
   }
   return resolved.problems.length === 0 ? timings.refresh : timings.refresh / 4;
 }
@@ -99,7 +124,12 @@ function conditionsOf({ problems }: ResolvedClass): ConditionChange[] {
   const parts = [...types].map((type): ConditionChange => {
     const own = problems.filter(({ condition }) => condition === type);
     if (own.length === 0) return { type, status: 'True' };
-    return { type, status: 'False', reason: own[0]?.reason, message: own.map(({ message }) => message).join('; ') };
+    return {
+      type,
+      status: 'False',
+      reason: own[0]?.reason,
+      message: own.map(({ message }) => message).join('; '),
+    };
   });
   return [...parts, readiness(parts)];
 }
@@ -109,9 +139,13 @@ async function release(context: Context, nodeClass: NodeClass): Promise<number |
   const { state, cloud, events, timings } = context;
   if (!nodeClass.metadata.finalizers?.includes(FINALIZER)) return undefined;
   state.assertFresh();
-  const users = state.nodeClaims.list().filter((claim) => isOwnClaim(claim) && claim.spec.nodeClassRef.name === nameOf(nodeClass));
+  const users = state.nodeClaims
+    .list()
+    .filter((claim) => isOwnClaim(claim) && claim.spec.nodeClassRef.name === nameOf(nodeClass));
   const notReady = (reason: string, message: string): Promise<NodeClass> =>
-    patchStatus(context, state.nodeClasses, nodeClass, {}, [{ type: 'Ready', status: 'False', reason, message }]);
+    patchStatus(context, state.nodeClasses, nodeClass, {}, [
+      { type: 'Ready', status: 'False', reason, message },
+    ]);
   if (users.length > 0) {
     const message = `it is being deleted, and waits for NodeClaims ${listSome(users.map(nameOf).sort())}`;
     events.normal(nodeClass, 'WaitingOnNodeClaimTermination', message);

@@ -60,22 +60,31 @@ function validation(pool: NodePool): ConditionChange {
 function classReadiness(pool: NodePool, nodeClass: NodeClass | undefined): ConditionChange {
   const type = 'NodeClassReady';
   const named = `EC2NodeClass ${quote(pool.spec.template.spec.nodeClassRef.name)}`;
-  if (!nodeClass) return { type, status: 'False', reason: 'NodeClassNotFound', message: `${named} does not exist` };
+  if (!nodeClass)
+    return { type, status: 'False', reason: 'NodeClassNotFound', message: `${named} does not exist` };
   if (isDeleting(nodeClass)) {
     return { type, status: 'False', reason: 'NodeClassTerminating', message: `${named} is being deleted` };
   }
-  const { status = 'Unknown', message = 'it has not been resolved yet' } = conditionOf(nodeClass, 'Ready') ?? {};
+  const { status = 'Unknown', message = 'it has not been resolved yet' } =
+    conditionOf(nodeClass, 'Ready') ?? {};
   if (status === 'True') return { type, status };
   return { type, status, reason: 'NodeClassNotReady', message: `${named} is not Ready: ${message}` };
 }
 
-function registrationHealth(context: Context, pool: NodePool, nodeClass: NodeClass | undefined): ConditionChange {
+function registrationHealth(
+  context: Context,
+  pool: NodePool,
+  nodeClass: NodeClass | undefined,
+): ConditionChange {
   const type = 'NodeRegistrationHealthy';
   const failures = joinFailuresOf(pool, nodeClass);
   if (failures) {
-    const message = whyPaused(failures, context.now()) ?? `its nodes failed to join ${count(failures.rounds, 'time')} in a row`;
+    const message =
+      whyPaused(failures, context.now()) ??
+      `its nodes failed to join ${count(failures.rounds, 'time')} in a row`;
     return { type, status: 'False', reason: 'RegistrationFailed', message };
   }
-  if (conditionOf(pool, type)?.status === 'True' || hasJoinedNode(context, pool)) return { type, status: 'True' };
+  if (conditionOf(pool, type)?.status === 'True' || hasJoinedNode(context, pool))
+    return { type, status: 'True' };
   return { type, status: 'Unknown', reason: 'AwaitingRegistration', message: 'no node has joined yet' };
 }

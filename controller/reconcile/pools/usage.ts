@@ -10,6 +10,8 @@ export function usageOf(state: ClusterState, pool: NodePool): Resources {
   return state
     .claimsOfPool(nameOf(pool))
     .filter((claim) => claim.status?.providerID && !isDeleting(claim))
-    .map((claim) => parseResources({ ...claim.status?.capacity, ...state.nodeOf(claim)?.status?.capacity, nodes: 1 }))
+    .map((claim) =>
+      parseResources({ ...claim.status?.capacity, ...state.nodeOf(claim)?.status?.capacity, nodes: 1 }),
+    )
     .reduce(addResources, NOTHING);
 }

@@ -19,5 +19,7 @@ test.each([
 test('closes with no trigger when it is time to plan again, or to stop', async () => {
   const timings = { batchIdle: NEVER, batchMax: NEVER };
   await expect(new BatchWindow({ ...timings, replan: 5 }).closed(signal)).resolves.toBeUndefined();
-  await expect(new BatchWindow({ ...timings, replan: NEVER }).closed(AbortSignal.timeout(5))).resolves.toBeUndefined();
+  await expect(
+    new BatchWindow({ ...timings, replan: NEVER }).closed(AbortSignal.timeout(5)),
+  ).resolves.toBeUndefined();
 });

@@ -20,7 +20,9 @@ export async function provisioner(context: Context): Promise<void> {
   triggerOnChanges(context, window);
   window.trigger();
   for (await window.closed(signal); !signal.aborted; await window.closed(signal)) {
-    await context.exclusively(() => provisionOnce(context)).catch((error: unknown) => reportFailure(context, 'provisioner', error));
+    await context
+      .exclusively(() => provisionOnce(context))
+      .catch((error: unknown) => reportFailure(context, 'provisioner', error));
   }
   reportPlan(context, EMPTY_PLAN);
 }
@@ -60,13 +62,18 @@ async function provisionOnce(context: Context): Promise<void> {
 }
 
 /** Events wait until every claim is made, so that they do not slow the launches. */
-export async function launchAll(context: Context, launches: readonly Launch[], reason: string): Promise<void> {
+export async function launchAll(
+  context: Context,
+  launches: readonly Launch[],
+  reason: string,
+): Promise<void> {
   const created: [Launch, string][] = [];
   try {
     await inParallel(launches, CREATES_AT_ONCE, async (launch) => {
       const claim = await createClaim(context, launch, reason).catch((error: unknown) => {
         const pool = context.state.nodePools.get(launch.nodePool);
-        if (pool) context.events.warning(pool, 'FailedCreate', `cannot create a NodeClaim: ${messageOf(error)}`);
+        if (pool)
+          context.events.warning(pool, 'FailedCreate', `cannot create a NodeClaim: ${messageOf(error)}`);
         throw error;
       });
       created.push([launch, nameOf(claim)]);

@@ -30,11 +30,14 @@ export function staticPools(context: Context): Promise<void> {
 
 async function scale(context: Context): Promise<void> {
   const { state, client, signal } = context;
-  const pools = state.nodePools.list().filter((pool) => isStaticPool(pool) && isEc2Pool(pool) && !isDeleting(pool));
+  const pools = state.nodePools
+    .list()
+    .filter((pool) => isStaticPool(pool) && isEc2Pool(pool) && !isDeleting(pool));
   if (pools.length === 0) return;
   await state.catchUpOnClaims(client);
   state.assertFresh();
-  for (const claim of pools.flatMap((pool) => surplusOf(context, pool))) await deleteClaim(context, claim, 'deprovisioned');
+  for (const claim of pools.flatMap((pool) => surplusOf(context, pool)))
+    await deleteClaim(context, claim, 'deprovisioned');
   if (pools.every((pool) => liveClaims(context, pool).length >= (pool.spec.replicas ?? 0))) return;
   const cluster = await runWork(readCluster(state.snapshot()), signal);
   await launchAll(context, staticLaunches(cluster), 'provisioned');
@@ -63,6 +66,8 @@ function costOfLosing({ state, now }: Context, claim: NodeClaim): number {
   const node = state.nodeOf(claim);
   if (!node || !hasCondition(claim, 'Initialized')) return -1;
   const pods = state.podsOn(nameOf(node)).filter(needsNewHome);
-  const isProtected = node.metadata.annotations?.[ANNOTATION.doNotDisrupt] === 'true' || pods.some((pod) => pinnedUntil(pod) > now());
+  const isProtected =
+    node.metadata.annotations?.[ANNOTATION.doNotDisrupt] === 'true' ||
+    pods.some((pod) => pinnedUntil(pod) > now());
   return pods.length + (isProtected ? Number.MAX_SAFE_INTEGER / 2 : 0);
 }

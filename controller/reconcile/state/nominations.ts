@@ -40,7 +40,8 @@ export class Nominations {
     const byAge = claims.toSorted((a, b) => createdAt(a) - createdAt(b));
     for (const claim of byAge.filter((claim) => !isDeleting(claim))) {
       const isOnItsWay = !hasCondition(claim, 'Initialized');
-      for (const pod of plannedPods(claim)) if (isOnItsWay || isUnbound(pod)) this.nominate(pod, nameOf(claim));
+      for (const pod of plannedPods(claim))
+        if (isOnItsWay || isUnbound(pod)) this.nominate(pod, nameOf(claim));
     }
   }
 

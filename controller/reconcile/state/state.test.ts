@@ -8,10 +8,16 @@ import { JOIN_FAILURES, type JoinFailures, joinFailuresOf, nextFailures, recipeO
 import { Nominations } from './nominations.js';
 import { trimPod } from './trim.js';
 
-const spec = { nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' }, requirements: [] };
+const spec = {
+  nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' },
+  requirements: [],
+};
 
 describe('join failures', () => {
-  const poolWith = (text: string): NodePool => ({ metadata: { annotations: { [JOIN_FAILURES]: text } }, spec: { template: { spec } } });
+  const poolWith = (text: string): NodePool => ({
+    metadata: { annotations: { [JOIN_FAILURES]: text } },
+    spec: { template: { spec } },
+  });
 
   test('the first costs no pause, and later ones double it up to a ceiling', () => {
     let failures: JoinFailures | undefined;
@@ -23,19 +29,28 @@ describe('join failures', () => {
   });
 
   test('a record holds until the AMI changes, and a damaged one counts as none', () => {
-    const withImage = (id: string) => ({ metadata: {}, spec: {}, status: { amis: [{ id, requirements: [] }] } });
+    const withImage = (id: string) => ({
+      metadata: {},
+      spec: {},
+      status: { amis: [{ id, requirements: [] }] },
+    });
     const record = nextFailures(undefined, recipeOf(poolWith(''), withImage('bad')), 0, DEFAULT_TIMINGS);
     const pool = poolWith(JSON.stringify(record));
     expect(joinFailuresOf(pool, withImage('bad'))).toEqual(record);
     expect(joinFailuresOf(pool, withImage('new'))).toBeUndefined();
-    for (const text of ['', '{', 'null', '{"version":2}']) expect(joinFailuresOf(poolWith(text), undefined)).toBeUndefined();
+    for (const text of ['', '{', 'null', '{"version":2}'])
+      expect(joinFailuresOf(poolWith(text), undefined)).toBeUndefined();
   });
 });
 
 test('a restored nomination lasts while its claim is on its way, and a while after', () => {
   let now = 0;
   const claim: NodeClaim = { metadata: { name: 'c', annotations: planAnnotations('', ['shop/a']) }, spec };
-  const nominations = new Nominations(20, () => now, () => claim);
+  const nominations = new Nominations(
+    20,
+    () => now,
+    () => claim,
+  );
   nominations.restore([claim], () => true);
   now = 1000;
   expect([...nominations.current()]).toEqual([['shop/a', 'c']]);
@@ -48,7 +63,11 @@ test('a restored nomination lasts while its claim is on its way, and a while aft
 
 describe('trimmed pods', () => {
   const replica = (nodeName: string, kind = 'ReplicaSet', apiVersion = 'apps/v1'): Pod => {
-    const container = { name: 'app', resources: { limits: { cpu: '1' } }, env: [{ name: 'TOKEN', value: 'secret' }] };
+    const container = {
+      name: 'app',
+      resources: { limits: { cpu: '1' } },
+      env: [{ name: 'TOKEN', value: 'secret' }],
+    };
     return {
       metadata: {
         annotations: { 'karpenter.sh/do-not-disrupt': 'true', note: 'long' },

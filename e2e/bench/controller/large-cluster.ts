@@ -18,8 +18,15 @@ const CREATED = new Date(Date.now() - 86_400_000).toISOString();
 const TYPE = catalogFor(embeddedMarket()).byName.get('m5.4xlarge')!;
 const SIZE = { capacity: formatResources(TYPE.capacity), allocatable: formatResources(TYPE.allocatable) };
 
-const times = <T>(count: number, make: (index: number) => T) => Array.from({ length: count }, (_, index) => make(index));
-const isTrue = (type: string) => ({ type, status: 'True', reason: type, message: '', lastTransitionTime: CREATED });
+const times = <T>(count: number, make: (index: number) => T) =>
+  Array.from({ length: count }, (_, index) => make(index));
+const isTrue = (type: string) => ({
+  type,
+  status: 'True',
+  reason: type,
+  message: '',
+  lastTransitionTime: CREATED,
+});
 const MANAGED_FIELDS = times(2, (index) => ({
   manager: `manager-${index}`,
   fieldsV1: Object.fromEntries(times(40, (field) => [`f:someFieldName${field}`, { '.': {} }])),
@@ -27,7 +34,15 @@ const MANAGED_FIELDS = times(2, (index) => ({
 
 function metadata(name: string, more: object = {}): Json {
   const uid = `${name}-0000-0000-0000`.padEnd(36, '0');
-  return { name, uid, resourceVersion: '1', generation: 1, creationTimestamp: CREATED, managedFields: MANAGED_FIELDS, ...more };
+  return {
+    name,
+    uid,
+    resourceVersion: '1',
+    generation: 1,
+    creationTimestamp: CREATED,
+    managedFields: MANAGED_FIELDS,
+    ...more,
+  };
 }
 
 function nodeLabels(index: number): Json {
@@ -44,7 +59,10 @@ function nodeLabels(index: number): Json {
 }
 
 function node(index: number): Json {
-  const images = times(40, (image) => ({ names: [`example.com/image-${image}@sha256:${'a'.repeat(64)}`], sizeBytes: 1e8 }));
+  const images = times(40, (image) => ({
+    names: [`example.com/image-${image}@sha256:${'a'.repeat(64)}`],
+    sizeBytes: 1e8,
+  }));
   return {
     metadata: metadata(`node-${index}`, { labels: nodeLabels(index) }),
     spec: { providerID: `aws:///zone/i-${index}` },
@@ -54,7 +72,11 @@ function node(index: number): Json {
 
 function claim(index: number): Json {
   const { spec } = nodePool().spec.template;
-  const types = { key: 'node.kubernetes.io/instance-type', operator: 'In', values: [TYPE.name, ...times(59, (n) => `x${n}.4xlarge`)] };
+  const types = {
+    key: 'node.kubernetes.io/instance-type',
+    operator: 'In',
+    values: [TYPE.name, ...times(59, (n) => `x${n}.4xlarge`)],
+  };
   const conditions = ['Launched', 'Registered', 'Initialized', 'Ready'].map(isTrue);
   return {
     metadata: metadata(`claim-${index}`, { labels: nodeLabels(index) }),
@@ -66,19 +88,38 @@ function claim(index: number): Json {
 function pod(index: number): Json {
   const workload = index % WORKLOADS;
   const app = `app-${workload}`;
-  const owner = { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: `${app}-5d8f7`, uid: app, controller: true };
+  const owner = {
+    apiVersion: 'apps/v1',
+    kind: 'ReplicaSet',
+    name: `${app}-5d8f7`,
+    uid: app,
+    controller: true,
+  };
   const container = {
     name: 'app',
     image: `example.com/${app}:1`,
     env: times(12, (variable) => ({ name: `SETTING_${variable}`, value: `value-${workload}-${variable}` })),
-    resources: { requests: { cpu: `${300 + (workload % 30) * 20}m`, memory: `${512 + (workload % 7) * 256}Mi` } },
-    volumeMounts: [{ name: `kube-api-access-${index}`, mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' }],
+    resources: {
+      requests: { cpu: `${300 + (workload % 30) * 20}m`, memory: `${512 + (workload % 7) * 256}Mi` },
+    },
+    volumeMounts: [
+      { name: `kube-api-access-${index}`, mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' },
+    ],
   };
-  const tolerations = ['not-ready', 'unreachable'].map((key) => ({ key: `node.kubernetes.io/${key}`, operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 300 }));
+  const tolerations = ['not-ready', 'unreachable'].map((key) => ({
+    key: `node.kubernetes.io/${key}`,
+    operator: 'Exists',
+    effect: 'NoExecute',
+    tolerationSeconds: 300,
+  }));
   const isBound = index < PODS;
   const running = ['PodScheduled', 'Initialized', 'ContainersReady', 'Ready'].map(isTrue);
   return {
-    metadata: metadata(`${owner.name}-${index}`, { namespace: `team-${workload % 200}`, labels: { app, 'pod-template-hash': '5d8f7' }, ownerReferences: [owner] }),
+    metadata: metadata(`${owner.name}-${index}`, {
+      namespace: `team-${workload % 200}`,
+      labels: { app, 'pod-template-hash': '5d8f7' },
+      ownerReferences: [owner],
+    }),
     spec: {
       containers: [container],
       tolerations,
@@ -87,7 +128,10 @@ function pod(index: number): Json {
     },
     status: isBound
       ? { phase: 'Running', startTime: CREATED, conditions: running }
-      : { phase: 'Pending', conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] },
+      : {
+          phase: 'Pending',
+          conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }],
+        },
   };
 }
 
