@@ -97,7 +97,10 @@ const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
   },
   BanisterPodsPending: {
     fires: [{ [`banister_pending_pods{${CONTROLLER},reason="any"}`]: steady(1) }],
-    quiet: [{ [`banister_pending_pods{${CONTROLLER},reason="any"}`]: '0+0x85 500+0x5' }],
+    quiet: [
+      { [`banister_pending_pods{${CONTROLLER},reason="any"}`]: '0+0x85 500+0x5' },
+      { [`banister_pending_pods{${CONTROLLER},reason="NodeStarting"}`]: steady(9) },
+    ],
   },
   BanisterCloudErrors: {
     fires: [{ [`karpenter_cloudprovider_errors_total{${CONTROLLER},method="Create"}`]: perMinute(1) }],

@@ -69,12 +69,13 @@ groups:
           summary: No controller has a current view of the cluster. No nodes are launched or removed.
           runbook: a-pod-stays-pending
 
+      # A busy cluster always has some pod whose node is on its way.
       - alert: BanisterPodsPending
-        expr: max by (reason) (banister_pending_pods{job="banister-controller"}) > 0
+        expr: max by (reason) (banister_pending_pods{job="banister-controller", reason!~"NodeStarting|WouldLaunch"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Pods have been pending for 15 minutes ({{ $labels.reason }}).
+          summary: Pods have had no node in sight for 15 minutes ({{ $labels.reason }}).
           runbook: a-pod-stays-pending
 
       - alert: BanisterCloudErrors
