@@ -23,7 +23,12 @@ interface Subjects {
   absence: string;
 }
 
-const STYLES: Record<Check['result'], Style> = { ok: 'green', warning: 'yellow', failed: 'red', untested: 'dim' };
+const STYLES: Record<Check['result'], Style> = {
+  ok: 'green',
+  warning: 'yellow',
+  failed: 'red',
+  untested: 'dim',
+};
 
 /** Somebody is waiting, so it gives up sooner than the controller does. */
 const IMPATIENT = { sdk: { maxAttempts: 2 }, timing: { requestTimeoutMs: 20_000 } };
@@ -38,7 +43,11 @@ export async function runDoctor(paths: string[], flags: DoctorFlags): Promise<vo
     checks.push({ name: 'EC2NodeClass', result: 'warning', detail: `none was checked: ${subjects.absence}` });
   }
   const report = flags.output === 'json' ? toJson({ checks }) : checks.map(formatCheck).join('');
-  finish(report, checks.some(({ result }) => result === 'failed'), subjects.problems);
+  finish(
+    report,
+    checks.some(({ result }) => result === 'failed'),
+    subjects.problems,
+  );
 }
 
 function formatCheck({ name, result, detail }: Check): string {

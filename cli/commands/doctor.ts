@@ -11,9 +11,17 @@ export function registerDoctor(program: Command): void {
   addAwsOptions(command)
     .option('--kubeconfig <file>', "default: KUBECONFIG, ~/.kube/config, then the pod's service account")
     .option('--context <name>', 'the kubeconfig context to use')
-    .option('--kubernetes-version <version>', 'for AMI aliases (default: ask the cluster, or EKS)', parseVersion)
-    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))
-    .action(async (paths: string[], flags: DoctorFlags) => (await import('../doctor.js')).runDoctor(paths, flags));
+    .option(
+      '--kubernetes-version <version>',
+      'for AMI aliases (default: ask the cluster, or EKS)',
+      parseVersion,
+    )
+    .addOption(
+      new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'),
+    )
+    .action(async (paths: string[], flags: DoctorFlags) =>
+      (await import('../doctor.js')).runDoctor(paths, flags),
+    );
 }
 
 function parseVersion(text: string): string {

@@ -48,7 +48,10 @@ export async function examine(options: AwsOptions, nodeClasses: NodeClass[]): Pr
 }
 
 async function check(name: string, run: () => Promise<Outcome>): Promise<Check> {
-  const outcome = await run().catch((error: unknown): Outcome => ({ result: 'failed', detail: messageOf(error) }));
+  const outcome = await run().catch((error: unknown): Outcome => ({
+    result: 'failed',
+    detail: messageOf(error),
+  }));
   return typeof outcome === 'string' ? { name, result: 'ok', detail: outcome } : { name, ...outcome };
 }
 
@@ -57,7 +60,10 @@ async function checkCatalog({ market }: Parts): Promise<Outcome> {
   const { types, zones, priceNotes } = await market.current();
   const faults = Object.values(market.feeds).flatMap(({ error }) => (error ? `${messageOf(error)}.` : []));
   const summary = `${count(types.length, 'instance type')} in ${count(zones.length, 'zone')}.`;
-  return { result: faults.length > 0 ? 'warning' : 'ok', detail: [summary, ...faults, ...priceNotes].join(' ') };
+  return {
+    result: faults.length > 0 ? 'warning' : 'ok',
+    detail: [summary, ...faults, ...priceNotes].join(' '),
+  };
 }
 
 function sampleTags(clusterName: string): Record<string, string> {
@@ -86,31 +92,48 @@ async function checkFleets({ context: { api, clusterName } }: Parts): Promise<Ou
       Type: 'instant',
       LaunchTemplateConfigs: [{ LaunchTemplateSpecification: template }],
       TargetCapacitySpecification: { TotalTargetCapacity: 1, DefaultTargetCapacityType: 'on-demand' },
-      TagSpecifications: fleetTags(sampleTags(clusterName), 'doctor'),
+      TagSpecifications: fleetTags(sampleTags(clusterName), {
+        Name: 'doctor',
+        [TAG.nodeClaim]: 'doctor',
+        [TAG.securityGroups]: 'doctor',
+      }),
     })
     .catch((error: unknown) => error);
   const code = answer instanceof AwsError ? answer.code : undefined;
   if (code === 'DryRunOperation') return 'a dry run of ec2:CreateFleet is allowed';
   // A policy that tests a template's tags must refuse one that does not exist.
-  const isAboutTemplate = TEMPLATE_MISSING.includes(code ?? '') || messageOf(answer).includes(':launch-template/');
+  const isAboutTemplate =
+    TEMPLATE_MISSING.includes(code ?? '') || messageOf(answer).includes(':launch-template/');
   if (answer instanceof AwsError && !isAboutTemplate) throw answer;
   return { result: 'untested', detail: 'EC2 would not judge ec2:CreateFleet without a real launch template' };
 }
 
 async function checkQueue({ context: { api } }: Parts, queue: string | undefined): Promise<Outcome> {
   if (!queue) {
-    return { result: 'warning', detail: 'no --interruption-queue, so spot nodes will end without being drained' };
+    return {
+      result: 'warning',
+      detail: 'no --interruption-queue, so spot nodes will end without being drained',
+    };
   }
   const QueueUrl = await queueUrlOf(api, queue);
   // A message that this hides is back for the controller a second later.
-  await api.sqs.receiveMessage({ QueueUrl, MaxNumberOfMessages: 1, VisibilityTimeout: 1, WaitTimeSeconds: 1 });
+  await api.sqs.receiveMessage({
+    QueueUrl,
+    MaxNumberOfMessages: 1,
+    VisibilityTimeout: 1,
+    WaitTimeSeconds: 1,
+  });
   // No message has this handle.
   await api.sqs
     .deleteMessage({ QueueUrl, ReceiptHandle: 'banister-doctor' })
     .catch(ignoring('ReceiptHandleIsInvalid', 'InvalidParameterValue', 'InvalidParameterValueException'));
   const { Attributes } = await api.sqs.getQueueAttributes({ QueueUrl, AttributeNames: ['Policy'] });
-  if (Attributes?.Policy?.includes('events.amazonaws.com')) return `${QueueUrl} is readable, and open to EventBridge`;
-  return { result: 'warning', detail: `${QueueUrl} is readable, but its policy does not name events.amazonaws.com` };
+  if (Attributes?.Policy?.includes('events.amazonaws.com'))
+    return `${QueueUrl} is readable, and open to EventBridge`;
+  return {
+    result: 'warning',
+    detail: `${QueueUrl} is readable, but its policy does not name events.amazonaws.com`,
+  };
 }
 
 async function checkClass(parts: Parts, nodeClass: NodeClass): Promise<Outcome> {

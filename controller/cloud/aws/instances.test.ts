@@ -20,7 +20,9 @@ describe('an instance that is not our own', () => {
   ])('%s is not listed, adopted or terminated', async (_name, tags) => {
     const providerId = add({ ...tags, 'karpenter.sh/nodeclaim': 'default-a' });
     // Even if the endpoint pays no heed to filters.
-    scene.aws.intercept('DescribeInstances', () => ({ reservationSet: [{ instancesSet: scene.aws.ec2.instances }] }));
+    scene.aws.intercept('DescribeInstances', () => ({
+      reservationSet: [{ instancesSet: scene.aws.ec2.instances }],
+    }));
     expect(await scene.cloud.list()).toEqual([]);
     expect(await scene.cloud.get(providerId)).toBeUndefined();
     await scene.cloud.terminate(providerId);
@@ -32,7 +34,12 @@ describe('an instance that is not our own', () => {
 describe('a listing', () => {
   test('follows pages, empty ones too', async () => {
     scene.aws.ec2.pageSize = 1;
-    const [first, , , last] = [add(), add({}), add(OWN_TAGS, { instanceState: { name: 'terminated' } }), add()];
+    const [first, , , last] = [
+      add(),
+      add({}),
+      add(OWN_TAGS, { instanceState: { name: 'terminated' } }),
+      add(),
+    ];
     expect((await scene.cloud.list()).map(({ providerId }) => providerId)).toEqual([first, last]);
   });
 
@@ -51,6 +58,15 @@ describe('a listing', () => {
     scene.aws.intercept('DescribeInstances', () => ({ nextToken: 'again' }));
     await expect(scene.cloud.list()).rejects.toThrow('same page');
   });
+});
+
+test("security groups are those of the launch, or else the attached ones, as on Karpenter's instances", async () => {
+  const groupSet = [{ groupId: 'sg-firewall' }, { groupId: 'sg-1' }];
+  add(OWN_TAGS, { groupSet });
+  await scene.launch();
+  scene.aws.ec2.instances[1]!.groupSet = groupSet;
+  const groups = (await scene.cloud.list()).map(({ securityGroupIds }) => securityGroupIds);
+  expect(groups).toEqual([['sg-1', 'sg-firewall'], ['sg-1']]);
 });
 
 describe('just after a launch', () => {
@@ -84,7 +100,9 @@ describe('terminations', () => {
 
   test('are not held up by one that EC2 refuses', async () => {
     const providerIds = [add(), add(OWN_TAGS, { isProtected: true }), add()];
-    const results = await Promise.allSettled(providerIds.map((providerId) => scene.cloud.terminate(providerId)));
+    const results = await Promise.allSettled(
+      providerIds.map((providerId) => scene.cloud.terminate(providerId)),
+    );
     expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
     expect(scene.aws.ec2.live).toHaveLength(1);
   });

@@ -128,7 +128,6 @@ export class Instances {
 function toInstance(described: Ec2Instance, now: number): Instance {
   const { InstanceId = '', InstanceType = '', Tags } = described;
   const zone = described.Placement?.AvailabilityZone ?? '';
-  const groups = described.SecurityGroups?.flatMap(({ GroupId }) => GroupId ?? []);
   return {
     providerId: providerIdOf(zone, InstanceId),
     instanceType: InstanceType,
@@ -140,9 +139,19 @@ function toInstance(described: Ec2Instance, now: number): Instance {
     nodeClaim: tagValue(Tags, TAG.nodeClaim),
     imageId: described.ImageId,
     subnetId: described.SubnetId,
-    // Every live instance has a group, so none means that EC2 did not say.
-    securityGroupIds: groups?.length ? groups.sort() : undefined,
+    securityGroupIds: groupsOf(described),
   };
+}
+
+/**
+ * Those that it was launched with, where its tag says. If another tool attaches a group to every instance, the
+ * attached ones would make each replacement drift in its turn.
+ */
+function groupsOf({ Tags, SecurityGroups = [] }: Ec2Instance): string[] | undefined {
+  const groups =
+    tagValue(Tags, TAG.securityGroups)?.split(' ') ?? SecurityGroups.flatMap(({ GroupId }) => GroupId ?? []);
+  // Every live instance has a group, so none means that EC2 did not say.
+  return groups.length > 0 ? groups.sort() : undefined;
 }
 
 function purchaseOf(described: Ec2Instance): Pick<Instance, 'capacityType' | 'reservation'> {

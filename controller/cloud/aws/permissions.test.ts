@@ -14,7 +14,9 @@ const sources = (readdirSync(folder, { recursive: true }) as string[])
   .filter((file) => file.endsWith('.ts') && !/\.test\.|testing/.test(file))
   .map((file) => ({ file, text: readFileSync(`${folder}/${file}`, 'utf8') }));
 
-const listed = Object.entries(CALLS).flatMap(([service, calls]) => calls.map((call) => actionOf(service, call)));
+const listed = Object.entries(CALLS).flatMap(([service, calls]) =>
+  calls.map((call) => actionOf(service, call)),
+);
 const distinct = (actions: string[]) => [...new Set(actions)].sort();
 
 /** What AWS also checks during a call. */
@@ -24,7 +26,9 @@ test('the code reaches the SDK only through the listed calls, and makes each', (
   const importers = sources.filter(({ text }) => /^import (?!type )[^;]*'@aws-sdk/m.test(text));
   expect(importers.map(({ file }) => file)).toEqual(['api.ts']);
   const call = new RegExp(`\\b(${Object.keys(CALLS).join('|')})\\s*\\.(\\w+)\\(`, 'g');
-  const made = sources.flatMap(({ text }) => [...text.matchAll(call)].map((match) => actionOf(match[1]!, match[2]!)));
+  const made = sources.flatMap(({ text }) =>
+    [...text.matchAll(call)].map((match) => actionOf(match[1]!, match[2]!)),
+  );
   expect(distinct(made)).toEqual(distinct(listed));
 });
 
@@ -47,7 +51,13 @@ test('the policy changes nothing on every resource, and deletes only what has bo
 });
 
 test('the rules forward each event that is acted on', () => {
-  const patterns = Object.values<Params>(Resources).flatMap(({ Properties }) => Properties.EventPattern ?? []);
-  const forwarded = patterns.flatMap((each) => each['detail-type'].map((type: string) => `${each.source} ${type}`));
-  expect(distinct(forwarded)).toEqual(distinct(EVENTS.map(({ source, detailType }) => `${source} ${detailType}`)));
+  const patterns = Object.values<Params>(Resources).flatMap(
+    ({ Properties }) => Properties.EventPattern ?? [],
+  );
+  const forwarded = patterns.flatMap((each) =>
+    each['detail-type'].map((type: string) => `${each.source} ${type}`),
+  );
+  expect(distinct(forwarded)).toEqual(
+    distinct(EVENTS.map(({ source, detailType }) => `${source} ${detailType}`)),
+  );
 });

@@ -6,11 +6,15 @@ import { nameOf } from '../../../policies/model/objects.js';
 
 export type Tags = Record<string, string>;
 
+export const MAX_TAG_VALUE_LENGTH = 256;
+
 export const TAG = {
   cluster: 'eks:eks-cluster-name',
   nodePool: LABEL.nodePool,
   nodeClass: LABEL.nodeClass,
   nodeClaim: 'karpenter.sh/nodeclaim',
+  /** The IDs that an instance was launched with, between spaces. */
+  securityGroups: 'banister.dev/security-groups',
   autoScalingGroup: 'aws:autoscaling:groupName',
 };
 

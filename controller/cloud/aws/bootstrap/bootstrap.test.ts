@@ -34,7 +34,12 @@ const DETAILS = {
 const render = (spec: NodeClass['spec']) => userDataFor(nodeClassWith(spec), NODE, 'sandbox', DETAILS);
 
 const AWKWARD = fc
-  .array(fc.oneof(fc.string({ unit: 'grapheme' }), fc.constantFrom('"', "'''", '\n', '\n--//\n', '\n--//--\n', '\\')))
+  .array(
+    fc.oneof(
+      fc.string({ unit: 'grapheme' }),
+      fc.constantFrom('"', "'''", '\n', '\n--//\n', '\n--//--\n', '\\'),
+    ),
+  )
   .map((pieces) => pieces.join(''));
 
 /** Shares no code with the product's reader. */
@@ -50,7 +55,9 @@ function partsOf(document: string): { type: string; body: string }[] {
 
 describe('AL2023', () => {
   test('ends with a NodeConfig that holds the cluster, labels and taints', async () => {
-    const parts = partsOf(await render({ kubelet: { maxPods: 110, cpuCFSQuota: false }, instanceStorePolicy: 'RAID0' }));
+    const parts = partsOf(
+      await render({ kubelet: { maxPods: 110, cpuCFSQuota: false }, instanceStorePolicy: 'RAID0' }),
+    );
     expect(parts.map(({ type }) => type)).toEqual(['application/node.eks.aws']);
     expect(parseYaml(parts[0]!.body, { version: '1.1' })).toEqual({
       apiVersion: 'node.eks.aws/v1alpha1',
@@ -67,7 +74,10 @@ describe('AL2023', () => {
           config: {
             maxPods: 29,
             cpuCFSQuota: false,
-            registerWithTaints: [...NODE.taints.slice(0, 2), { key: 'karpenter.sh/unregistered', effect: 'NoExecute' }],
+            registerWithTaints: [
+              ...NODE.taints.slice(0, 2),
+              { key: 'karpenter.sh/unregistered', effect: 'NoExecute' },
+            ],
           },
           flags: ['--node-labels=constructor=yes,karpenter.sh/nodepool=default,notk8s.io/kept=1'],
         },
@@ -103,7 +113,7 @@ describe('AL2023', () => {
       const parts = partsOf(await render({ userData }));
       expect(parts).toEqual([{ type: 'text/x-shellscript', body: userData }, partsOf(earlier)[0]]);
     });
-    await fc.assert(keepsScript, { seed: 6 });
+    await fc.assert(keepsScript);
   });
 
   test.each([
@@ -118,7 +128,11 @@ describe('Bottlerocket', () => {
 
   test("merges over the user's settings, whatever text they hold", async () => {
     const merges = fc.asyncProperty(AWKWARD, async (motd) => {
-      const kubernetes = { 'cluster-name': 'other', 'node-labels': { mine: 'a' }, 'kube-reserved': { cpu: '1' } };
+      const kubernetes = {
+        'cluster-name': 'other',
+        'node-labels': { mine: 'a' },
+        'kube-reserved': { cpu: '1' },
+      };
       const userData = toToml({ settings: { motd, kubernetes } });
       const kubelet = { kubeReserved: { memory: '1Gi' }, clusterDNS: ['10.0.0.10'], podsPerCore: 2 };
       expect(parseToml(await bottlerocket({ userData, kubelet })).settings).toEqual({
@@ -130,16 +144,26 @@ describe('Bottlerocket', () => {
           'cluster-dns-ip': ['10.0.0.10'],
           'max-pods': 29,
           'kube-reserved': { cpu: '1', memory: '1Gi' },
-          'node-labels': { mine: 'a', constructor: 'yes', 'karpenter.sh/nodepool': 'default', 'notk8s.io/kept': '1' },
-          'node-taints': { dedicated: ['on:NoSchedule', ':NoExecute'], 'karpenter.sh/unregistered': [':NoExecute'] },
+          'node-labels': {
+            mine: 'a',
+            constructor: 'yes',
+            'karpenter.sh/nodepool': 'default',
+            'notk8s.io/kept': '1',
+          },
+          'node-taints': {
+            dedicated: ['on:NoSchedule', ':NoExecute'],
+            'karpenter.sh/unregistered': [':NoExecute'],
+          },
         },
       });
     });
-    await fc.assert(merges, { seed: 6 });
+    await fc.assert(merges);
   });
 
   test('keeps integers and floats apart', async () => {
-    expect(await bottlerocket({ userData: 'whole = 1\nreal = 1.0\n' })).toMatch(/^whole = 1\nreal = 1\.0\n.*max-pods = 29\n/s);
+    expect(await bottlerocket({ userData: 'whole = 1\nreal = 1.0\n' })).toMatch(
+      /^whole = 1\nreal = 1\.0\n.*max-pods = 29\n/s,
+    );
   });
 
   test('mounts the instance store', async () => {

@@ -21,7 +21,10 @@ describe('a message', () => {
     [spotWarning('i-1'), 'SpotInterruption'],
     [ec2Event('EC2 Instance Rebalance Recommendation', 'i-1'), 'RebalanceRecommendation'],
     [ec2Event('EC2 Capacity Reservation Instance Interruption Warning', 'i-1'), 'ReservationInterruption'],
-    ...['stopping', 'stopped', 'shutting-down', 'terminated'].map((state) => [stateChange(state), 'StateChange']),
+    ...['stopping', 'stopped', 'shutting-down', 'terminated'].map((state) => [
+      stateChange(state),
+      'StateChange',
+    ]),
     [health({ affectedEntities }), 'ScheduledChange'],
   ])('%s is a %s', (body, kind) => expect(parseMessage(body!)).toEqual({ kind, instanceIds: ['i-1'] }));
 
@@ -39,29 +42,40 @@ describe('a message', () => {
   ])('%s is %s', (body, kind) => expect(parseMessage(body!)).toEqual({ kind }));
 
   test('of any shape gives no error, and names only instances that it holds', () => {
-    const or = (...likely: unknown[]) => fc.oneof({ arbitrary: fc.constantFrom(...likely), weight: 3 }, fc.jsonValue());
+    const or = (...likely: unknown[]) =>
+      fc.oneof({ arbitrary: fc.constantFrom(...likely), weight: 3 }, fc.jsonValue());
     const detail = fc.record({
       'instance-id': or('i-0abc'),
       state: or('stopped', 'running'),
       service: or('EC2'),
       eventTypeCategory: or('scheduledChange'),
-      affectedEntities: fc.oneof(fc.array(fc.oneof(fc.record({ entityValue: or('i-0def') }), or(null))), or(null)),
+      affectedEntities: fc.oneof(
+        fc.array(fc.oneof(fc.record({ entityValue: or('i-0def') }), or(null))),
+        or(null),
+      ),
     });
     const event = fc
       .tuple(fc.constantFrom(...EVENTS), fc.oneof(detail, detail, fc.jsonValue()))
-      .map(([known, detail]) => JSON.stringify({ source: known.source, 'detail-type': known.detailType, detail }));
+      .map(([known, detail]) =>
+        JSON.stringify({ source: known.source, 'detail-type': known.detailType, detail }),
+      );
     const damaged = fc
       .tuple(event, fc.nat(300), fc.nat(5), fc.string())
       .map(([text, at, cut, put]) => text.slice(0, at) + put + text.slice(at + cut));
     const kinds = new Set<string>();
-    const isSound = fc.property(fc.oneof(event, damaged, fc.json(), fc.string({ unit: 'binary' })), (body) => {
-      const message = parseMessage(body);
-      kinds.add(message.kind);
-      if (!('instanceIds' in message)) return true;
-      const { instanceIds } = message;
-      return instanceIds.length > 0 && instanceIds.every((id) => /^i-\w+$/.test(id) && body.includes(`"${id}"`));
-    });
-    fc.assert(isSound, { seed: 7, numRuns: 5000 });
+    const isSound = fc.property(
+      fc.oneof(event, damaged, fc.json(), fc.string({ unit: 'binary' })),
+      (body) => {
+        const message = parseMessage(body);
+        kinds.add(message.kind);
+        if (!('instanceIds' in message)) return true;
+        const { instanceIds } = message;
+        return (
+          instanceIds.length > 0 && instanceIds.every((id) => /^i-\w+$/.test(id) && body.includes(`"${id}"`))
+        );
+      },
+    );
+    fc.assert(isSound, { numRuns: 5000 });
     expect(kinds.size).toBe(EVENTS.length + 2);
   });
 });
@@ -97,7 +111,9 @@ describe('the queue', () => {
       });
       const metrics = await registry.metrics();
       expect(metrics).toContain('karpenter_interruption_received_messages_total{message_type="malformed"} 1');
-      expect(metrics).toContain('karpenter_interruption_received_messages_total{message_type="spot_interrupted"} 4');
+      expect(metrics).toContain(
+        'karpenter_interruption_received_messages_total{message_type="spot_interrupted"} 4',
+      );
       expect(metrics).toContain('karpenter_interruption_deleted_messages_total 4');
     }));
 

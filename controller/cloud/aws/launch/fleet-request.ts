@@ -11,7 +11,7 @@ import { amountOf, parseResources } from '../../../../policies/model/resources.j
 import type { LaunchRequest } from '../../cloud.js';
 import { userDataFor } from '../bootstrap/index.js';
 import type { Parts } from '../parts.js';
-import { classTags, TAG, tagList, type Tags } from '../tags.js';
+import { classTags, MAX_TAG_VALUE_LENGTH, TAG, tagList, type Tags } from '../tags.js';
 import type { Choice } from './choices.js';
 import { marketOf, templateData, type Variant } from './template-data.js';
 
@@ -39,6 +39,8 @@ export function overridesFor(
   const { amis = [], capacityReservations = [] } = nodeClass.status ?? {};
   const images = amis.map(({ id, requirements }) => ({ id, requirements: Requirements.of(requirements) }));
   const wantsEfa = amountOf(parseResources(claim.spec.resources?.requests), EFA) > 0;
+  const wanted = Requirements.of(claim.spec.requirements);
+  const isDedicated = !wanted.allows(LABEL.tenancy, 'default') && wanted.allows(LABEL.tenancy, 'dedicated');
   const pools = new Map<string, Override>();
   for (const { type, offering } of choices) {
     const imageId = images.find(({ requirements }) => !requirements.unmetBy(type.labels))?.id;
@@ -51,6 +53,7 @@ export function overridesFor(
       maxPods: amountOf(type.capacity, 'pods'),
       efaInterfaces: wantsEfa ? amountOf(type.capacity, EFA) : 0,
       capacityType: offering.capacityType,
+      isDedicated,
       reservation: capacityReservations.find(({ id }) => id === offering.reservation?.id),
     };
     pools.set(pool, { type, offering, subnetId, variant });
@@ -83,16 +86,25 @@ export async function prepareFleet(parts: Parts, request: LaunchRequest, wanted:
     Type: 'instant',
     Context: nodeClass.spec.context,
     LaunchTemplateConfigs: await Promise.all(configs),
-    TagSpecifications: fleetTags(tags, nameOf(claim)),
+    TagSpecifications: fleetTags(tags, instanceTags(request)),
     ...purchase(wanted[0]?.variant),
   };
   return { input, overrides: groups.flatMap(({ members }) => members) };
 }
 
 /** The claim's name goes on at launch, so that there is no moment when the instance cannot be found by it. */
-export function fleetTags(tags: Tags, claimName: string): CreateFleetRequest['TagSpecifications'] {
+function instanceTags({ claim, nodeClass }: LaunchRequest): Tags {
+  const groups = nodeClass.status?.securityGroups?.map(({ id }) => id).join(' ');
+  return {
+    Name: nodeClass.spec.tags?.Name ?? nameOf(claim),
+    [TAG.nodeClaim]: nameOf(claim),
+    ...(groups && groups.length <= MAX_TAG_VALUE_LENGTH && { [TAG.securityGroups]: groups }),
+  };
+}
+
+export function fleetTags(tags: Tags, forInstance: Tags): CreateFleetRequest['TagSpecifications'] {
   return [
-    { ResourceType: 'instance', Tags: tagList({ Name: claimName, ...tags, [TAG.nodeClaim]: claimName }) },
+    { ResourceType: 'instance', Tags: tagList({ ...tags, ...forInstance }) },
     { ResourceType: 'volume', Tags: tagList(tags) },
     { ResourceType: 'fleet', Tags: tagList(tags) },
   ];

@@ -27,19 +27,33 @@ describe('the request', () => {
     });
     const [fleet] = scene.aws.calls('CreateFleet');
     const tags = { ...OWN_TAGS, team: 'a&b <c>' };
-    expect(fleet).toMatchObject({ Type: 'instant', SpotOptions: { AllocationStrategy: 'price-capacity-optimized' } });
+    expect(fleet).toMatchObject({
+      Type: 'instant',
+      SpotOptions: { AllocationStrategy: 'price-capacity-optimized' },
+    });
     expect(tagsIn(fleet!.TagSpecification, 'instance')).toEqual({
       ...tags,
       Name: 'default-a',
+      'banister.dev/security-groups': 'sg-1',
       'karpenter.sh/nodeclaim': 'default-a',
     });
     const [template] = scene.aws.calls('CreateLaunchTemplate');
     const tagged = [fleet!, template!, template!.LaunchTemplateData].flatMap((each) => each.TagSpecification);
-    for (const kind of ['volume', 'fleet', 'launch-template', 'network-interface', 'spot-instances-request']) {
+    for (const kind of [
+      'volume',
+      'fleet',
+      'launch-template',
+      'network-interface',
+      'spot-instances-request',
+    ]) {
       expect(tagsIn(tagged, kind)).toEqual(tags);
     }
     expect(scene.templateData()).toMatchObject({
-      MetadataOptions: { InstanceMetadataTags: 'disabled', HttpTokens: 'required', HttpPutResponseHopLimit: '1' },
+      MetadataOptions: {
+        InstanceMetadataTags: 'disabled',
+        HttpTokens: 'required',
+        HttpPutResponseHopLimit: '1',
+      },
       BlockDeviceMapping: [{ DeviceName: '/dev/xvda', Ebs: { VolumeSize: '20', Encrypted: 'true' } }],
       SecurityGroupId: ['sg-1'],
       IamInstanceProfile: { Name: 'nodes' },
@@ -52,16 +66,28 @@ describe('the request', () => {
       detailedMonitoring: true,
       ipPrefixCount: 2,
       metadataOptions: { httpPutResponseHopLimit: 2 },
-      blockDeviceMappings: [{ deviceName: '/dev/xvda', ebs: { volumeSize: '100G', iops: 4000, kmsKeyID: 'key' } }],
+      blockDeviceMappings: [
+        { deviceName: '/dev/xvda', ebs: { volumeSize: '100G', iops: 4000, kmsKeyID: 'key' } },
+      ],
     });
     await scene.launch(claimWith(), nodeClass);
     expect(scene.templateData()).toMatchObject({
       Monitoring: { Enabled: 'true' },
       MetadataOptions: { HttpPutResponseHopLimit: '2' },
       BlockDeviceMapping: [{ Ebs: { VolumeSize: '94', Iops: '4000', KmsKeyId: 'key' } }],
-      NetworkInterface: [{ AssociatePublicIpAddress: 'false', Ipv4PrefixCount: '2', SecurityGroupId: ['sg-1'] }],
+      NetworkInterface: [
+        { AssociatePublicIpAddress: 'false', Ipv4PrefixCount: '2', SecurityGroupId: ['sg-1'] },
+      ],
     });
     expect(scene.templateData().SecurityGroupId).toBeUndefined();
+  });
+
+  test.each([
+    [['dedicated'], { Tenancy: 'dedicated' }],
+    [['dedicated', 'default'], undefined],
+  ])('for the tenancies %j has the placement %j', async (tenancies, placement) => {
+    await scene.launch(claimWith({ [LABEL.tenancy]: tenancies }));
+    expect(scene.templateData().Placement).toEqual(placement);
   });
 
   test('attaches EFA interfaces for a claim that asks for them', async () => {
@@ -94,7 +120,9 @@ describe('the request', () => {
   });
 
   test('has 60 types at most, and keeps those that minValues needs', async () => {
-    scene.aws.ec2.specs = embeddedMarket().types.flatMap(({ spec }) => (/^[cmr][56]/.test(spec.name) ? [spec] : []));
+    scene.aws.ec2.specs = embeddedMarket().types.flatMap(({ spec }) =>
+      /^[cmr][56]/.test(spec.name) ? [spec] : [],
+    );
     const claim = claimWith(ANY_TYPE);
     claim.spec.requirements.push({ key: LABEL.size, operator: 'Exists', minValues: 12 });
     await scene.launch(claim);
@@ -109,7 +137,9 @@ describe('the request', () => {
   test("spreads a burst over a zone's subnets, roomiest first", async () => {
     scene.aws.ec2.subnets = [subnet('subnet-1', 'us-east-1a', 90), subnet('subnet-2', 'us-east-1a', 100)];
     const nodeClass = await resolved(scene.cloud, nodeClassWith());
-    const launched = await Promise.all(['a', 'b'].map((name) => scene.launch(claimWith({}, name), nodeClass)));
+    const launched = await Promise.all(
+      ['a', 'b'].map((name) => scene.launch(claimWith({}, name), nodeClass)),
+    );
     expect(launched.map(({ instance }) => instance.subnetId)).toEqual(['subnet-2', 'subnet-1']);
   });
 });
@@ -139,7 +169,9 @@ describe('no capacity', () => {
         instance: { capacityType: 'on-demand' },
         exhausted: ['m5.large/us-east-1a/spot', 'm5.large/us-east-1b/spot'],
       });
-      expect(scene.aws.calls('CreateFleet')[1]!.OnDemandOptions).toEqual({ AllocationStrategy: 'lowest-price' });
+      expect(scene.aws.calls('CreateFleet')[1]!.OnDemandOptions).toEqual({
+        AllocationStrategy: 'lowest-price',
+      });
     },
   );
 
@@ -165,7 +197,9 @@ describe('no capacity', () => {
 
   test('is not what a bad request is called, and buys no on-demand', async () => {
     scene.aws.ec2.shortage = () => 'InvalidBlockDeviceMapping';
-    await expect(scene.launch(claimWith(EITHER))).rejects.toMatchObject({ code: 'InvalidBlockDeviceMapping' });
+    await expect(scene.launch(claimWith(EITHER))).rejects.toMatchObject({
+      code: 'InvalidBlockDeviceMapping',
+    });
     expect(tokens()).toHaveLength(1);
   });
 });
@@ -203,15 +237,18 @@ describe('faults', () => {
     expect((await scene.launch()).instance.zone).toBe('us-east-1b');
   });
 
-  test.each(['as an HTTP error', 'inside the reply'])('a vanished template, %s, is made again', async (form) => {
-    await scene.launch(claimWith({}, 'a'));
-    scene.aws.ec2.templates.clear();
-    const errorSet = [{ errorCode: 'InvalidLaunchTemplateName.NotFoundException' }];
-    if (form === 'inside the reply') scene.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
-    await scene.launch(claimWith({}, 'b'));
-    expect(scene.aws.ec2.live).toHaveLength(2);
-    expect(scene.aws.ec2.templates.size).toBe(1);
-  });
+  test.each(['as an HTTP error', 'inside the reply'])(
+    'a vanished template, %s, is made again',
+    async (form) => {
+      await scene.launch(claimWith({}, 'a'));
+      scene.aws.ec2.templates.clear();
+      const errorSet = [{ errorCode: 'InvalidLaunchTemplateName.NotFoundException' }];
+      if (form === 'inside the reply') scene.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
+      await scene.launch(claimWith({}, 'b'));
+      expect(scene.aws.ec2.live).toHaveLength(2);
+      expect(scene.aws.ec2.templates.size).toBe(1);
+    },
+  );
 
   test('a template that keeps vanishing is retried once', async () => {
     scene.aws.refuse('CreateFleet', new Refusal('InvalidLaunchTemplateName.NotFoundException'));
@@ -221,7 +258,10 @@ describe('faults', () => {
 
   test.each([
     ['You are not authorized to perform this operation.', 'ec2:CreateFleet'],
-    ['User: x is not authorized to perform: iam:PassRole on y. Encoded authorization failure message: Zm9v', 'iam:PassRole'],
+    [
+      'User: x is not authorized to perform: iam:PassRole on y. Encoded authorization failure message: Zm9v',
+      'iam:PassRole',
+    ],
   ])('a denial names the action: %s', async (message, action) => {
     scene.aws.refuse('CreateFleet', new Refusal('UnauthorizedOperation', message, 403));
     const error = await scene.launch().catch((thrown: Error) => thrown.message);
@@ -238,15 +278,18 @@ describe('exactly one instance', () => {
     ['hang', true],
     ['reset', false],
     ['reset', true],
-  ] as const)('after EC2 accepted the launch and the call met a %s (listings lag: %s)', async (silence, lags) => {
-    await scene.restart({ timing: { requestTimeoutMs: 2000 } });
-    scene.aws.ec2.isLagging = lags;
-    scene.aws.intercept('CreateFleet', thenSilence(silence), 1);
-    const { instance } = await scene.launch();
-    expect(scene.aws.ec2.live).toHaveLength(1);
-    expect(instance.providerId).toContain(scene.aws.ec2.live[0]!.instanceId);
-    expect(tokens()).toHaveLength(lags ? 2 : 1);
-  });
+  ] as const)(
+    'after EC2 accepted the launch and the call met a %s (listings lag: %s)',
+    async (silence, lags) => {
+      await scene.restart({ timing: { requestTimeoutMs: 2000 } });
+      scene.aws.ec2.isLagging = lags;
+      scene.aws.intercept('CreateFleet', thenSilence(silence), 1);
+      const { instance } = await scene.launch();
+      expect(scene.aws.ec2.live).toHaveLength(1);
+      expect(instance.providerId).toContain(scene.aws.ec2.live[0]!.instanceId);
+      expect(tokens()).toHaveLength(lags ? 2 : 1);
+    },
+  );
 
   test('when no try is answered, and the next launch would ask for something else', async () => {
     scene.aws.ec2.isLagging = true;
@@ -295,8 +338,18 @@ describe('capacity reservations', () => {
   const ANY_CAPACITY = { [LABEL.capacityType]: ['reserved', 'on-demand'] };
   const reserve = (more: Params = {}) =>
     scene.aws.ec2.reservations.push({
-      ...{ capacityReservationId: 'cr-1', ownerId: '123456789012', state: 'active', availableInstanceCount: 1 },
-      ...{ instanceType: 'm5.large', availabilityZone: 'us-east-1b', instanceMatchCriteria: 'targeted', ...more },
+      ...{
+        capacityReservationId: 'cr-1',
+        ownerId: '123456789012',
+        state: 'active',
+        availableInstanceCount: 1,
+      },
+      ...{
+        instanceType: 'm5.large',
+        availabilityZone: 'us-east-1b',
+        instanceMatchCriteria: 'targeted',
+        ...more,
+      },
     });
 
   test('are used first, until they are full', async () => {
@@ -308,12 +361,15 @@ describe('capacity reservations', () => {
     expect([instance, await scene.cloud.get(instance.providerId)]).toMatchObject([reserved, reserved]);
 
     expect((await scene.launch(claimWith(ANY_CAPACITY, 'b'), ready)).instance.capacityType).toBe('on-demand');
-    expect(scene.templateData().CapacityReservationSpecification).toEqual({ CapacityReservationPreference: 'none' });
+    expect(scene.templateData().CapacityReservationSpecification).toEqual({
+      CapacityReservationPreference: 'none',
+    });
   });
 
   test('that somebody else has filled give way to on-demand', async () => {
     reserve();
-    scene.aws.ec2.shortage = (_type, _zone, kind) => (kind === 'reserved' ? 'ReservationCapacityExceeded' : undefined);
+    scene.aws.ec2.shortage = (_type, _zone, kind) =>
+      kind === 'reserved' ? 'ReservationCapacityExceeded' : undefined;
     expect(await scene.launch(claimWith(ANY_CAPACITY), nodeClass)).toMatchObject({
       instance: { capacityType: 'on-demand' },
       exhausted: ['m5.large/us-east-1b/reserved'],
@@ -322,11 +378,16 @@ describe('capacity reservations', () => {
 
   test.each([
     [{ reservationType: 'capacity-block', endDate: '2999-01-01T00:00:00Z' }, 'capacity-block'],
-    [{ reservationType: 'capacity-block', endDate: new Date(Date.now() + 600_000).toISOString() }, 'on-demand'],
+    [
+      { reservationType: 'capacity-block', endDate: new Date(Date.now() + 600_000).toISOString() },
+      'on-demand',
+    ],
     [{ interruptible: true }, 'reserved-capacity'],
   ])('%j is bought as %s', async (more, target) => {
     reserve(more);
     await scene.launch(claimWith(ANY_CAPACITY), nodeClass);
-    expect(scene.aws.calls('CreateFleet')[0]!.TargetCapacitySpecification.DefaultTargetCapacityType).toBe(target);
+    expect(scene.aws.calls('CreateFleet')[0]!.TargetCapacitySpecification.DefaultTargetCapacityType).toBe(
+      target,
+    );
   });
 });

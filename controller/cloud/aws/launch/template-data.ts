@@ -20,6 +20,7 @@ export interface Variant {
   maxPods: number;
   efaInterfaces: number;
   capacityType: CapacityType;
+  isDedicated: boolean;
   reservation?: CapacityReservation;
 }
 
@@ -65,6 +66,7 @@ export function templateData(input: TemplateInput): RequestLaunchTemplateData {
       InstanceMetadataTags: 'disabled',
     },
     TagSpecifications: tagged.map((ResourceType) => ({ ResourceType, Tags: tagList(input.tags) })),
+    Placement: input.isDedicated ? { Tenancy: 'dedicated' } : undefined,
     ...networking(input),
     ...reservationTarget(input),
   };

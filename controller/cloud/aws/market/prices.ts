@@ -47,7 +47,8 @@ function fetchProducts({ pricing, region }: Api, terms: Record<string, string>):
   );
   return allPages(
     (NextToken) => pricing.getProducts({ ServiceCode: 'AmazonEC2', Filters, MaxResults: 100, NextToken }),
-    (page) => (page.PriceList as unknown[] | undefined)?.flatMap((text) => pricesIn(JSON.parse(String(text)))),
+    (page) =>
+      (page.PriceList as unknown[] | undefined)?.flatMap((text) => pricesIn(JSON.parse(String(text)))),
   );
 }
 

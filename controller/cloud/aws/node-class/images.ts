@@ -46,7 +46,7 @@ export async function selectImages(
   );
   const best = new Map<string, Ami>();
   for (const { image, needs } of candidates) {
-    const arch = architectureOf(image.Architecture);
+    const arch = architectureOf(image.Architecture ?? 'x86_64');
     const kind = JSON.stringify([arch, needs]);
     if (!arch || !image.ImageId || best.has(kind)) continue;
     best.set(kind, {

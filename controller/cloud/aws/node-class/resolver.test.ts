@@ -12,7 +12,10 @@ const ids = (found?: { id: string }[]) => found?.map(({ id }) => id);
 test('terms are ORed, their fields ANDed, and * is any value', async () => {
   const { ec2 } = scene.aws;
   ec2.pageSize = 1;
-  ec2.subnets.push({ ...subnet('subnet-c', 'us-east-1a'), tagSet: tagSet({ ...DISCOVERY, tier: 'private' }) });
+  ec2.subnets.push({
+    ...subnet('subnet-c', 'us-east-1a'),
+    tagSet: tagSet({ ...DISCOVERY, tier: 'private' }),
+  });
   const { status } = await resolve({
     subnetSelectorTerms: [{ tags: { ...DISCOVERY, tier: '*' } }, { id: 'subnet-b' }, { id: 'subnet-c' }],
     securityGroupSelectorTerms: [{ name: 'nodes' }, { id: 'sg-gone' }],
@@ -39,7 +42,10 @@ test.each<[NodeClass['spec'], string]>([
   [{ amiFamily: 'Custom', amiSelectorTerms: [{ alias: 'al2@latest' }] }, '"al2@latest" is not implemented'],
   [{ placementGroupSelector: { name: 'x' } }, 'spec.placementGroupSelector is not implemented'],
   [{ cpuOptions: {} }, 'spec.cpuOptions is not implemented'],
-  [{ amiFamily: 'Bottlerocket', kubelet: { cpuManagerPolicy: 'static' } }, 'cpuManagerPolicy is not implemented'],
+  [
+    { amiFamily: 'Bottlerocket', kubelet: { cpuManagerPolicy: 'static' } },
+    'cpuManagerPolicy is not implemented',
+  ],
   [{ amiFamily: 'Bottlerocket', userData: 'a = 1\nb = ' }, 'spec.userData, line 2'],
   [{ userData: `#!/bin/sh\n${'é'.repeat(8000)}` }, 'EC2 allows 16384'],
   [{ kubelet: { maxPods: 1.5 } }, 'maxPods must be a whole number'],
@@ -98,7 +104,10 @@ describe('images', () => {
 
   test.each([
     ['al2023@latest', `${AL2023}/arm64/nvidia/recommended/image_id`],
-    ['al2023@v20260101', `${AL2023}/x86_64/neuron/amazon-eks-node-al2023-x86_64-neuron-1.34-v20260101/image_id`],
+    [
+      'al2023@v20260101',
+      `${AL2023}/x86_64/neuron/amazon-eks-node-al2023-x86_64-neuron-1.34-v20260101/image_id`,
+    ],
     ['bottlerocket@latest', '/aws/service/bottlerocket/aws-k8s-1.34/arm64/latest/image_id'],
     ['bottlerocket@v1.50.0', '/aws/service/bottlerocket/aws-k8s-1.34-nvidia/x86_64/1.50.0/image_id'],
   ])('by the alias %s', async (alias, parameter) => {
@@ -111,12 +120,17 @@ describe('images', () => {
     scene.aws.ec2.images.push(image('ami-gpu', 'x86_64'));
     scene.aws.parameters.set(`${AL2023}/x86_64/standard/recommended/image_id`, 'ami-x86');
     scene.aws.parameters.set(`${AL2023}/x86_64/nvidia/recommended/image_id`, 'ami-gpu');
-    const nodeClass = await resolved(scene.cloud, nodeClassWith({ amiSelectorTerms: [{ alias: 'al2023@latest' }] }));
+    const nodeClass = await resolved(
+      scene.cloud,
+      nodeClassWith({ amiSelectorTerms: [{ alias: 'al2023@latest' }] }),
+    );
     const { instance } = await scene.launch(claimWith({ [LABEL.instanceType]: ['g4dn.xlarge'] }), nodeClass);
     expect(instance.imageId).toBe('ami-gpu');
     expect((await scene.cloud.catalog(nodeClass)).byName.has('m6g.large')).toBe(false);
 
-    scene.aws.intercept('GetParameter', (proceed, { Name }) => (Name.includes('nvidia') ? 'reset' : proceed()));
+    scene.aws.intercept('GetParameter', (proceed, { Name }) =>
+      Name.includes('nvidia') ? 'reset' : proceed(),
+    );
     expect(ids((await scene.cloud.resolve(nodeClass, { readOnly: false })).status.amis)).toContain('ami-gpu');
   });
 });

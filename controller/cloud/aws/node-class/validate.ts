@@ -4,6 +4,7 @@ import { amiFamilyOf } from '../../../../policies/model/pools.js';
 import { parseQuantity } from '../../../../policies/model/quantity.js';
 import { FAMILIES } from '../bootstrap/index.js';
 import { SetupError } from '../errors.js';
+import { MAX_TAG_VALUE_LENGTH } from '../tags.js';
 
 const IMPLEMENTED: ReadonlySet<string> = new Set<keyof NodeClass['spec']>([
   'amiFamily',
@@ -25,8 +26,8 @@ const IMPLEMENTED: ReadonlySet<string> = new Set<keyof NodeClass['spec']>([
   'userData',
 ]);
 
-/** EC2 allows 50, and an instance gets six from Banister. */
-const MAX_TAGS = 44;
+/** EC2 allows 50, and an instance gets seven from Banister. */
+const MAX_TAGS = 43;
 
 /** Refuses what Banister would otherwise ignore, and what EC2 or the kubelet would refuse only later. */
 export function validateSpec(nodeClass: NodeClass): void {
@@ -73,7 +74,7 @@ function* tagFaults(tags: Record<string, string>): Iterable<string> {
   for (const [key, value] of entries) {
     const field = fieldPath('spec.tags', key);
     if (/^aws:/i.test(key)) yield `${field}: AWS keeps keys that start with "aws:" for itself.`;
-    if (key.length > 128 || value.length > 256)
+    if (key.length > 128 || value.length > MAX_TAG_VALUE_LENGTH)
       yield `${field}: a key has at most 128 characters, and a value 256.`;
   }
 }

@@ -79,10 +79,14 @@ export class FakeAws {
     },
     GetQueueUrl: ({ QueueName }) => ({ QueueUrl: `https://sqs.invalid/123456789012/${QueueName}` }),
     ReceiveMessage: ({ MaxNumberOfMessages }) => {
-      const due = [...this.messages].filter(([handle]) => !this.delivered.has(handle)).slice(0, MaxNumberOfMessages);
+      const due = [...this.messages]
+        .filter(([handle]) => !this.delivered.has(handle))
+        .slice(0, MaxNumberOfMessages);
       for (const [handle] of due) this.delivered.add(handle);
       const md5 = (body: string): string => createHash('md5').update(body).digest('hex');
-      return { Messages: due.map(([ReceiptHandle, Body]) => ({ ReceiptHandle, Body, MD5OfBody: md5(Body) })) };
+      return {
+        Messages: due.map(([ReceiptHandle, Body]) => ({ ReceiptHandle, Body, MD5OfBody: md5(Body) })),
+      };
     },
     DeleteMessage: ({ ReceiptHandle }) => {
       if (!this.messages.delete(ReceiptHandle)) throw new Refusal('ReceiptHandleIsInvalid');
@@ -105,7 +109,8 @@ export class FakeAws {
       const hook = this.hooks.get(action);
       const reply = hook ? hook(proceed, params) : proceed();
       if (reply === 'reset') request.socket.destroy();
-      else if (reply !== 'hang') response.end(target ? JSON.stringify(reply) : toXml({ [`${action}Response`]: reply }));
+      else if (reply !== 'hang')
+        response.end(target ? JSON.stringify(reply) : toXml({ [`${action}Response`]: reply }));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const { code, message, status } = error;

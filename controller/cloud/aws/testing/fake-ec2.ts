@@ -8,11 +8,21 @@ export const DISCOVERY = { 'karpenter.sh/discovery': 'sandbox' };
 const TYPES = ['c5.large', 'm5.large', 'm5.xlarge', 'm5.2xlarge', 'm5.metal', 'm6g.large', 'g4dn.xlarge'];
 
 export const image = (imageId: string, architecture: string, more: Params = {}): Params => ({
-  ...{ imageId, architecture, name: imageId, imageState: 'available', creationDate: '2026-01-01T00:00:00.000Z' },
+  ...{
+    imageId,
+    architecture,
+    name: imageId,
+    imageState: 'available',
+    creationDate: '2026-01-01T00:00:00.000Z',
+  },
   ...more,
 });
 
-export const subnet = (subnetId: string, availabilityZone: string, availableIpAddressCount = 1000): Params => ({
+export const subnet = (
+  subnetId: string,
+  availabilityZone: string,
+  availableIpAddressCount = 1000,
+): Params => ({
   ...{ subnetId, availabilityZone, availableIpAddressCount },
   tagSet: tagSet(DISCOVERY),
 });
@@ -124,7 +134,8 @@ export class FakeEc2 {
     for (const { LaunchTemplateSpecification, Overrides } of LaunchTemplateConfigs) {
       const data = this.templates.get(LaunchTemplateSpecification.LaunchTemplateName)?.LaunchTemplateData;
       if (!data) throw new Refusal('InvalidLaunchTemplateName.NotFoundException');
-      const reservation = data.CapacityReservationSpecification?.CapacityReservationTarget?.CapacityReservationId;
+      const reservation =
+        data.CapacityReservationSpecification?.CapacityReservationTarget?.CapacityReservationId;
       for (const { InstanceType: instanceType, SubnetId: subnetId, AvailabilityZone: zone } of Overrides) {
         const about = { lifecycle, launchTemplateAndOverrides: { overrides: { instanceType, subnetId } } };
         const errorCode = this.shortage(instanceType, zone, reservation ? 'reserved' : lifecycle);

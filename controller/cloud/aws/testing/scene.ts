@@ -49,7 +49,10 @@ export function claimWith(allowed: Record<string, string[]> = {}, name = 'defaul
   );
   return {
     metadata: { name, uid: `uid-of-${name}`, labels: { [LABEL.nodePool]: 'default' } },
-    spec: { nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' }, requirements },
+    spec: {
+      nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' },
+      requirements,
+    },
   };
 }
 
@@ -81,14 +84,24 @@ export class Scene {
     this.cloud = await createAwsCloud(optionsFor(this.aws.url, { ...more, timing }));
   }
 
-  async launch(claim = claimWith(), nodeClass = nodeClassWith(), unavailable: string[] = []): Promise<Launched> {
+  async launch(
+    claim = claimWith(),
+    nodeClass = nodeClassWith(),
+    unavailable: string[] = [],
+  ): Promise<Launched> {
     const ready = nodeClass.status ? nodeClass : await resolved(this.cloud, nodeClass);
-    return this.cloud.launch({ claim, nodeClass: ready, unavailable: new Set(unavailable) }, claim.metadata.uid!);
+    return this.cloud.launch(
+      { claim, nodeClass: ready, unavailable: new Set(unavailable) },
+      claim.metadata.uid!,
+    );
   }
 
   /** Of the newest fleet. */
   overrides(): Params[] {
-    return this.aws.calls('CreateFleet').at(-1)!.LaunchTemplateConfigs.flatMap((config: Params) => config.Overrides);
+    return this.aws
+      .calls('CreateFleet')
+      .at(-1)!
+      .LaunchTemplateConfigs.flatMap((config: Params) => config.Overrides);
   }
 
   /** Of the newest template. */

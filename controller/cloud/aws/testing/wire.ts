@@ -64,7 +64,8 @@ export function passes(item: Params, filters: Params[] = []): boolean {
   const tags: TagSet = item.tagSet ?? [];
   return filters.every(({ Name, Value }) => {
     if (Name === 'tag-key') return tags.some(({ key }) => Value.includes(key));
-    if (Name.startsWith('tag:')) return tags.some(({ key, value }) => `tag:${key}` === Name && Value.includes(value));
+    if (Name.startsWith('tag:'))
+      return tags.some(({ key, value }) => `tag:${key}` === Name && Value.includes(value));
     const field = FILTER_FIELDS[Name];
     if (!field) throw new Refusal('InvalidParameterValue', `The filter '${Name}' is invalid`);
     return Value.includes(field(item));

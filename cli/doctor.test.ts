@@ -1,0 +1,78 @@
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import type { Check } from '../controller/cloud/aws/doctor.js';
+import { FakeAws } from '../controller/cloud/aws/testing/fake-aws.js';
+import { nodeClassWith } from '../controller/cloud/aws/testing/scene.js';
+import { Refusal } from '../controller/cloud/aws/testing/wire.js';
+import { awsEnvironment } from '../e2e/support/moto.js';
+import { banister } from './testing/banister.js';
+
+let aws: FakeAws;
+beforeEach(async () => {
+  aws = await new FakeAws().start();
+  aws.prices.set('m5.large', 0.1);
+  aws.intercept('GetInstanceProfile', () => ({ GetInstanceProfileResult: { InstanceProfile: '' } }));
+  aws.intercept('GetQueueAttributes', () => ({
+    Attributes: { Policy: '{"Service":"events.amazonaws.com"}' },
+  }));
+});
+afterEach(() => aws.stop());
+
+const stdin = JSON.stringify({
+  apiVersion: 'karpenter.k8s.aws/v1',
+  kind: 'EC2NodeClass',
+  ...nodeClassWith(),
+});
+
+function doctor(flags: string[] = [], env: NodeJS.ProcessEnv = {}) {
+  const args = [
+    'doctor',
+    '--cluster-name=sandbox',
+    '--interruption-queue=events',
+    '-o',
+    'json',
+    ...flags,
+    '-',
+  ];
+  return banister(args, { env: { ...awsEnvironment(aws.url), ...env }, stdin });
+}
+
+const notOk = (stdout: string) =>
+  (JSON.parse(stdout).checks as Check[]).filter(({ result }) => result !== 'ok');
+
+test('a sound account passes, and what was not tried is said', async () => {
+  const { code, stdout, stderr } = await doctor();
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(notOk(stdout)).toMatchObject([{ name: 'other permissions', result: 'untested' }]);
+  expect([...aws.calls('CreateFleet'), ...aws.calls('CreateLaunchTemplate')]).toMatchObject([
+    { DryRun: 'true' },
+    { DryRun: 'true' },
+  ]);
+});
+
+test('each missing permission is named', async () => {
+  aws.refuse('CreateFleet', new Refusal('UnauthorizedOperation', 'no', 403));
+  aws.refuse('DeleteMessage', new Refusal('AccessDenied', 'no', 403));
+  const { code, stdout } = await doctor();
+  expect(code).toBe(1);
+  expect(notOk(stdout).slice(0, 2)).toEqual([
+    { name: 'fleets', result: 'failed', detail: 'missing IAM permission ec2:CreateFleet: no' },
+    { name: 'interruption queue', result: 'failed', detail: 'missing IAM permission sqs:DeleteMessage: no' },
+  ]);
+});
+
+test('bad credentials are the one finding', async () => {
+  aws.refuse('GetCallerIdentity', new Refusal('ExpiredToken', 'expired', 403));
+  const { code, stdout } = await doctor();
+  expect(code).toBe(1);
+  expect(JSON.parse(stdout).checks).toMatchObject([{ name: 'credentials', result: 'failed' }]);
+});
+
+test.each([
+  [[], { AWS_REGION: undefined }, 'the AWS region is not known. Set AWS_REGION'],
+  [['--cluster-ca-file=missing.pem'], {}, '--cluster-ca-file cannot be read'],
+  [['--cluster-ca-file=package.json'], {}, 'holds no PEM certificate'],
+  [['--cluster-cidr=10.0.0.0'], {}, 'Use a range such as'],
+  [['--cluster-endpoint=cluster.invalid'], {}, 'starts with https://'],
+])('%j with %j is refused', async (flags, env, message) => {
+  expect(await doctor(flags, env)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
