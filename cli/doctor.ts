@@ -63,7 +63,7 @@ async function fromFiles(paths: string[]): Promise<Subjects> {
 /** AWS can be checked before there is any access to the cluster. */
 function fromCluster(choice: KubeconfigChoice): Promise<Subjects> {
   return withReadOnlyClient(choice, async (client) => {
-    const { objects, forbidden } = await readCluster(client, [RESOURCES.nodeClasses]);
+    const { objects, forbidden } = await readCluster(client, [RESOURCES.ec2NodeClasses]);
     const absence = forbidden.length > 0 ? 'you may not list them' : 'the cluster has none';
     return { nodeClasses: objects.map(asNodeClass), version: await serverVersion(client), absence };
   }).catch((error: unknown) => ({ nodeClasses: [], absence: messageOf(error) }));

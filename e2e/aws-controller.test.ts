@@ -1,6 +1,7 @@
 // `banister controller --cloud aws` on a real control plane. The tests play the kubelet.
 import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { banister } from '../cli/testing/banister.js';
 import { FakeAws } from '../controller/cloud/aws/testing/fake-aws.js';
 import { image, subnet } from '../controller/cloud/aws/testing/fake-ec2.js';
 import { OWN_TAGS, spotWarning } from '../controller/cloud/aws/testing/scene.js';
@@ -211,6 +212,15 @@ describe('on an AWS that fails and changes', () => {
     aws.hooks.delete('DescribeInstances');
     await eventually(() => aws.ec2.live.length === 2);
     expect(aws.calls('TerminateInstances')).toMatchObject([{ InstanceId: [orphan] }]);
+  });
+
+  test("banister doctor checks the cluster's classes", async () => {
+    const args = ['doctor', '--cluster-name=sandbox', `--kubeconfig=${cluster.kubeconfig}`];
+    aws.intercept('GetInstanceProfile', () => ({ GetInstanceProfileResult: { InstanceProfile: '' } }));
+    expect(await banister(args, { env: awsEnvironment(aws.url) })).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^ok +EC2NodeClass fake: .*images ami-x86$/m),
+    });
   });
 
   const newImage = () => {

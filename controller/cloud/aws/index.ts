@@ -3,7 +3,6 @@ import { catalogFor } from '../../../policies/model/catalog/catalog.js';
 import type { Catalog } from '../../../policies/model/catalog/types.js';
 import type { NodeClass } from '../../../policies/model/karpenter.js';
 import type { Cloud } from '../cloud.js';
-import { AwsError } from './errors.js';
 import { InterruptionQueue } from './interruptions/queue.js';
 import { Launcher } from './launch/launcher.js';
 import { resolveClass } from './node-class/resolver.js';
@@ -48,11 +47,7 @@ async function sweepUntil(
       .catch((err: unknown) => logger.warn({ err }, 'could not clean up launch templates'));
     await profiles
       .sweep(() => instances.profilesInUse())
-      .catch((err: unknown) => {
-        // Users who manage their own profiles give no IAM permission. Others see its lack in a class's status.
-        const level = err instanceof AwsError && err.isDenied ? 'debug' : 'warn';
-        logger[level]({ err }, 'could not clean up instance profiles');
-      });
+      .catch((err: unknown) => logger.warn({ err }, 'could not clean up instance profiles'));
     await sleep(timing.sweepMs, signal);
   }
 }

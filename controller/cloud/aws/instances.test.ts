@@ -54,6 +54,12 @@ describe('a listing', () => {
     await expect(scene.cloud.get(second!)).rejects.toThrow('InternalError');
   });
 
+  test('that is cut short is an error', async () => {
+    for (let count = 0; count < 4; count++) add();
+    scene.aws.intercept('DescribeInstances', () => 'truncate');
+    await expect(scene.cloud.list()).rejects.toThrow('ec2:DescribeInstances failed');
+  });
+
   test('that repeats its token fails instead of looping', async () => {
     scene.aws.intercept('DescribeInstances', () => ({ nextToken: 'again' }));
     await expect(scene.cloud.list()).rejects.toThrow('same page');
@@ -123,11 +129,11 @@ describe('launch templates', () => {
     expect(scene.aws.calls('DeleteLaunchTemplate')).toMatchObject([{ LaunchTemplateName: idle }]);
   });
 
-  test('go with their class, also without any IAM permission', async () => {
-    scene.aws.refuse('ListInstanceProfiles', new Refusal('AccessDenied', 'no', 403));
+  test('go with their class, with no call to IAM where the user manages the profile', async () => {
     await scene.launch(claimWith({}, 'a'), nodeClassWith({}, 'one'));
     await scene.launch(claimWith({}, 'b'), nodeClassWith({}, 'two'));
     await scene.cloud.release(nodeClassWith({}, 'one'));
     expect(scene.aws.ec2.templates.size).toBe(1);
+    expect(scene.aws.calls('ListInstanceProfiles')).toEqual([]);
   });
 });

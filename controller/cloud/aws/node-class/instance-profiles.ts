@@ -22,6 +22,8 @@ export class InstanceProfiles {
   private readonly idle: IdleTracker;
   /** IAM is global, and its listings hold no tags, so the path says whose a profile is. */
   private readonly root: string;
+  /** Whether this process has kept a profile. Until then it leaves IAM alone. */
+  private isInUse = false;
 
   constructor(private readonly context: Context) {
     this.idle = new IdleTracker(context.timing);
@@ -34,20 +36,22 @@ export class InstanceProfiles {
     if (!role) throw new SetupError('RoleNotFound', 'spec needs either role or instanceProfile');
     const name = `banister-${digest([this.pathOf(nodeClass), role])}`;
     this.idle.want(name);
-    if (!readOnly) await this.ensure(name, roleNameOf(role), nodeClass);
+    if (readOnly) return name;
+    await this.ensure(name, roleNameOf(role), nodeClass);
+    this.isInUse = true;
     return name;
   }
 
   async release(nodeClass: NodeClass): Promise<void> {
-    // A user who manages the profile may have given Banister no IAM permission at all.
-    const profiles = await this.list(this.pathOf(nodeClass)).catch(
-      nodeClass.spec.role ? undefined : ignoring('AccessDenied'),
-    );
-    for (const profile of profiles ?? []) await this.delete(profile);
+    // A user who manages the profile may have no IAM permission, or no route to IAM.
+    if (!nodeClass.spec.role && !this.isInUse) return;
+    const profiles = await this.list(this.pathOf(nodeClass));
+    for (const profile of profiles) await this.delete(profile);
   }
 
   /** Deletes the profiles of earlier roles and of vanished classes, once no instance has them. */
   async sweep(namesInUse: () => Promise<Set<string>>): Promise<void> {
+    if (!this.isInUse) return;
     const isIdle = ({ InstanceProfileName = '' }: InstanceProfile): boolean =>
       this.idle.isIdle(InstanceProfileName);
     const idle = (await this.list(this.root)).filter(isIdle);

@@ -6,8 +6,8 @@ import { text } from 'node:stream/consumers';
 import { FakeEc2 } from './fake-ec2.js';
 import { type Params, parseQuery, Refusal, toXml } from './wire.js';
 
-/** Stands in for an action. `proceed` does the real work. A hook may also give one of the two silences. */
-export type Hook = (proceed: () => Params, params: Params) => Params | 'hang' | 'reset';
+/** Stands in for an action. `proceed` does the real work. A hook may also give a silence, or half a reply. */
+export type Hook = (proceed: () => Params, params: Params) => Params | 'hang' | 'reset' | 'truncate';
 
 export const CLUSTER = { endpoint: 'https://cluster.invalid', ca: btoa('the CA'), cidr: '10.100.0.0/16' };
 
@@ -58,7 +58,6 @@ export class FakeAws {
 
   private readonly actions: Record<string, (params: Params) => Params> = {
     ...this.ec2.actions,
-    ListInstanceProfiles: () => ({ ListInstanceProfilesResult: { InstanceProfiles: '' } }),
     GetCallerIdentity: () => ({ GetCallerIdentityResult: { Arn: 'arn:aws:iam::123456789012:role/test' } }),
     DescribeCluster: () => ({
       cluster: {
@@ -109,6 +108,7 @@ export class FakeAws {
       const hook = this.hooks.get(action);
       const reply = hook ? hook(proceed, params) : proceed();
       if (reply === 'reset') request.socket.destroy();
+      else if (reply === 'truncate') response.end(firstHalf(toXml({ [`${action}Response`]: proceed() })));
       else if (reply !== 'hang')
         response.end(target ? JSON.stringify(reply) : toXml({ [`${action}Response`]: reply }));
     } catch (error) {
@@ -120,6 +120,10 @@ export class FakeAws {
       response.writeHead(status).end(target ? JSON.stringify({ __type: code, message }) : xml);
     }
   }
+}
+
+function firstHalf(xml: string): string {
+  return xml.slice(0, xml.lastIndexOf('<', xml.length / 2));
 }
 
 function describeProduct([instanceType, price]: [string, number]): string {
