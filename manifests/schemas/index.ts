@@ -4,6 +4,7 @@ import { editorSchema, GUARDRAIL_EXCEPTION, GUARDRAIL_POLICY } from './guardrail
 import { NODE_CLAIM } from './node-claim.js';
 import { NODE_POOL } from './node-pool.js';
 import type { Definition } from './openapi.js';
+import { ruleReference } from './rule-reference.js';
 
 const DEFINITIONS: Definition[] = [
   GUARDRAIL_POLICY,
@@ -25,5 +26,6 @@ export function generatedFiles(): [string, string][] {
   return [
     ...DEFINITIONS.map(definitionFile),
     ['manifests/banister.schema.json', `${JSON.stringify(editorSchema(), null, 2)}\n`],
+    ['docs/rules.md', ruleReference()],
   ];
 }

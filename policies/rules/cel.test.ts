@@ -1,0 +1,88 @@
+import { describe, expect, test } from '@jest/globals';
+import { namespace, pod, workload } from '../testing/objects.js';
+import { admitsUpdate, outcome } from '../testing/pools.js';
+import { problemsOf } from '../testing/worlds.js';
+
+const rule = (expression, more = {}) => ({ cel: { kinds: ['Deployment'], expression, message: 'no', ...more } });
+const SUBJECT = workload({ replicas: 3, meta: { labels: JSON.parse('{"constructor": "a", "__proto__": "b"}') } });
+const judged = (expression, object = SUBJECT) => outcome(rule(expression), object, [namespace('shop', { tier: 'gold' })]);
+
+test.each([
+  "has(object.metadata.labels) && 'constructor' in object.metadata.labels",
+  "object.metadata.labels['__proto__'] == 'b' && !('toString' in object.metadata.labels)",
+  'object.spec.replicas % 2 == 1',
+  "object.?spec.?nothing.orValue('x') == 'x'",
+  "oldObject == null && request.operation == 'CREATE' && request.kind.group == 'apps'",
+  "namespaceObject.metadata.labels.tier == 'gold'",
+  "object.spec.template.spec.containers.all(c, c.name.matches('(?i)^APP$') && matches(c.image, ':[[:digit:]]'))",
+  "quantity(object.spec.template.spec.containers[0].resources.requests.cpu).isLessThan(quantity('1'))",
+  "quantity('1Ki') == quantity('1024') && quantity('1k') != quantity('1Ki') && quantity(2).isGreaterThan(quantity(0.5))",
+  "quantity('500m').add(quantity('500m')).add(1).asInteger() == 2 && !quantity('1.5').isInteger()",
+  "quantity('1').sub(2).sign() == -1 && quantity('1').compareTo(quantity('1000m')) == 0",
+  "isQuantity('1e3') && !isQuantity('1GB') && quantity('250m').asApproximateFloat() == 0.25",
+])('evaluates %s', (expression) => {
+  expect([judged(expression), judged(`!(${expression})`)]).toEqual(['pass', ': no.']);
+});
+
+test.each([
+  ['object.spec.(', 'expression: '],
+  ['objekt.spec', 'Unknown variable: objekt at character 1'],
+  ['1 + 1', 'gives int, not bool'],
+  ["object.kind.matches('(?=a)')", 'unsupported Perl syntax'],
+  ['1.matches(2)', 'expression: '],
+  ['nothing(object)', 'no matching overload'],
+])('refuses %s when the policy is compiled', (expression, problem) => {
+  expect(problemsOf(rule(expression)).join()).toContain(problem);
+});
+
+test.each([
+  ["object.metadata.labels.team == 'a'", 'No such key: team'],
+  ['object.spec.replicas', 'neither true nor false'],
+  ["quantity('lots').sign() > 0", '"lots" is not a quantity'],
+])('an error in %s is a violation', (expression, cause) => {
+  expect(judged(expression)).toContain(cause);
+});
+
+describe('cost', () => {
+  const holding = (data) => ({ ...SUBJECT, data });
+  const numbers = (length) => holding(Array.from({ length }, (_, index) => index));
+  const doubled = (twice, end) => `cel.bind(a, object.data, ${`cel.bind(a, ${twice}, `.repeat(40)}${end}${')'.repeat(41)}`;
+
+  test.each([
+    ['nested loops', 'object.data.all(a, object.data.all(b, object.data.all(c, a + b + c >= 0)))'],
+    ['loops whose error is absorbed', 'object.data.all(a, object.data.all(b, a + b >= 0)) || true'],
+    ['a list that doubles', doubled('a + a', 'size(a) > 0')],
+    ['a comparison of shared lists', doubled('[a, a]', 'a == a')],
+  ])('stops %s, and starts afresh next time', (_, expression) => {
+    expect(judged(expression, numbers(1000))).toContain('more than 200000 steps');
+    expect(judged('object.data.all(a, a >= 0)', numbers(1000))).toBe('pass');
+  });
+
+  test('lets a long list be mapped and filtered', () => {
+    expect(judged('size(object.data.map(a, a + 1).filter(a, a > 0)) == 5000', numbers(5000))).toBe('pass');
+  });
+
+  test('finishes a pattern that would backtrack for ever', () => {
+    expect(judged("[1].all(x, object.data.matches('^(a+)+$'))", holding(`${'a'.repeat(200)}!`))).toBe(': no.');
+  });
+});
+
+test('a missing namespace is unknown only to an expression that reads it', () => {
+  expect(outcome(rule('namespaceObject == null'), SUBJECT)).toBe('unknown');
+  expect(outcome(rule('true'), SUBJECT)).toBe('pass');
+});
+
+test('a rule on Pods judges templates, and a kind may have a group', () => {
+  const onPods = rule('!has(object.spec.hostNetwork)', { kinds: ['Pod'], path: 'spec.hostNetwork' });
+  expect(outcome(onPods, workload({ spec: { hostNetwork: true } }))).toBe('spec.template.spec.hostNetwork: no.');
+  expect(outcome(onPods, pod())).toBe('pass');
+  expect(outcome(rule('false', { kinds: ['Deployment.example.com'] }), SUBJECT)).toBe('pass');
+  expect(outcome(rule('false', { kinds: ['Deployment.apps'] }), SUBJECT)).toBe(': no.');
+});
+
+test('an update is denied for a transition, but not for an old fault', () => {
+  const growing = rule('object.spec.replicas <= oldObject.spec.replicas * 2', { operations: ['UPDATE'] });
+  expect(outcome(growing, SUBJECT)).toBe('pass');
+  expect(admitsUpdate(growing, SUBJECT, workload({ replicas: 7 }))).toBe(false);
+  expect(admitsUpdate(rule("object.metadata.labels.team == 'a'"), workload(), SUBJECT)).toBe(true);
+});

@@ -1,0 +1,39 @@
+import { expect, test } from '@jest/globals';
+import { guardrailsOf } from '../engine/guardrails-of.js';
+import { LABEL } from '../model/labels.js';
+import { requirement } from '../testing/objects.js';
+import { admitsUpdate, GENERAL_PURPOSE, outcome, poolWith, SPOT, types } from '../testing/pools.js';
+import { worldOf } from '../testing/worlds.js';
+
+const judged = (params, ...requirements) => outcome({ nodePoolInstances: params }, poolWith(...requirements));
+
+test.each([
+  [{}, GENERAL_PURPOSE, 'of bare metal'],
+  [{}, [types('m5.large', 'm5.metal', 'g5.xlarge')], 'pass'],
+  [{ metal: 'Deny' }, [types('m5.large', 'm5.metal')], 'Add instance-size NotIn [metal]: that leaves 1.'],
+  [{ metal: 'Allow' }, [], 'with accelerators'],
+  [{ metal: 'Allow' }, [requirement(LABEL.gpuCount, 'Gt', '0')], 'pass'],
+  [{ accelerators: 'Deny' }, [types('inf2.xlarge')], 'Choose other instance types.'],
+  [{ categories: ['m'] }, [types('m5.large', 't3.large')], '1 instance type outside the categories m (t3.large)'],
+  [{ maxNodePrice: 0.096 }, [SPOT, types('m5.large', 'm5.xlarge')], 'up to $0.192 (m5.xlarge). Add instance-cpu Lt 4: that leaves 1.'],
+  [{ maxNodePrice: 1 }, [types('p9.48xlarge')], 'unknown'],
+])('%j on %j', (params, requirements, expected) => {
+  expect(judged(params, ...requirements)).toContain(expected);
+});
+
+test('the suggested price fix passes', () => {
+  const params = { maxNodePrice: 2, metal: 'Allow' };
+  const [, bound] = /instance-cpu Lt (\d+)/.exec(judged(params, ...GENERAL_PURPOSE));
+  expect(judged(params, ...GENERAL_PURPOSE, requirement(LABEL.cpu, 'Lt', bound))).toBe('pass');
+});
+
+test('a broad pool may narrow, but not widen', () => {
+  const [broad, broader] = [poolWith(...GENERAL_PURPOSE), poolWith()];
+  expect(admitsUpdate({ nodePoolInstances: {} }, broader, broad)).toBe(true);
+  expect(admitsUpdate({ nodePoolInstances: {} }, broad, broader)).toBe(false);
+});
+
+test('tells the planner', () => {
+  const world = worldOf({ nodePoolInstances: { maxNodePrice: 2 } });
+  expect(guardrailsOf(world).poolBounds(poolWith())).toMatchObject([{ maxNodePrice: 2 }]);
+});
