@@ -7,7 +7,7 @@ import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Labels } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { someValue } from '../../../policies/model/requirement.js';
+import { allows, type Requirement, someValue } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
@@ -151,7 +151,7 @@ function labelsOf(claim: NodeClaim, instance: Instance, catalog: Catalog): Label
   // The plan took these on trust. Without them, the pods that asked for them would never bind.
   const trusted = [...Requirements.of(claim.spec.requirements)]
     .filter(({ key, allowsAbsent }) => catalog.unknownLabels.has(key) && !allowsAbsent)
-    .map((requirement): [string, string] => [requirement.key, someValue(requirement) ?? '']);
+    .map((requirement): [string, string] => [requirement.key, trustedValue(requirement)]);
   return {
     ...Object.fromEntries(trusted),
     ...type?.labels,
@@ -160,4 +160,10 @@ function labelsOf(claim: NodeClaim, instance: Instance, catalog: Catalog): Label
     [LABEL.instanceType]: instanceType,
     [LABEL.nodeClass]: claim.spec.nodeClassRef.name,
   };
+}
+
+/** An instance is dedicated only where it has to be. */
+function trustedValue(requirement: Requirement): string {
+  const isShared = requirement.key === LABEL.tenancy && allows(requirement, 'default');
+  return isShared ? 'default' : (someValue(requirement) ?? '');
 }
