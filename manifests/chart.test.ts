@@ -3,6 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { packagePath, packageVersion } from '../cli/package-files.js';
 import { createProgram } from '../cli/program.js';
+import { example } from '../cli/sandbox/demo/stage.js';
 import { outputOf, run } from '../cli/sandbox/run.js';
 import { BANISTER_MAIN } from '../cli/sandbox/servers.js';
 import { CHART, chartObjects, parseObjects, renderChart } from '../e2e/support/chart.js';
@@ -26,6 +27,13 @@ const VARIANTS: [string, object][] = Object.entries({
     },
   },
 });
+
+const UNMANAGED_NODE = {
+  apiVersion: 'v1',
+  kind: 'Node',
+  metadata: { name: 'system', labels: { 'kubernetes.io/os': 'linux' } },
+  status: { allocatable: { cpu: '2', memory: '8Gi', pods: '20' } },
+};
 
 const ofKind = (objects: Json[], kind: string) => objects.filter((object) => object.kind === kind);
 const podSpecs = async (values: object) =>
@@ -61,8 +69,14 @@ describe.each(VARIANTS)('the %s install', (_name, values) => {
     const stdin = await renderChart({ ...values, initialPolicy: { enabled: false } });
     const args = [BANISTER_MAIN, 'check', '--policy', preset, '-o', 'json', '-'];
     const { code, stdout } = await run(process.execPath, args, { stdin });
-    expect(JSON.parse(stdout)).toMatchObject({ findings: [], unknown: [] });
+    expect(JSON.parse(stdout)).toMatchObject({ findings: [] });
     expect(code).toBe(0);
+
+    // Two rules need to know the cluster's pools and nodes.
+    const facts = `${readFileSync(example('pool.yaml'), 'utf8')}---\n${JSON.stringify(UNMANAGED_NODE)}\n`;
+    const informed = await run(process.execPath, args, { stdin: facts + stdin });
+    const { findings, unknown } = JSON.parse(informed.stdout);
+    expect([...findings, ...unknown].filter(({ namespace }) => namespace === 'banister-system')).toEqual([]);
 
     // The pass means something: the preset does look at this namespace.
     const unsized = stdin.replace(/^( +)(cpu|memory): \w+$/gm, '$1$2: "0"');
@@ -105,19 +119,20 @@ describe('the controller', () => {
   test("keeps off managed nodes in active mode only, in each of the user's terms", async () => {
     const unmanaged = { key: 'karpenter.sh/nodepool', operator: 'DoesNotExist' };
     const mine = { key: 'tier', operator: 'Exists' };
+    const required = 'requiredDuringSchedulingIgnoredDuringExecution';
     const requiring = (...terms: object[][]) => ({
-      nodeAffinity: {
-        requiredDuringSchedulingIgnoredDuringExecution: {
-          nodeSelectorTerms: terms.map((matchExpressions) => ({ matchExpressions })),
-        },
-      },
+      nodeSelectorTerms: terms.map((matchExpressions) => ({ matchExpressions })),
     });
-    const affinities = async (values: object) => (await podSpecs(values)).map((spec) => spec.affinity);
+    const affinities = async (values: object) =>
+      (await podSpecs(values)).map((spec) => spec.affinity.nodeAffinity[required]);
 
     expect(await affinities({ controller: OBSERVE })).toEqual([undefined]);
     expect(await affinities({ controller: ACTIVE })).toEqual([requiring([unmanaged])]);
     expect(
-      await affinities({ controller: { ...ACTIVE, separate: true }, affinity: requiring([mine], []) }),
+      await affinities({
+        controller: { ...ACTIVE, separate: true },
+        affinity: { nodeAffinity: { [required]: requiring([mine], []) } },
+      }),
     ).toEqual(Array(2).fill(requiring([mine, unmanaged], [unmanaged])));
   });
 

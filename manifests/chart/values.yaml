@@ -27,7 +27,14 @@ hostNetwork: false
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}
-affinity: {}
+affinity:
+  nodeAffinity:
+    # Only preferred, so that it also runs in a cluster that is all spot.
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        preference:
+          matchExpressions:
+            - {key: karpenter.sh/capacity-type, operator: NotIn, values: [spot]}
 tolerations:
   - key: CriticalAddonsOnly
     operator: Exists

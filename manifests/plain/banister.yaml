@@ -196,6 +196,16 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       nodeSelector:
         kubernetes.io/os: linux
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - preference:
+              matchExpressions:
+              - key: karpenter.sh/capacity-type
+                operator: NotIn
+                values:
+                - spot
+            weight: 100
       tolerations:
         - key: CriticalAddonsOnly
           operator: Exists
