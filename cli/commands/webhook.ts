@@ -59,6 +59,8 @@ export function registerWebhook(program: Command): void {
 
 async function run(options: ServerOptions & WebhookSettings): Promise<void> {
   checkFlags(options);
+  // By default V8 lets the heap grow to several times what is live, which with full caches is mostly garbage.
+  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=30');
   const signal = shutdownSignal();
   const { createLogger, KubeClient } = await import('../../kube/index.js');
   const [client, { runWebhook }] = await Promise.all([

@@ -38,6 +38,9 @@ function doubtsAbout(verdict: Verdict, request: Request, world: World, facts: So
   const isBudget = request.object.kind === 'PodDisruptionBudget';
   if (verdict.allowed && verdict.unknown.length === 0 && !isBudget && !facts.mayLag) return [];
   const decisive = decisiveKinds(verdict, request, world);
+  // The usual denial of a pod rests on the pod alone, which has had its LimitRange applied.
+  const isSettledPod = request.object.kind === 'Pod' && verdict.unknown.length === 0 && !facts.mayLag;
+  if (isSettledPod && !decisive.has('PodDisruptionBudget')) return [];
   return factsBehind(request, world).filter(({ kind, name, namespace }) => {
     if (!facts.isWatching(kind)) return false;
     if (facts.lagsFor(kind, namespace)) return true;

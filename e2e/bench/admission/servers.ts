@@ -24,7 +24,7 @@ export async function banisterTarget(cluster: Cluster, { server }: BanisterProce
   };
 }
 
-/** With no log line for each request, as Banister has none. It neither checks for updates nor reports its version. */
+/** With no log line for each request, as Banister has none. It does not check for updates. */
 export async function startOpa(cluster: Cluster): Promise<Target> {
   return startPeer(cluster, 'opa', await findTool('opa'), (port, cert, key) => [
     'run',
@@ -33,7 +33,7 @@ export async function startOpa(cluster: Cluster): Promise<Target> {
     `--tls-cert-file=${cert}`,
     `--tls-private-key-file=${key}`,
     '--log-level=error',
-    '--disable-telemetry',
+    '--skip-version-check',
     packagePath('e2e/bench/admission/guardrails.rego'),
   ]);
 }
