@@ -1,7 +1,12 @@
 // The examples of docs/rules.md, through kubectl.
 import { beforeAll, expect, test } from '@jest/globals';
 import { packagePath } from '../cli/package-files.js';
-import { exampleObject, examplePolicy, givenObjects, RULE_EXAMPLES } from '../manifests/schemas/rule-examples.js';
+import {
+  exampleObject,
+  examplePolicy,
+  givenObjects,
+  RULE_EXAMPLES,
+} from '../manifests/schemas/rule-examples.js';
 import { putInForce, untilInForce } from './support/admission.js';
 import { eventually, useCluster } from './support/index.js';
 import { namespaceForPods } from './support/webhook-scenes.js';
@@ -13,18 +18,22 @@ beforeAll(async () => {
   await cluster.startWebhook();
 });
 
-test.each(Object.entries(RULE_EXAMPLES))('%s refuses one example and admits the other', async (type, example) => {
-  const given = givenObjects(example);
-  const tried = (fields: string) => cluster.tryApply([exampleObject(example.kind, fields)], '--dry-run=server');
-  await putInForce(cluster, examplePolicy(type, example));
-  if (given.length > 0) await cluster.apply(given);
-  await eventually(async () => {
-    const denial = expect.stringMatching(/denied the request: .* breaks 1 rule .*\n +\[example\] /);
-    expect(await tried(example.fails)).toMatchObject({ code: 1, stderr: denial });
-    expect(await tried(example.passes)).toMatchObject({ code: 0, stderr: '' });
-  });
-  if (given.length > 0) await cluster.kubectl(['delete', '-f', '-'], JSON.stringify(given[0]));
-});
+test.each(Object.entries(RULE_EXAMPLES))(
+  '%s refuses one example and admits the other',
+  async (type, example) => {
+    const given = givenObjects(example);
+    const tried = (fields: string) =>
+      cluster.tryApply([exampleObject(example.kind, fields)], '--dry-run=server');
+    await putInForce(cluster, examplePolicy(type, example));
+    if (given.length > 0) await cluster.apply(given);
+    await eventually(async () => {
+      const denial = expect.stringMatching(/denied the request: .* breaks 1 rule .*\n +\[example\] /);
+      expect(await tried(example.fails)).toMatchObject({ code: 1, stderr: denial });
+      expect(await tried(example.passes)).toMatchObject({ code: 0, stderr: '' });
+    });
+    if (given.length > 0) await cluster.kubectl(['delete', '-f', '-'], JSON.stringify(given[0]));
+  },
+);
 
 test('a cel rule that does not compile is refused at apply', async () => {
   const params = '{kinds: [Pod], expression: "objekt.spec.hostNetwork"}';
@@ -35,5 +44,7 @@ test('a cel rule that does not compile is refused at apply', async () => {
 test.each(['baseline', 'production'])('the %s preset comes into force', async (name) => {
   await cluster.kubectl(['apply', '-f', packagePath(`policies/presets/${name}.yaml`)]);
   await untilInForce(cluster, name);
-  expect(await cluster.kubectl(['get', 'guardrailpolicy', name])).toMatch(new RegExp(`${name} +Enforce +True`));
+  expect(await cluster.kubectl(['get', 'guardrailpolicy', name])).toMatch(
+    new RegExp(`${name} +Enforce +True`),
+  );
 });

@@ -50,19 +50,25 @@ export function examplePolicy(type: string, { params }: RuleExample): KubeObject
 
 const inTemplate = (...lines: string[]): string =>
   ['spec:', '  template:', '    spec:', ...lines.map((line) => `      ${line}`)].join('\n');
-const requiring = (...entries: string[]): string => inTemplate('requirements:', ...entries.map((it) => `  - {${it}}`));
+const requiring = (...entries: string[]): string =>
+  inTemplate('requirements:', ...entries.map((it) => `  - {${it}}`));
 const requesting = (requests: string): string =>
   `spec:\n  containers:\n    - {name: app, image: example.test/app, resources: {requests: {${requests}}}}`;
 const onSpot = (replicas: number): string =>
   `${inTemplate('nodeSelector: {karpenter.sh/capacity-type: spot}')}\n  replicas: ${replicas}`;
-const protectedFor = (value: string): string => `metadata:\n  annotations: {karpenter.sh/do-not-disrupt: ${value}}`;
+const protectedFor = (value: string): string =>
+  `metadata:\n  annotations: {karpenter.sh/do-not-disrupt: ${value}}`;
 
 const GENERAL = 'key: karpenter.k8s.aws/instance-category, operator: In, values: [c, m, r]';
 const ONE_TYPE = 'key: node.kubernetes.io/instance-type, operator: In, values: [m6i.large]';
 const SPOT = 'key: karpenter.sh/capacity-type, operator: In, values: [spot]';
 const SPOT_TAINT = '{key: capacity-type, value: spot, effect: NoSchedule}';
 const architecture = (name: string): string => `key: kubernetes.io/arch, operator: In, values: [${name}]`;
-const OPEN_POOL = { text: 'a NodePool with no requirements and no taints', kind: 'NodePool', fields: '{}' } as const;
+const OPEN_POOL = {
+  text: 'a NodePool with no requirements and no taints',
+  kind: 'NodePool',
+  fields: '{}',
+} as const;
 
 /** `disruptionPace` has none: it binds the controller, and judges no object. */
 export const RULE_EXAMPLES: Readonly<Record<string, RuleExample>> = {
@@ -132,7 +138,12 @@ export const RULE_EXAMPLES: Readonly<Record<string, RuleExample>> = {
     fails: requesting('cpu: 100m'),
     passes: requesting('cpu: 100m, memory: 128Mi'),
   },
-  podSizeLimit: { params: '{max: {cpu: "32"}}', kind: 'Pod', fails: requesting('cpu: "100"'), passes: requesting('cpu: 100m') },
+  podSizeLimit: {
+    params: '{max: {cpu: "32"}}',
+    kind: 'Pod',
+    fails: requesting('cpu: "100"'),
+    passes: requesting('cpu: 100m'),
+  },
   schedulablePods: {
     params: '{}',
     kind: 'Pod',
@@ -143,14 +154,22 @@ export const RULE_EXAMPLES: Readonly<Record<string, RuleExample>> = {
   requirePDB: {
     params: '{minReplicas: 2, onCreate: Deny}',
     kind: 'Deployment',
-    given: { text: 'a budget that selects `app: api, tier: web`', kind: 'PodDisruptionBudget', fields: 'spec: {maxUnavailable: 1, selector: {matchLabels: {tier: web}}}' },
+    given: {
+      text: 'a budget that selects `app: api, tier: web`',
+      kind: 'PodDisruptionBudget',
+      fields: 'spec: {maxUnavailable: 1, selector: {matchLabels: {tier: web}}}',
+    },
     fails: 'spec:\n  replicas: 3\n  template:\n    metadata:\n      labels: {app: api}',
     passes: 'spec:\n  replicas: 3\n  template:\n    metadata:\n      labels: {app: api, tier: web}',
   },
   drainablePDB: {
     params: '{}',
     kind: 'PodDisruptionBudget',
-    given: { text: 'a Deployment of 3 replicas that the budget selects', kind: 'Deployment', fields: 'spec: {replicas: 3}' },
+    given: {
+      text: 'a Deployment of 3 replicas that the budget selects',
+      kind: 'Deployment',
+      fields: 'spec: {replicas: 3}',
+    },
     fails: 'spec:\n  minAvailable: 90%',
     passes: 'spec:\n  maxUnavailable: 1',
   },
@@ -166,7 +185,12 @@ export const RULE_EXAMPLES: Readonly<Record<string, RuleExample>> = {
       '    labelSelector: {matchLabels: {app: api}}',
     )}\n  replicas: 3`,
   },
-  doNotDisrupt: { params: '{maxDuration: 4h}', kind: 'Pod', fails: protectedFor('"true"'), passes: protectedFor('2h') },
+  doNotDisrupt: {
+    params: '{maxDuration: 4h}',
+    kind: 'Pod',
+    fails: protectedFor('"true"'),
+    passes: protectedFor('2h'),
+  },
   tolerationGate: {
     params: `{taints: [${SPOT_TAINT}], allowedNamespaces: ["batch-*"]}`,
     kind: 'Pod',

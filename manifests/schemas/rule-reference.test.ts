@@ -13,20 +13,29 @@ import { judgeExample } from './rule-reference.js';
 const preset = (name: string) => readFileSync(packagePath(`policies/presets/${name}.yaml`), 'utf8');
 
 test('every rule that judges objects has an example', () => {
-  const judging = Object.keys(RULES).filter((type) => Object.keys(RULES[type]).some((key) => key.startsWith('check')));
+  const judging = Object.keys(RULES).filter((type) =>
+    Object.keys(RULES[type]).some((key) => key.startsWith('check')),
+  );
   expect(Object.keys(RULE_EXAMPLES)).toEqual(judging);
 });
 
 test.each(Object.entries(RULE_EXAMPLES))('the examples of %s fail and pass', (type, example) => {
-  expect(judgeExample(type, example, 'fails')).toMatchObject({ allowed: false, findings: [{ type }], unknown: [] });
+  expect(judgeExample(type, example, 'fails')).toMatchObject({
+    allowed: false,
+    findings: [{ type }],
+    unknown: [],
+  });
   expect(judgeExample(type, example, 'passes')).toMatchObject({ findings: [], unknown: [] });
 });
 
-test.each(['baseline', 'production'])('the %s preset is valid, also with its suggestions switched on', (name) => {
-  const switchedOn = preset(name).replace(/^( +)# (?=- name:| *[a-z]\w+: )/gm, '$1');
-  expect(switchedOn).not.toBe(preset(name));
-  for (const text of [preset(name), switchedOn]) expect(compilePolicy(parse(text)).problems).toEqual([]);
-});
+test.each(['baseline', 'production'])(
+  'the %s preset is valid, also with its suggestions switched on',
+  (name) => {
+    const switchedOn = preset(name).replace(/^( +)# (?=- name:| *[a-z]\w+: )/gm, '$1');
+    expect(switchedOn).not.toBe(preset(name));
+    for (const text of [preset(name), switchedOn]) expect(compilePolicy(parse(text)).problems).toEqual([]);
+  },
+);
 
 test('the schema for editors takes policies and exceptions, and finds a misspelt field', () => {
   const validate = new Ajv({ strictTypes: false }).compile(JSON.parse(JSON.stringify(editorSchema())));

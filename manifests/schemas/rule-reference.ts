@@ -6,7 +6,13 @@ import { PolicySet } from '../../policies/engine/policy-set.js';
 import type { JsonSchema } from '../../policies/engine/schema.js';
 import { STEP_LIMIT } from '../../policies/rules/cel/meter.js';
 import { RULES } from '../../policies/rules/index.js';
-import { exampleObject, examplePolicy, givenObjects, RULE_EXAMPLES, type RuleExample } from './rule-examples.js';
+import {
+  exampleObject,
+  examplePolicy,
+  givenObjects,
+  RULE_EXAMPLES,
+  type RuleExample,
+} from './rule-examples.js';
 
 const INTRODUCTION = `# Rules
 
@@ -45,8 +51,14 @@ function typeOf(schema: JsonSchema): string {
 
 function parameterRows(schema: JsonSchema, prefix = ''): string[] {
   return Object.entries(schema.properties ?? {}).flatMap(([name, field]) => {
-    const fallback = field.default === undefined ? '' : `\`${JSON.stringify(field.default).replaceAll('"', '')}\``;
-    const cells = [`\`${prefix}${name}\``, typeOf(field), schema.required?.includes(name) ? 'required' : fallback, field.description];
+    const fallback =
+      field.default === undefined ? '' : `\`${JSON.stringify(field.default).replaceAll('"', '')}\``;
+    const cells = [
+      `\`${prefix}${name}\``,
+      typeOf(field),
+      schema.required?.includes(name) ? 'required' : fallback,
+      field.description,
+    ];
     const row = `| ${cells.map((cell) => cell?.replaceAll('|', '\\|')).join(' | ')} |`;
     if (field.properties?.matchLabels) return [row];
     return [row, ...parameterRows(field.items ?? field, `${prefix}${name}${field.items ? '[]' : ''}.`)];

@@ -3,9 +3,15 @@ import { namespace, pod, workload } from '../testing/objects.js';
 import { admitsUpdate, outcome } from '../testing/pools.js';
 import { problemsOf } from '../testing/worlds.js';
 
-const rule = (expression, more = {}) => ({ cel: { kinds: ['Deployment'], expression, message: 'no', ...more } });
-const SUBJECT = workload({ replicas: 3, meta: { labels: JSON.parse('{"constructor": "a", "__proto__": "b"}') } });
-const judged = (expression, object = SUBJECT) => outcome(rule(expression), object, [namespace('shop', { tier: 'gold' })]);
+const rule = (expression, more = {}) => ({
+  cel: { kinds: ['Deployment'], expression, message: 'no', ...more },
+});
+const SUBJECT = workload({
+  replicas: 3,
+  meta: { labels: JSON.parse('{"constructor": "a", "__proto__": "b"}') },
+});
+const judged = (expression, object = SUBJECT) =>
+  outcome(rule(expression), object, [namespace('shop', { tier: 'gold' })]);
 
 test.each([
   "has(object.metadata.labels) && 'constructor' in object.metadata.labels",
@@ -46,7 +52,8 @@ test.each([
 describe('cost', () => {
   const holding = (data) => ({ ...SUBJECT, data });
   const numbers = (length) => holding(Array.from({ length }, (_, index) => index));
-  const doubled = (twice, end) => `cel.bind(a, object.data, ${`cel.bind(a, ${twice}, `.repeat(40)}${end}${')'.repeat(41)}`;
+  const doubled = (twice, end) =>
+    `cel.bind(a, object.data, ${`cel.bind(a, ${twice}, `.repeat(40)}${end}${')'.repeat(41)}`;
 
   test.each([
     ['nested loops', 'object.data.all(a, object.data.all(b, object.data.all(c, a + b + c >= 0)))'],
@@ -63,7 +70,9 @@ describe('cost', () => {
   });
 
   test('finishes a pattern that would backtrack for ever', () => {
-    expect(judged("[1].all(x, object.data.matches('^(a+)+$'))", holding(`${'a'.repeat(200)}!`))).toBe(': no.');
+    expect(judged("[1].all(x, object.data.matches('^(a+)+$'))", holding(`${'a'.repeat(200)}!`))).toBe(
+      ': no.',
+    );
   });
 });
 
@@ -74,7 +83,9 @@ test('a missing namespace is unknown only to an expression that reads it', () =>
 
 test('a rule on Pods judges templates, and a kind may have a group', () => {
   const onPods = rule('!has(object.spec.hostNetwork)', { kinds: ['Pod'], path: 'spec.hostNetwork' });
-  expect(outcome(onPods, workload({ spec: { hostNetwork: true } }))).toBe('spec.template.spec.hostNetwork: no.');
+  expect(outcome(onPods, workload({ spec: { hostNetwork: true } }))).toBe(
+    'spec.template.spec.hostNetwork: no.',
+  );
   expect(outcome(onPods, pod())).toBe('pass');
   expect(outcome(rule('false', { kinds: ['Deployment.example.com'] }), SUBJECT)).toBe('pass');
   expect(outcome(rule('false', { kinds: ['Deployment.apps'] }), SUBJECT)).toBe(': no.');

@@ -23,7 +23,13 @@ test.each([
 test.each([
   [{ alias: 'bottlerocket@latest' }, 'follows the newest'],
   [{ name: 'amazon-eks-node-*' }, 'follows the newest'],
-  [{ ssmParameter: '/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id' }, 'follows the newest'],
+  [
+    {
+      ssmParameter:
+        '/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id',
+    },
+    'follows the newest',
+  ],
   [{ alias: 'windows2022@latest' }, 'pass'],
   [{ id: 'ami-1' }, 'pass'],
   [{ tags: { stage: 'tested' } }, 'pass'],

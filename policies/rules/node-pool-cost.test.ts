@@ -16,7 +16,10 @@ const ALL = { nodePoolCost: { maxTotal: 0.96 } };
 
 test.each([
   [{ cpu: 20 }, 'pass'],
-  [{ cpu: 22 }, 'spec.limits.cpu: lets the pool cost $1.056 an hour (all m5.large); it may cost $0.960. Lower it to 20,'],
+  [
+    { cpu: 22 },
+    'spec.limits.cpu: lets the pool cost $1.056 an hour (all m5.large); it may cost $0.960. Lower it to 20,',
+  ],
   [{ cpu: 1000, nodes: 10 }, 'pass'],
   [{ nodes: 11 }, 'Lower it to 10,'],
   [{ cpu: 0 }, 'pass'],
@@ -38,13 +41,18 @@ test('adds up the pools that the rule matches, each once', () => {
 test('what has no known price is never a pass', () => {
   expect(outcome(ALL, large({ cpu: 2 }), [large(undefined, 'unbounded')])).toBe('unknown');
   expect(outcome(EACH, pool('p', { template: OTHER_PROVIDER }))).toBe('unknown');
-  expect(outcome(EACH, pool('p', { requirements: [types('m9z.large')], limits: { cpu: 900 } }))).toBe('unknown');
+  expect(outcome(EACH, pool('p', { requirements: [types('m9z.large')], limits: { cpu: 900 } }))).toBe(
+    'unknown',
+  );
 });
 
 test('no fleet within the limits costs more than the bound', () => {
   const catalog = catalogFor(embeddedMarket());
   const someTypes = fc.array(fc.constantFrom(...catalog.types), { minLength: 1, maxLength: 6 });
-  const limits = fc.record({ cpu: fc.nat(900), memory: fc.nat(4000).map((size) => `${size}Gi`), nodes: fc.nat(30) }, { requiredKeys: [] });
+  const limits = fc.record(
+    { cpu: fc.nat(900), memory: fc.nat(4000).map((size) => `${size}Gi`), nodes: fc.nat(30) },
+    { requiredKeys: [] },
+  );
   const property = fc.property(someTypes, limits, (allowed, written) => {
     const room = { cpu: Infinity, memory: Infinity, nodes: Infinity, ...parseResources(written) };
     let used = {};

@@ -14,8 +14,16 @@ test.each([
   [{ metal: 'Allow' }, [], 'with accelerators'],
   [{ metal: 'Allow' }, [requirement(LABEL.gpuCount, 'Gt', '0')], 'pass'],
   [{ accelerators: 'Deny' }, [types('inf2.xlarge')], 'Choose other instance types.'],
-  [{ categories: ['m'] }, [types('m5.large', 't3.large')], '1 instance type outside the categories m (t3.large)'],
-  [{ maxNodePrice: 0.096 }, [SPOT, types('m5.large', 'm5.xlarge')], 'up to $0.192 (m5.xlarge). Add instance-cpu Lt 4: that leaves 1.'],
+  [
+    { categories: ['m'] },
+    [types('m5.large', 't3.large')],
+    '1 instance type outside the categories m (t3.large)',
+  ],
+  [
+    { maxNodePrice: 0.096 },
+    [SPOT, types('m5.large', 'm5.xlarge')],
+    'up to $0.192 (m5.xlarge). Add instance-cpu Lt 4: that leaves 1.',
+  ],
   [{ maxNodePrice: 1 }, [types('p9.48xlarge')], 'unknown'],
 ])('%j on %j', (params, requirements, expected) => {
   expect(judged(params, ...requirements)).toContain(expected);

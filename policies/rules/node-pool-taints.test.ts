@@ -9,7 +9,12 @@ test.each([
   [{}, [SPOT], { taints: taint('PreferNoSchedule') }, 'no taint keeps pods out'],
   [{}, [SPOT], { startupTaints: taint('NoSchedule') }, 'no taint keeps pods out'],
   [{}, [SPOT], { taints: taint('NoExecute') }, 'pass'],
-  [{ keys: ['lifecycle'] }, [SPOT], { taints: taint('NoSchedule') }, 'Add the taint lifecycle=spot:NoSchedule.'],
+  [
+    { keys: ['lifecycle'] },
+    [SPOT],
+    { taints: taint('NoSchedule') },
+    'Add the taint lifecycle=spot:NoSchedule.',
+  ],
   [{}, [ON_DEMAND], {}, 'pass'],
   [{}, [ON_DEMAND, types('g5.xlarge')], {}, 'Add the taint nvidia.com/gpu:NoSchedule.'],
   [{}, [ON_DEMAND, types('inf2.xlarge')], {}, 'aws.amazon.com/neuron:NoSchedule'],

@@ -7,7 +7,17 @@ import { LABEL } from '../model/labels.js';
 import { activeBudgets, budgetsOf } from '../model/node-budgets.js';
 import { Requirements } from '../model/requirements.js';
 import { pool, requirement } from '../testing/objects.js';
-import { admitsUpdate, GENERAL_PURPOSE, nodeClass, OTHER_PROVIDER, outcome, poolWith, SPOT, types, zones } from '../testing/pools.js';
+import {
+  admitsUpdate,
+  GENERAL_PURPOSE,
+  nodeClass,
+  OTHER_PROVIDER,
+  outcome,
+  poolWith,
+  SPOT,
+  types,
+  zones,
+} from '../testing/pools.js';
 import { NOW } from '../testing/worlds.js';
 import { isAlwaysActive } from './budget-cover.js';
 import { possibleOptions } from './pool-offer.js';
@@ -20,21 +30,53 @@ const families = (minValues, ...names) => ({ ...requirement(LABEL.family, 'In', 
 
 describe('requirements', () => {
   test.each([
-    ['a conflict', [SPOT, types('m5.large'), ARM], 'In [m5.large] together with kubernetes.io/arch In [arm64]. Loosen'],
-    ['a contradiction', [requirement('team', 'In', 'a'), requirement('team', 'In', 'b')], 'no node can meet team In [a] together'],
+    [
+      'a conflict',
+      [SPOT, types('m5.large'), ARM],
+      'In [m5.large] together with kubernetes.io/arch In [arm64]. Loosen',
+    ],
+    [
+      'a contradiction',
+      [requirement('team', 'In', 'a'), requirement('team', 'In', 'b')],
+      'no node can meet team In [a] together',
+    ],
     ['Spot in capitals', [requirement(LABEL.capacityType, 'In', 'Spot')], 'Did you mean "spot"?'],
-    ['a NotIn that keeps nothing out', [requirement(LABEL.capacityType, 'NotIn', 'Spot')], '"Spot" is not a value'],
+    [
+      'a NotIn that keeps nothing out',
+      [requirement(LABEL.capacityType, 'NotIn', 'Spot')],
+      '"Spot" is not a value',
+    ],
     ["EC2's name for an architecture", [requirement(LABEL.arch, 'In', 'x86_64')], 'Did you mean "amd64"?'],
-    ['a misspelt key', [requirement('kubernetes.io/arc', 'In', 'amd64')], 'Did you mean "kubernetes.io/arch"?'],
-    ['the wrong domain', [requirement('kubernetes.io/instance-type', 'Exists')], `Did you mean "${LABEL.instanceType}"?`],
+    [
+      'a misspelt key',
+      [requirement('kubernetes.io/arc', 'In', 'amd64')],
+      'Did you mean "kubernetes.io/arch"?',
+    ],
+    [
+      'the wrong domain',
+      [requirement('kubernetes.io/instance-type', 'Exists')],
+      `Did you mean "${LABEL.instanceType}"?`,
+    ],
     ['a misspelt size', [types('m5.large', 'c5.larg')], '"c5.larg" does not exist. Did you mean "c5.large"?'],
     ['a word for a category', [requirement(LABEL.category, 'In', 'compute')], 'does not exist'],
     ['a zone that the region lacks', [zones('us-east-1z')], 'does not exist'],
-    ['minValues met by invented types', [{ ...types('m5.large', 'm5.5xlarge'), minValues: 2 }], 'minValues: is 2, but the pool allows 1 value'],
+    [
+      'minValues met by invented types',
+      [{ ...types('m5.large', 'm5.5xlarge'), minValues: 2 }],
+      'minValues: is 2, but the pool allows 1 value',
+    ],
     ['minValues cut by another requirement', [families(2, 'm5', 'm6g'), ARM], 'Lower it to 1'],
     ['minValues of zones', [{ ...requirement(LABEL.zone, 'Exists'), minValues: 7 }], 'allows 6 values'],
-    ['custom labels', [requirement('capacity-type', 'Exists'), requirement('kubernetes.io/role', 'In', 'x')], 'pass'],
-    ['reservations', [requirement(LABEL.capacityType, 'In', 'reserved'), requirement(LABEL.reservationId, 'In', 'cr-1')], 'pass'],
+    [
+      'custom labels',
+      [requirement('capacity-type', 'Exists'), requirement('kubernetes.io/role', 'In', 'x')],
+      'pass',
+    ],
+    [
+      'reservations',
+      [requirement(LABEL.capacityType, 'In', 'reserved'), requirement(LABEL.reservationId, 'In', 'cr-1')],
+      'pass',
+    ],
     ['another region', [zones('eu-west-1a'), ...GENERAL_PURPOSE], 'pass'],
     ['Windows before its class exists', [WINDOWS], 'pass'],
     ['an unknown family', [families(2, 'm5', 'm9z')], 'unknown'],
@@ -46,13 +88,19 @@ describe('requirements', () => {
   test('a template label, the class and the reference to it count too', () => {
     const pinned = pool('p', { requirements: [ARM], labels: { [LABEL.instanceType]: 'm5.large' } });
     expect(outcome(RULE, pinned)).toContain('In [m5.large] (a template label)');
-    expect(outcome(RULE, poolWith(WINDOWS), [nodeClass()])).toContain('no instance type matches kubernetes.io/os');
+    expect(outcome(RULE, poolWith(WINDOWS), [nodeClass()])).toContain(
+      'no instance type matches kubernetes.io/os',
+    );
     const nodeClassRef = { group: 'karpenter.k8s.aws/v1', kind: 'EC2NodeClass', name: 'default' };
-    expect(outcome(RULE, pool('p', { template: { nodeClassRef } }))).toContain('Set it to "karpenter.k8s.aws"');
+    expect(outcome(RULE, pool('p', { template: { nodeClassRef } }))).toContain(
+      'Set it to "karpenter.k8s.aws"',
+    );
   });
 
   test("another provider's types are not looked up", () => {
-    expect(outcome(RULE, pool('p', { requirements: [types('Standard_D4s_v5')], template: OTHER_PROVIDER }))).toBe('pass');
+    expect(
+      outcome(RULE, pool('p', { requirements: [types('Standard_D4s_v5')], template: OTHER_PROVIDER })),
+    ).toBe('pass');
   });
 
   test('an old fault stays old when its requirement moves', () => {
@@ -63,7 +111,14 @@ describe('requirements', () => {
   test('the conflict that is named is real, and has nothing to spare', () => {
     const catalog = catalogFor(embeddedMarket());
     const isEmpty = (entries) => possibleOptions(catalog, Requirements.of(entries)).length === 0;
-    const choices = [SPOT, ARM, ...GENERAL_PURPOSE, types('m5.large', 't4g.nano'), zones('us-east-1e'), requirement(LABEL.gpuCount, 'Exists')];
+    const choices = [
+      SPOT,
+      ARM,
+      ...GENERAL_PURPOSE,
+      types('m5.large', 't4g.nano'),
+      zones('us-east-1e'),
+      requirement(LABEL.gpuCount, 'Exists'),
+    ];
     const property = fc.property(fc.shuffledSubarray(choices).filter(isEmpty), (entries) => {
       const conflict = smallestConflict(entries, catalog);
       expect(isEmpty(conflict)).toBe(true);

@@ -6,14 +6,20 @@ import { nodeClass, OTHER_PROVIDER, outcome, types } from '../testing/pools.js';
 const RULE = { schedulablePods: {} };
 const POOLS = [
   pool('small', { requirements: [types('m5.large')] }),
-  pool('gpu', { requirements: [types('g5.xlarge')], template: { taints: [{ key: 'gpu', effect: 'NoSchedule' }] } }),
+  pool('gpu', {
+    requirements: [types('g5.xlarge')],
+    template: { taints: [{ key: 'gpu', effect: 'NoSchedule' }] },
+  }),
 ];
 const asking = (requests) => ({ containers: [{ name: 'app', resources: { requests } }] });
 const selecting = (key, value) => ({ nodeSelector: { [key]: value } });
 
 test.each([
   [asking({ cpu: '1930m' }), 'pass'],
-  [asking({ cpu: 2 }), '"gpu" has the taint gpu:NoSchedule; "small" offers at most 1930m of cpu (the pod needs 2)'],
+  [
+    asking({ cpu: 2 }),
+    '"gpu" has the taint gpu:NoSchedule; "small" offers at most 1930m of cpu (the pod needs 2)',
+  ],
   [asking({ 'nvidia.com/gpu': 1 }), '"small" offers no nvidia.com/gpu'],
   [{ ...asking({ 'nvidia.com/gpu': 1 }), tolerations: [{ key: 'gpu', operator: 'Exists' }] }, 'pass'],
   [selecting(LABEL.arch, 'arm64'), '"small" has no instance type with kubernetes.io/arch In [arm64]'],
@@ -29,7 +35,10 @@ test.each([
 
 test('nodes that Karpenter does not manage count, even while cordoned', () => {
   const cordoned = [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }];
-  const system = { ...node('n', { role: 'system' }, cordoned), status: { allocatable: { cpu: 4, memory: '8Gi', pods: 9 } } };
+  const system = {
+    ...node('n', { role: 'system' }, cordoned),
+    status: { allocatable: { cpu: 4, memory: '8Gi', pods: 9 } },
+  };
   const judged = (spec) => outcome(RULE, pod(spec), [...POOLS, system]);
   expect(judged(selecting('role', 'system'))).toBe('pass');
   expect(judged(selecting('role', 'sistem'))).toContain('no node, and no NodePool, can ever');
@@ -37,11 +46,18 @@ test('nodes that Karpenter does not manage count, even while cordoned', () => {
 });
 
 test("uses the class's disk where it is known", () => {
-  expect(outcome(RULE, pod(asking({ 'ephemeral-storage': '100Gi' })), [...POOLS, nodeClass()])).toContain('of ephemeral-storage');
+  expect(outcome(RULE, pod(asking({ 'ephemeral-storage': '100Gi' })), [...POOLS, nodeClass()])).toContain(
+    'of ephemeral-storage',
+  );
 });
 
 test('does not guess', () => {
   expect(outcome(RULE, pod())).toBe('unknown');
-  expect(outcome(RULE, pod(selecting('karpenter.azure.com/sku-family', 'D')), [pool('p', { template: OTHER_PROVIDER }), node('n')])).toBe('unknown');
+  expect(
+    outcome(RULE, pod(selecting('karpenter.azure.com/sku-family', 'D')), [
+      pool('p', { template: OTHER_PROVIDER }),
+      node('n'),
+    ]),
+  ).toBe('unknown');
   expect(outcome(RULE, workload({ kind: 'DaemonSet', spec: selecting('a', 'b') }), POOLS)).toBe('pass');
 });

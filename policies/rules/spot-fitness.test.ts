@@ -14,7 +14,10 @@ test.each([
   [{ kind: 'Job', spec: { terminationGracePeriodSeconds: 120 } }, 'pass'],
   [{ kind: 'Job', spec: { terminationGracePeriodSeconds: 121 } }, 'needs 121 seconds to stop'],
   [{ kind: 'StatefulSet', replicas: 3 }, 'is a StatefulSet'],
-  [{ replicas: 2, spec: { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'c' } }] } }, 'keeps state'],
+  [
+    { replicas: 2, spec: { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'c' } }] } },
+    'keeps state',
+  ],
   [{ replicas: 2, spec: { priorityClassName: 'system-cluster-critical' } }, 'is system-cluster-critical'],
   [{ kind: 'DaemonSet', spec: { priorityClassName: 'system-node-critical' } }, 'pass'],
   [{ spec: on('on-demand') }, 'pass'],
@@ -26,7 +29,9 @@ test('judges only what can reach spot', () => {
   const tainted = pool('spot', { template: { taints: [{ key: 'spot', effect: 'NoSchedule' }] } });
   const pools = [tainted, poolWith(ON_DEMAND)];
   expect(outcome(RULE, workload(), pools)).toBe('pass');
-  expect(outcome(RULE, workload({ spec: { tolerations: [{ operator: 'Exists' }] } }), pools)).toContain('NodePool "spot"');
+  expect(outcome(RULE, workload({ spec: { tolerations: [{ operator: 'Exists' }] } }), pools)).toContain(
+    'NodePool "spot"',
+  );
   expect(outcome(RULE, workload())).toBe('unknown');
   expect(outcome(RULE, workload({ spec: on('spot') }))).toContain('asks for spot');
 });

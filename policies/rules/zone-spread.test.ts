@@ -6,9 +6,15 @@ import { outcome } from '../testing/pools.js';
 import { checked, worldOf } from '../testing/worlds.js';
 
 const term = (topologyKey, app = 'api') => ({ topologyKey, labelSelector: { matchLabels: { app } } });
-const spread = (...args) => ({ topologySpreadConstraints: [{ maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway', ...term(...args) }] });
+const spread = (...args) => ({
+  topologySpreadConstraints: [{ maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway', ...term(...args) }],
+});
 const apart = (key) => ({
-  affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, podAffinityTerm: term(key) }] } },
+  affinity: {
+    podAntiAffinity: {
+      preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, podAffinityTerm: term(key) }],
+    },
+  },
 });
 
 test.each([
@@ -32,13 +38,18 @@ describe('defaults', () => {
   const mutated = (object) => mutate({ operation: 'CREATE', object }, worldOf(RULE));
 
   test('let a template pass, with a notice', () => {
-    expect(checked(RULE, workload({ replicas: 3 }))).toMatchObject({ findings: [], notices: [{ type: 'zoneSpread' }] });
+    expect(checked(RULE, workload({ replicas: 3 }))).toMatchObject({
+      findings: [],
+      notices: [{ type: 'zoneSpread' }],
+    });
   });
 
   test('select all replicas, and are added once', () => {
     const labels = { app: 'api', 'statefulset.kubernetes.io/pod-name': 'api-0' };
     const { object } = mutated(pod({}, { labels, ...ownedBy('StatefulSet', 'api') }));
-    expect(object.spec.topologySpreadConstraints).toEqual([{ ...spread(LABEL.zone).topologySpreadConstraints[0], maxSkew: 2 }]);
+    expect(object.spec.topologySpreadConstraints).toEqual([
+      { ...spread(LABEL.zone).topologySpreadConstraints[0], maxSkew: 2 },
+    ]);
     expect(mutated(object).changes).toEqual([]);
   });
 
