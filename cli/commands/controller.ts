@@ -29,6 +29,7 @@ export function registerController(program: Command): void {
         .argParser(parseTimingsFlag)
         .default(DEFAULT_TIMINGS, 'none'),
     )
+    .option('--node-repair', 'replace nodes that stay unhealthy, regardless of PDBs')
     .option('--supervise', 'run in a child process, and restart it when it fails')
     .action(runController);
 }

@@ -24,6 +24,8 @@ export interface Context {
   metrics: Metrics;
   registry: Registry;
   timings: Timings;
+  /** Whether nodes that stay unhealthy are replaced. */
+  nodeRepair: boolean;
   /** Milliseconds since the epoch. */
   now: () => number;
   /** Runs one task at a time. Hold it from a snapshot to its launches, so that two plans cannot pass a limit. */

@@ -33,6 +33,7 @@ export interface ControllerOptions extends CloudFlags {
   metricsPort: number;
   leaseSeconds: number;
   timings: Timings;
+  nodeRepair?: boolean;
 }
 
 // An observer has its own election, so that it never keeps an active controller from leading.
@@ -144,6 +145,7 @@ export class Controller {
       client: client.with({ guard }),
       cloud: guardedCloud(cloud, options.cloud, metrics, guard),
       events: new EventRecorder({ client, logger, component: 'banister' }),
+      nodeRepair: options.nodeRepair ?? false,
       now: Date.now,
       exclusively: createLock(),
     };

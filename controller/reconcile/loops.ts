@@ -1,5 +1,6 @@
 import { keyOf } from '../../policies/model/objects.js';
 import type { Context, Loop, Mode } from './context.js';
+import { disruption, observeDisruption } from './disruption/loops.js';
 import { lifecycle } from './lifecycle/loop.js';
 import { orphans } from './lifecycle/orphans.js';
 import { podStartup } from './metrics/pod-startup.js';
@@ -17,19 +18,8 @@ const REPORTING = [market, nodeClasses, poolFindings, podStartup, provisioner];
 
 /** What a leader runs, side by side. One line for each loop. */
 const LOOPS: Record<Mode, Loop[]> = {
-  active: [
-    ...REPORTING,
-    cloudUpkeep,
-    lifecycle,
-    orphans,
-    poolStatus,
-    staticPools,
-    // Disruption:
-  ],
-  observe: [
-    ...REPORTING,
-    // Disruption:
-  ],
+  active: [...REPORTING, cloudUpkeep, lifecycle, orphans, poolStatus, staticPools, disruption],
+  observe: [...REPORTING, observeDisruption],
 };
 
 /** Picks up where the last leader stopped, then runs the loops until the term ends. */

@@ -19,6 +19,11 @@ export const DEFAULT_TIMINGS = {
   orphanPoll: 2 * MINUTE,
   orphanAge: 30 * SECOND,
   refresh: MINUTE,
+  disruptionPoll: 5 * SECOND,
+  consolidationWait: 15 * SECOND,
+  taintSettle: 2 * SECOND,
+  replacementTimeout: 10 * MINUTE,
+  repairAfter: 30 * MINUTE,
   restart: SECOND,
   hang: 2 * MINUTE,
 };

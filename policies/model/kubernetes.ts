@@ -186,6 +186,7 @@ export interface PodController extends KubeObject {
     parallelism?: number;
     completions?: number;
     suspend?: boolean;
+    strategy?: { type?: string; rollingUpdate?: { maxSurge?: IntOrPercent } };
     selector?: LabelSelector;
     template: PodTemplate;
     volumeClaimTemplates?: PersistentVolumeClaim[];

@@ -49,8 +49,12 @@ export const ANNOTATION = {
   disruptionReason: 'banister.dev/disruption-reason',
   /** On a NodeClaim: its drain may not wait for replicas to move one at a time. */
   urgent: 'banister.dev/urgent',
-  /** On a NodeClaim: it is a replacement in flight. */
+  /** On a replacement in flight: the NodeClaims that it stands in for, with commas between. */
   replaces: 'banister.dev/replaces',
+  /** On a replacement: how many repacks in a row led to it. */
+  repacks: 'banister.dev/repacks',
+  /** On a pod that was released so that its replacement starts first: its ReplicaSet. */
+  surged: 'banister.dev/surged',
 } as const;
 
 /** The labels whose value depends on where and how an instance is bought, not on its type. */

@@ -64,10 +64,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # For the end of a terminationGracePeriod.
+  # delete: for the end of a terminationGracePeriod. patch: to start a single replica's replacement first.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [delete]
+    verbs: [delete, patch]
   {{- end }}
   {{- if and $isActive (eq .Values.controller.cloud "simulated") }}
   # What a kubelet would do.

@@ -1,0 +1,284 @@
+import { describe, expect, test } from '@jest/globals';
+import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
+import { HOUR, MINUTE } from '../../policies/model/duration.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { budget, namespace, ownedBy, requirement } from '../../policies/testing/objects.js';
+import { worldOf } from '../../policies/testing/worlds.js';
+import { iso } from '../reconcile/disruption/testing/memory-cluster.js';
+import { generalPool, grow, oversizedNode, revised } from '../reconcile/disruption/testing/scenes.js';
+import { Simulation } from '../reconcile/disruption/testing/simulation.js';
+import { disrupt } from './disrupt.js';
+import { explainDisruption, formatDisruptionPlan } from './disruption/report.js';
+
+const PINNED = { 'karpenter.sh/do-not-disrupt': 'true' };
+
+const planOf = ({ cluster }: Simulation, options = {}, changes = {}) =>
+  disrupt({ ...(cluster.snapshot() as object), ...changes } as never, undefined, {
+    deployments: cluster.deployments(),
+    ...options,
+  });
+const codesOf = (plan) =>
+  [...plan.removals, ...plan.moves].map(({ reason }) => reason).concat(plan.blocked.map(({ code }) => code));
+const under = (rules) => ({ guardrails: guardrailsOf(worldOf(rules, [namespace('shop')])) });
+const drift = (simulation: Simulation) =>
+  simulation.setPool(revised(simulation.cluster.pools.get('default')));
+
+function changePods({ cluster }: Simulation, metadata: object, spec: object = {}) {
+  for (const pod of cluster.pods.values()) {
+    cluster.putPod({ ...pod, metadata: { ...pod.metadata, ...metadata }, spec: { ...pod.spec, ...spec } });
+  }
+}
+
+/** Nodes of 2 CPUs, each with one pod of `cpu` left. */
+async function smallNodes(count: number, cpu: string, poolOptions = {}) {
+  const simulation = new Simulation(1);
+  simulation.setPool(generalPool('default', { ...poolOptions, cpus: [2] }));
+  await grow(simulation, () => simulation.deploy('api', count, { cpu: '1500m' }));
+  changePods(simulation, {}, { containers: [{ name: 'api', resources: { requests: { cpu } } }] });
+  return simulation;
+}
+
+describe('consolidation', () => {
+  test('replaces a node with a strictly cheaper one, whichever option launches', async () => {
+    const simulation = await oversizedNode();
+    const { moves, savingPerHour } = planOf(simulation);
+    expect(moves).toMatchObject([
+      { reason: 'Underutilized', launches: [{ instanceType: 'c6a.large' }], surge: [] },
+    ]);
+    expect(savingPerHour).toBeCloseTo(simulation.price - moves[0].launches[0].pricePerHour);
+    const { values } = moves[0].launches[0].claim.spec.requirements.find(
+      ({ key }) => key === LABEL.instanceType,
+    );
+    const prices = values.flatMap((name) =>
+      simulation.cluster.catalog.byName.get(name).offerings.map(({ price }) => price),
+    );
+    expect(Math.max(...prices)).toBeLessThan(simulation.price);
+  });
+
+  test('deletes nodes whose pods fit on others, and keeps those others', async () => {
+    const plan = planOf(await smallNodes(4, '900m'));
+    expect(plan.moves.map(({ launches }) => launches)).toEqual([[], []]);
+    expect(plan.blocked.map(({ code }) => code)).toEqual(['PodsArriving', 'PodsArriving']);
+  });
+
+  test('repacks many nodes into many where no single node can go', async () => {
+    const simulation = await smallNodes(6, '1200m');
+    simulation.setPool(generalPool('default', { cpus: [2, 4] }));
+    const [move] = planOf(simulation).moves;
+    expect([move.nodes.length, move.launches.length]).toEqual([6, 2]);
+  });
+
+  test('leaves a well packed cluster alone', async () => {
+    expect(codesOf(planOf(await smallNodes(2, '1500m')))).toEqual(['NoSaving', 'NoSaving']);
+  });
+
+  test('replaces one spot node only from 15 cheaper types', async () => {
+    const simulation = await oversizedNode({ poolOptions: { capacityTypes: ['spot'] } });
+    const [{ launches }] = planOf(simulation).moves;
+    expect(
+      launches[0].claim.spec.requirements.find(({ key }) => key === LABEL.instanceType).values,
+    ).toHaveLength(15);
+    const narrow = generalPool('default', { capacityTypes: ['spot'] });
+    narrow.spec.template.spec.requirements.push(requirement(LABEL.family, 'In', 'c6a', 'c5a', 'm6a'));
+    simulation.setPool(narrow);
+    expect(codesOf(planOf(simulation))).toEqual(['NoSaving']);
+  });
+
+  test('gives up no preference to save money', async () => {
+    const simulation = await smallNodes(2, '100m');
+    const podAffinityTerm = { topologyKey: LABEL.hostname, labelSelector: { matchLabels: { app: 'api' } } };
+    const preferredDuringSchedulingIgnoredDuringExecution = [{ weight: 1, podAffinityTerm }];
+    changePods(
+      simulation,
+      {},
+      { affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution } } },
+    );
+    expect(planOf(simulation).moves).toEqual([]);
+  });
+
+  test.each([
+    [{ consolidationPolicy: 'WhenEmpty' }, 2, 'ConsolidationOff'],
+    [{ consolidationPolicy: 'WhenEmpty' }, 0, 'Empty'],
+    [{ consolidateAfter: 'Never' }, 0, 'ConsolidationOff'],
+    [{ consolidateAfter: '3m' }, 0, 'ConsolidateAfter'],
+    [{ consolidateAfter: '1m' }, 0, 'Empty'],
+    [{ consolidationPolicy: 'Balanced' }, 2, 'Underutilized'],
+    [{ budgets: [{ nodes: '0', reasons: ['Underutilized'] }] }, 2, 'NodeBudget'],
+    [{ budgets: [{ nodes: '0', reasons: ['Underutilized'] }] }, 0, 'Empty'],
+  ])('with %j and %i pods: %s', async (disruption, replicas, code) => {
+    expect(codesOf(planOf(await oversizedNode({ poolOptions: { disruption }, replicas })))).toEqual([code]);
+  });
+
+  test('Balanced refuses a move that disturbs more than twice its share', async () => {
+    const simulation = await smallNodes(3, '1200m', { disruption: { consolidationPolicy: 'Balanced' } });
+    simulation.setPool(generalPool('default', { disruption: { consolidationPolicy: 'Balanced' } }));
+    expect(planOf(simulation).moves).toEqual([]);
+    simulation.setPool(generalPool('default'));
+    expect(planOf(simulation).moves).toHaveLength(1);
+  });
+
+  test('counts nodes that are not Ready against the budget', async () => {
+    const simulation = await smallNodes(6, '100m', { disruption: { budgets: [{ nodes: '34%' }] } });
+    expect(planOf(simulation).moves).toHaveLength(3);
+    const [[name, node]] = simulation.cluster.nodes;
+    simulation.cluster.nodes.set(name, { ...node, status: { ...node.status, conditions: [] } });
+    expect(planOf(simulation).moves).toHaveLength(2);
+  });
+
+  test('says so when it runs out of steps', async () => {
+    expect(codesOf(disrupt((await oversizedNode()).cluster.snapshot(), 0))).toEqual(['NotConsidered']);
+  });
+});
+
+describe('blockers', () => {
+  test.each([
+    ['true', 'DoNotDisrupt'],
+    ['10m', 'DoNotDisrupt'],
+    ['1m', 'Underutilized'],
+    ['false', 'Underutilized'],
+  ])('do-not-disrupt: %s on a pod gives %s', async (value, code) => {
+    const simulation = await oversizedNode({ annotations: { 'karpenter.sh/do-not-disrupt': value } });
+    expect(codesOf(planOf(simulation))).toEqual([code]);
+  });
+
+  test('each is priced, and explained', async () => {
+    const simulation = await oversizedNode({ maxUnavailable: 0 });
+    const plan = planOf(simulation);
+    expect(plan.blocked[0].costPerHour).toBeCloseTo(0.306 - 0.0765);
+    expect(explainDisruption(plan, plan.blocked[0].node)).toEqual([
+      expect.stringMatching(
+        /\[PodDisruptionBudget\] PodDisruptionBudget "api" allows no eviction of pod shop\/api-/,
+      ),
+      expect.stringMatching(/^Removing it would save \$0\.2(29|30) an hour/),
+    ]);
+    expect(formatDisruptionPlan(plan).join('\n')).toMatch(/1 node blocked, costing \$0\.2/);
+  });
+
+  test('a budget from a file, with no status, is worked out', async () => {
+    const simulation = await oversizedNode();
+    const codes = [1, 2].map((minAvailable) =>
+      codesOf(planOf(simulation, {}, { budgets: [budget({ minAvailable })] })),
+    );
+    expect(codes).toEqual([['Underutilized'], ['PodDisruptionBudget']]);
+  });
+
+  test('a pod whose replacement admission would refuse, or that has no controller', async () => {
+    const simulation = await oversizedNode();
+    const limited = under({ podRequests: { requests: ['cpu'], limits: ['memory'] } });
+    expect(codesOf(planOf(simulation, {}, limited))).toEqual(['Underutilized']);
+    changePods(simulation, ownedBy('Cache', 'api', 'example.test/v1'));
+    expect(planOf(simulation, {}, limited).blocked).toMatchObject([
+      { code: 'AdmissionRefused', message: expect.stringContaining('[rule]') },
+    ]);
+    changePods(simulation, { ownerReferences: undefined });
+    expect(codesOf(planOf(simulation))).toEqual(['UnmanagedPod']);
+  });
+
+  test('pods that could go only where policy forbids', async () => {
+    const simulation = await oversizedNode({ poolOptions: { capacityTypes: ['spot'] } });
+    drift(simulation);
+    const gated = under({ capacityGate: { capacityTypes: ['spot'], allowedNamespaces: ['batch'] } });
+    expect(codesOf(planOf(simulation, {}, gated))).toEqual(['PolicyGate']);
+  });
+
+  test.each([
+    [{ minSavingPerHour: 0.3 }, 'MinSaving'],
+    [{ minSavingPercent: 80 }, 'MinSaving'],
+    [{ minSavingPercent: 70 }, 'Underutilized'],
+    [{ minNodeAge: '1h' }, 'MinNodeAge'],
+    [{ quietHours: [{ from: '09:00', to: '10:00' }], timeZone: 'Asia/Tokyo' }, 'QuietHours'],
+    [{ quietHours: [{ from: '09:00', to: '10:00' }] }, 'Underutilized'],
+  ])('the pace %j gives %s', async (disruptionPace, code) => {
+    expect(codesOf(planOf(await oversizedNode(), {}, under({ disruptionPace })))).toEqual([code]);
+  });
+
+  test('the hourly rate counts what the ledger remembers', async () => {
+    const simulation = await smallNodes(6, '100m');
+    const ago = (time: number, reason = 'Empty') => ({
+      at: simulation.cluster.time - time,
+      nodePool: 'default',
+      reason,
+    });
+    const history = [ago(61 * MINUTE), ago(59 * MINUTE), ago(MINUTE, 'Interrupted')];
+    const plan = planOf(
+      simulation,
+      { ledger: { moves: [], history } },
+      under({ disruptionPace: { maxPerHour: 3 } }),
+    );
+    expect(plan.moves).toHaveLength(2);
+    expect(codesOf(plan)).toContain('HourlyRate');
+  });
+
+  test('a single replica surges where its Deployment allows, and is otherwise left', async () => {
+    const simulation = await oversizedNode({ replicas: 1 });
+    const [deployment] = simulation.cluster.deployments();
+    const recreated = {
+      deployments: [{ ...deployment, spec: { ...deployment.spec, strategy: { type: 'Recreate' } } }],
+    };
+    const told = (singleReplicas: string) => under({ disruptionPace: { singleReplicas } });
+    expect(planOf(simulation).moves[0].surge).toHaveLength(1);
+    expect(codesOf(planOf(simulation, recreated))).toEqual(['SingleReplica']);
+    expect(codesOf(planOf(simulation, {}, told('Leave')))).toEqual(['SingleReplica']);
+    expect(planOf(simulation, recreated, told('Evict')).moves).toMatchObject([{ surge: [] }]);
+  });
+});
+
+describe('drift', () => {
+  test('follows the template and the requirements, but not a wider pool or its limits', async () => {
+    const simulation = await smallNodes(1, '1500m');
+    simulation.setPool(generalPool('default', { cpus: [2, 64], limits: { cpu: 100 }, weight: 5 }));
+    expect(codesOf(planOf(simulation))).toEqual(['NoSaving']);
+    simulation.setPool(generalPool('default', { cpus: [4] }));
+    expect(planOf(simulation).moves).toMatchObject([
+      { reason: 'Drifted', message: expect.stringContaining('instance-cpu') },
+    ]);
+    simulation.setPool(revised(generalPool('default')));
+    expect(planOf(simulation).moves).toMatchObject([{ reason: 'Drifted', launches: [{}] }]);
+  });
+
+  test('with a terminationGracePeriod, passes a pinned pod but not a pinned node', async () => {
+    const poolOptions = { template: { terminationGracePeriod: '1h' } };
+    const simulation = await oversizedNode({ poolOptions, annotations: PINNED });
+    expect(codesOf(planOf(simulation))).toEqual(['DoNotDisrupt']);
+    drift(simulation);
+    expect(codesOf(planOf(simulation))).toEqual(['Drifted']);
+    const [[name, node]] = simulation.cluster.nodes;
+    simulation.cluster.nodes.set(name, { ...node, metadata: { ...node.metadata, annotations: PINNED } });
+    expect(planOf(simulation).blocked).toMatchObject([{ code: 'DoNotDisrupt', due: expect.any(String) }]);
+  });
+
+  test('replaces the nodes of a static pool, within its limit', async () => {
+    const simulation = await smallNodes(3, '100m');
+    simulation.setPool(revised(generalPool('default', { replicas: 3, limits: { nodes: 5 } })));
+    expect(codesOf(planOf(simulation))).toEqual(['Drifted', 'Drifted', 'NoReplacement']);
+  });
+});
+
+describe('forceful removal', () => {
+  test('expiry passes budgets and pins, but waits for a class that is not Ready', async () => {
+    const poolOptions = { template: { expireAfter: '1h' }, disruption: { budgets: [{ nodes: '0' }] } };
+    const simulation = await oversizedNode({ poolOptions, annotations: PINNED });
+    expect(codesOf(planOf(simulation))).toEqual(['DoNotDisrupt']);
+    simulation.cluster.time += HOUR;
+    expect(codesOf(planOf(simulation))).toEqual(['Expired']);
+    expect(planOf(simulation, {}, { catalogs: new Map() }).blocked).toMatchObject([
+      { code: 'NoReplacement', message: expect.stringContaining('"default" is not Ready') },
+    ]);
+  });
+
+  test.each([
+    [2, undefined, []],
+    [2, 31 * MINUTE, []],
+    [2, 30 * MINUTE, ['Unhealthy', 'Unhealthy']],
+    [3, 30 * MINUTE, ['RepairCutOff', 'RepairCutOff', 'RepairCutOff']],
+  ])('%i of 6 nodes unhealthy for 30m, repaired after %s ms', async (count, repairAfter, expected) => {
+    const simulation = await smallNodes(6, '1500m');
+    const { nodes, time } = simulation.cluster;
+    const conditions = [{ type: 'Ready', status: 'Unknown', lastTransitionTime: iso(time - 30 * MINUTE) }];
+    for (const [name, node] of [...nodes].slice(0, count))
+      nodes.set(name, { ...node, status: { ...node.status, conditions } });
+    expect(codesOf(planOf(simulation, { repairAfter })).filter((code) => code !== 'NoSaving')).toEqual(
+      expected,
+    );
+  });
+});

@@ -1,0 +1,81 @@
+// Removes nodes for the money: empty ones, then those whose pods fit elsewhere, then by repacking.
+import { ANNOTATION } from '../../../policies/model/labels.js';
+import { keyOf } from '../../../policies/model/objects.js';
+import { count, formatDollars } from '../../../policies/model/wording.js';
+import type { Host } from '../cluster/host.js';
+import type { Launch, ProvisionPlan } from '../provision-plan.js';
+import type { Work } from '../work.js';
+import { tryCheaper } from './cheaper.js';
+import { groupsToRepack } from './groups.js';
+import { consolidationBlocker, singleReplicasIn } from './node-blockers.js';
+import type { Round } from './round.js';
+import type { TrialOptions } from './trial.js';
+import type { Candidate } from './types.js';
+import { leastSaving, repacksAfter, savingOf, upsetOf, worthBlocker } from './worth.js';
+
+export function* removeEmpty(round: Round): Work<void> {
+  for (const candidate of round.open
+    .filter(({ pods }) => pods.length === 0)
+    .sort((a, b) => b.price - a.price)) {
+    if (!isAsked(round, candidate)) continue;
+    if (consolidationBlocker(round, candidate) ?? round.allowance.blocker([candidate], 'Empty')) continue;
+    round.cluster.remove(candidate.host);
+    const move = { launches: [], surge: [], savingPerHour: candidate.price, message: 'it is empty' };
+    round.move([candidate], { reason: 'Empty', ...move });
+    yield;
+  }
+}
+
+export function* consolidate(round: Round, stale: ReadonlySet<Host>): Work<void> {
+  const able: Candidate[] = [];
+  for (const candidate of round.open.filter((each) => each.pods.length > 0 && isAsked(round, each))) {
+    if (!consolidationBlocker(round, candidate)) able.push(candidate);
+    yield;
+  }
+  // The most dollars for each eviction come first.
+  able.sort((a, b) => b.price / upsetOf(b) - a.price / upsetOf(a));
+  const avoids = new Set([
+    ...stale,
+    ...round.open.filter(({ pods }) => pods.length === 0).map(({ host }) => host),
+  ]);
+  for (const candidate of able) yield* attempt(round, [candidate], { avoids, maxLaunches: 0 });
+  for (const group of groupsToRepack(round, able)) yield* attempt(round, group, { avoids });
+  for (const candidate of able) yield* attempt(round, [candidate], { avoids });
+}
+
+function isAsked({ options }: Round, { ref }: Candidate): boolean {
+  return options.only?.has(ref.nodeClaim) ?? true;
+}
+
+function* attempt(round: Round, candidates: readonly Candidate[], options: TrialOptions): Work<void> {
+  const isFree = candidates.every((candidate) => round.isOpen(candidate) && !round.isAwaited(candidate));
+  if (!isFree || round.steps <= 0 || round.allowance.blocker(candidates, 'Underutilized')) return;
+  const { plan, blocker } = yield* tryCheaper(round, candidates, leastSaving(round, candidates), {
+    ...options,
+    objects: ({ launches }) => worthBlocker(round, candidates, launches),
+  });
+  yield;
+  if (blocker) return;
+  const repacks = String(repacksAfter(candidates, plan.launches));
+  const surging = candidates.filter((candidate) => singleReplicasIn(round, candidate) !== 'Evict');
+  round.move(candidates, {
+    reason: 'Underutilized',
+    launches: plan.launches.map((launch) => annotated(launch, { [ANNOTATION.repacks]: repacks })),
+    surge: surging.flatMap(({ pods }) => round.podBlockers.toSurge(pods).map(keyOf)),
+    savingPerHour: savingOf(candidates, plan.launches),
+    message: describe(candidates, plan),
+  });
+}
+
+export function annotated(launch: Launch, more: Record<string, string>): Launch {
+  const { metadata } = launch.claim;
+  const annotations = { ...metadata.annotations, ...more };
+  return { ...launch, claim: { ...launch.claim, metadata: { ...metadata, annotations } } };
+}
+
+function describe(candidates: readonly Candidate[], { launches }: ProvisionPlan): string {
+  const saving = `which saves ${formatDollars(savingOf(candidates, launches))} an hour`;
+  const pods = candidates.length === 1 ? 'its pods' : `the pods of ${candidates.length} nodes`;
+  const place = launches.length === 0 ? 'other nodes' : count(launches.length, 'new node');
+  return `${pods} fit on ${place}, ${saving}`;
+}

@@ -1,0 +1,48 @@
+import { expect, test } from '@jest/globals';
+import { pool } from '../../../policies/testing/objects.js';
+import { claimFor } from '../claims.js';
+import { HASH_ANNOTATION } from '../hashes.js';
+import { snapshotOf } from '../snapshot-of.js';
+import { driftOf } from './drift.js';
+
+const POOL = pool('default');
+const CLASS = {
+  metadata: { name: 'default' },
+  spec: { role: 'node' },
+  status: {
+    amis: [{ id: 'ami-1', requirements: [] }],
+    subnets: [{ id: 'subnet-1', zone: 'us-east-1a' }],
+    securityGroups: [{ id: 'sg-1' }, { id: 'sg-2' }],
+  },
+};
+const LAUNCHED = { type: 'Launched', status: 'True' };
+const CLAIM = { ...claimFor(POOL, CLASS), status: { imageID: 'ami-1', conditions: [LAUNCHED] } };
+const NETWORK = { subnetId: 'subnet-1', securityGroupIds: ['sg-2', 'sg-1'] };
+
+function reasonFor({ claim = CLAIM, spec = {}, status = {}, network = NETWORK, ...more }) {
+  const nodeClass = { ...CLASS, spec: { ...CLASS.spec, ...spec }, status: { ...CLASS.status, ...status } };
+  const snapshot = snapshotOf([], { nodePools: [POOL], nodeClasses: [nodeClass], ...more });
+  return driftOf(claim, POOL, snapshot, network ?? undefined)?.reason;
+}
+
+const newImage = { amis: [{ id: 'ami-2', requirements: [] }] };
+const annotations = { ...CLAIM.metadata.annotations, [HASH_ANNOTATION.nodeClassVersion]: 'v4' };
+const conditions = [LAUNCHED, { type: 'Drifted', status: 'True', reason: 'SubnetDrift' }];
+
+test.each([
+  ['nothing changed', {}, undefined],
+  ['a hashed field', { spec: { userData: 'echo' } }, 'NodeClassDrift'],
+  [
+    "a hash of Karpenter's",
+    { spec: { userData: 'echo' }, claim: { ...CLAIM, metadata: { annotations } } },
+    undefined,
+  ],
+  ['a new image', { status: newImage }, 'AMIDrift'],
+  ['a new image in a class that is not Ready', { status: newImage, catalogs: new Map() }, undefined],
+  ['another subnet', { network: { subnetId: 'subnet-2' } }, 'SubnetDrift'],
+  ['one group fewer', { status: { securityGroups: [{ id: 'sg-1' }] } }, 'SecurityGroupDrift'],
+  ['an instance of which nothing is known', { network: {} }, undefined],
+  ['no cloud to ask', { network: null, claim: { ...CLAIM, status: { conditions } } }, 'SubnetDrift'],
+])('%s', (_name, change, reason) => {
+  expect(reasonFor(change)).toBe(reason);
+});

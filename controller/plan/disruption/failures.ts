@@ -1,0 +1,41 @@
+import { formatDuration, HOUR, MINUTE } from '../../../policies/model/duration.js';
+import { append } from '../collections.js';
+import type { Outcome } from './ledger.js';
+import type { Blocker, Candidate } from './types.js';
+
+const FIRST_PAUSE = 5 * MINUTE;
+const LONGEST_PAUSE = 4 * HOUR;
+
+/** Backs off after moves that were undone, so that a bad image is not tried on node after node. */
+export class Failures {
+  private readonly byClaim = new Map<string, Outcome[]>();
+  private readonly byPool = new Map<string, Outcome[]>();
+
+  constructor(
+    history: readonly Outcome[],
+    private readonly now: number,
+  ) {
+    for (const outcome of history) {
+      const { failed, nodeClaim, nodePool, reason } = outcome;
+      if (failed) append(this.byClaim, nodeClaim, outcome);
+      if (failed === 'Pool') append(this.byPool, nodePool, outcome);
+      if (!failed && (reason === 'Drifted' || reason === 'Underutilized')) this.byPool.delete(nodePool);
+    }
+  }
+
+  /** An empty node needs no replacement, so its pool's trouble is not its own. */
+  blocker({ ref, pods }: Candidate): Blocker | undefined {
+    const ofPool = pods.length > 0 ? this.byPool.get(ref.nodePool) : undefined;
+    return this.pauseAfter(this.byClaim.get(ref.nodeClaim), 'it') ?? this.pauseAfter(ofPool, 'its pool');
+  }
+
+  private pauseAfter(failures: readonly Outcome[] | undefined, subject: string): Blocker | undefined {
+    const last = failures?.at(-1);
+    if (!last) return undefined;
+    // Moves that failed together count once.
+    const times = new Set(failures?.map(({ at }) => at)).size;
+    const pause = Math.min(FIRST_PAUSE * 2 ** (times - 1), LONGEST_PAUSE);
+    const message = `${subject} waits ${formatDuration(pause)} after a move that failed: ${last.message}`;
+    return this.now < last.at + pause ? { code: 'MoveFailed', message } : undefined;
+  }
+}

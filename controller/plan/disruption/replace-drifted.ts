@@ -1,0 +1,81 @@
+import { isStaticPool } from '../../../policies/model/pools.js';
+import { keyOf } from '../../../policies/model/objects.js';
+import type { Host } from '../cluster/host.js';
+import { sum } from '../collections.js';
+import type { Launch } from '../provision-plan.js';
+import { emptyNodes } from '../static-pools.js';
+import type { Work } from '../work.js';
+import { driftOf } from './drift.js';
+import { whyPoolCannotLaunch } from './forceful.js';
+import { driftBlocker, singleReplicasIn, timeOf } from './node-blockers.js';
+import type { Round } from './round.js';
+import { tryWithout } from './trial.js';
+import type { Blocker, Candidate } from './types.js';
+
+export type DriftedNodes = ReadonlyMap<Candidate, string>;
+
+/** Each with why it drifted. */
+export function findDrifted({ candidates, snapshot }: Round): DriftedNodes {
+  const drifted = new Map<Candidate, string>();
+  for (const candidate of candidates) {
+    const drift = driftOf(candidate.claim, candidate.pool, snapshot);
+    if (drift) drifted.set(candidate, drift.message);
+  }
+  return drifted;
+}
+
+/** Empty nodes first, so that no pod moves onto one, then the oldest. Each is a move of its own. */
+export function* replaceDrifted(round: Round, drifted: DriftedNodes): Work<void> {
+  const stale = new Set([...drifted.keys()].map(({ host }) => host));
+  const rank = ({ pods, claim }: Candidate): number =>
+    pods.length > 0 ? timeOf(claim.metadata.creationTimestamp) : -1;
+  const queue = [...drifted]
+    .filter(([candidate]) => round.isOpen(candidate))
+    .sort(([a], [b]) => rank(a) - rank(b));
+  for (const [candidate, why] of queue) {
+    const outcome =
+      driftBlocker(round, candidate) ??
+      round.allowance.blocker([candidate], 'Drifted') ??
+      (yield* replacementsFor(round, candidate, stale));
+    if (Array.isArray(outcome)) {
+      const surges = singleReplicasIn(round, candidate) !== 'Evict';
+      round.move([candidate], {
+        reason: 'Drifted',
+        launches: outcome,
+        surge: surges ? round.podBlockers.toSurge(candidate.pods).map(keyOf) : [],
+        savingPerHour: candidate.price - sum(outcome, (launch) => launch.pricePerHour),
+        message: why,
+      });
+    } else {
+      round.hold(candidate, outcome, why);
+    }
+    yield;
+  }
+}
+
+function* replacementsFor(
+  round: Round,
+  candidate: Candidate,
+  stale: ReadonlySet<Host>,
+): Work<Launch[] | Blocker> {
+  if (isStaticPool(candidate.pool)) return staticReplacement(round, candidate);
+  // Pods go to another drifted node only as a last resort, since they would have to move again.
+  let trial = yield* tryWithout(round, [candidate], { avoids: stale });
+  if (trial.blocker && !whyPoolCannotLaunch(round, candidate)) trial = yield* tryWithout(round, [candidate]);
+  return trial.blocker ?? trial.plan.launches;
+}
+
+function staticReplacement(round: Round, candidate: Candidate): Launch[] | Blocker {
+  const { cluster } = round;
+  const usable = cluster.supply.pools.get(candidate.pool);
+  const earlier = round.launchesIn(candidate.ref.nodePool);
+  // Asking for the earlier replacements again counts them against the pool's limits.
+  const launch = typeof usable === 'object' ? emptyNodes(cluster, usable, earlier + 1)[earlier] : undefined;
+  if (launch) {
+    cluster.remove(candidate.host);
+    return [launch];
+  }
+  const why =
+    whyPoolCannotLaunch(round, candidate) ?? 'its pool can launch no further node within its limits';
+  return { code: 'NoReplacement', message: why };
+}

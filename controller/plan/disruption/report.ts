@@ -1,0 +1,97 @@
+// A disruption plan in words, for `banister plan` and `banister explain`.
+import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
+import { groupBy, sum } from '../collections.js';
+import type { Launch } from '../provision-plan.js';
+import { EMPTY_LEDGER, type Ledger } from './ledger.js';
+import type { Blocked, DisruptionPlan, Move, NodeRef } from './types.js';
+
+const HOURS_IN_A_MONTH = 730;
+
+/** Nothing for a cluster with no node of its own. */
+export function formatDisruptionPlan({ removals, moves, blocked, savingPerHour }: DisruptionPlan): string[] {
+  if (removals.length + moves.length + blocked.length === 0) return [];
+  const heading =
+    moves.length > 0
+      ? `${count(moves.length, 'move')}, ${change(savingPerHour)}:`
+      : 'No node would be moved now.';
+  return [
+    heading,
+    ...moves.map((move) => `  ${describeMove(move)}`),
+    ...(removals.length > 0 ? ['Removed whatever the budgets:'] : []),
+    ...removals.map(({ reason, node, message }) => `  [${reason}] ${node}: ${message}.`),
+    ...formatBlockers(blocked.filter(({ code }) => code !== 'NoSaving')),
+  ];
+}
+
+function formatBlockers(blocked: readonly Blocked[]): string[] {
+  const costOf = (nodes: readonly Blocked[]): number => sum(nodes, ({ costPerHour }) => costPerHour);
+  const groups = [...groupBy(blocked, ({ code, message }) => `[${code}] ${message}`)];
+  const lines = groups
+    .sort(([, a], [, b]) => costOf(b) - costOf(a))
+    .map(([why, nodes]) => `  ${formatDollars(costOf(nodes))} an hour  ${namesOf(nodes)}: ${why}.`);
+  return blocked.length > 0
+    ? [`${count(blocked.length, 'node')} blocked, costing ${money(costOf(blocked))}:`, ...lines]
+    : [];
+}
+
+export function describeMove({ reason, nodes, launches, pods, message }: Move): string {
+  const action =
+    launches.length > 0 ? `replace ${namesOf(nodes)} with ${typesOf(launches)}` : `delete ${namesOf(nodes)}`;
+  return `[${reason}] ${action}, evicting ${count(pods.length, 'pod')}: ${message}.`;
+}
+
+/** Why a node was removed, is being removed, or stays. `name` is its own or its NodeClaim's. */
+export function explainDisruption(
+  plan: DisruptionPlan,
+  name: string,
+  ledger: Ledger = EMPTY_LEDGER,
+): string[] {
+  const isIt = ({ node, nodeClaim }: NodeRef): boolean => node === name || nodeClaim === name;
+  const past = ledger.history.filter(isIt).map(({ at, failed, reason, message }) => {
+    const what = failed ? 'A move was undone' : 'It was removed';
+    return `${what} at ${new Date(at).toISOString().slice(0, 19)}Z: [${reason}] ${message}.`;
+  });
+  const begun = ledger.moves
+    .filter(({ nodes }) => nodes.some(isIt))
+    .map(({ reason, message, replacements }) => {
+      const waiting =
+        replacements.length > 0 ? ` It is drained once ${listSome(replacements)} is Initialized.` : '';
+      return `It is being removed: [${reason}] ${message}.${waiting}`;
+    });
+  return [
+    ...past,
+    ...begun,
+    ...plan.removals
+      .filter(isIt)
+      .map(({ reason, message }) => `It is due to be removed: [${reason}] ${message}.`),
+    ...plan.moves
+      .filter(({ nodes }) => nodes.some(isIt))
+      .map((move) => `It is due to be removed: ${describeMove(move)}`),
+    ...plan.blocked.filter(isIt).flatMap(explainBlocked),
+  ];
+}
+
+function explainBlocked({ due, code, message, costPerHour }: Blocked): string[] {
+  return [
+    ...(due ? [`It is due to be replaced: ${due}.`] : []),
+    `It is not being removed: [${code}] ${message}.`,
+    ...(costPerHour > 0 ? [`Removing it would save ${money(costPerHour)}.`] : []),
+  ];
+}
+
+function namesOf(nodes: readonly NodeRef[]): string {
+  return listSome(nodes.map(({ node }) => node));
+}
+
+function typesOf(launches: readonly Launch[]): string {
+  const kinds = groupBy(launches, ({ instanceType, capacityType }) => `${instanceType} (${capacityType})`);
+  return listSome([...kinds].map(([kind, all]) => `${all.length} ${kind}`));
+}
+
+function change(savingPerHour: number): string {
+  return savingPerHour < 0 ? `adding ${money(-savingPerHour)}` : `saving ${money(savingPerHour)}`;
+}
+
+function money(perHour: number): string {
+  return `${formatDollars(perHour)} an hour (${formatDollars(perHour * HOURS_IN_A_MONTH)} a month)`;
+}

@@ -1,0 +1,118 @@
+import { keyOf, nameOf } from '../../../policies/model/objects.js';
+import { isEc2Pool } from '../../../policies/model/pools.js';
+import type { Host } from '../cluster/host.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { needsNewHome } from '../cluster/waiting.js';
+import { sum } from '../collections.js';
+import type { ProvisionPlan } from '../provision-plan.js';
+import { placeWaiting } from '../provision.js';
+import type { Snapshot } from '../snapshot.js';
+import type { Work } from '../work.js';
+import { Allowance } from './allowance.js';
+import { Failures } from './failures.js';
+import { EMPTY_LEDGER, type Ledger } from './ledger.js';
+import { PodBlockers } from './pod-blockers.js';
+import type { Blocked, Blocker, Candidate, DisruptionPlan, DisruptOptions, Move, Removal } from './types.js';
+
+/** One decision in the making. Every candidate ends up in a removal, in a move, or blocked. */
+export class Round {
+  readonly ledger: Ledger;
+  readonly allowance: Allowance;
+  readonly podBlockers: PodBlockers;
+  readonly candidates: readonly Candidate[];
+  readonly failures: Failures;
+  /** Hosts that some pod is counting on. */
+  readonly awaited: Set<string>;
+  /** Drifted nodes that cannot be replaced now. They may still be consolidated. */
+  readonly held = new Map<Candidate, { blocker: Blocker; due: string }>();
+
+  private readonly undecided: Set<Candidate>;
+  private readonly removals: Removal[] = [];
+  private readonly moves: Move[] = [];
+  private readonly blocked: Blocked[] = [];
+
+  constructor(
+    readonly snapshot: Snapshot,
+    readonly cluster: Cluster,
+    readonly options: DisruptOptions,
+    /** How many more pods may be tried somewhere else. */
+    public steps: number,
+  ) {
+    this.ledger = options.ledger ?? EMPTY_LEDGER;
+    this.allowance = new Allowance(snapshot, cluster.hosts, this.ledger);
+    this.podBlockers = new PodBlockers(snapshot, options.deployments);
+    this.failures = new Failures(this.ledger.history, snapshot.now);
+    this.awaited = new Set(snapshot.nominations.values());
+    const moving = new Set(this.ledger.moves.flatMap(({ nodes }) => nodes.map(({ nodeClaim }) => nodeClaim)));
+    this.candidates = cluster.hosts.filter(({ name }) => !moving.has(name)).flatMap(candidateOf);
+    this.undecided = new Set(this.candidates);
+  }
+
+  get open(): Candidate[] {
+    return [...this.undecided];
+  }
+
+  isOpen(candidate: Candidate): boolean {
+    return this.undecided.has(candidate);
+  }
+
+  isAwaited({ ref }: Candidate): boolean {
+    return this.awaited.has(ref.nodeClaim) || this.awaited.has(ref.node);
+  }
+
+  expect({ placements }: ProvisionPlan): void {
+    for (const { target } of placements) this.awaited.add(target);
+  }
+
+  /** Pods that are pending or already on the move have the first call on free room. */
+  *reserveForWaiting(): Work<void> {
+    const load = ({ classes }: Host): number => sum(classes.values(), (pods) => pods);
+    const before = new Map(this.candidates.map(({ host }) => [host, load(host)]));
+    yield* placeWaiting(this.cluster);
+    for (const [host, pods] of before) if (load(host) > pods) this.awaited.add(host.name);
+  }
+
+  launchesIn(pool: string): number {
+    return sum(this.moves, ({ launches }) => launches.filter(({ nodePool }) => nodePool === pool).length);
+  }
+
+  remove(candidate: Candidate, reason: Removal['reason'], message: string): void {
+    this.undecided.delete(candidate);
+    this.allowance.lose(candidate);
+    this.removals.push({ ...candidate.ref, reason, message });
+  }
+
+  move(candidates: readonly Candidate[], move: Omit<Move, 'nodes' | 'pods'>): void {
+    for (const candidate of candidates) this.undecided.delete(candidate);
+    this.allowance.take(candidates);
+    const pods = candidates.flatMap((candidate) => candidate.pods.map(keyOf));
+    this.moves.push({ ...move, nodes: candidates.map(({ ref }) => ref), pods });
+  }
+
+  hold(candidate: Candidate, blocker: Blocker, due: string): void {
+    this.held.set(candidate, { blocker, due });
+  }
+
+  block(
+    candidate: Candidate,
+    blocker: Blocker,
+    more: Partial<Pick<Blocked, 'due' | 'costPerHour'>> = {},
+  ): void {
+    this.undecided.delete(candidate);
+    this.blocked.push({ ...candidate.ref, ...blocker, costPerHour: 0, ...more });
+  }
+
+  result(): DisruptionPlan {
+    const { removals, moves, blocked } = this;
+    return { removals, moves, blocked, savingPerHour: sum(moves, (move) => move.savingPerHour) };
+  }
+}
+
+function candidateOf(host: Host): Candidate[] {
+  const { claim, node, pool } = host;
+  if (!claim || !node || !pool || !isEc2Pool(pool) || host.isGone || !host.isInitialized) return [];
+  const ref = { nodeClaim: nameOf(claim), node: nameOf(node), nodePool: nameOf(pool) };
+  return [
+    { host, claim, node, pool, ref, pods: host.pods.filter(needsNewHome), price: host.pricePerHour ?? 0 },
+  ];
+}

@@ -1,0 +1,60 @@
+// Tries the pods of some nodes somewhere else.
+import { hasCondition } from '../../../policies/model/objects.js';
+import type { Host } from '../cluster/host.js';
+import type { ProvisionPlan } from '../provision-plan.js';
+import { type WhatIf, whatIf } from '../what-if.js';
+import type { Work } from '../work.js';
+import type { Round } from './round.js';
+import type { Blocker, Candidate } from './types.js';
+
+export type Trial = { plan: ProvisionPlan; blocker?: undefined } | { plan: ProvisionPlan; blocker: Blocker };
+
+export interface TrialOptions extends Pick<WhatIf, 'maxPrice' | 'maxLaunches' | 'spotTypes'> {
+  avoids?: ReadonlySet<Host>;
+  /** A last word on a plan that places every pod. */
+  objects?: (plan: ProvisionPlan) => Blocker | undefined;
+}
+
+/** With no blocker, the plan stands: the nodes are gone, and their pods hold their new room. */
+export function* tryWithout(
+  round: Round,
+  candidates: readonly Candidate[],
+  options: TrialOptions = {},
+): Work<Trial> {
+  const { avoids, objects, ...limits } = options;
+  let blocker: Blocker | undefined;
+  const pods = candidates.flatMap((candidate) => candidate.pods);
+  round.steps -= pods.length;
+  const plan = yield* whatIf(round.cluster, {
+    ...limits,
+    pods,
+    without: candidates.map(({ host }) => host),
+    accepts: (host) => isDependable(host) && !avoids?.has(host),
+    keep: (proposed) => !(blocker = placementBlocker(proposed) ?? objects?.(proposed)),
+  });
+  blocker ??= placementBlocker(plan);
+  if (blocker) return { plan, blocker };
+  round.expect(plan);
+  return { plan };
+}
+
+/** No move counts on a node that may never start, so none waits for another. */
+function isDependable({ isInitialized, node }: Host): boolean {
+  return isInitialized && node !== undefined && hasCondition(node, 'Ready');
+}
+
+function placementBlocker({ unschedulable: [homeless], notes }: ProvisionPlan): Blocker | undefined {
+  if (homeless) {
+    return {
+      code: 'NoReplacement',
+      message: `pod ${homeless.pod} would have nowhere to run: ${homeless.reason}`,
+    };
+  }
+  const gated = notes.find(({ code }) => code === 'GatedCapacity');
+  return (
+    gated && {
+      code: 'PolicyGate',
+      message: `pod ${gated.pod} would land where policy forbids: ${gated.reason}`,
+    }
+  );
+}

@@ -1,0 +1,144 @@
+// A day of scaling, drift, interruptions and capacity errors, on a virtual clock.
+import { expect, test } from '@jest/globals';
+import { HOUR, MINUTE } from '../../../policies/model/duration.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { podsByApp } from './testing/kubernetes-model.js';
+import { isTrue, type MemoryCluster, START } from './testing/memory-cluster.js';
+import { generalPool, revised } from './testing/scenes.js';
+import { Simulation } from './testing/simulation.js';
+
+const BUDGETS = [
+  { nodes: '30%' },
+  { nodes: '0', reasons: ['Underutilized'], schedule: '0 9 * * *', duration: '2h' },
+];
+const VOLUNTARY = ['Empty', 'Drifted', 'Underutilized'];
+const BUSY_HOURS = 18;
+
+const poolOf = (object) => object.metadata.labels[LABEL.nodePool];
+const reasonOf = (claim) => claim?.metadata.annotations['banister.dev/disruption-reason'];
+const isPinned = (pod) => pod.metadata.annotations?.['karpenter.sh/do-not-disrupt'] === 'true';
+
+/** Judges each write from the cluster's own objects, with none of the product's arithmetic. */
+function watchForBreaches(cluster: MemoryCluster): string[] {
+  const breaches: string[] = [];
+  const check = (holds: boolean, what: string) =>
+    holds || breaches.push(`${new Date(cluster.time).toISOString()} ${what}`);
+  const readyOf = (app: string) =>
+    (podsByApp(cluster).get(app) ?? []).filter((pod) => isTrue(pod, 'Ready')).length;
+  const spareOf = (app: string) =>
+    readyOf(app) - cluster.workloads.get(app).spec.replicas + cluster.budgets.get(app).spec.maxUnavailable;
+  let seen = 0;
+
+  function checkStart({ reason, nodes }) {
+    const hour = ((cluster.time - START) / HOUR) % 24;
+    check(reason !== 'Underutilized' || hour < 9 || hour >= 11, 'a move in the scheduled zero budget');
+    for (const { node, nodePool } of nodes) {
+      const members = [...cluster.claims.values()].filter(
+        (claim) => poolOf(claim) === nodePool && cluster.nodeOf(claim),
+      );
+      const leaving = members.filter(
+        (claim) => claim.metadata.deletionTimestamp || cluster.nodeOf(claim).spec.taints.length > 0,
+      );
+      check(
+        leaving.length <= Math.ceil(members.length * 0.3),
+        `${leaving.length} of ${members.length} nodes leaving`,
+      );
+      for (const { metadata } of cluster.podsOn(node).filter((pod) => isTrue(pod, 'Ready'))) {
+        check(
+          !cluster.budgets.has(metadata.labels.app) || spareOf(metadata.labels.app) > 0,
+          `${metadata.name} under a spent PDB`,
+        );
+      }
+    }
+  }
+
+  cluster.observer = (write, object) => {
+    if (write === 'step') for (; seen < cluster.started.length; seen++) checkStart(cluster.started[seen]);
+    if (write === 'delete' && VOLUNTARY.includes(reasonOf(object))) {
+      const { name } = object.metadata;
+      check(!cluster.podsOn(object.status.nodeName).some(isPinned), `${name} deleted with a pinned pod`);
+      const move = cluster.started.findLast(({ nodes }) => nodes.some(({ nodeClaim }) => nodeClaim === name));
+      const isUp = ({ claim }) => isTrue(cluster.claim(claim.metadata.name) ?? {}, 'Initialized');
+      check(move.launches.every(isUp), `${name} deleted before its replacements were up`);
+    }
+    if (write !== 'evict' || !isTrue(object, 'Ready')) return;
+    const { app } = object.metadata.labels;
+    if (
+      reasonOf(cluster.claim(cluster.nodes.get(object.spec.nodeName).metadata.annotations.claim)) ===
+      'Interrupted'
+    )
+      return;
+    check(!isPinned(object), `pinned ${object.metadata.name} evicted`);
+    if (cluster.budgets.has(app)) check(spareOf(app) > 0, `the PDB of ${app} broken`);
+    else
+      check(
+        readyOf(app) > 1 && readyOf(app) >= cluster.workloads.get(app).spec.replicas,
+        `${app} lost too many at once`,
+      );
+  };
+  return breaches;
+}
+
+function populate(simulation: Simulation) {
+  const disruption = { consolidateAfter: '5m', budgets: BUDGETS };
+  simulation.setPool(generalPool('steady', { disruption, template: { expireAfter: '10h' } }));
+  simulation.setPool(generalPool('spot', { disruption, capacityTypes: ['spot', 'on-demand'] }));
+  const on = (pool: string) => ({ nodeSelector: { [LABEL.nodePool]: pool } });
+  simulation.deploy('web', 20, { cpu: '1', memory: '2Gi' }, { maxUnavailable: 2, spec: on('steady') });
+  simulation.deploy('cache', 6, { cpu: '500m', memory: '6Gi' }, { maxUnavailable: 1, spec: on('steady') });
+  simulation.deploy('api', 10, { cpu: '700m', memory: '1Gi' }, { spec: on('steady') });
+  simulation.deploy('batch', 12, { cpu: '1500m', memory: '3Gi' }, { spec: on('spot') });
+  simulation.deploy('admin', 1, { cpu: '200m', memory: '512Mi' }, { spec: on('steady') });
+  simulation.deploy('ledger', 2, { cpu: '300m', memory: '1Gi' }, { maxUnavailable: 0, spec: on('steady') });
+  const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+  simulation.deploy('backup', 2, { cpu: '1', memory: '1Gi' }, { annotations, spec: on('steady') });
+}
+
+async function upset(simulation: Simulation) {
+  const { cluster, random } = simulation;
+  const pick = <Item>(items: Item[]) => items[Math.floor(random() * items.length)];
+  simulation.scale(pick(['web', 'cache', 'api', 'batch']), 2 + Math.floor(random() * 28));
+  if (random() < 0.2) simulation.scale('backup', pick([0, 2, 3]));
+  if (random() < 0.08) simulation.setPool(revised(pick([...cluster.pools.values()]), `r${cluster.time}`));
+  const spot = pick(
+    [...cluster.claims.values()].filter(({ metadata }) => metadata.labels[LABEL.capacityType] === 'spot'),
+  );
+  if (spot && random() < 0.3) await simulation.warnOfSpotLoss(spot);
+  const short = pick(['/spot', 'c6a.', '.large/', '/', 'nothing', 'nothing']);
+  simulation.hasCapacity = (offering) => !offering.includes(short);
+}
+
+test.each([1, 2, 3])(
+  'seed %i breaks no PDB, budget or pin, and comes to rest',
+  async (seed) => {
+    const simulation = new Simulation(seed, 30_000);
+    const { cluster } = simulation;
+    cluster.timings.disruptionPoll = 2 * MINUTE;
+    populate(simulation);
+    const breaches = watchForBreaches(cluster);
+    const afterStep = () => {
+      cluster.observer('step');
+      expect(breaches).toEqual([]);
+    };
+    while (cluster.time < START + BUSY_HOURS * HOUR) {
+      await simulation.runFor(20 * MINUTE, afterStep);
+      await upset(simulation);
+    }
+    simulation.hasCapacity = () => true;
+    for (const app of ['backup', 'ledger']) simulation.scale(app, 0);
+    const steady = cluster.pools.get('steady');
+    simulation.setPool(generalPool('steady', { disruption: steady.spec.disruption }));
+    await simulation.runFor(3 * HOUR, afterStep);
+    const movesSoFar = cluster.started.length;
+    await simulation.runFor(3 * HOUR, afterStep);
+
+    expect(cluster.started.slice(movesSoFar)).toEqual([]);
+    expect(simulation.isAtRest).toBe(true);
+    // The day was not an easy one.
+    expect(new Set(cluster.started.map(({ reason }) => reason))).toEqual(new Set(VOLUNTARY));
+    expect(cluster.started.some(({ surge }) => surge.length > 0)).toBe(true);
+    expect(cluster.told.some(({ reason }) => reason === 'SpotInterrupted')).toBe(true);
+    expect(simulation.capacityErrors).toBeGreaterThan(0);
+  },
+  300_000,
+);

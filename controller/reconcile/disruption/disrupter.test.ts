@@ -1,0 +1,133 @@
+import { describe, expect, test } from '@jest/globals';
+import { HOUR, MINUTE } from '../../../policies/model/duration.js';
+import { Disrupter } from './disrupter.js';
+import { isTrue } from './testing/memory-cluster.js';
+import { generalPool, grow, oversizedNode, revised } from './testing/scenes.js';
+import type { Simulation } from './testing/simulation.js';
+
+const WRITES = [
+  'writeLedger',
+  'setTainted',
+  'createClaim',
+  'annotateClaim',
+  'deleteClaim',
+  'relabelPod',
+  'evict',
+];
+const readyPods = ({ cluster }: Simulation) =>
+  [...cluster.pods.values()].filter((pod) => isTrue(pod, 'Ready'));
+const undone = ({ cluster }: Simulation) =>
+  cluster.told.filter(({ reason }) => reason === 'DisruptionUndone');
+
+async function untilStarted(simulation: Simulation) {
+  for (let steps = 0; steps < 10 && simulation.cluster.started.length === 0; steps++) await simulation.step();
+  expect(simulation.cluster.started).toHaveLength(1);
+}
+
+async function expectNothingStray(simulation: Simulation) {
+  const { cluster } = simulation;
+  expect(simulation.isAtRest).toBe(true);
+  expect((await cluster.readLedger()).moves).toEqual([]);
+  expect(JSON.stringify([...cluster.claims.values(), ...cluster.pods.values()])).not.toMatch(
+    /dev\/(replaces|surged)/,
+  );
+  expect(cluster.claims.size).toBe(1);
+}
+
+describe('a process that dies', () => {
+  /** Every write from the `fatal`th on fails. That one may have reached the cluster first. */
+  function mortal({ cluster }: Simulation, fatal: number, lands: boolean) {
+    const stage = Object.create(cluster);
+    let count = 0;
+    for (const name of WRITES) {
+      stage[name] = async (...parameters) => {
+        const number = ++count;
+        const result =
+          number < fatal || (number === fatal && lands) ? await cluster[name](...parameters) : undefined;
+        if (number >= fatal) throw new Error('killed');
+        return result;
+      };
+    }
+    return new Disrupter(stage, false);
+  }
+
+  test.each([
+    ['a replacement with a surge', true, 9],
+    ['a replacement that never joins', false, 6],
+  ])('at each write of %s leaves nothing stray, and no outage', async (_name, joins, writes) => {
+    let deaths = 0;
+    for (let fatal = 1; fatal <= writes; fatal++) {
+      for (const lands of [false, true]) {
+        const simulation = await oversizedNode({ replicas: 1 });
+        const before = simulation.price;
+        const staysUp = () => expect(readyPods(simulation).length).toBeGreaterThan(0);
+        simulation.joins = () => joins;
+        simulation.disrupter = mortal(simulation, fatal, lands);
+        await simulation.runFor(12 * MINUTE, staysUp).catch((error) => {
+          if (error.message !== 'killed') throw error;
+          deaths++;
+        });
+        simulation.joins = () => true;
+        simulation.disrupter = new Disrupter(simulation.cluster, false);
+        await simulation.runFor(9 * MINUTE, staysUp);
+        await expectNothingStray(simulation);
+        expect(simulation.price).toBeLessThan(before);
+        expect(simulation.cluster.pods.size).toBe(1);
+      }
+    }
+    expect(deaths).toBe(writes * 2);
+  });
+});
+
+test('consolidation starts only if it still holds after the wait', async () => {
+  const simulation = await oversizedNode();
+  await simulation.step();
+  simulation.scale('api', 7);
+  await simulation.runFor(2 * MINUTE);
+  expect(simulation.cluster.started).toEqual([]);
+});
+
+test('a pod that the cache has not seen yet saves its node', async () => {
+  const simulation = await oversizedNode({ replicas: 0 });
+  const late = { metadata: { name: 'late', namespace: 'shop', uid: 'late' }, spec: { containers: [] } };
+  simulation.cluster.fetchPodsOn = async () => [late];
+  await untilStarted(simulation);
+  await simulation.runFor(MINUTE);
+  expect(undone(simulation)[0].message).toContain('pod shop/late arrived');
+  expect(simulation.cluster.claims.size).toBe(1);
+});
+
+test('a budget of 0 also stops a move that has begun', async () => {
+  const simulation = await oversizedNode();
+  await untilStarted(simulation);
+  simulation.setPool(generalPool('default', { disruption: { budgets: [{ nodes: '0' }] } }));
+  await simulation.runFor(2 * MINUTE);
+  await expectNothingStray(simulation);
+  expect(simulation.cluster.evictions).toBe(0);
+});
+
+test('a pool whose replacements never join is tried ever more rarely, not node after node', async () => {
+  const simulation = await oversizedNode({ poolOptions: { disruption: { budgets: [{ nodes: '1' }] } } });
+  await grow(simulation, () => simulation.scale('api', 40));
+  simulation.joins = () => false;
+  simulation.cluster.timings.disruptionPoll = MINUTE;
+  simulation.setPool(
+    revised(generalPool('default', { disruption: { consolidateAfter: 'Never', budgets: [{ nodes: '1' }] } })),
+  );
+  await simulation.runFor(3 * HOUR);
+  expect(simulation.cluster.started).toHaveLength(5);
+  expect(simulation.cluster.evictions).toBe(0);
+});
+
+test('a surge whose new pod never becomes Ready gives the old one back', async () => {
+  const simulation = await oversizedNode({ replicas: 1 });
+  const [original] = simulation.cluster.pods.keys();
+  await untilStarted(simulation);
+  simulation.cluster.workloads.get('api').spec.template.spec = {
+    containers: [{ name: 'api', resources: { requests: { cpu: '999' } } }],
+  };
+  await simulation.runFor(22 * MINUTE);
+  expect(undone(simulation)[0].message).toContain('could not hand over');
+  expect([...simulation.cluster.pods.keys()]).toEqual([original]);
+  await expectNothingStray(simulation);
+});

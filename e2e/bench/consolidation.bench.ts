@@ -1,0 +1,56 @@
+// A cluster of 500 nodes loses half its pods at random. The real planner and move logic then run on a virtual
+// clock, with a model of kube-scheduler that does not follow their plans, until nothing has moved for a while.
+import { sum } from '../../controller/plan/collections.js';
+import { provision } from '../../controller/plan/provision.js';
+import {
+  largeCluster,
+  loseHalfThePods,
+} from '../../controller/reconcile/disruption/testing/large-cluster.js';
+import type { Simulation } from '../../controller/reconcile/disruption/testing/simulation.js';
+import { HOUR, MINUTE } from '../../policies/model/duration.js';
+import { figure } from './report.js';
+
+const NODES = Number(process.env.NODES ?? 500);
+const QUIET = 3 * MINUTE;
+
+function freshPrice({ cluster }: Simulation): number {
+  const status = { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] };
+  const pods = [...cluster.pods.values()].map((pod) => ({
+    ...pod,
+    spec: { ...pod.spec, nodeName: undefined },
+    status,
+  }));
+  const plan = provision({ ...(cluster.snapshot() as object), pods, nodes: [], nodeClaims: [] } as never);
+  if (plan.unschedulable.length > 0) throw new Error('the fresh plan left pods out');
+  return sum(plan.launches, ({ pricePerHour }) => pricePerHour);
+}
+
+const simulation = await largeCluster(Number(process.env.SEED ?? 1), NODES);
+const { cluster } = simulation;
+cluster.timings.disruptionPoll = MINUTE;
+figure('nodes at first', cluster.nodes.size);
+loseHalfThePods(simulation);
+const [fresh, start] = [freshPrice(simulation), cluster.time];
+figure('pods left', cluster.pods.size);
+figure('price over a fresh plan, before', simulation.price / fresh, { unit: '×' });
+
+let lastBusy = start;
+while (cluster.time - lastBusy < QUIET) {
+  await simulation.step();
+  if (!simulation.isAtRest) lastBusy = cluster.time;
+  if (cluster.time - start > 12 * HOUR) throw new Error('the cluster did not settle in 12 hours');
+  if (process.env.TRACE && (cluster.time - start) % (5 * MINUTE) === 0)
+    console.log(
+      (cluster.time - start) / MINUTE,
+      cluster.nodes.size,
+      (simulation.price / fresh).toFixed(3),
+      cluster.evictions,
+      cluster.started.length,
+      cluster.started.filter((m) => m.launches.length).length,
+    );
+}
+figure('price over a fresh plan, settled', simulation.price / fresh, { unit: '×', atMost: 1.05 });
+figure('nodes, settled', cluster.nodes.size);
+figure('evictions', cluster.evictions);
+figure('evictions for each pod', cluster.evictions / cluster.pods.size);
+figure('time to settle, on the virtual clock', (lastBusy - start) / MINUTE, { unit: 'min' });
