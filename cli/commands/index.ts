@@ -5,6 +5,7 @@ import { registerController } from './controller.js';
 import { registerCrds } from './crds.js';
 import { registerDoctor } from './doctor.js';
 import { registerInit } from './init.js';
+import { registerExplain, registerPlan } from './plan.js';
 import { registerDemo, registerSandbox } from './sandbox.js';
 import { registerEnforcement } from './enforcement.js';
 import { registerWebhook } from './webhook.js';
@@ -17,6 +18,8 @@ export const COMMANDS: ((program: Command) => void)[] = [
   registerCheck,
   registerTest,
   registerAudit,
+  registerPlan,
+  registerExplain,
   registerCrds,
   registerWebhook,
   registerEnforcement,

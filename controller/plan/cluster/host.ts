@@ -7,7 +7,7 @@ import { LABEL } from '../../../policies/model/labels.js';
 import { hasCondition, nameOf, own } from '../../../policies/model/objects.js';
 import { labelValue, Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
-import { isSameTaint, UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
+import { isSameTaint, isStartingTaint } from '../../../policies/model/taints.js';
 import { lowest } from '../collections.js';
 import type { PodClass } from './pod-class.js';
 import { Room } from './room.js';
@@ -48,12 +48,6 @@ export interface HostParts {
 
 const JOINED_LABELS = { [LABEL.registered]: 'true', [LABEL.initialized]: 'true' };
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
-const PASSING_TAINTS: ReadonlySet<string> = new Set([
-  'node.kubernetes.io/not-ready',
-  'node.kubernetes.io/unreachable',
-  'node.cloudprovider.kubernetes.io/uninitialized',
-  UNREGISTERED_TAINT.key,
-]);
 
 export function hostOf({ name, node, claim, pool, catalog }: HostParts): Host {
   const isInitialized =
@@ -134,8 +128,7 @@ function taintsOf(node: Node | undefined, starting: NodeClaim | undefined): Tain
   const taints = [...(node?.spec?.taints ?? []), ...(node?.spec?.unschedulable ? [CORDON] : [])];
   if (!starting) return taints;
   const isPassing = (taint: Taint): boolean =>
-    PASSING_TAINTS.has(taint.key) ||
-    taint.key.startsWith('readiness.k8s.io/') ||
+    isStartingTaint(taint) ||
     (starting.spec.startupTaints ?? []).some((startup) => isSameTaint(startup, taint));
   return [...(starting.spec.taints ?? []), ...taints.filter((taint) => !isPassing(taint))];
 }

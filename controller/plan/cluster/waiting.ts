@@ -1,11 +1,12 @@
 // Which pods a plan must find room for.
-import { parseDuration } from '../../../policies/model/duration.js';
+import { MINUTE, SECOND } from '../../../policies/model/duration.js';
 import type { Pod, PodDisruptionBudget } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { conditionOf, controllerOf, isDeleting } from '../../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod } from '../../../policies/model/pods.js';
 import { selects } from '../../../policies/model/selector.js';
 import { groupBy } from '../collections.js';
+import { pinnedUntil } from '../disruption/pod-protection.js';
 import type { Cluster } from './cluster.js';
 import type { Host } from './host.js';
 import { isBeingDeleted } from './read.js';
@@ -23,19 +24,17 @@ export function needsNewHome(pod: Pod): boolean {
   return !isDeleting(pod) || controllerOf(pod)?.kind === 'StatefulSet';
 }
 
-/** Whether `karpenter.sh/do-not-disrupt` protects the pod now. A duration runs from the pod's start. */
-export function isProtected(pod: Pod, now: number): boolean {
-  const value = pod.metadata.annotations?.[ANNOTATION.doNotDisrupt];
-  if (value === undefined || isDeleting(pod)) return false;
-  if (value === 'true') return true;
-  const duration = parseDuration(value);
-  const started = pod.status?.startTime ? Date.parse(pod.status.startTime) : now;
-  return duration !== undefined && now < started + duration;
-}
-
 /** A budget that allows nothing though all its pods are healthy will not give way by waiting. */
 function isImmovable({ status }: PodDisruptionBudget): boolean {
   return status?.disruptionsAllowed === 0 && (status.currentHealthy ?? 0) >= (status.expectedPods ?? 0);
+}
+
+const TIME_TO_LAUNCH = 3 * MINUTE;
+
+/** When the pod is deleted whatever protects it: its own grace period before its node's deadline. */
+function forcedAt({ spec }: Pod, { claim }: Host): number {
+  const deadline = Date.parse(claim?.metadata.annotations?.[ANNOTATION.terminationTimestamp] ?? '');
+  return Number.isNaN(deadline) ? Infinity : deadline - (spec.terminationGracePeriodSeconds ?? 30) * SECOND;
 }
 
 export interface Displaced {
@@ -49,14 +48,16 @@ export interface Displaced {
 export function displacedPods({ hosts, snapshot }: Cluster): Displaced {
   const leaving = hosts.filter((host) => host.isGone && host.claim);
   const budgets = groupBy(leaving.length > 0 ? snapshot.budgets : [], ({ metadata }) => metadata.namespace);
-  const willMove = (pod: Pod): boolean => {
-    if (!controllerOf(pod) || isProtected(pod, snapshot.now)) return false;
+  const willMove = (pod: Pod, host: Host): boolean => {
+    if (!controllerOf(pod)) return false;
+    if (forcedAt(pod, host) - snapshot.now < TIME_TO_LAUNCH) return true;
+    if (pinnedUntil(pod) > snapshot.now) return false;
     const covering = budgets.get(pod.metadata.namespace)?.filter(({ spec }) => selects(spec?.selector, pod.metadata.labels));
     return isDeleting(pod) || !covering || (covering.length < 2 && !covering.some(isImmovable));
   };
-  const podsOn = (some: Host[]): Pod[] => some.flatMap((host) => host.pods.filter(needsNewHome));
+  const podsOn = (host: Host): Pod[] => host.pods.filter(needsNewHome);
   return {
-    evicted: podsOn(leaving.filter(isBeingDeleted)).filter(willMove),
-    announced: podsOn(leaving.filter((host) => !isBeingDeleted(host))),
+    evicted: leaving.filter(isBeingDeleted).flatMap((host) => podsOn(host).filter((pod) => willMove(pod, host))),
+    announced: leaving.filter((host) => !isBeingDeleted(host)).flatMap(podsOn),
   };
 }

@@ -60,7 +60,7 @@ function attachmentLimit(driver: string, { node, labels }: NodeFacts, { csiNodes
   return labels[LABEL.hypervisor] === 'xen' ? 39 : 25;
 }
 
-function claimNameOf(volume: Volume, pod: Pod): string | undefined {
+export function claimNameOf(volume: Volume, pod: Pod): string | undefined {
   return volume.ephemeral ? `${nameOf(pod)}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
 }
 
@@ -89,7 +89,7 @@ function mountOf(subject: string, spec: PersistentVolumeClaim['spec'] | undefine
   return newMount(subject, storageClass);
 }
 
-function storageClassOf(
+export function storageClassOf(
   { storageClassName }: PersistentVolumeClaim['spec'],
   { storageClasses }: Snapshot,
 ): StorageClass | undefined {

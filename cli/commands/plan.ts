@@ -1,0 +1,45 @@
+import { type Command, Option } from 'commander';
+import { addPolicyOptions, commaSeparated, type PolicyOptions } from '../policy-options.js';
+import { parseNamespace } from '../server-options.js';
+
+/** The flags that `plan` and `explain` share. */
+export interface PlanOptions extends PolicyOptions {
+  kubeconfig?: string;
+  context?: string;
+  namespace: string;
+  banisterNamespace: string;
+  excludeNamespaces?: string[];
+  output: 'text' | 'json';
+}
+
+function addPlanOptions(command: Command): Command {
+  const output = new Option('-o, --output <format>', 'how to print the result');
+  return addPolicyOptions(command)
+    .option('--kubeconfig <file>', 'start from this cluster; it is only read')
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('-n, --namespace <name>', 'the namespace of objects that name none', parseNamespace, 'default')
+    .option('--exclude-namespaces <names>', 'under no policy, besides kube-system; as for webhook', commaSeparated)
+    .option('--banister-namespace <name>', "Banister's own, which holds the live prices", parseNamespace, 'banister-system')
+    .addOption(output.choices(['text', 'json']).default('text'));
+}
+
+export function registerPlan(program: Command): void {
+  addPlanOptions(program.command('plan'))
+    .description('show the nodes that pods would get, and their price')
+    .argument('[path...]', 'files, folders, a cluster dump, or - for standard input')
+    .action(async (paths: string[], options: PlanOptions) => {
+      const { runPlan } = await import('../plan/run.js');
+      await runPlan(paths, options);
+    });
+}
+
+export function registerExplain(program: Command): void {
+  addPlanOptions(program.command('explain'))
+    .description('say why a pod is pending, or why a node was made and why it stays')
+    .argument('<subject>', 'pod/NAME, pod/NAMESPACE/NAME or node/NAME')
+    .argument('[path...]', 'manifests or a dump; with none, the cluster of your kubeconfig')
+    .action(async (subject: string, paths: string[], options: PlanOptions) => {
+      const { runExplain } = await import('../plan/explain.js');
+      await runExplain(subject, paths, options);
+    });
+}

@@ -1,0 +1,102 @@
+import { PLAN_ANNOTATION, plannedPods } from '../../controller/plan/claims.js';
+import { find } from '../../controller/plan/cluster/find.js';
+import type { Host } from '../../controller/plan/cluster/host.js';
+import { readCluster } from '../../controller/plan/cluster/read.js';
+import type { Snapshot } from '../../controller/plan/snapshot.js';
+import { finish as runToEnd } from '../../controller/plan/work.js';
+import type { Pod } from '../../policies/model/kubernetes.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { isDeleting, keyOf } from '../../policies/model/objects.js';
+import { isDaemonPod, isFinished } from '../../policies/model/pods.js';
+import { count, didYouMean, listSome, quote } from '../../policies/model/wording.js';
+import { toJson } from '../check/json.js';
+import type { PlanOptions } from '../commands/plan.js';
+import { finish } from '../output.js';
+import { outcomeOf } from './outcome.js';
+import { readScene } from './scene.js';
+import { NODE_SECTIONS } from './sections.js';
+import { asText, describePrice, describeReport } from './text.js';
+
+interface Explanation {
+  paragraphs: string[][];
+  json: object;
+  /** A pod that no node can take. */
+  isStuck?: boolean;
+}
+
+export async function runExplain(subject: string, paths: string[], options: PlanOptions): Promise<void> {
+  const [, kind, name = ''] = /^(pod|node)(?:claim)?s?\/(.+)$/i.exec(subject) ?? [];
+  if (!kind) throw new Error(`cannot explain ${quote(subject)}: write pod/NAME or node/NAME`);
+  const isLive = paths.length === 0 || options.kubeconfig !== undefined || options.context !== undefined;
+  const scene = await readScene(paths, options, isLive);
+  if ('problems' in scene) return finish('', false, scene.problems);
+
+  const { paragraphs, json, isStuck = false } =
+    kind.toLowerCase() === 'pod'
+      ? explainPod(scene.snapshot, name.includes('/') ? name : `${options.namespace}/${name}`)
+      : explainNode(scene.snapshot, name);
+  finish(options.output === 'json' ? toJson(json) : asText([...paragraphs, scene.notes]), isStuck);
+}
+
+function notFound(kind: string, name: string, known: string[]): Error {
+  const elsewhere = known.find((other) => other.endsWith(name.slice(name.indexOf('/'))));
+  const hint = didYouMean(name, known) ?? (elsewhere && name.includes('/') ? `Did you mean ${quote(elsewhere)}?` : '');
+  return new Error(`there is no ${kind} ${quote(name)}. ${hint}`.trim());
+}
+
+function explainPod(snapshot: Snapshot, key: string): Explanation {
+  const pod = find(snapshot.pods, key);
+  if (!pod) throw notFound('pod', key, snapshot.pods.map(keyOf));
+  const { unschedulable, launches, placements, notes } = outcomeOf(snapshot);
+  const report = unschedulable.find((each) => each.pod === key);
+  if (report) {
+    const lines = [`Pod ${key} is pending, and no node can be launched for it.`, ...describeReport(report).map((line) => `  ${line}`)];
+    return { paragraphs: [lines], json: { state: 'Unschedulable', ...report }, isStuck: true };
+  }
+  const answer = (state: string, reason: string, more: string[] = []): Explanation => {
+    const details = [...more, ...notes.filter((note) => note.pod === key).map((note) => note.reason)];
+    return { paragraphs: [[`Pod ${key} ${reason}`, ...details.map((line) => `  ${line}`)]], json: { state, pod: key, reason: `It ${reason}`, details } };
+  };
+  const launch = launches.find(({ pods }) => pods.includes(key));
+  if (launch) return answer('NeedsNode', `gets a new ${launch.instanceType} in ${launch.zone}.`, [launch.reason]);
+  const placement = placements.find((each) => each.pod === key);
+  if (placement) return answer('HasRoom', `has room on ${placement.target}, and needs no new node.`);
+  return answer('NotWaiting', whyNotWaiting(pod));
+}
+
+function whyNotWaiting(pod: Pod): string {
+  if (isFinished(pod)) return 'has finished.';
+  if (isDeleting(pod)) return 'is being deleted.';
+  if (pod.spec.nodeName) return `is bound to node ${pod.spec.nodeName}.`;
+  if (isDaemonPod(pod)) return 'is of a DaemonSet, so it waits for room on its own node.';
+  return `is held by the scheduling gates ${listSome(pod.spec.schedulingGates?.map(({ name }) => name) ?? [])}.`;
+}
+
+function explainNode(snapshot: Snapshot, name: string): Explanation {
+  const { hosts } = runToEnd(readCluster(snapshot));
+  const host = hosts.find((each) => each.name === name || each.node?.metadata.name === name);
+  const sections = NODE_SECTIONS.flatMap((section) => section(snapshot, name) ?? []);
+  if (!host && sections.length === 0) throw notFound('node', name, hosts.map((each) => each.node?.metadata.name ?? each.name));
+  const origin = host && originOf(host, name);
+  return {
+    paragraphs: [...(origin?.paragraphs ?? []), ...sections.map(({ lines }) => lines)],
+    json: { node: name, ...origin?.json, ...Object.fromEntries(sections.map(({ key, json }) => [key, json])) },
+  };
+}
+
+function originOf({ claim, labels, pricePerHour, pods }: Host, name: string): Explanation {
+  const { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
+  const facts = [instanceType, capacityType, zone, pricePerHour === undefined ? undefined : describePrice(pricePerHour)];
+  const planned = claim ? plannedPods(claim) : [];
+  const reason = claim
+    ? (claim.metadata.annotations?.[PLAN_ANNOTATION.reason] ?? 'Its NodeClaim records no reason: Banister did not plan it.')
+    : 'It has no NodeClaim, so Banister counts its free room and never touches it.';
+  const bound = new Set(pods.map(keyOf));
+  const lines = [
+    `Node ${name}: ${[...facts.filter(Boolean), count(pods.length, 'pod')].join(', ')}.`,
+    `  ${reason}`,
+    ...(planned.length > 0 ? [`  Of the pods that it was made for, ${planned.filter((pod) => bound.has(pod)).length} are on it now.`] : []),
+  ];
+  const json = { nodeClaim: claim?.metadata.name, nodePool: labels[LABEL.nodePool], instanceType, zone, capacityType };
+  return { paragraphs: [lines], json: { ...json, pricePerHour, reason, plannedPods: planned } };
+}

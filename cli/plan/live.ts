@@ -1,0 +1,40 @@
+import { isForbidden, RESOURCES } from '../../kube/index.js';
+import { MARKET_CONFIG_MAP } from '../../policies/model/catalog/market-config-map.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import type { PlanOptions } from '../commands/plan.js';
+import { readCluster, withReadOnlyClient } from '../input/cluster.js';
+
+const ESSENTIAL = [RESOURCES.pods, RESOURCES.nodes, RESOURCES.nodePools, RESOURCES.nodeClaims];
+const OTHERS = [
+  RESOURCES.ec2NodeClasses,
+  RESOURCES.namespaces,
+  RESOURCES.daemonSets,
+  RESOURCES.podDisruptionBudgets,
+  RESOURCES.horizontalPodAutoscalers,
+  RESOURCES.limitRanges,
+  RESOURCES.runtimeClasses,
+  RESOURCES.persistentVolumeClaims,
+  RESOURCES.persistentVolumes,
+  RESOURCES.storageClasses,
+  RESOURCES.csiNodes,
+  RESOURCES.guardrailPolicies,
+  RESOURCES.guardrailExceptions,
+];
+
+/** All that a plan reads of a cluster, and what to say of the parts that could not be read. */
+export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeObject[]; notes: string[] }> {
+  return withReadOnlyClient(options, async (client) => {
+    const { objects, forbidden } = await readCluster(client, [...ESSENTIAL, ...OTHERS]);
+    const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
+    if (missing.length > 0) throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);
+    const market = await client
+      .get<KubeObject>(RESOURCES.configMaps, { name: MARKET_CONFIG_MAP, namespace: options.banisterNamespace })
+      .catch((error: unknown) => {
+        if (!isForbidden(error)) throw error;
+        forbidden.push(`the ${MARKET_CONFIG_MAP} ConfigMap`);
+        return undefined;
+      });
+    const notes = forbidden.length > 0 ? [`Planned without what you may not read: ${forbidden.join(', ')}.`] : [];
+    return { objects: market ? [...objects, market] : objects, notes };
+  });
+}

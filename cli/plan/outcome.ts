@@ -1,0 +1,67 @@
+import { readCluster } from '../../controller/plan/cluster/read.js';
+import { groupBy, sum, unique } from '../../controller/plan/collections.js';
+import { lowerBound } from '../../controller/plan/lower-bound.js';
+import { provision } from '../../controller/plan/provision.js';
+import type { Launch, ProvisionPlan } from '../../controller/plan/provision-plan.js';
+import type { Snapshot } from '../../controller/plan/snapshot.js';
+import { staticLaunches } from '../../controller/plan/static-pools.js';
+import { finish } from '../../controller/plan/work.js';
+import type { NodeClaim } from '../../policies/model/karpenter.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { keyOf } from '../../policies/model/objects.js';
+import { podSize } from '../../policies/model/pods.js';
+import { Requirements } from '../../policies/model/requirements.js';
+import { addResources } from '../../policies/model/resources.js';
+
+/** A plan with its prices, in dollars an hour. Its launches include the nodes that static pools lack. */
+export interface Outcome extends ProvisionPlan {
+  pricePerHour: number;
+  /** Of the nodes launched for pods. */
+  dynamicPrice: number;
+  lowerBound: number;
+  /** The nodes and claims that there are already, and the price of those whose type is known. */
+  existing: { nodes: number; pricePerHour: number };
+  priceNotes: string[];
+}
+
+export function outcomeOf(snapshot: Snapshot): Outcome {
+  const cluster = finish(readCluster(snapshot));
+  const replicas = new Map(staticLaunches(cluster).map((launch, index) => [`${launch.nodePool} (${index})`, launch]));
+  const claims = [...replicas].map(([name, launch]) => asLaunched(launch, name));
+  const plan = provision({ ...snapshot, nodeClaims: [...snapshot.nodeClaims, ...claims] });
+
+  const pods = new Map(snapshot.pods.map((pod) => [keyOf(pod), pod]));
+  const podsNamed = (names: string[]): Snapshot['pods'] => names.flatMap((name) => pods.get(name) ?? []);
+  const placed = groupBy(plan.placements, ({ target }) => target);
+  const filled = [...replicas].map(([name, launch]): Launch => {
+    const names = placed.get(name)?.map(({ pod }) => pod) ?? [];
+    const sizes = podsNamed(names).map(({ spec }) => podSize(spec));
+    return { ...launch, pods: names, requested: sizes.reduce(addResources, launch.requested) };
+  });
+  const launches = [...filled, ...plan.launches];
+  const priceOf = (priced: readonly { pricePerHour?: number }[]): number =>
+    rounded(sum(priced, ({ pricePerHour = 0 }) => pricePerHour));
+  const hasSpot = launches.some(({ capacityType }) => capacityType === 'spot');
+  const notes = unique([...snapshot.catalogs.values()].flatMap(({ priceNotes }) => priceNotes));
+  return {
+    ...plan,
+    launches,
+    placements: plan.placements.filter(({ target }) => !replicas.has(target)),
+    pricePerHour: priceOf(launches),
+    dynamicPrice: priceOf(plan.launches),
+    lowerBound: rounded(lowerBound(cluster, podsNamed(plan.launches.flatMap((launch) => launch.pods)))),
+    existing: { nodes: cluster.hosts.length, pricePerHour: priceOf(cluster.hosts) },
+    priceNotes: notes.filter((note) => hasSpot || !/^spot/i.test(note)),
+  };
+}
+
+function rounded(dollars: number): number {
+  return Math.round(dollars * 1e6) / 1e6;
+}
+
+/** The claim, narrowed to the offering that it is priced by. */
+function asLaunched({ claim, instanceType, zone, capacityType }: Launch, name: string): NodeClaim {
+  const chosen = { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType };
+  const requirements = Requirements.ofLabels(chosen).toSelectors();
+  return { ...claim, metadata: { ...claim.metadata, name }, spec: { ...claim.spec, requirements } };
+}

@@ -1,0 +1,90 @@
+// Turns workloads into the pods that their controllers would make.
+import { workloadOf } from '../../controller/plan/disruption/pod-protection.js';
+import type { Guardrails } from '../../policies/engine/guardrails.js';
+import type { WorkloadKind } from '../../policies/engine/kinds.js';
+import { expectedReplicas } from '../../policies/engine/lookups.js';
+import type { World } from '../../policies/engine/policy-set.js';
+import type { KubeObject, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
+import { controllerOf, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
+import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate } from '../../policies/model/pods.js';
+
+const MAX_PODS = 500_000;
+
+/** An object that was read from a cluster, and so is admitted already. */
+export function isStored({ metadata }: KubeObject): boolean {
+  return metadata.uid !== undefined;
+}
+
+const titleOf = (object: KubeObject): string => `${object.kind} ${keyOf(object)}`;
+
+/** The input's own pods and its workloads' replicas. All that have no node are marked as waiting for one. */
+export function podsOf(objects: readonly KubeObject[], world: World, guardrails: Guardrails): Pod[] {
+  const given = objects.filter(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Pod') as Pod[];
+  const titles = new Set(objects.map(titleOf));
+  const hasStoredPods = given.some(isStored);
+  const isOwned = (object: KubeObject): boolean => {
+    const { kind, name } = controllerOf(object) ?? {};
+    return titles.has(`${kind} ${object.metadata.namespace}/${name}`);
+  };
+  // In a dump, a workload's pods speak for it. A workload from a file replaces the pods that it has now.
+  const workloads = objects.flatMap((object) => {
+    const kind = world.policies.workloadKindOf(object);
+    const isExpanded = kind?.templatePath && object.kind !== 'DaemonSet' && !isOwned(object);
+    return isExpanded && !(hasStoredPods && isStored(object)) ? [{ object, kind, count: replicasOf(object, kind, world) }] : [];
+  });
+  const total = workloads.reduce((pods, { count }) => pods + count, 0);
+  if (total > MAX_PODS) throw new Error(`the workloads have ${total} replicas, and a plan takes at most ${MAX_PODS}`);
+
+  const replaced = new Set(workloads.map(({ object }) => titleOf(object)));
+  const hasNodes = objects.some(({ kind }) => kind === 'Node');
+  const kept = given.filter((pod) => !replaced.has(workloadOf(pod) ?? ''));
+  return withDistinctNames([
+    ...kept.map((pod) => asWaiting(isStored(pod) || isDaemonPod(pod) ? pod : guardrails.admitted(pod), hasNodes)),
+    ...workloads.flatMap(({ object, kind, count }) => {
+      const template = valueAt(object, kind.templatePath) as PodTemplate | undefined;
+      if (!Array.isArray(template?.spec?.containers)) throw new Error(`${titleOf(object)}: ${kind.templatePath} has no containers`);
+      const pod = asWaiting(guardrails.admitted(podFromTemplate(template, object)), hasNodes);
+      return Array.from({ length: count }, (_, index) => replicaOf(pod, object as PodController, index));
+    }),
+  ]);
+}
+
+/** A CronJob counts as one of its Jobs. */
+function replicasOf(workload: KubeObject, { kind, replicasPath }: WorkloadKind, { facts }: World): number {
+  if (replicasPath) return Math.max(0, expectedReplicas(workload, valueAt(workload, replicasPath), facts));
+  if (valueAt(workload, 'spec.suspend') === true) return 0;
+  const job = valueAt(workload, kind === 'CronJob' ? 'spec.jobTemplate.spec' : 'spec') as PodController['spec'] | undefined;
+  return Math.max(0, Math.min(job?.parallelism ?? 1, job?.completions ?? Infinity));
+}
+
+/** With no nodes in the input, bound pods are planned afresh too. */
+function asWaiting(pod: Pod, hasNodes: boolean): Pod {
+  const isHeld = isStored(pod) && pod.spec.schedulingGates?.length;
+  if ((pod.spec.nodeName && hasNodes) || isHeld || isFinished(pod) || isMirrorPod(pod)) return pod;
+  const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' } as const];
+  return { ...pod, spec: { ...pod.spec, nodeName: undefined }, status: { ...pod.status, phase: 'Pending', conditions } };
+}
+
+function replicaOf(pod: Pod, workload: PodController, index: number): Pod {
+  const name = `${nameOf(workload)}-${index}`;
+  const claimed = (workload.spec.volumeClaimTemplates ?? []).map((template) => ({
+    name: nameOf(template),
+    persistentVolumeClaim: { claimName: `${nameOf(template)}-${name}` },
+  }));
+  const others = pod.spec.volumes?.filter((volume) => !claimed.some((own) => own.name === volume.name)) ?? [];
+  const spec = claimed.length > 0 ? { ...pod.spec, volumes: [...claimed, ...others] } : pod.spec;
+  return { ...pod, metadata: { ...pod.metadata, name }, spec };
+}
+
+/** A Deployment and a Job may share a name, and their pods must not. */
+function withDistinctNames(pods: Pod[]): Pod[] {
+  const taken = new Set<string>();
+  return pods.map((pod) => {
+    let named = pod;
+    for (let copy = 2; taken.has(keyOf(named)); copy++) {
+      named = { ...pod, metadata: { ...pod.metadata, name: `${nameOf(pod)}~${copy}` } };
+    }
+    taken.add(keyOf(named));
+    return named;
+  });
+}

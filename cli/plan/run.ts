@@ -1,0 +1,37 @@
+import { toJson } from '../check/json.js';
+import type { PlanOptions } from '../commands/plan.js';
+import { finish } from '../output.js';
+import { type Outcome, outcomeOf } from './outcome.js';
+import { readScene } from './scene.js';
+import { PLAN_SECTIONS } from './sections.js';
+import { asText, describeOutcome } from './text.js';
+
+export async function runPlan(paths: string[], options: PlanOptions): Promise<void> {
+  const isLive = options.kubeconfig !== undefined || options.context !== undefined;
+  if (paths.length === 0 && !isLive) throw new Error('name some files, or a cluster with --kubeconfig');
+  const scene = await readScene(paths, options, isLive);
+  if ('problems' in scene) return finish('', false, scene.problems);
+
+  const outcome = outcomeOf(scene.snapshot);
+  const sections = PLAN_SECTIONS.flatMap((section) => section(scene.snapshot) ?? []);
+  const assumptions = [...scene.notes, ...outcome.priceNotes];
+  const result =
+    options.output === 'json'
+      ? toJson({ ...jsonOf(outcome), assumptions, ...Object.fromEntries(sections.map(({ key, json }) => [key, json])) })
+      : asText([...describeOutcome(outcome), ...sections.map(({ lines }) => lines), assumptions]);
+  finish(result, outcome.unschedulable.length > 0);
+}
+
+function jsonOf({ pricePerHour, launches, unschedulable, lowerBound, placements, notes, existing }: Outcome): object {
+  const nodeClaims = launches.map((launch) => ({
+    nodePool: launch.nodePool,
+    instanceType: launch.instanceType,
+    zone: launch.zone,
+    capacityType: launch.capacityType,
+    pricePerHour: launch.pricePerHour,
+    pods: launch.pods,
+    labels: launch.claim.metadata.labels,
+    reason: launch.reason,
+  }));
+  return { pricePerHour, nodeClaims, unschedulable, lowerBound, placements, existing, notes };
+}

@@ -1,0 +1,68 @@
+import type { Snapshot } from '../../controller/plan/snapshot.js';
+import { snapshotOf } from '../../controller/plan/snapshot-of.js';
+import { FactIndex } from '../../policies/engine/fact-index.js';
+import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
+import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
+import { mutate } from '../../policies/engine/mutate.js';
+import { API_VERSION } from '../../policies/engine/policy-schema.js';
+import { PolicySet, type World } from '../../policies/engine/policy-set.js';
+import { withServerDefaults } from '../../policies/engine/server-defaults.js';
+import { MARKET_CONFIG_MAP, marketFromConfigMap } from '../../policies/model/catalog/market-config-map.js';
+import type { NodePool } from '../../policies/model/karpenter.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { groupOf, keyOf, nameOf } from '../../policies/model/objects.js';
+import type { PlanOptions } from '../commands/plan.js';
+import { type InputProblem, readInput } from '../input/index.js';
+import { loadPolicies } from '../policy-input.js';
+import { isStored, podsOf } from './pods.js';
+import { assumedStorage } from './storage.js';
+
+/** With `problems`, there is no snapshot: a price for part of the input would mislead. */
+export type Scene = { snapshot: Snapshot; notes: string[] } | { problems: InputProblem[] };
+
+/** The cluster if one is asked for, with the files laid over it, as admission would leave them. */
+export async function readScene(paths: string[], options: PlanOptions, isLive: boolean): Promise<Scene> {
+  const input = paths.length > 0 ? await readInput(paths, options.namespace) : { objects: [], problems: [] };
+  const given = await loadPolicies(options, input.objects);
+  const problems = [...given.problems, ...input.problems];
+  if (problems.length > 0) return { problems };
+
+  const live = isLive ? await (await import('./live.js')).readLiveCluster(options) : { objects: [], notes: [] };
+  const written = input.objects.map(({ object }) => object);
+  const objects = latest([...live.objects, ...written, ...given.policies, ...given.exceptions]);
+  const world = worldOf(objects, options);
+  const nodePools = admitPools(objects, world);
+  const guardrails = guardrailsOf(world);
+  const pods = podsOf(objects, world, guardrails);
+  const bare = snapshotOf(objects, { now: world.now, nodePools, pods, guardrails }, world.facts.market);
+  return { snapshot: { ...bare, ...assumedStorage(bare, objects) }, notes: live.notes };
+}
+
+/** As with `kubectl apply`, the later of two objects with one name wins. */
+function latest(objects: KubeObject[]): KubeObject[] {
+  const idOf = (object: KubeObject): unknown =>
+    object.metadata.name ? `${groupOf(object)}/${object.kind} ${keyOf(object)}` : object;
+  return [...new Map(objects.map((object) => [idOf(object), object])).values()];
+}
+
+function worldOf(objects: KubeObject[], options: PlanOptions): World & { facts: FactIndex } {
+  const ofKind = (kind: string): KubeObject[] =>
+    objects.filter((object) => object.apiVersion === API_VERSION && object.kind === kind);
+  const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
+  const policies = PolicySet.of(ofKind('GuardrailPolicy'), ofKind('GuardrailException'), { excludedNamespaces });
+  const facts = FactIndex.of(objects);
+  const published = objects.find((object) => object.kind === 'ConfigMap' && nameOf(object) === MARKET_CONFIG_MAP);
+  facts.market = published && marketFromConfigMap(published);
+  return { policies, facts, now: Date.now() };
+}
+
+function admitPools(objects: KubeObject[], world: World & { facts: FactIndex }): NodePool[] {
+  return objects
+    .filter((object) => isKind(object, NODE_POOL))
+    .map((pool) => {
+      if (isStored(pool)) return pool as NodePool;
+      const { object } = mutate({ operation: 'CREATE', object: withServerDefaults(pool, world.facts) }, world);
+      world.facts.put('NodePool', object);
+      return object as NodePool;
+    });
+}

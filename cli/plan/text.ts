@@ -1,0 +1,72 @@
+import { groupBy } from '../../controller/plan/collections.js';
+import { percentUsed } from '../../controller/plan/placing/launch.js';
+import type { Launch, PodReport } from '../../controller/plan/provision-plan.js';
+import { count, formatDollars, listSome } from '../../policies/model/wording.js';
+import { printable } from '../terminal.js';
+import type { Outcome } from './outcome.js';
+
+const HOURS_IN_A_MONTH = 730;
+const HEADINGS = ['POOL', 'TYPE', 'ZONE', 'CAPACITY', 'PODS', 'CPU', 'MEMORY', '$/HOUR'];
+const TEXT_COLUMNS = 4;
+
+/** Paragraphs of lines, with users' text made safe for a terminal. */
+export function asText(paragraphs: string[][]): string {
+  const present = paragraphs.filter((lines) => lines.length > 0);
+  return `${present.map((lines) => lines.map(printable).join('\n')).join('\n\n')}\n`;
+}
+
+export function describePrice(pricePerHour: number): string {
+  return `${formatDollars(pricePerHour)} an hour, $${(pricePerHour * HOURS_IN_A_MONTH).toFixed(2)} a month`;
+}
+
+export function describeOutcome(outcome: Outcome): string[][] {
+  const { launches, notes, unschedulable } = outcome;
+  return [
+    launches.length > 0 ? table([HEADINGS, ...launches.map(rowOf)]) : [],
+    summaryOf(outcome),
+    describeReports('Notes', notes),
+    describeReports(`${count(unschedulable.length, 'pod')} cannot be placed`, unschedulable),
+  ];
+}
+
+function rowOf(launch: Launch): string[] {
+  const { nodePool, instanceType, zone, capacityType, pods, requested, allocatable, pricePerHour } = launch;
+  const used = ['cpu', 'memory'].map((name) => `${percentUsed(requested, allocatable, name)}%`);
+  return [nodePool, instanceType, zone, capacityType, String(pods.length), ...used, pricePerHour.toFixed(4)];
+}
+
+function table(rows: string[][]): string[] {
+  const widths = HEADINGS.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const pad = (cell: string, column: number): string =>
+    column < TEXT_COLUMNS ? cell.padEnd(widths[column] ?? 0) : cell.padStart(widths[column] ?? 0);
+  return rows.map((row) => row.map(pad).join('  '));
+}
+
+function summaryOf({ launches, placements, pricePerHour, dynamicPrice, lowerBound, existing }: Outcome): string[] {
+  const pods = count(launches.flatMap((launch) => launch.pods).length, 'pod');
+  const lines = [launches.length > 0 ? `${count(launches.length, 'new node')} for ${pods}: ${describePrice(pricePerHour)}.` : 'No new nodes.'];
+  if (lowerBound > 0) {
+    const above = (100 * (dynamicPrice / lowerBound - 1)).toFixed(1);
+    const subject = dynamicPrice === pricePerHour ? 'That' : 'Without the static pools, that';
+    lines.push(`${subject} is ${above}% above the lower bound of ${formatDollars(lowerBound)} an hour.`);
+  }
+  if (existing.nodes > 0) {
+    lines.push(`Already there: ${count(existing.nodes, 'node')} at ${describePrice(existing.pricePerHour)}, with room for ${count(placements.length, 'waiting pod')}.`);
+  }
+  return lines;
+}
+
+/** Pods with the same reason are listed together. */
+function describeReports(title: string, reports: readonly PodReport[]): string[] {
+  const groups = [...groupBy(reports, ({ reason }) => reason).values()];
+  const entries = groups.flatMap((alike) => [
+    `  ${listSome(alike.map(({ pod }) => pod))}`,
+    ...describeReport(alike[0] as PodReport).map((line) => `    ${line}`),
+  ]);
+  return entries.length > 0 ? [`${title}:`, ...entries] : [];
+}
+
+export function describeReport({ reason, pools }: PodReport): string[] {
+  if (!pools?.length) return [reason];
+  return pools.flatMap(({ nodePool, reason: why, remedy }) => [`Pool ${nodePool}: ${why}.`, ...(remedy ? [`  ${remedy}`] : [])]);
+}
