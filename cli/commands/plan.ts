@@ -18,8 +18,17 @@ function addPlanOptions(command: Command): Command {
     .option('--kubeconfig <file>', 'start from this cluster; it is only read')
     .option('--context <name>', 'the kubeconfig context to use')
     .option('-n, --namespace <name>', 'the namespace of objects that name none', parseNamespace, 'default')
-    .option('--exclude-namespaces <names>', 'under no policy, besides kube-system; as for webhook', commaSeparated)
-    .option('--banister-namespace <name>', "Banister's own, which holds the live prices", parseNamespace, 'banister-system')
+    .option(
+      '--exclude-namespaces <names>',
+      'under no policy, besides kube-system; as for webhook',
+      commaSeparated,
+    )
+    .option(
+      '--banister-namespace <name>',
+      "Banister's own, which holds the live prices",
+      parseNamespace,
+      'banister-system',
+    )
     .addOption(output.choices(['text', 'json']).default('text'));
 }
 

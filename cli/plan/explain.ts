@@ -31,16 +31,20 @@ export async function runExplain(subject: string, paths: string[], options: Plan
   const scene = await readScene(paths, options, isLive);
   if ('problems' in scene) return finish('', false, scene.problems);
 
-  const { paragraphs, json, isStuck = false } =
-    kind.toLowerCase() === 'pod'
-      ? explainPod(scene.snapshot, name.includes('/') ? name : `${options.namespace}/${name}`)
-      : explainNode(scene.snapshot, name);
+  const {
+    paragraphs,
+    json,
+    isStuck = false,
+  } = kind.toLowerCase() === 'pod'
+    ? explainPod(scene.snapshot, name.includes('/') ? name : `${options.namespace}/${name}`)
+    : explainNode(scene.snapshot, name);
   finish(options.output === 'json' ? toJson(json) : asText([...paragraphs, scene.notes]), isStuck);
 }
 
 function notFound(kind: string, name: string, known: string[]): Error {
   const elsewhere = known.find((other) => other.endsWith(name.slice(name.indexOf('/'))));
-  const hint = didYouMean(name, known) ?? (elsewhere && name.includes('/') ? `Did you mean ${quote(elsewhere)}?` : '');
+  const hint =
+    didYouMean(name, known) ?? (elsewhere && name.includes('/') ? `Did you mean ${quote(elsewhere)}?` : '');
   return new Error(`there is no ${kind} ${quote(name)}. ${hint}`.trim());
 }
 
@@ -50,15 +54,22 @@ function explainPod(snapshot: Snapshot, key: string): Explanation {
   const { unschedulable, launches, placements, notes } = outcomeOf(snapshot);
   const report = unschedulable.find((each) => each.pod === key);
   if (report) {
-    const lines = [`Pod ${key} is pending, and no node can be launched for it.`, ...describeReport(report).map((line) => `  ${line}`)];
+    const lines = [
+      `Pod ${key} is pending, and no node can be launched for it.`,
+      ...describeReport(report).map((line) => `  ${line}`),
+    ];
     return { paragraphs: [lines], json: { state: 'Unschedulable', ...report }, isStuck: true };
   }
   const answer = (state: string, reason: string, more: string[] = []): Explanation => {
     const details = [...more, ...notes.filter((note) => note.pod === key).map((note) => note.reason)];
-    return { paragraphs: [[`Pod ${key} ${reason}`, ...details.map((line) => `  ${line}`)]], json: { state, pod: key, reason: `It ${reason}`, details } };
+    return {
+      paragraphs: [[`Pod ${key} ${reason}`, ...details.map((line) => `  ${line}`)]],
+      json: { state, pod: key, reason: `It ${reason}`, details },
+    };
   };
   const launch = launches.find(({ pods }) => pods.includes(key));
-  if (launch) return answer('NeedsNode', `gets a new ${launch.instanceType} in ${launch.zone}.`, [launch.reason]);
+  if (launch)
+    return answer('NeedsNode', `gets a new ${launch.instanceType} in ${launch.zone}.`, [launch.reason]);
   const placement = placements.find((each) => each.pod === key);
   if (placement) return answer('HasRoom', `has room on ${placement.target}, and needs no new node.`);
   return answer('NotWaiting', whyNotWaiting(pod));
@@ -76,27 +87,56 @@ function explainNode(snapshot: Snapshot, name: string): Explanation {
   const { hosts } = runToEnd(readCluster(snapshot));
   const host = hosts.find((each) => each.name === name || each.node?.metadata.name === name);
   const sections = NODE_SECTIONS.flatMap((section) => section(snapshot, name) ?? []);
-  if (!host && sections.length === 0) throw notFound('node', name, hosts.map((each) => each.node?.metadata.name ?? each.name));
+  if (!host && sections.length === 0)
+    throw notFound(
+      'node',
+      name,
+      hosts.map((each) => each.node?.metadata.name ?? each.name),
+    );
   const origin = host && originOf(host, name);
   return {
     paragraphs: [...(origin?.paragraphs ?? []), ...sections.map(({ lines }) => lines)],
-    json: { node: name, ...origin?.json, ...Object.fromEntries(sections.map(({ key, json }) => [key, json])) },
+    json: {
+      node: name,
+      ...origin?.json,
+      ...Object.fromEntries(sections.map(({ key, json }) => [key, json])),
+    },
   };
 }
 
 function originOf({ claim, labels, pricePerHour, pods }: Host, name: string): Explanation {
-  const { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType } = labels;
-  const facts = [instanceType, capacityType, zone, pricePerHour === undefined ? undefined : describePrice(pricePerHour)];
+  const {
+    [LABEL.instanceType]: instanceType,
+    [LABEL.zone]: zone,
+    [LABEL.capacityType]: capacityType,
+  } = labels;
+  const facts = [
+    instanceType,
+    capacityType,
+    zone,
+    pricePerHour === undefined ? undefined : describePrice(pricePerHour),
+  ];
   const planned = claim ? plannedPods(claim) : [];
   const reason = claim
-    ? (claim.metadata.annotations?.[PLAN_ANNOTATION.reason] ?? 'Its NodeClaim records no reason: Banister did not plan it.')
+    ? (claim.metadata.annotations?.[PLAN_ANNOTATION.reason] ??
+      'Its NodeClaim records no reason: Banister did not plan it.')
     : 'It has no NodeClaim, so Banister counts its free room and never touches it.';
   const bound = new Set(pods.map(keyOf));
   const lines = [
     `Node ${name}: ${[...facts.filter(Boolean), count(pods.length, 'pod')].join(', ')}.`,
     `  ${reason}`,
-    ...(planned.length > 0 ? [`  Of the pods that it was made for, ${planned.filter((pod) => bound.has(pod)).length} are on it now.`] : []),
+    ...(planned.length > 0
+      ? [
+          `  Of the pods that it was made for, ${planned.filter((pod) => bound.has(pod)).length} are on it now.`,
+        ]
+      : []),
   ];
-  const json = { nodeClaim: claim?.metadata.name, nodePool: labels[LABEL.nodePool], instanceType, zone, capacityType };
+  const json = {
+    nodeClaim: claim?.metadata.name,
+    nodePool: labels[LABEL.nodePool],
+    instanceType,
+    zone,
+    capacityType,
+  };
   return { paragraphs: [lines], json: { ...json, pricePerHour, reason, plannedPods: planned } };
 }

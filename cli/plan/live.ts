@@ -26,15 +26,20 @@ export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeOb
   return withReadOnlyClient(options, async (client) => {
     const { objects, forbidden } = await readCluster(client, [...ESSENTIAL, ...OTHERS]);
     const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
-    if (missing.length > 0) throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);
+    if (missing.length > 0)
+      throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);
     const market = await client
-      .get<KubeObject>(RESOURCES.configMaps, { name: MARKET_CONFIG_MAP, namespace: options.banisterNamespace })
+      .get<KubeObject>(RESOURCES.configMaps, {
+        name: MARKET_CONFIG_MAP,
+        namespace: options.banisterNamespace,
+      })
       .catch((error: unknown) => {
         if (!isForbidden(error)) throw error;
         forbidden.push(`the ${MARKET_CONFIG_MAP} ConfigMap`);
         return undefined;
       });
-    const notes = forbidden.length > 0 ? [`Planned without what you may not read: ${forbidden.join(', ')}.`] : [];
+    const notes =
+      forbidden.length > 0 ? [`Planned without what you may not read: ${forbidden.join(', ')}.`] : [];
     return { objects: market ? [...objects, market] : objects, notes };
   });
 }

@@ -26,7 +26,9 @@ export interface Outcome extends ProvisionPlan {
 
 export function outcomeOf(snapshot: Snapshot): Outcome {
   const cluster = finish(readCluster(snapshot));
-  const replicas = new Map(staticLaunches(cluster).map((launch, index) => [`${launch.nodePool} (${index})`, launch]));
+  const replicas = new Map(
+    staticLaunches(cluster).map((launch, index) => [`${launch.nodePool} (${index})`, launch]),
+  );
   const claims = [...replicas].map(([name, launch]) => asLaunched(launch, name));
   const plan = provision({ ...snapshot, nodeClaims: [...snapshot.nodeClaims, ...claims] });
 
@@ -61,7 +63,11 @@ function rounded(dollars: number): number {
 
 /** The claim, narrowed to the offering that it is priced by. */
 function asLaunched({ claim, instanceType, zone, capacityType }: Launch, name: string): NodeClaim {
-  const chosen = { [LABEL.instanceType]: instanceType, [LABEL.zone]: zone, [LABEL.capacityType]: capacityType };
+  const chosen = {
+    [LABEL.instanceType]: instanceType,
+    [LABEL.zone]: zone,
+    [LABEL.capacityType]: capacityType,
+  };
   const requirements = Requirements.ofLabels(chosen).toSelectors();
   return { ...claim, metadata: { ...claim.metadata, name }, spec: { ...claim.spec, requirements } };
 }

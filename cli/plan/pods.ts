@@ -30,19 +30,25 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
   const workloads = objects.flatMap((object) => {
     const kind = world.policies.workloadKindOf(object);
     const isExpanded = kind?.templatePath && object.kind !== 'DaemonSet' && !isOwned(object);
-    return isExpanded && !(hasStoredPods && isStored(object)) ? [{ object, kind, count: replicasOf(object, kind, world) }] : [];
+    return isExpanded && !(hasStoredPods && isStored(object))
+      ? [{ object, kind, count: replicasOf(object, kind, world) }]
+      : [];
   });
   const total = workloads.reduce((pods, { count }) => pods + count, 0);
-  if (total > MAX_PODS) throw new Error(`the workloads have ${total} replicas, and a plan takes at most ${MAX_PODS}`);
+  if (total > MAX_PODS)
+    throw new Error(`the workloads have ${total} replicas, and a plan takes at most ${MAX_PODS}`);
 
   const replaced = new Set(workloads.map(({ object }) => titleOf(object)));
   const hasNodes = objects.some(({ kind }) => kind === 'Node');
   const kept = given.filter((pod) => !replaced.has(workloadOf(pod) ?? ''));
   return withDistinctNames([
-    ...kept.map((pod) => asWaiting(isStored(pod) || isDaemonPod(pod) ? pod : guardrails.admitted(pod), hasNodes)),
+    ...kept.map((pod) =>
+      asWaiting(isStored(pod) || isDaemonPod(pod) ? pod : guardrails.admitted(pod), hasNodes),
+    ),
     ...workloads.flatMap(({ object, kind, count }) => {
       const template = valueAt(object, kind.templatePath) as PodTemplate | undefined;
-      if (!Array.isArray(template?.spec?.containers)) throw new Error(`${titleOf(object)}: ${kind.templatePath} has no containers`);
+      if (!Array.isArray(template?.spec?.containers))
+        throw new Error(`${titleOf(object)}: ${kind.templatePath} has no containers`);
       const pod = asWaiting(guardrails.admitted(podFromTemplate(template, object)), hasNodes);
       return Array.from({ length: count }, (_, index) => replicaOf(pod, object as PodController, index));
     }),
@@ -53,7 +59,8 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
 function replicasOf(workload: KubeObject, { kind, replicasPath }: WorkloadKind, { facts }: World): number {
   if (replicasPath) return Math.max(0, expectedReplicas(workload, valueAt(workload, replicasPath), facts));
   if (valueAt(workload, 'spec.suspend') === true) return 0;
-  const job = valueAt(workload, kind === 'CronJob' ? 'spec.jobTemplate.spec' : 'spec') as PodController['spec'] | undefined;
+  const job = valueAt(workload, kind === 'CronJob' ? 'spec.jobTemplate.spec' : 'spec') as
+    PodController['spec'] | undefined;
   return Math.max(0, Math.min(job?.parallelism ?? 1, job?.completions ?? Infinity));
 }
 
@@ -62,7 +69,11 @@ function asWaiting(pod: Pod, hasNodes: boolean): Pod {
   const isHeld = isStored(pod) && pod.spec.schedulingGates?.length;
   if ((pod.spec.nodeName && hasNodes) || isHeld || isFinished(pod) || isMirrorPod(pod)) return pod;
   const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' } as const];
-  return { ...pod, spec: { ...pod.spec, nodeName: undefined }, status: { ...pod.status, phase: 'Pending', conditions } };
+  return {
+    ...pod,
+    spec: { ...pod.spec, nodeName: undefined },
+    status: { ...pod.status, phase: 'Pending', conditions },
+  };
 }
 
 function replicaOf(pod: Pod, workload: PodController, index: number): Pod {

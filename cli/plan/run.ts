@@ -17,12 +17,24 @@ export async function runPlan(paths: string[], options: PlanOptions): Promise<vo
   const assumptions = [...scene.notes, ...outcome.priceNotes];
   const result =
     options.output === 'json'
-      ? toJson({ ...jsonOf(outcome), assumptions, ...Object.fromEntries(sections.map(({ key, json }) => [key, json])) })
+      ? toJson({
+          ...jsonOf(outcome),
+          assumptions,
+          ...Object.fromEntries(sections.map(({ key, json }) => [key, json])),
+        })
       : asText([...describeOutcome(outcome), ...sections.map(({ lines }) => lines), assumptions]);
   finish(result, outcome.unschedulable.length > 0);
 }
 
-function jsonOf({ pricePerHour, launches, unschedulable, lowerBound, placements, notes, existing }: Outcome): object {
+function jsonOf({
+  pricePerHour,
+  launches,
+  unschedulable,
+  lowerBound,
+  placements,
+  notes,
+  existing,
+}: Outcome): object {
   const nodeClaims = launches.map((launch) => ({
     nodePool: launch.nodePool,
     instanceType: launch.instanceType,

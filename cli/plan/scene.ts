@@ -27,7 +27,9 @@ export async function readScene(paths: string[], options: PlanOptions, isLive: b
   const problems = [...given.problems, ...input.problems];
   if (problems.length > 0) return { problems };
 
-  const live = isLive ? await (await import('./live.js')).readLiveCluster(options) : { objects: [], notes: [] };
+  const live = isLive
+    ? await (await import('./live.js')).readLiveCluster(options)
+    : { objects: [], notes: [] };
   const written = input.objects.map(({ object }) => object);
   const objects = latest([...live.objects, ...written, ...given.policies, ...given.exceptions]);
   const world = worldOf(objects, options);
@@ -49,9 +51,13 @@ function worldOf(objects: KubeObject[], options: PlanOptions): World & { facts: 
   const ofKind = (kind: string): KubeObject[] =>
     objects.filter((object) => object.apiVersion === API_VERSION && object.kind === kind);
   const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
-  const policies = PolicySet.of(ofKind('GuardrailPolicy'), ofKind('GuardrailException'), { excludedNamespaces });
+  const policies = PolicySet.of(ofKind('GuardrailPolicy'), ofKind('GuardrailException'), {
+    excludedNamespaces,
+  });
   const facts = FactIndex.of(objects);
-  const published = objects.find((object) => object.kind === 'ConfigMap' && nameOf(object) === MARKET_CONFIG_MAP);
+  const published = objects.find(
+    (object) => object.kind === 'ConfigMap' && nameOf(object) === MARKET_CONFIG_MAP,
+  );
   facts.market = published && marketFromConfigMap(published);
   return { policies, facts, now: Date.now() };
 }
@@ -61,7 +67,10 @@ function admitPools(objects: KubeObject[], world: World & { facts: FactIndex }):
     .filter((object) => isKind(object, NODE_POOL))
     .map((pool) => {
       if (isStored(pool)) return pool as NodePool;
-      const { object } = mutate({ operation: 'CREATE', object: withServerDefaults(pool, world.facts) }, world);
+      const { object } = mutate(
+        { operation: 'CREATE', object: withServerDefaults(pool, world.facts) },
+        world,
+      );
       world.facts.put('NodePool', object);
       return object as NodePool;
     });

@@ -1,16 +1,28 @@
 // Manifests rarely hold every volume claim and storage class that their pods use. This assumes the rest.
 import { claimNameOf, storageClassOf } from '../../controller/plan/constraints/volumes.js';
 import type { Snapshot } from '../../controller/plan/snapshot.js';
-import type { KubeObject, PersistentVolumeClaim, PodController, StorageClass } from '../../policies/model/kubernetes.js';
+import type {
+  KubeObject,
+  PersistentVolumeClaim,
+  PodController,
+  StorageClass,
+} from '../../policies/model/kubernetes.js';
 import { keyOf, nameOf } from '../../policies/model/objects.js';
 import { isStored } from './pods.js';
 
 const ASSUMED_CLASS = '(assumed)';
 
 /** A claim that is not from a cluster gets its volume when its pod gets a node: from EBS, unless its class is given. */
-export function assumedStorage(snapshot: Snapshot, objects: readonly KubeObject[]): Pick<Snapshot, 'volumeClaims' | 'storageClasses'> {
-  const claims = new Map([...impliedClaims(snapshot, objects), ...snapshot.volumeClaims].map((claim) => [keyOf(claim), claim]));
-  const classes = new Map(snapshot.storageClasses.map((storageClass) => [nameOf(storageClass), storageClass]));
+export function assumedStorage(
+  snapshot: Snapshot,
+  objects: readonly KubeObject[],
+): Pick<Snapshot, 'volumeClaims' | 'storageClasses'> {
+  const claims = new Map(
+    [...impliedClaims(snapshot, objects), ...snapshot.volumeClaims].map((claim) => [keyOf(claim), claim]),
+  );
+  const classes = new Map(
+    snapshot.storageClasses.map((storageClass) => [nameOf(storageClass), storageClass]),
+  );
   const volumes = new Set(snapshot.volumes.map(nameOf));
   const volumeClaims = [...claims.values()].map((claim) => {
     if (isStored(claim) || volumes.has(claim.spec.volumeName ?? '')) return claim;
@@ -34,7 +46,8 @@ function impliedClaims({ pods }: Snapshot, objects: readonly KubeObject[]): Pers
         const { namespace, ownerReferences } = pod.metadata;
         const name = claimNameOf(volume, pod);
         const ofOwner = templates.get(`${namespace}/${ownerReferences?.[0]?.name}`);
-        const template = volume.ephemeral?.volumeClaimTemplate ?? ofOwner?.find((each) => nameOf(each) === volume.name);
+        const template =
+          volume.ephemeral?.volumeClaimTemplate ?? ofOwner?.find((each) => nameOf(each) === volume.name);
         return name === undefined ? [] : [{ metadata: { name, namespace }, spec: template?.spec ?? {} }];
       }),
     );

@@ -36,22 +36,37 @@ function rowOf(launch: Launch): string[] {
 }
 
 function table(rows: string[][]): string[] {
-  const widths = HEADINGS.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const widths = HEADINGS.map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
   const pad = (cell: string, column: number): string =>
     column < TEXT_COLUMNS ? cell.padEnd(widths[column] ?? 0) : cell.padStart(widths[column] ?? 0);
   return rows.map((row) => row.map(pad).join('  '));
 }
 
-function summaryOf({ launches, placements, pricePerHour, dynamicPrice, lowerBound, existing }: Outcome): string[] {
+function summaryOf({
+  launches,
+  placements,
+  pricePerHour,
+  dynamicPrice,
+  lowerBound,
+  existing,
+}: Outcome): string[] {
   const pods = count(launches.flatMap((launch) => launch.pods).length, 'pod');
-  const lines = [launches.length > 0 ? `${count(launches.length, 'new node')} for ${pods}: ${describePrice(pricePerHour)}.` : 'No new nodes.'];
+  const lines = [
+    launches.length > 0
+      ? `${count(launches.length, 'new node')} for ${pods}: ${describePrice(pricePerHour)}.`
+      : 'No new nodes.',
+  ];
   if (lowerBound > 0) {
     const above = (100 * (dynamicPrice / lowerBound - 1)).toFixed(1);
     const subject = dynamicPrice === pricePerHour ? 'That' : 'Without the static pools, that';
     lines.push(`${subject} is ${above}% above the lower bound of ${formatDollars(lowerBound)} an hour.`);
   }
   if (existing.nodes > 0) {
-    lines.push(`Already there: ${count(existing.nodes, 'node')} at ${describePrice(existing.pricePerHour)}, with room for ${count(placements.length, 'waiting pod')}.`);
+    lines.push(
+      `Already there: ${count(existing.nodes, 'node')} at ${describePrice(existing.pricePerHour)}, with room for ${count(placements.length, 'waiting pod')}.`,
+    );
   }
   return lines;
 }
@@ -68,5 +83,8 @@ function describeReports(title: string, reports: readonly PodReport[]): string[]
 
 export function describeReport({ reason, pools }: PodReport): string[] {
   if (!pools?.length) return [reason];
-  return pools.flatMap(({ nodePool, reason: why, remedy }) => [`Pool ${nodePool}: ${why}.`, ...(remedy ? [`  ${remedy}`] : [])]);
+  return pools.flatMap(({ nodePool, reason: why, remedy }) => [
+    `Pool ${nodePool}: ${why}.`,
+    ...(remedy ? [`  ${remedy}`] : []),
+  ]);
 }

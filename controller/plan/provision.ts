@@ -29,10 +29,22 @@ export function* placeWaiting(cluster: Cluster, steps = DEFAULT_STEPS): Work<Pro
 
 function* scheduleWaiting(cluster: Cluster, meter: Meter): Work<Scheduled> {
   const { evicted, announced } = displacedPods(cluster);
-  const kept = yield* keepNominations(cluster, [...cluster.snapshot.pods.filter(isUnschedulable), ...evicted, ...announced], meter);
+  const kept = yield* keepNominations(
+    cluster,
+    [...cluster.snapshot.pods.filter(isUnschedulable), ...evicted, ...announced],
+    meter,
+  );
   const isAnnounced = new Set(announced);
-  yield* reserveRoom(cluster, kept.rest.filter((pod) => isAnnounced.has(pod)), meter);
-  const scheduled = yield* schedule(cluster, kept.rest.filter((pod) => !isAnnounced.has(pod)), { meter });
+  yield* reserveRoom(
+    cluster,
+    kept.rest.filter((pod) => isAnnounced.has(pod)),
+    meter,
+  );
+  const scheduled = yield* schedule(
+    cluster,
+    kept.rest.filter((pod) => !isAnnounced.has(pod)),
+    { meter },
+  );
   const { plan } = scheduled;
   const staying = new Set(announced.map(keyOf));
   plan.placements = [...kept.placements.filter(({ pod }) => !staying.has(pod)), ...plan.placements];
@@ -41,5 +53,6 @@ function* scheduleWaiting(cluster: Cluster, meter: Meter): Work<Scheduled> {
 
 /** Keeps the room that a prepared removal counts on. */
 function* reserveRoom(cluster: Cluster, pods: readonly Pod[], meter: Meter): Work<void> {
-  if (pods.length > 0) yield* schedule(cluster, pods, { meter, allowances: [nodeAllowance('a limit of no launches', 0)] });
+  if (pods.length > 0)
+    yield* schedule(cluster, pods, { meter, allowances: [nodeAllowance('a limit of no launches', 0)] });
 }

@@ -27,10 +27,25 @@ export function staticLaunches(cluster: Cluster): Launch[] {
 /** Each is the cheapest that holds the pool's DaemonSets and has a slot to spare. */
 export function emptyNodes({ supply }: Cluster, pool: LaunchPool, wanted: number): Launch[] {
   const ledger = new Ledger();
-  const context: PackingContext = { ledger, meter: new Meter(), zones: supply.zones, floors: [], profiles: new Profiles() };
+  const context: PackingContext = {
+    ledger,
+    meter: new Meter(),
+    zones: supply.zones,
+    floors: [],
+    profiles: new Profiles(),
+  };
   const scope = supply.scopeOf(Requirements.NONE, [pool]);
   const size = { cpu: 1, memory: 1, pods: 1, extras: [] };
-  const spare: Item = { lots: [], size, priority: 0, scope, rules: [], marks: new Map(), wantsCompany: false, count: 1 };
+  const spare: Item = {
+    lots: [],
+    size,
+    priority: 0,
+    scope,
+    rules: [],
+    marks: new Map(),
+    wantsCompany: false,
+    count: 1,
+  };
   const nextBin = (): Bin | undefined => {
     for (const shape of scope.shapes.list) {
       const load = ledger.exceededBy(shape) ? undefined : Load.of(shape, [[spare, 1]]);
@@ -40,7 +55,7 @@ export function emptyNodes({ supply }: Cluster, pool: LaunchPool, wanted: number
     return undefined;
   };
   const bins: Bin[] = [];
-  for (let bin; bins.length < wanted && (bin = nextBin()); ) {
+  for (let bin; bins.length < wanted && (bin = nextBin());) {
     ledger.book(ledger.chargeFor(bin.options));
     bins.push(bin);
   }

@@ -27,11 +27,18 @@ export function* whatIf(cluster: Cluster, question: WhatIf): Work<ProvisionPlan>
   const { pods, without, maxPrice, maxLaunches, spotTypes, accepts, steps, keep } = question;
   const allowances = [
     ...(maxLaunches === undefined ? [] : [nodeAllowance(`the move's limit on new nodes`, maxLaunches)]),
-    ...(maxPrice === undefined ? [] : [dollarAllowance(`the ${formatDollars(maxPrice)} that the move may spend`, maxPrice)]),
+    ...(maxPrice === undefined
+      ? []
+      : [dollarAllowance(`the ${formatDollars(maxPrice)} that the move may spend`, maxPrice)]),
   ];
   const undo = cluster.checkpoint();
   for (const host of without) cluster.remove(host);
-  const scheduled = yield* schedule(cluster, pods, { meter: new Meter(steps), allowances, spotTypes, accepts });
+  const scheduled = yield* schedule(cluster, pods, {
+    meter: new Meter(steps),
+    allowances,
+    spotTypes,
+    accepts,
+  });
   if (keep?.(scheduled.plan)) yield* scheduled.adoptLaunches();
   else undo();
   return scheduled.plan;

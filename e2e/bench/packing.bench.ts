@@ -20,13 +20,21 @@ for (const { pods, seeds, target } of SIZES) {
   const runs = Array.from({ length: seeds }, (_, seed) => {
     const snapshot = snapshotOf(packingWorkload(seed + 1, pods));
     const plan = provision(snapshot);
-    if (plan.launches.flatMap((launch) => launch.pods).length !== pods) throw new Error('Some pods got no node.');
+    if (plan.launches.flatMap((launch) => launch.pods).length !== pods)
+      throw new Error('Some pods got no node.');
     const bound = lowerBound(finish(readCluster(snapshot)), snapshot.pods);
     return { ratio: priceOf(plan) / bound, density: pods / plan.launches.length };
   });
   const above = runs.map(({ ratio }) => (ratio - 1) * 100);
   const atMost = Math.round((target - 1) * 100);
-  figure(`${pods} pods: price above the lower bound, mean of ${seeds} seeds`, mean(above), { unit: '%', atMost });
+  figure(`${pods} pods: price above the lower bound, mean of ${seeds} seeds`, mean(above), {
+    unit: '%',
+    atMost,
+  });
   figure(`${pods} pods: the same, seed by seed`, above, { unit: '%' });
-  figure(`${pods} pods: pods on a node`, runs.map(({ density }) => density), { atLeast: 8 });
+  figure(
+    `${pods} pods: pods on a node`,
+    runs.map(({ density }) => density),
+    { atLeast: 8 },
+  );
 }

@@ -42,6 +42,7 @@ export const LABEL = {
 } as const;
 
 export const ANNOTATION = {
+  terminationTimestamp: 'karpenter.sh/nodeclaim-termination-timestamp',
   doNotDisrupt: 'karpenter.sh/do-not-disrupt',
   mirrorPod: 'kubernetes.io/config.mirror',
   mutations: 'banister.dev/mutations',

@@ -20,7 +20,11 @@ export function daemonsOf(cluster: Cluster): Daemon[] {
   const describe = (daemonSet: PodController): Daemon => {
     const owner = { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: daemonSet.metadata };
     const pod = cluster.snapshot.guardrails.admitted(podFromTemplate(daemonSet.spec.template, owner));
-    return { key: keyOf(daemonSet), podClass: cluster.classOf(pod), alternatives: nodeAlternatives(pod.spec) };
+    return {
+      key: keyOf(daemonSet),
+      podClass: cluster.classOf(pod),
+      alternatives: nodeAlternatives(pod.spec),
+    };
   };
   return cluster.snapshot.daemonSets.filter((daemonSet) => !isDeleting(daemonSet)).map(describe);
 }

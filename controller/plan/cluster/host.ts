@@ -58,7 +58,9 @@ export function hostOf({ name, node, claim, pool, catalog }: HostParts): Host {
   const type = options ? undefined : catalog?.byName.get(labelValue(known, LABEL.instanceType) ?? '');
   const expected = options ? sharedLabels(options) : type?.labels;
   const labels = isInitialized ? known : { ...expected, ...known, ...JOINED_LABELS };
-  const allocatable = options ? leastAllocatable(options) : allocatableOf(node, isInitialized ? undefined : claim);
+  const allocatable = options
+    ? leastAllocatable(options)
+    : allocatableOf(node, isInitialized ? undefined : claim);
   return {
     name: name ?? nameOf(claim ?? node ?? { metadata: {} }),
     node,
@@ -111,8 +113,11 @@ function sharedLabels(options: readonly Option[]): Labels {
 }
 
 function leastAllocatable(options: readonly Option[]): Resources {
-  const least = (name: string): number => Math.min(...options.map(({ type }) => amountOf(type.allocatable, name)));
-  return Object.fromEntries(Object.keys(options[0]?.type.allocatable ?? {}).map((name) => [name, least(name)]));
+  const least = (name: string): number =>
+    Math.min(...options.map(({ type }) => amountOf(type.allocatable, name)));
+  return Object.fromEntries(
+    Object.keys(options[0]?.type.allocatable ?? {}).map((name) => [name, least(name)]),
+  );
 }
 
 /** A device plugin may not have reported yet, so a starting node has what its claim promises. */

@@ -2,7 +2,10 @@ import type { Container, Pod } from '../../../policies/model/kubernetes.js';
 import { BoundedCache } from '../../../policies/model/memo.js';
 import { CONSTRAINTS } from '../constraints/index.js';
 
-const requestsOf = (container: Container): unknown => [container.resources?.requests, container.restartPolicy];
+const requestsOf = (container: Container): unknown => [
+  container.resources?.requests,
+  container.restartPolicy,
+];
 
 /** All that the planner reads of a pod. */
 function traitsOf(pod: Pod): unknown[] {

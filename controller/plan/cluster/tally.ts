@@ -26,7 +26,10 @@ export class Tally {
   /** Counts the pods whose anti-affinity keeps this tally's pods away. */
   repelledBy?: Tally;
 
-  constructor(readonly id: number, readonly spec: TallySpec) {
+  constructor(
+    readonly id: number,
+    readonly spec: TallySpec,
+  ) {
     this.key = canonicalLabel(spec.key);
     this.isPerNode = this.key === LABEL.hostname;
   }

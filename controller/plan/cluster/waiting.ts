@@ -52,12 +52,16 @@ export function displacedPods({ hosts, snapshot }: Cluster): Displaced {
     if (!controllerOf(pod)) return false;
     if (forcedAt(pod, host) - snapshot.now < TIME_TO_LAUNCH) return true;
     if (pinnedUntil(pod) > snapshot.now) return false;
-    const covering = budgets.get(pod.metadata.namespace)?.filter(({ spec }) => selects(spec?.selector, pod.metadata.labels));
+    const covering = budgets
+      .get(pod.metadata.namespace)
+      ?.filter(({ spec }) => selects(spec?.selector, pod.metadata.labels));
     return isDeleting(pod) || !covering || (covering.length < 2 && !covering.some(isImmovable));
   };
   const podsOn = (host: Host): Pod[] => host.pods.filter(needsNewHome);
   return {
-    evicted: leaving.filter(isBeingDeleted).flatMap((host) => podsOn(host).filter((pod) => willMove(pod, host))),
+    evicted: leaving
+      .filter(isBeingDeleted)
+      .flatMap((host) => podsOn(host).filter((pod) => willMove(pod, host))),
     announced: leaving.filter((host) => !isBeingDeleted(host)).flatMap(podsOn),
   };
 }

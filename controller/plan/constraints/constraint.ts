@@ -15,7 +15,14 @@ export interface Constraint {
 }
 
 /** Soft needs are given up in this order. */
-export const SOFTNESS = ['pod affinity', 'pod anti-affinity', 'node affinity', 'spread', 'taint', 'gate'] as const;
+export const SOFTNESS = [
+  'pod affinity',
+  'pod anti-affinity',
+  'node affinity',
+  'spread',
+  'taint',
+  'gate',
+] as const;
 
 interface Described {
   /** For reports, with its values. */

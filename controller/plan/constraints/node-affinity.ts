@@ -3,9 +3,11 @@ import { nodeAlternatives, Requirements } from '../../../policies/model/requirem
 import type { Constraint, LabelNeed } from './constraint.js';
 
 export const nodeAffinity: Constraint = {
-  reads: ({ spec }) => (spec.affinity?.nodeAffinity ? [spec.nodeSelector, spec.affinity.nodeAffinity] : spec.nodeSelector),
+  reads: ({ spec }) =>
+    spec.affinity?.nodeAffinity ? [spec.nodeSelector, spec.affinity.nodeAffinity] : spec.nodeSelector,
   needs({ pod }) {
-    const preferences = pod.spec.affinity?.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
+    const preferences =
+      pod.spec.affinity?.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
     const preferred = preferences.map(({ weight, preference }): LabelNeed => {
       const requirements = Requirements.ofTerm(preference);
       return {

@@ -37,7 +37,8 @@ export const podAntiAffinity: Constraint = {
         avoided(term, pod, cluster),
         `anti-affinity to ${describeSelector(term.labelSelector)} by ${term.topologyKey}`,
       );
-    const preferred = pod.spec.affinity?.podAntiAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
+    const preferred =
+      pod.spec.affinity?.podAntiAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
     return [
       ...requiredTerms(pod).map(ownNeed),
       ...[...weights.keys()].flatMap(({ repelledBy, key }) =>

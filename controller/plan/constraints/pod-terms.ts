@@ -15,9 +15,15 @@ export interface PodSelection {
 type Keyed = Pick<PodAffinityTerm, 'labelSelector' | 'matchLabelKeys' | 'mismatchLabelKeys'>;
 
 /** A term's selector, with the pod's own values for its label keys. */
-export function selectorOf({ labelSelector, matchLabelKeys, mismatchLabelKeys }: Keyed, pod: Pod): LabelSelector | undefined {
+export function selectorOf(
+  { labelSelector, matchLabelKeys, mismatchLabelKeys }: Keyed,
+  pod: Pod,
+): LabelSelector | undefined {
   if (!labelSelector || (!matchLabelKeys && !mismatchLabelKeys)) return labelSelector;
-  const expressions = (operator: string, keys: string[] = []): NonNullable<LabelSelector['matchExpressions']> =>
+  const expressions = (
+    operator: string,
+    keys: string[] = [],
+  ): NonNullable<LabelSelector['matchExpressions']> =>
     keys.flatMap((key) => {
       const value = own(pod.metadata.labels, key);
       return value === undefined ? [] : [{ key, operator, values: [value] }];
@@ -36,7 +42,11 @@ export function selectionOf(term: PodAffinityTerm, pod: Pod): PodSelection {
   };
 }
 
-function isSelected({ selector, namespaces, namespaceSelector }: PodSelection, pod: Pod, cluster: Cluster): boolean {
+function isSelected(
+  { selector, namespaces, namespaceSelector }: PodSelection,
+  pod: Pod,
+  cluster: Cluster,
+): boolean {
   const { namespace = '', labels } = pod.metadata;
   if (!selects(selector, labels)) return false;
   if (namespaces.includes(namespace)) return true;

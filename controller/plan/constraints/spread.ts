@@ -11,13 +11,16 @@ import { describeSelector, selectorOf } from './pod-terms.js';
 
 export const spread: Constraint = {
   // A pod that is being deleted no longer counts, so it cannot share a class with one that does.
-  reads: (pod) => (isDeleting(pod) ? [pod.spec.topologySpreadConstraints, true] : pod.spec.topologySpreadConstraints),
+  reads: (pod) =>
+    isDeleting(pod) ? [pod.spec.topologySpreadConstraints, true] : pod.spec.topologySpreadConstraints,
   needs: ({ pod }, cluster) =>
     (pod.spec.topologySpreadConstraints ?? []).map((constraint): CountNeed => {
       const { maxSkew, topologyKey, minDomains = 1, whenUnsatisfiable, labelSelector } = constraint;
       const tally = tallyOf(constraint, pod, cluster);
       // There can always be one more node, with no pods on it.
-      const domains = tally.isPerNode ? undefined : cluster.domainsOf(tally.key, (host) => tally.covers(host));
+      const domains = tally.isPerNode
+        ? undefined
+        : cluster.domainsOf(tally.key, (host) => tally.covers(host));
       const atLeast = minDomains > 1 ? ` in at least ${minDomains} domains` : '';
       return {
         kind: 'count',
@@ -45,7 +48,8 @@ function tallyOf(constraint: TopologySpreadConstraint, pod: Pod, cluster: Cluste
     .filter(({ whenUnsatisfiable }) => whenUnsatisfiable === constraint.whenUnsatisfiable)
     .map(({ topologyKey }) => canonicalLabel(topologyKey))
     .filter((key) => key !== LABEL.hostname);
-  const affinity = constraint.nodeAffinityPolicy === 'Ignore' ? undefined : [spec.nodeSelector, spec.affinity?.nodeAffinity];
+  const affinity =
+    constraint.nodeAffinityPolicy === 'Ignore' ? undefined : [spec.nodeSelector, spec.affinity?.nodeAffinity];
   const tolerations = constraint.nodeTaintsPolicy === 'Honor' ? (spec.tolerations ?? []) : undefined;
   const id = ['spread', constraint.topologyKey, metadata.namespace, selector, keys, affinity, tolerations];
   return cluster.tallies.get(id, () => {
@@ -55,8 +59,14 @@ function tallyOf(constraint: TopologySpreadConstraint, pod: Pod, cluster: Cluste
       (alternatives?.some((requirements) => !requirements.unmetBy(labels, node?.metadata.name)) ?? true) &&
       !(tolerations && blockingTaint(taints, tolerations));
     const includes = ({ pod: other }: { pod: Pod }): boolean =>
-      other.metadata.namespace === metadata.namespace && !isDeleting(other) && selects(selector, other.metadata.labels);
+      other.metadata.namespace === metadata.namespace &&
+      !isDeleting(other) &&
+      selects(selector, other.metadata.labels);
     const key = constraint.topologyKey;
-    return { key, members: { hint: selector, includes }, covers: key === LABEL.hostname ? undefined : covers };
+    return {
+      key,
+      members: { hint: selector, includes },
+      covers: key === LABEL.hostname ? undefined : covers,
+    };
   });
 }

@@ -68,20 +68,29 @@ function mountsOf(pod: Pod, snapshot: Snapshot): Mount[] {
   const byClaim = new Map(pod.spec.volumes?.map((volume) => [claimNameOf(volume, pod), volume]));
   return [...byClaim].flatMap(([name, volume]) => {
     if (name === undefined) return [];
-    const claim = find(snapshot.volumeClaims, keyOf({ metadata: { name, namespace: pod.metadata.namespace } }));
+    const claim = find(
+      snapshot.volumeClaims,
+      keyOf({ metadata: { name, namespace: pod.metadata.namespace } }),
+    );
     const spec = claim?.spec ?? volume.ephemeral?.volumeClaimTemplate?.spec;
     return [mountOf(`volume claim ${quote(name)}`, spec, snapshot)];
   });
 }
 
-function mountOf(subject: string, spec: PersistentVolumeClaim['spec'] | undefined, snapshot: Snapshot): Mount {
+function mountOf(
+  subject: string,
+  spec: PersistentVolumeClaim['spec'] | undefined,
+  snapshot: Snapshot,
+): Mount {
   const waiting = (why: string): Mount => ({
     need: { kind: 'obstacle', code: 'VolumeNotReady', text: `${subject} ${why}` },
   });
   if (!spec) return waiting('does not exist');
   if (spec.volumeName) {
     const volume = find(snapshot.volumes, spec.volumeName);
-    return volume ? boundMount(subject, volume) : waiting(`names volume ${quote(spec.volumeName)}, which does not exist`);
+    return volume
+      ? boundMount(subject, volume)
+      : waiting(`names volume ${quote(spec.volumeName)}, which does not exist`);
   }
   const storageClass = storageClassOf(spec, snapshot);
   if (!storageClass) return waiting('is not bound, and has no storage class that exists');

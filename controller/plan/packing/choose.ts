@@ -45,7 +45,9 @@ const MAX_SHAPES_FILLED = 16;
 const PEER_PRICE_RATIO = 1.25;
 
 export function priceOf({ shape, zones }: Load, context: Pick<PackingContext, 'zones'>): number {
-  return shape.offerings.find((offering) => (context.zones.bitOf(offering) & zones) !== 0)?.price ?? shape.price;
+  return (
+    shape.offerings.find((offering) => (context.zones.bitOf(offering) & zones) !== 0)?.price ?? shape.price
+  );
 }
 
 /** Tries the seed's ranks in order: pool weight and capacity type come before price. */
@@ -67,18 +69,22 @@ function shapesFor({ scope, size }: Item, rank: number, { ledger, meter }: Packi
   const all = scope.shapes.ranks[rank] ?? [];
   meter.spend(all.length * 10);
   return undominated(
-    all.filter((shape) => (shape.zones & scope.zones) !== 0 && shape.room.fit(size) > 0 && !ledger.exceededBy(shape)),
+    all.filter(
+      (shape) => (shape.zones & scope.zones) !== 0 && shape.room.fit(size) > 0 && !ledger.exceededBy(shape),
+    ),
     size.extras.map(([name]) => name),
   );
 }
 
 function bestBin(shapes: readonly Shape[], choice: Choice, context: PackingContext): Bin | undefined {
   const { seed, company, tactic } = choice;
-  const costOf = (shape: Shape, price = shape.price): number => price + shape.pool.nodeCost + tactic.surcharge(shape);
+  const costOf = (shape: Shape, price = shape.price): number =>
+    price + shape.pool.nodeCost + tactic.surcharge(shape);
   const { prices, candidates } = appraise(shapes, costOf, choice, context);
   const worths = new Map(candidates.map(({ item, worth }) => [item, worth]));
   const yieldOf = (load: Load): number =>
-    sum(load.contents, ([item, count]) => (worths.get(item) ?? 0) * count) / costOf(load.shape, priceOf(load, context));
+    sum(load.contents, ([item, count]) => (worths.get(item) ?? 0) * count) /
+    costOf(load.shape, priceOf(load, context));
   const available = sum(candidates, ({ worth, count }) => worth * count);
   const prospects = shapes
     .map((shape) => ({ shape, bound: Math.min(available, worthOfRoom(shape.room, prices)) / costOf(shape) }))
@@ -94,10 +100,13 @@ function bestBin(shapes: readonly Shape[], choice: Choice, context: PackingConte
     const core = floorsFor(shape, context.floors).length > 0 ? Load.of(shape, load.contents) : undefined;
     fill(load, candidates, prices, context.meter);
     filled++;
-    const isBetter = (candidate: Load): boolean => !best || started > best.started || yieldOf(candidate) > best.yield;
+    const isBetter = (candidate: Load): boolean =>
+      !best || started > best.started || yieldOf(candidate) > best.yield;
     if (!isBetter(load)) continue;
     if (core) context.meter.spend(seed.scope.shapes.list.length);
-    const bin = core ? binOf(load, core, context.floors, context.ledger) : { load, floors: [], options: [shape] };
+    const bin = core
+      ? binOf(load, core, context.floors, context.ledger)
+      : { load, floors: [], options: [shape] };
     if (bin && isBetter(bin.load)) best = { bin, started, yield: yieldOf(bin.load) };
   }
   return best?.bin;
@@ -114,10 +123,18 @@ function appraise(
   const isSeedAtHome = here <= profiles.of(seed).price * PEER_PRICE_RATIO;
   const entries = window.map((item) => {
     const { price, perNode } = profiles.of(item);
-    const isKin = item.scope.shapes === seed.scope.shapes && item.size.extras.length === seed.size.extras.length;
+    const isKin =
+      item.scope.shapes === seed.scope.shapes && item.size.extras.length === seed.size.extras.length;
     const isPeer =
       item === seed || (isKin && isSeedAtHome) || priceAlone(item.size, shapes) <= price * PEER_PRICE_RATIO;
-    return { item, size: item.size, count: Math.min(waiting.get(item) ?? 0, perNode), isPeer, price, perNode };
+    return {
+      item,
+      size: item.size,
+      count: Math.min(waiting.get(item) ?? 0, perNode),
+      isPeer,
+      price,
+      perNode,
+    };
   });
   meter.spend(window.length * 10);
   const extras = seed.size.extras.map(([name]) => name);

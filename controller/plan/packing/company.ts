@@ -20,7 +20,9 @@ export class Company {
     return (
       seed.wantsCompany &&
       item !== seed &&
-      this.seekers.some((seeker) => this.leftOf(seeker) > 0 && wantedBy(seeker).some((tally) => item.marks.has(tally)))
+      this.seekers.some(
+        (seeker) => this.leftOf(seeker) > 0 && wantedBy(seeker).some((tally) => item.marks.has(tally)),
+      )
     );
   }
 
@@ -47,12 +49,13 @@ export class Company {
 
   private admit(load: Load, item: Item, depth: number): boolean {
     const mayStart = this.mayStart(item);
-    for (let rule; (rule = load.missingCompany(item, mayStart)); ) {
+    for (let rule; (rule = load.missingCompany(item, mayStart));) {
       const anchors = depth < MAX_CHAIN ? this.anchorsOf(rule.tally, item) : [];
       const anchor = anchors.find((other) => other.wantsCompany || load.headroom(other) > 0);
       if (!anchor || !this.admit(load, anchor, depth + 1)) return false;
     }
-    if (load.headroom(item, mayStart) === 0 || (load.contents.get(item) ?? 0) >= this.leftOf(item)) return false;
+    if (load.headroom(item, mayStart) === 0 || (load.contents.get(item) ?? 0) >= this.leftOf(item))
+      return false;
     load.add(item, 1);
     return true;
   }
@@ -67,7 +70,9 @@ export class Company {
 
   /** How many must go on each node, so that none is left when the pods that they follow run out. */
   private shareOf(seeker: Item): number {
-    const supplies = wantedBy(seeker).map((tally) => sum(this.anchorsOf(tally, seeker), (item) => this.leftOf(item)));
+    const supplies = wantedBy(seeker).map((tally) =>
+      sum(this.anchorsOf(tally, seeker), (item) => this.leftOf(item)),
+    );
     return Math.ceil(this.leftOf(seeker) / Math.max(1, Math.min(...supplies)));
   }
 

@@ -64,7 +64,8 @@ class Tableau {
   private pivot(pivotRow: number, pivotColumn: number): void {
     const pivot = this.at(pivotRow, pivotColumn);
     this.set(pivotRow, pivotColumn, 1);
-    for (let column = 0; column < this.width; column++) this.set(pivotRow, column, this.at(pivotRow, column) / pivot);
+    for (let column = 0; column < this.width; column++)
+      this.set(pivotRow, column, this.at(pivotRow, column) / pivot);
     for (let row = 0; row <= this.objective; row++) {
       if (row === pivotRow) continue;
       const factor = this.at(row, pivotColumn);

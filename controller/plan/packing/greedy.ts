@@ -23,7 +23,10 @@ export function* packGreedily(demand: Contents, tactic: Tactic, context: Packing
   const line = [...waiting.keys()].sort(profiles.compare);
   const bins: Bin[] = [];
   for (let seed = line[0]; seed && !meter.isSpent; seed = line[0]) {
-    const bin = chooseBin({ seed, window: windowFor(seed, line, company), waiting, company, tactic }, context);
+    const bin = chooseBin(
+      { seed, window: windowFor(seed, line, company), waiting, company, tactic },
+      context,
+    );
     if (!bin) line.shift();
     if (bin) {
       const charge = ledger.chargeFor(bin.options);
@@ -56,7 +59,7 @@ function windowFor(seed: Item, line: readonly Item[], company: Company): Item[] 
   const window: Item[] = [];
   let index = 0;
   const takeNext = (): void => {
-    for (let item; (item = line[index++]); ) {
+    for (let item; (item = line[index++]);) {
       if ((item.scope.zones & seed.scope.zones) === 0 || company.isWanted(item, seed)) continue;
       window.push(item);
       return;

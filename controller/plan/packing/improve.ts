@@ -17,10 +17,12 @@ function sequence(): () => number {
 }
 
 export function* improve(bins: readonly Bin[], context: PackingContext): Work<Bin[]> {
-  const keepsCompany = ({ load }: Bin): boolean => [...load.contents.keys()].some((item) => item.wantsCompany);
+  const keepsCompany = ({ load }: Bin): boolean =>
+    [...load.contents.keys()].some((item) => item.wantsCompany);
   const improved = bins.filter(keepsCompany);
   const movable = bins.filter((bin) => !keepsCompany(bin));
-  for (const peers of groupBy(movable, weightOf).values()) improved.push(...(yield* improveAmong(peers, context)));
+  for (const peers of groupBy(movable, weightOf).values())
+    improved.push(...(yield* improveAmong(peers, context)));
   return improved;
 }
 
@@ -65,7 +67,8 @@ function* repack(
   refund(bins, context);
   const { bins: others, unplaced } = yield* packGreedily(demand, tactic, context);
   const weight = Math.max(...bins.map(weightOf));
-  if (unplaced.size === 0 && others.every((bin) => weightOf(bin) >= weight) && isBetter(others)) return others;
+  if (unplaced.size === 0 && others.every((bin) => weightOf(bin) >= weight) && isBetter(others))
+    return others;
   refund(others, context);
   book(bins, context);
   return bins;

@@ -33,10 +33,14 @@ export type Contents = Map<Item, number>;
 
 export function itemsOf(lots: readonly Lot[]): Item[] {
   const bounded = new Set(lots.flatMap(({ rules }) => rules.map(({ tally }) => tally)));
-  const marksOf = ({ weights }: PodClass): [Tally, number][] => [...weights].filter(([tally]) => bounded.has(tally));
+  const marksOf = ({ weights }: PodClass): [Tally, number][] =>
+    [...weights].filter(([tally]) => bounded.has(tally));
   const keyOf = ({ podClass, scope, rules }: Lot): string => {
     const { cpu, memory, extras } = podClass.size;
-    const counted = [rules.map(({ tally, text }) => [tally.id, text]), marksOf(podClass).map(([tally, weight]) => [tally.id, weight])];
+    const counted = [
+      rules.map(({ tally, text }) => [tally.id, text]),
+      marksOf(podClass).map(([tally, weight]) => [tally.id, weight]),
+    ];
     return [scope.id, cpu, memory, extras, podClass.pod.spec.priority, ...counted].join('|');
   };
   return [...groupBy(lots, keyOf).values()].map((alike) => {

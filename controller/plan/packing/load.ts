@@ -46,7 +46,8 @@ export class Load {
     if (most === 0 || !this.suits(item)) return 0;
     if (item.marks.size === 0 && item.rules.length === 0) return most;
     if (this.missingCompany(item, mayStart)) return 0;
-    for (const rule of item.rules) most = Math.min(most, this.under(rule.ceiling(factsOf(this.shape)), rule.tally, item));
+    for (const rule of item.rules)
+      most = Math.min(most, this.under(rule.ceiling(factsOf(this.shape)), rule.tally, item));
     for (const tally of item.marks.keys()) {
       const ceiling = this.ceilings?.get(tally);
       if (ceiling !== undefined) most = Math.min(most, this.under(ceiling, tally, item));
@@ -56,7 +57,8 @@ export class Load {
 
   missingCompany({ rules, marks }: Item, mayStart: boolean): CountNeed | undefined {
     return rules.find(
-      ({ wantsCompany, tally }) => wantsCompany && this.countOf(tally) === 0 && !(mayStart && marks.has(tally)),
+      ({ wantsCompany, tally }) =>
+        wantsCompany && this.countOf(tally) === 0 && !(mayStart && marks.has(tally)),
     );
   }
 
@@ -67,7 +69,8 @@ export class Load {
     this.zones &= zones;
     if (open) this.open = this.open?.and(open) ?? open;
     if (item.marks.size > 0) {
-      for (const [tally, weight] of item.marks) bump((this.counts ??= new Map<Tally, number>()), tally, weight * count);
+      for (const [tally, weight] of item.marks)
+        bump((this.counts ??= new Map<Tally, number>()), tally, weight * count);
     }
     for (const rule of item.rules) {
       this.ceilings ??= new Map();
@@ -79,7 +82,9 @@ export class Load {
   private suits({ scope }: Item): boolean {
     const { shape } = this;
     if ((this.zones & shape.zones & scope.zones) === 0 || !scope.shapes.has(shape)) return false;
-    return !scope.open || !this.open || !shape.pool.requirements.and(this.open).and(scope.open).contradiction();
+    return (
+      !scope.open || !this.open || !shape.pool.requirements.and(this.open).and(scope.open).contradiction()
+    );
   }
 
   private countOf(tally: Tally): number {

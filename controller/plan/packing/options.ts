@@ -18,7 +18,8 @@ export function* shapesHolding(load: Load): Generator<Shape, void, void> {
   const used = usedBy(load);
   for (const shape of lowest(sets, ({ list }) => list.length)?.list ?? []) {
     if (shape.room.fit(used) === 0 || shape.pool !== load.shape.pool || (shape.zones & zones) === 0) continue;
-    if (sets.every((set) => set.has(shape)) && (countsAlike(shape, load.shape) || Load.of(shape, counted))) yield shape;
+    if (sets.every((set) => set.has(shape)) && (countsAlike(shape, load.shape) || Load.of(shape, counted)))
+      yield shape;
   }
 }
 
@@ -42,7 +43,9 @@ function usedBy({ shape, room, contents }: Load): Size {
 }
 
 export function floorsFor({ pool, capacityType }: Shape, extra: readonly Floor[]): Floor[] {
-  return [...pool.floors, ...extra].filter(({ capacityTypes }) => capacityTypes?.includes(capacityType) ?? true);
+  return [...pool.floors, ...extra].filter(
+    ({ capacityTypes }) => capacityTypes?.includes(capacityType) ?? true,
+  );
 }
 
 /** The load's own shape and the cheapest others that bring it up to the floors, if there are enough. */
@@ -53,7 +56,8 @@ export function requiredOptions(load: Load, floors: readonly Floor[], ledger: Le
   if (unmet.length === 0) return chosen;
   for (const shape of shapesHolding(load)) {
     if (shape.capacityType !== load.shape.capacityType || ledger.exceededBy(shape)) continue;
-    if (!unmet.some(({ key, seen }) => valueOf(shape, key) !== undefined && !seen.has(valueOf(shape, key)))) continue;
+    if (!unmet.some(({ key, seen }) => valueOf(shape, key) !== undefined && !seen.has(valueOf(shape, key))))
+      continue;
     chosen.push(shape);
     unmet = unmet.filter(({ key, least, seen }) => seen.add(valueOf(shape, key)).size < least);
     if (unmet.length === 0) return chosen;
@@ -70,7 +74,12 @@ export interface Bin {
 }
 
 /** Takes the last pods off a load until enough types can hold it. `core` is the part that must stay. */
-export function binOf(full: Load, core: Load, extraFloors: readonly Floor[], ledger: Ledger): Bin | undefined {
+export function binOf(
+  full: Load,
+  core: Load,
+  extraFloors: readonly Floor[],
+  ledger: Ledger,
+): Bin | undefined {
   const all = floorsFor(full.shape, extraFloors);
   const floors = all.filter((floor) => !floor.isSoft || requiredOptions(core, [floor], ledger));
   if (!requiredOptions(core, floors, ledger)) return undefined;

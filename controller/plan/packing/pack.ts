@@ -40,7 +40,9 @@ function* stretchLimits(cheapest: Packing, demand: Contents, context: PackingCon
 /** Counts the pods without a node and, for far less, those that fell to a pool of lower weight. */
 function shortfallOf({ bins, unplaced }: Packing, { profiles }: PackingContext): number {
   const fallen = sum(bins, ({ load }) =>
-    sum(load.contents, ([item, count]) => (profiles.of(item).poolWeight > load.shape.pool.weight ? count : 0)),
+    sum(load.contents, ([item, count]) =>
+      profiles.of(item).poolWeight > load.shape.pool.weight ? count : 0,
+    ),
   );
   return sum(unplaced.values(), (count) => count) + fallen / (fallen + 1);
 }

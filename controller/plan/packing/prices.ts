@@ -17,7 +17,8 @@ export function pricesFor(
   shapes: readonly Shape[],
   costOf: (shape: Shape) => number,
 ): Prices {
-  const total = (amountOf: (size: Size) => number): number => sum(demand, ({ size, count }) => amountOf(size) * count);
+  const total = (amountOf: (size: Size) => number): number =>
+    sum(demand, ({ size, count }) => amountOf(size) * count);
   const totals = [
     total((size) => size.cpu),
     total((size) => size.memory),
@@ -48,6 +49,7 @@ export function worthOfRoom(room: Room, prices: Prices): number {
 /** The least that one pod costs among many of its size. */
 export function priceAlone(size: Size, shapes: readonly Shape[]): number {
   let least = Infinity;
-  for (const { room, price, pool } of shapes) least = Math.min(least, (price + pool.nodeCost) / room.fit(size));
+  for (const { room, price, pool } of shapes)
+    least = Math.min(least, (price + pool.nodeCost) / room.fit(size));
   return least;
 }

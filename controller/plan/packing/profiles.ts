@@ -46,8 +46,14 @@ function profileOf({ scope, size, rules, marks }: Item): Profile {
     const shapes = scope.shapes.front(rank, scope.zones, size);
     const first = shapes.find(({ room }) => room.fit(size) > 0);
     if (!first) continue;
-    const limits = rules.map((rule) => headroomUnder(rule.ceiling(factsOf(first)), 0, marks.get(rule.tally) ?? 0));
-    return { price: priceAlone(size, shapes), poolWeight: first.pool.weight, perNode: Math.max(1, Math.min(...limits)) };
+    const limits = rules.map((rule) =>
+      headroomUnder(rule.ceiling(factsOf(first)), 0, marks.get(rule.tally) ?? 0),
+    );
+    return {
+      price: priceAlone(size, shapes),
+      poolWeight: first.pool.weight,
+      perNode: Math.max(1, Math.min(...limits)),
+    };
   }
   return { price: 0, poolWeight: 0, perNode: Infinity };
 }

@@ -43,7 +43,11 @@ export interface AssignOptions {
 const STEPS_FOR_A_POD = 20;
 const STEPS_FOR_A_STAGE = 1000;
 
-export function* assign(cluster: Cluster, demands: readonly Demand[], options: AssignOptions): Work<Assignment> {
+export function* assign(
+  cluster: Cluster,
+  demands: readonly Demand[],
+  options: AssignOptions,
+): Work<Assignment> {
   const assigner = new Assigner(cluster, options);
   for (const demand of demands) yield* assigner.assign(demand);
   return assigner;
@@ -64,7 +68,8 @@ class Assigner implements Assignment {
   }
 
   unpin(): void {
-    for (const [counts, added] of this.pins) for (const [domain, amount] of added) bump(counts, domain, -amount);
+    for (const [counts, added] of this.pins)
+      for (const [domain, amount] of added) bump(counts, domain, -amount);
     this.pins.clear();
   }
 
@@ -81,8 +86,11 @@ class Assigner implements Assignment {
   /** A preference narrows no spread, but a gate does: the domains behind it are not the pod's to use. */
   private expectDomains({ stages }: Demand): void {
     const spreads = stages[0]?.domainRules.filter(({ domains }) => domains) ?? [];
-    const firm = stages.find(({ needs }) => needs.every(({ kind, soft }) => kind === 'count' || !soft || soft.kind === 'gate'));
-    if (spreads.length > 0 && firm) expectDomains(spreads, openingsOf(this.cluster, firm, this.options.ledger));
+    const firm = stages.find(({ needs }) =>
+      needs.every(({ kind, soft }) => kind === 'count' || !soft || soft.kind === 'gate'),
+    );
+    if (spreads.length > 0 && firm)
+      expectDomains(spreads, openingsOf(this.cluster, firm, this.options.ledger));
   }
 
   private *assignAt(demand: Demand, stage: Stage, pods: Pod[]): Work<void> {
@@ -114,10 +122,14 @@ class Assigner implements Assignment {
   private choose(stage: Stage, openings: readonly Opening[]): Opening | undefined {
     const { domainRules } = stage;
     const allowed = openings.filter(
-      (opening) => this.quotaLeft(stage, opening) > 0 && domainRules.every((rule) => headroomAt(opening, rule, stage) > 0),
+      (opening) =>
+        this.quotaLeft(stage, opening) > 0 &&
+        domainRules.every((rule) => headroomAt(opening, rule, stage) > 0),
     );
     return lowest(allowed, ({ site }) =>
-      sum(domainRules, ({ domains, tally }) => (domains ? (tally.counts.get(site.domains.get(tally.key) ?? '') ?? 0) : 0)),
+      sum(domainRules, ({ domains, tally }) =>
+        domains ? (tally.counts.get(site.domains.get(tally.key) ?? '') ?? 0) : 0,
+      ),
     );
   }
 
@@ -152,7 +164,11 @@ class Assigner implements Assignment {
       const amount = (lot.podClass.weights.get(tally) ?? 0) * pods.length;
       if (domain === undefined || amount === 0) continue;
       bump(tally.counts, domain, amount);
-      bump(getOrAdd(this.pins, tally.counts, () => new Map<string, number>()), domain, amount);
+      bump(
+        getOrAdd(this.pins, tally.counts, () => new Map<string, number>()),
+        domain,
+        amount,
+      );
     }
   }
 }

@@ -42,7 +42,9 @@ export class Stage {
   /** The sets of labels that would do for a new node, in the order that the pod lists them. */
   alternatives(): Requirements[] {
     const lists = this.needs.flatMap((need) => (need.kind === 'labels' ? [need.anyOf] : []));
-    return combinations(lists, MAX_ALTERNATIVES).map((parts) => parts.reduce((all, part) => all.and(part), Requirements.NONE));
+    return combinations(lists, MAX_ALTERNATIVES).map((parts) =>
+      parts.reduce((all, part) => all.and(part), Requirements.NONE),
+    );
   }
 
   tolerates(taints: Host['taints']): boolean {
@@ -52,14 +54,17 @@ export class Stage {
   /** Whether the host's labels and taints will do. */
   suits(host: Host): boolean {
     const isMet = (need: Need): boolean =>
-      need.kind === 'labels' ? need.anyOf.some((requirements) => meets(host, requirements)) : need.kind !== 'obstacle';
+      need.kind === 'labels'
+        ? need.anyOf.some((requirements) => meets(host, requirements))
+        : need.kind !== 'obstacle';
     return this.tolerates(host.taints) && this.needs.every(isMet);
   }
 
   /** How many more of the pods the rules allow on the host. */
   headroom(host: Host, rules: readonly CountNeed[]): number {
     let most = Infinity;
-    for (const rule of rules) most = Math.min(most, headroomIn(rule, this.podClass, rule.tally.domainOf(host), host));
+    for (const rule of rules)
+      most = Math.min(most, headroomIn(rule, this.podClass, rule.tally.domainOf(host), host));
     return most;
   }
 }
@@ -86,14 +91,20 @@ export function demandOf(cluster: Cluster, podClass: PodClass, pods: readonly Po
     .filter((need) => need.soft)
     .sort((a, b) => orderOf(a) - orderOf(b) || (a.soft?.weight ?? 0) - (b.soft?.weight ?? 0));
   const without = (dropped: Need[]): Stage =>
-    new Stage(podClass, needs.filter((need) => !dropped.includes(need)), dropped);
+    new Stage(
+      podClass,
+      needs.filter((need) => !dropped.includes(need)),
+      dropped,
+    );
   const hard = without(soft);
   return { podClass, pods, hard, stages: [...soft.map((_, count) => without(soft.slice(0, count))), hard] };
 }
 
 function largestFirst({ podClass: a }: Demand, { podClass: b }: Demand): number {
   return (
-    (b.pod.spec.priority ?? 0) - (a.pod.spec.priority ?? 0) || b.size.cpu - a.size.cpu || b.size.memory - a.size.memory
+    (b.pod.spec.priority ?? 0) - (a.pod.spec.priority ?? 0) ||
+    b.size.cpu - a.size.cpu ||
+    b.size.memory - a.size.memory
   );
 }
 
@@ -103,7 +114,8 @@ function leadersFirst(demands: Demand[]): Demand[] {
     (stages[0]?.needs ?? []).filter((need) => need.kind === 'count').filter((need) => need.wantsCompany);
   const followers = demands.filter((demand) => wantedBy(demand).length > 0);
   const counted = new Map<CountNeed['tally'], Demand[]>();
-  for (const demand of followers) for (const tally of demand.podClass.weights.keys()) append(counted, tally, demand);
+  for (const demand of followers)
+    for (const tally of demand.podClass.weights.keys()) append(counted, tally, demand);
 
   const ordered = new Set(demands.filter((demand) => wantedBy(demand).length === 0));
   const visited = new Set<CountNeed['tally']>();

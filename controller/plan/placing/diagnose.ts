@@ -52,14 +52,24 @@ interface Case {
 export function diagnose(cluster: Cluster, stage: Stage, pool: LaunchPool | string, ledger: Ledger): Verdict {
   if (typeof pool === 'string') return verdict('PoolUnavailable', pool);
   if (isStaticPool(pool.pool)) {
-    return verdict('PoolUnavailable', 'it is static, and none of its nodes can take the pod', 'Raise its spec.replicas.');
+    return verdict(
+      'PoolUnavailable',
+      'it is static, and none of its nodes can take the pod',
+      'Raise its spec.replicas.',
+    );
   }
   for (const need of stage.needs) {
     const taint = need.kind === 'taints' ? need.refused(pool.taints) : undefined;
-    if (taint) return verdict('UntoleratedTaint', `${need.text} its taint ${formatTaint(taint)}`, need.remedy);
+    if (taint)
+      return verdict('UntoleratedTaint', `${need.text} its taint ${formatTaint(taint)}`, need.remedy);
   }
-  const verdicts = stage.alternatives().map((wanted) => diagnoseLabels({ cluster, stage, pool, ledger }, wanted));
-  return lowest(verdicts, ({ depth }) => -depth) ?? verdict('IncompatibleRequirements', 'no node can match the pod');
+  const verdicts = stage
+    .alternatives()
+    .map((wanted) => diagnoseLabels({ cluster, stage, pool, ledger }, wanted));
+  return (
+    lowest(verdicts, ({ depth }) => -depth) ??
+    verdict('IncompatibleRequirements', 'no node can match the pod')
+  );
 }
 
 function shapesFor({ cluster, pool }: Case, wanted: Requirements): Shape[] {
@@ -82,7 +92,9 @@ function diagnoseLabels(subject: Case, wanted: Requirements): Verdict {
 
 /** The pod itself, or those of its volumes, that ask something of this label. */
 function askersOf({ stage }: Case, { key }: Requirement): string {
-  const askers = stage.needs.filter((need) => need.kind === 'labels' && need.anyOf.some((each) => each.get(key)));
+  const askers = stage.needs.filter(
+    (need) => need.kind === 'labels' && need.anyOf.some((each) => each.get(key)),
+  );
   return askers.map(({ text }) => text).join(' and ');
 }
 
@@ -93,12 +105,18 @@ function conflictVerdict(subject: Case, conflict: Requirement): Verdict {
   const remedy = offered
     ? `Widen the pool's requirement on ${conflict.key} to allow ${needed}.`
     : `Give the pool a label that meets ${needed}.`;
-  return verdict('IncompatibleRequirements', `${askersOf(subject, conflict)} needs ${needed}, but the pool ${has}`, remedy);
+  return verdict(
+    'IncompatibleRequirements',
+    `${askersOf(subject, conflict)} needs ${needed}, but the pool ${has}`,
+    remedy,
+  );
 }
 
 function nothingOffered(subject: Case, wanted: Requirements): Verdict {
   const { pool } = subject;
-  const prices = optionsFor(pool.catalog, pool.requirements.and(wanted)).flatMap(({ offerings }) => offerings);
+  const prices = optionsFor(pool.catalog, pool.requirements.and(wanted)).flatMap(
+    ({ offerings }) => offerings,
+  );
   const cheapest = lowest(prices, ({ price }) => price)?.price;
   if (cheapest !== undefined && cheapest > pool.maxNodePrice) {
     const reason = `its cheapest match costs ${formatDollars(cheapest)} an hour, over policy's cap of ${formatDollars(pool.maxNodePrice)}`;
@@ -106,7 +124,11 @@ function nothingOffered(subject: Case, wanted: Requirements): Verdict {
   }
   if (cheapest !== undefined) {
     const reason = `its ${count(prices.length, 'matching offering')} lately had no capacity`;
-    return verdict('NoCapacity', reason, 'Wait a few minutes, or allow more instance types, zones or capacity types.');
+    return verdict(
+      'NoCapacity',
+      reason,
+      'Wait a few minutes, or allow more instance types, zones or capacity types.',
+    );
   }
   let met = Requirements.NONE;
   for (const requirement of wanted.filter(({ key }) => isCloudLabel(key))) {
@@ -117,9 +139,17 @@ function nothingOffered(subject: Case, wanted: Requirements): Verdict {
     const values = unique(offered.flatMap((labels) => own(labels, requirement.key) ?? [])).sort();
     const needs = `${askersOf(subject, requirement)} needs ${formatRequirement(requirement)}`;
     const reason = `${needs}, but its instance types have ${values.length > 0 ? listSome(values, 6) : 'no such label'}`;
-    return verdict('IncompatibleRequirements', reason, `Widen the pool, or change what the pod asks of ${requirement.key}.`);
+    return verdict(
+      'IncompatibleRequirements',
+      reason,
+      `Widen the pool, or change what the pod asks of ${requirement.key}.`,
+    );
   }
-  return verdict('IncompatibleRequirements', 'its own requirements match no instance type', 'Widen its requirements.');
+  return verdict(
+    'IncompatibleRequirements',
+    'its own requirements match no instance type',
+    'Widen its requirements.',
+  );
 }
 
 function diagnoseShapes(subject: Case, wanted: Requirements, shapes: Shape[]): Verdict {
@@ -129,7 +159,11 @@ function diagnoseShapes(subject: Case, wanted: Requirements, shapes: Shape[]): V
   if (!first) return tooLarge(subject, wanted, shapes);
   const broken = brokenAlone(stage, stage.nodeRules, first);
   if (broken && fitting.every((shape) => brokenAlone(stage, stage.nodeRules, shape))) {
-    return verdict('NodeConflict', `a new node with its DaemonSet pods already breaks ${broken.text}`, broken.remedy);
+    return verdict(
+      'NodeConflict',
+      `a new node with its DaemonSet pods already breaks ${broken.text}`,
+      broken.remedy,
+    );
   }
   const affordable = fitting.filter((shape) => !ledger.exceededBy(shape));
   for (const { key, least } of pool.floors.filter(({ isSoft }) => !isSoft)) {
@@ -150,7 +184,8 @@ function tooLarge({ stage, pool }: Case, wanted: Requirements, shapes: Shape[]):
   const short = Object.keys(requests).find((name) => amountOf(requests, name) > mostOf(name));
   const asked = Object.keys(requests).filter((name) => (short ? name === short : name !== 'pods'));
   const needs = `the pod needs ${asked.map((name) => `${name} ${formatAmount(name, amountOf(requests, name))}`).join(' and ')}`;
-  const most = short && formatAmount(short, short === 'memory' ? Math.floor(mostOf(short) / MiB) * MiB : mostOf(short));
+  const most =
+    short && formatAmount(short, short === 'memory' ? Math.floor(mostOf(short) / MiB) * MiB : mostOf(short));
   const reason = short
     ? `${needs}, but its largest instance type has ${most} free after DaemonSets`
     : `${needs}, and none of its instance types has all that free`;
@@ -160,10 +195,19 @@ function tooLarge({ stage, pool }: Case, wanted: Requirements, shapes: Shape[]):
     for (const daemon of daemons) room.take(daemon.size, 1);
     return room.fit(size) > 0;
   };
-  const elsewhere = lowest(optionsFor(pool.catalog, wanted).filter(holds), ({ offerings }) => offerings[0]?.price ?? 0);
-  if (elsewhere) return verdict('TooLarge', reason, `Let the pool launch ${elsewhere.type.name}, or request less.`);
-  if (short === 'ephemeral-storage') return verdict('TooLarge', reason, 'Give the node class a larger volume, or request less.');
-  return verdict('TooLarge', reason, short && mostOf(short) > 0 ? `Request at most ${short} ${most}.` : undefined);
+  const elsewhere = lowest(
+    optionsFor(pool.catalog, wanted).filter(holds),
+    ({ offerings }) => offerings[0]?.price ?? 0,
+  );
+  if (elsewhere)
+    return verdict('TooLarge', reason, `Let the pool launch ${elsewhere.type.name}, or request less.`);
+  if (short === 'ephemeral-storage')
+    return verdict('TooLarge', reason, 'Give the node class a larger volume, or request less.');
+  return verdict(
+    'TooLarge',
+    reason,
+    short && mostOf(short) > 0 ? `Request at most ${short} ${most}.` : undefined,
+  );
 }
 
 function topologyVerdict({ cluster, stage, pool, ledger }: Case): Verdict | undefined {
@@ -175,15 +219,25 @@ function topologyVerdict({ cluster, stage, pool, ledger }: Case): Verdict | unde
     const { key, counts } = rule.tally;
     const offered = unique(openings.flatMap(({ site }) => site.domains.get(key) ?? [])).sort();
     if (offered.length === 0) {
-      return verdict('TopologyUnsatisfiable', `${rule.text} needs the label ${key}, which its nodes lack`, `Give the pool that label.`);
+      return verdict(
+        'TopologyUnsatisfiable',
+        `${rule.text} needs the label ${key}, which its nodes lack`,
+        `Give the pool that label.`,
+      );
     }
     const all = unique([...(rule.domains ?? []), ...counts.keys(), ...offered]).sort();
-    const tallied = listSome(all.map((domain) => `${domain}: ${counts.get(domain) ?? 0}`), 8);
+    const tallied = listSome(
+      all.map((domain) => `${domain}: ${counts.get(domain) ?? 0}`),
+      8,
+    );
     const reason = `${rule.text} allows none of its domains (${listSome(offered, 8)}); pods counted are ${tallied}`;
     return verdict('TopologyUnsatisfiable', reason, rule.remedy);
   }
   const lonely = stage.nodeRules.find(({ wantsCompany }) => wantsCompany);
-  return lonely && verdict('TopologyUnsatisfiable', `${lonely.text} finds no such pod with room beside it`, lonely.remedy);
+  return (
+    lonely &&
+    verdict('TopologyUnsatisfiable', `${lonely.text} finds no such pod with room beside it`, lonely.remedy)
+  );
 }
 
 function overLimit({ ledger }: Case, fitting: Shape[]): Verdict {
@@ -192,7 +246,12 @@ function overLimit({ ledger }: Case, fitting: Shape[]): Verdict {
     return allowance ? [{ shape, allowance, cost: allowance.costOf(shape) }] : [];
   });
   const nearest = lowest(excesses, ({ shape }) => shape.price);
-  if (!nearest) return verdict('LimitReached', 'its limits leave too little for this pod and those planned with it', 'Raise its limits.');
+  if (!nearest)
+    return verdict(
+      'LimitReached',
+      'its limits leave too little for this pod and those planned with it',
+      'Raise its limits.',
+    );
   const { shape, allowance, cost } = nearest;
   const left = ledger.leftOf(allowance);
   const reason = `${allowance.name} has ${allowance.format(Math.max(0, left))} left, and a ${shape.type.name} takes ${allowance.format(cost)}`;

@@ -32,7 +32,11 @@ export class HostFinder {
       const host = step.value;
       this.meter.spend(STEPS_FOR_A_HOST);
       if (this.roomOn(host) === 0 || !this.stage.suits(host) || this.accepts?.(host) === false) continue;
-      append(this.byDomains, this.stage.domainRules.map(({ tally }) => tally.domainOf(host)).join('\n'), host);
+      append(
+        this.byDomains,
+        this.stage.domainRules.map(({ tally }) => tally.domainOf(host)).join('\n'),
+        host,
+      );
       const found = this.offer(host);
       if (found) return found;
     }

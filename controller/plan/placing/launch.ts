@@ -22,10 +22,18 @@ export function launchOf(widened: Widened, { pods, classes, open }: Cargo, purpo
   const { pool, nodeClass, name } = shape.pool;
   const names = pods.map(keyOf);
   const requested = requestsOf([...classes, ...shape.daemons.map((daemon) => [daemon, 1] as const)]);
-  const reason = reasonFor(widened, requested, purpose ?? `For ${count(names.length, 'pod')}: ${listSome(names)}.`);
-  const chosen = open?.filter(({ key }) => isCloudLabel(key) || shape.pool.requirements.get(key) !== undefined);
+  const reason = reasonFor(
+    widened,
+    requested,
+    purpose ?? `For ${count(names.length, 'pod')}: ${listSome(names)}.`,
+  );
+  const chosen = open?.filter(
+    ({ key }) => isCloudLabel(key) || shape.pool.requirements.get(key) !== undefined,
+  );
   // A label that the catalog does not know is taken to be as the pods ask.
-  const assumed = [...(chosen ?? Requirements.NONE)].filter(({ key, allowsAbsent }) => isCloudLabel(key) && !allowsAbsent);
+  const assumed = [...(chosen ?? Requirements.NONE)].filter(
+    ({ key, allowsAbsent }) => isCloudLabel(key) && !allowsAbsent,
+  );
   const claim = claimFor(pool, nodeClass, {
     requirements: widened.requirements.and(chosen ?? []),
     requests: requested,
@@ -62,7 +70,9 @@ function reasonFor({ shape, offering, options }: Widened, requested: Resources, 
   const { name, allocatable } = shape.type;
   const used = (resource: string): string => `${percentUsed(requested, allocatable, resource)}%`;
   const others = options.filter(({ type }) => type !== shape.type);
-  const priced = others.map((other, index) => (index < 3 ? `${other.type.name} (${formatDollars(other.price)})` : ''));
+  const priced = others.map((other, index) =>
+    index < 3 ? `${other.type.name} (${formatDollars(other.price)})` : '',
+  );
   return [
     purpose,
     `Chose ${offering.capacityType} ${name} of pool ${shape.pool.name} at ${formatDollars(offering.price)} an hour,`,

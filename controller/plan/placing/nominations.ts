@@ -45,7 +45,9 @@ function nominationsIn(cluster: Cluster): (pod: Pod) => Host | undefined {
   const { nominations } = cluster.snapshot;
   // A claim remembers its pods, for a controller that has just started and remembers nothing.
   const starting = cluster.hosts.filter(({ isInitialized, isGone }) => !isInitialized && !isGone);
-  const recorded = new Map(starting.flatMap(({ claim, name }) => (claim ? plannedPods(claim) : []).map((pod) => [pod, name])));
+  const recorded = new Map(
+    starting.flatMap(({ claim, name }) => (claim ? plannedPods(claim) : []).map((pod) => [pod, name])),
+  );
   return (pod) => {
     const byScheduler = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
     if (!byScheduler && nominations.size === 0 && recorded.size === 0) return undefined;
@@ -56,7 +58,11 @@ function nominationsIn(cluster: Cluster): (pod: Pod) => Host | undefined {
 
 /** kube-scheduler is making room for the pod there, by evicting others. */
 function isPreempting(pod: Pod, host: Host): boolean {
-  return pod.status?.nominatedNodeName !== undefined && host.pods.some(isDeleting) && pod.status.nominatedNodeName === host.node?.metadata.name;
+  return (
+    pod.status?.nominatedNodeName !== undefined &&
+    host.pods.some(isDeleting) &&
+    pod.status.nominatedNodeName === host.node?.metadata.name
+  );
 }
 
 /** Spreads and affinities depend on the order of binding, so they are left as the earlier plan had them. */

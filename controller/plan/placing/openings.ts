@@ -26,22 +26,34 @@ export function domainTalliesOf({ podClass, domainRules }: Stage): Tally[] {
 }
 
 /** In order of preference. */
-export function openingsOf({ supply, daemons }: Cluster, stage: Stage, ledger: Ledger, among = supply.dynamicPools): Opening[] {
+export function openingsOf(
+  { supply, daemons }: Cluster,
+  stage: Stage,
+  ledger: Ledger,
+  among = supply.dynamicPools,
+): Opening[] {
   const { podClass, nodeRules } = stage;
   const pools = among.filter(({ taints }) => stage.tolerates(taints));
   const keys = unique(domainTalliesOf(stage).map(({ key }) => key)).sort();
-  const onDaemons = nodeRules.filter(({ tally }) => daemons.some((daemon) => daemon.podClass.weights.has(tally)));
+  const onDaemons = nodeRules.filter(({ tally }) =>
+    daemons.some((daemon) => daemon.podClass.weights.has(tally)),
+  );
   const narrow = (scope: Scope): Scope =>
     onDaemons.length === 0
       ? scope
-      : supply.narrowed(scope, `${podClass.id}/${stage.dropped.length}`, (shape) => !brokenAlone(stage, onDaemons, shape));
+      : supply.narrowed(
+          scope,
+          `${podClass.id}/${stage.dropped.length}`,
+          (shape) => !brokenAlone(stage, onDaemons, shape),
+        );
   const canLaunch = (shape: Shape): boolean => shape.room.fit(podClass.size) > 0 && !ledger.exceededBy(shape);
 
   return stage.alternatives().flatMap((requirements, alternative) => {
     const scope = narrow(supply.scopeOf(requirements, pools));
     const openings = sitesOf(supply, scope, keys).flatMap((site) => {
       const shape = site.shapes.find(canLaunch);
-      const pinned = (): Scope => (keys.length === 0 ? scope : narrow(supply.scopeOf(requirements.and(site.pins), pools)));
+      const pinned = (): Scope =>
+        keys.length === 0 ? scope : narrow(supply.scopeOf(requirements.and(site.pins), pools));
       return shape ? [{ alternative, site, shape, scope: pinned }] : [];
     });
     return openings.sort((a, b) => a.shape.index - b.shape.index);
@@ -49,7 +61,11 @@ export function openingsOf({ supply, daemons }: Cluster, stage: Stage, ledger: L
 }
 
 /** The first rule that one pod breaks on a node that has only its DaemonSet pods. */
-export function brokenAlone({ podClass }: Stage, rules: readonly CountNeed[], shape: Shape): CountNeed | undefined {
+export function brokenAlone(
+  { podClass }: Stage,
+  rules: readonly CountNeed[],
+  shape: Shape,
+): CountNeed | undefined {
   return rules.find((rule) => {
     const weight = podClass.weights.get(rule.tally) ?? 0;
     return headroomUnder(rule.ceiling(factsOf(shape)), daemonCount(shape, rule.tally), weight) === 0;

@@ -21,15 +21,25 @@ export function noteFor(pod: Pod, { dropped }: Stage): PodReport {
 }
 
 /** Works out once why a class got no node, and gives the report for any of its pods. */
-export function reportsFor(cluster: Cluster, demand: Demand, ledger: Ledger, meter: Meter): (pod: Pod) => PodReport {
+export function reportsFor(
+  cluster: Cluster,
+  demand: Demand,
+  ledger: Ledger,
+  meter: Meter,
+): (pod: Pod) => PodReport {
   const report = explain(cluster, demand, ledger, meter);
   return (pod) => ({ pod: keyOf(pod), ...report });
 }
 
 function explain(cluster: Cluster, { hard }: Demand, ledger: Ledger, meter: Meter): Omit<PodReport, 'pod'> {
   const obstacle = hard.needs.find((need) => need.kind === 'obstacle');
-  if (obstacle) return { code: obstacle.code, reason: `No node would help: ${obstacle.text}. ${obstacle.remedy ?? ''}`.trim() };
-  if (meter.isSpent) return { code: 'Deferred', reason: 'The plan ran out of steps before it came to this pod.' };
+  if (obstacle)
+    return {
+      code: obstacle.code,
+      reason: `No node would help: ${obstacle.text}. ${obstacle.remedy ?? ''}`.trim(),
+    };
+  if (meter.isSpent)
+    return { code: 'Deferred', reason: 'The plan ran out of steps before it came to this pod.' };
   const verdicts = [...cluster.supply.pools].map(([pool, usable]) => ({
     nodePool: nameOf(pool),
     ...diagnose(cluster, hard, usable, ledger),
@@ -37,7 +47,8 @@ function explain(cluster: Cluster, { hard }: Demand, ledger: Ledger, meter: Mete
   // The pool that came nearest to taking the pod says most about it.
   const ranked = verdicts.toSorted((a, b) => b.depth - a.depth);
   const [nearest] = ranked;
-  if (!nearest) return { code: 'NoNodePool', reason: 'There is no NodePool, and no node has room.', pools: [] };
+  if (!nearest)
+    return { code: 'NoNodePool', reason: 'There is no NodePool, and no node has room.', pools: [] };
   const shown = ranked.slice(0, 3).map(({ nodePool, reason }) => `Pool ${nodePool}: ${reason}.`);
   const more = ranked.length > shown.length ? [`No other pool of the ${ranked.length} can take it.`] : [];
   return {

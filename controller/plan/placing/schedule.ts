@@ -37,8 +37,13 @@ const STEPS_FOR_A_LAUNCH = 5000;
 export function* schedule(cluster: Cluster, pods: readonly Pod[], options: ScheduleOptions): Work<Scheduled> {
   const { meter, spotTypes } = options;
   const demands = yield* demandsOf(cluster, pods, meter);
-  const floors = spotTypes ? [{ key: LABEL.instanceType, least: spotTypes, capacityTypes: ['spot'] as const }] : [];
-  const { placed, refused, nodes, ledger, context, unpin } = yield* solve(cluster, demands, { ...options, floors });
+  const floors = spotTypes
+    ? [{ key: LABEL.instanceType, least: spotTypes, capacityTypes: ['spot'] as const }]
+    : [];
+  const { placed, refused, nodes, ledger, context, unpin } = yield* solve(cluster, demands, {
+    ...options,
+    floors,
+  });
 
   const plan: ProvisionPlan = { launches: [], placements: [], unschedulable: [], notes: [] };
   for (const { pod, host, stage } of placed) {

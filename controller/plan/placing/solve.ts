@@ -58,7 +58,8 @@ export function* solve(cluster: Cluster, demands: readonly Demand[], options: So
     const { bins } = yield* pack(itemsOf(lots), context);
     const nodes = handOut(bins);
     const failed = lots.filter(({ pods }) => pods.length > 0);
-    const isSound = !learnDomains(demands, bins, context) && !failed.some((lot) => lot.isPinned || lot.hasFallback);
+    const isSound =
+      !learnDomains(demands, bins, context) && !failed.some((lot) => lot.isPinned || lot.hasFallback);
     if (isSound || isLastTry) {
       return { placed, refused: [...refused, ...failed], nodes, ledger, context, unpin };
     }
@@ -81,7 +82,10 @@ function handOut(bins: readonly Bin[]): Filled[] {
     }
     return parts;
   };
-  return bins.map((bin) => ({ bin, parts: [...bin.load.contents].flatMap(([item, count]) => takeFrom(item, count)) }));
+  return bins.map((bin) => ({
+    bin,
+    parts: [...bin.load.contents].flatMap(([item, count]) => takeFrom(item, count)),
+  }));
 }
 
 /** A route that left pods without a node may take only as many as it did place. */
@@ -89,7 +93,8 @@ function lowerQuotas(quotas: Map<string, number>, lots: readonly PlannedLot[], s
   const packed = new Map<string, number>();
   for (const { route, count, pods } of lots) bump(packed, route, count - pods.length);
   for (const { route, pods, isPinned, hasFallback } of lots) {
-    if (pods.length > 0 && (isPinned || hasFallback)) quotas.set(route, shouldClose ? 0 : (packed.get(route) ?? 0));
+    if (pods.length > 0 && (isPinned || hasFallback))
+      quotas.set(route, shouldClose ? 0 : (packed.get(route) ?? 0));
   }
 }
 

@@ -25,7 +25,8 @@ export function settle(bin: Bin, { ledger, floors: extraFloors }: PackingContext
   for (const shape of shapesHolding(bin.load)) {
     if (shape === bin.load.shape) break;
     const load = ledger.exceededBy(shape) ? undefined : Load.of(shape, bin.load.contents);
-    const floors = shape.capacityType === bin.load.shape.capacityType ? bin.floors : floorsFor(shape, extraFloors);
+    const floors =
+      shape.capacityType === bin.load.shape.capacityType ? bin.floors : floorsFor(shape, extraFloors);
     const options = load && requiredOptions(load, floors, ledger);
     if (!options) continue;
     settled = { load, floors, options };
@@ -57,14 +58,19 @@ export function widen(bin: Bin, context: PackingContext, mostTypes = MAX_OPTIONS
     capacityTypes: [own.capacityType],
     zones: ownZones,
   };
-  const others = [...holding].filter((shape) => shape.capacityType === own.capacityType && (shape.zones & span.zones) !== 0);
+  const others = [...holding].filter(
+    (shape) => shape.capacityType === own.capacityType && (shape.zones & span.zones) !== 0,
+  );
   const byType = new Map(bin.options.map((shape) => [shape.type, shape]));
   for (const shape of others) {
     if (byType.size >= mostTypes) break;
     if (!byType.has(shape.type) && isSafe(shape, span)) byType.set(shape.type, shape);
   }
   const allowed = [...holding].filter(
-    (shape) => byType.has(shape.type) && span.capacityTypes.includes(shape.capacityType) && (shape.zones & span.zones) !== 0,
+    (shape) =>
+      byType.has(shape.type) &&
+      span.capacityTypes.includes(shape.capacityType) &&
+      (shape.zones & span.zones) !== 0,
   );
   ledger.book(ledger.chargeFor(allowed));
   return describe(allowed, span.zones, [...byType.values()], context);
@@ -88,7 +94,11 @@ interface Span {
 }
 
 /** Whether every way to buy a shape's type within a span holds the pods and keeps to the limits. */
-function safetyOf({ load }: Bin, holding: ReadonlySet<Shape>, { zones }: PackingContext): (shape: Shape, span: Span) => boolean {
+function safetyOf(
+  { load }: Bin,
+  holding: ReadonlySet<Shape>,
+  { zones }: PackingContext,
+): (shape: Shape, span: Span) => boolean {
   const { pool } = load.shape;
   const byType = groupBy(holding, ({ type }) => type);
   return ({ type }, span) =>
@@ -96,20 +106,30 @@ function safetyOf({ load }: Bin, holding: ReadonlySet<Shape>, { zones }: Packing
       const bit = zones.bitOf(offering) & span.zones;
       const { capacityType } = offering;
       if (bit === 0 || capacityType === 'reserved' || !span.capacityTypes.includes(capacityType)) return true;
-      if (byType.get(type)?.some((shape) => shape.capacityType === capacityType && (shape.zones & bit) !== 0)) return true;
+      if (byType.get(type)?.some((shape) => shape.capacityType === capacityType && (shape.zones & bit) !== 0))
+        return true;
       // The pool's own requirements stay on the claim, and the cloud leaves out what has no capacity.
-      const isInPool = pool.requirements.allows(LABEL.zone, offering.zone) && pool.requirements.allows(LABEL.capacityType, capacityType);
+      const isInPool =
+        pool.requirements.allows(LABEL.zone, offering.zone) &&
+        pool.requirements.allows(LABEL.capacityType, capacityType);
       return !isInPool || (pool.isSoldOut(type, offering) && offering.price <= pool.maxNodePrice);
     });
 }
 
-function describe(allowed: readonly Shape[], zones: number, options: Shape[], context: PackingContext): Widened {
+function describe(
+  allowed: readonly Shape[],
+  zones: number,
+  options: Shape[],
+  context: PackingContext,
+): Widened {
   const purchases = allowed.flatMap((shape) =>
     context.zones.within(shape.offerings, zones).map((offering) => ({ shape, offering })),
   );
   const orderOf = ({ capacityType }: Offering): number => CAPACITY_ORDER.indexOf(capacityType);
   const first = purchases.reduce((best, next) =>
-    (orderOf(next.offering) - orderOf(best.offering) || next.offering.price - best.offering.price) < 0 ? next : best,
+    (orderOf(next.offering) - orderOf(best.offering) || next.offering.price - best.offering.price) < 0
+      ? next
+      : best,
   );
   const listed = (key: string, valueOf: (offering: Offering) => string): NodeSelectorRequirement => ({
     key,

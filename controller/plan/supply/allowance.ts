@@ -47,7 +47,8 @@ export class Ledger {
   /** The first allowance that the purchase would pass, in a claim that already holds `held`. */
   exceededBy(purchase: Limited, held?: Charge): Allowance | undefined {
     return this.allowancesOf(purchase).find(
-      (allowance) => allowance.costOf(purchase) > this.leftOf(allowance) + (held?.get(allowance) ?? 0) + ROUNDING,
+      (allowance) =>
+        allowance.costOf(purchase) > this.leftOf(allowance) + (held?.get(allowance) ?? 0) + ROUNDING,
     );
   }
 
@@ -106,7 +107,10 @@ export function allowancesByPool({ hosts, snapshot }: Cluster): Map<NodePool, Al
     const spend = sum(members, mostSpentOn);
     for (const { rule, maxPoolCost, maxTotalCost } of snapshot.guardrails.poolBounds(pool)) {
       const cap = (dollars: number, whose: string): Allowance =>
-        dollarAllowance(`the limit of ${formatDollars(dollars)} an hour for ${whose} in rule ${rule}`, dollars);
+        dollarAllowance(
+          `the limit of ${formatDollars(dollars)} an hour for ${whose} in rule ${rule}`,
+          dollars,
+        );
       const caps = [
         ...(maxPoolCost === undefined ? [] : [cap(maxPoolCost, `pool ${nameOf(pool)}`)]),
         ...(maxTotalCost === undefined ? [] : [getOrAdd(totals, rule, () => cap(maxTotalCost, 'all pools'))]),
@@ -126,9 +130,17 @@ function limitAllowance(name: string, limit: number, members: readonly Host[]): 
   const usedBy = ({ options, claim, node, type }: Host): number => {
     if (options) return Math.max(0, ...options.map(costOf));
     const reported = [claim?.status?.capacity, node?.status?.capacity].map(parseResources);
-    return Math.max(...reported.map((capacity) => amountOf(capacity, name))) || amountOf(type?.capacity ?? {}, name);
+    return (
+      Math.max(...reported.map((capacity) => amountOf(capacity, name))) ||
+      amountOf(type?.capacity ?? {}, name)
+    );
   };
-  return { name: title, left: limit - sum(members, usedBy), costOf, format: (amount) => formatAmount(name, amount) };
+  return {
+    name: title,
+    left: limit - sum(members, usedBy),
+    costOf,
+    format: (amount) => formatAmount(name, amount),
+  };
 }
 
 function mostSpentOn({ options, pricePerHour = 0 }: Host): number {
@@ -136,7 +148,10 @@ function mostSpentOn({ options, pricePerHour = 0 }: Host): number {
 }
 
 /** The cloud's count of free places does not know yet of the claims that are about to take some. */
-export function reservationAllowance({ id, available }: { id: string; available: number }, hosts: readonly Host[]): Allowance {
+export function reservationAllowance(
+  { id, available }: { id: string; available: number },
+  hosts: readonly Host[],
+): Allowance {
   const claimed = hosts.filter(({ options, labels }) => options && labels[LABEL.reservationId] === id);
   return nodeAllowance(`capacity reservation ${id}`, available - claimed.length);
 }

@@ -50,7 +50,11 @@ const DEFAULT_DISK_GIB = 20;
 const DOLLARS_PER_GIB_HOUR = 0.08 / 730;
 
 /** The pool as the planner uses it, or why it cannot launch. */
-export function launchPoolOf(pool: NodePool, snapshot: Snapshot, allowances: readonly Allowance[]): LaunchPool | string {
+export function launchPoolOf(
+  pool: NodePool,
+  snapshot: Snapshot,
+  allowances: readonly Allowance[],
+): LaunchPool | string {
   const name = nameOf(pool);
   const { nodeClassRef, taints = [] } = pool.spec.template.spec;
   const catalog = snapshot.catalogs.get(nodeClassRef.name);

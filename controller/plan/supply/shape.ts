@@ -42,7 +42,12 @@ const optionsIn = memoize((catalog: Catalog) =>
   memoize((requirements: Requirements): Option[] => optionsFor(catalog, requirements)),
 );
 
-export function shapesOf(pool: LaunchPool, cluster: Cluster, zones: Zones, reservations: Map<string, Allowance>): Shape[] {
+export function shapesOf(
+  pool: LaunchPool,
+  cluster: Cluster,
+  zones: Zones,
+  reservations: Map<string, Allowance>,
+): Shape[] {
   const daemons = new PoolDaemons(pool, cluster);
   const shapeOf = (type: InstanceType, offerings: Shape['offerings']): Shape => {
     const [cheapest] = offerings;
@@ -51,7 +56,8 @@ export function shapesOf(pool: LaunchPool, cluster: Cluster, zones: Zones, reser
     const room = Room.of(type.allocatable);
     for (const { size } of present) room.take(size, 1);
     const reserved =
-      reservation && getOrAdd(reservations, reservation.id, () => reservationAllowance(reservation, cluster.hosts));
+      reservation &&
+      getOrAdd(reservations, reservation.id, () => reservationAllowance(reservation, cluster.hosts));
     return {
       index: 0,
       pool,
@@ -68,9 +74,7 @@ export function shapesOf(pool: LaunchPool, cluster: Cluster, zones: Zones, reser
   };
   return optionsIn(pool.catalog)(pool.requirements).flatMap(({ type, offerings }) => {
     const isOnSale = (offering: Offering): boolean =>
-      offering.price <= pool.maxNodePrice &&
-      zones.bitOf(offering) !== 0 &&
-      !pool.isSoldOut(type, offering);
+      offering.price <= pool.maxNodePrice && zones.bitOf(offering) !== 0 && !pool.isSoldOut(type, offering);
     const onSale = offerings.filter(isOnSale).sort((a, b) => a.price - b.price);
     const kinds = groupBy(onSale, (offering) => daemons.kindOf(type, offering));
     return [...kinds.values()].map((alike) => shapeOf(type, alike as [Offering, ...Offering[]]));
@@ -79,7 +83,10 @@ export function shapesOf(pool: LaunchPool, cluster: Cluster, zones: Zones, reser
 
 function tierOf({ floors }: LaunchPool, { spec }: InstanceType, capacityType: CapacityType): number {
   const isExotic = (spec.bareMetal || hasAccelerator(spec)) && floors.every(({ isSoft }) => isSoft);
-  return CAPACITY_ORDER.indexOf(capacityType) + (isExotic && capacityType !== 'reserved' ? CAPACITY_ORDER.length : 0);
+  return (
+    CAPACITY_ORDER.indexOf(capacityType) +
+    (isExotic && capacityType !== 'reserved' ? CAPACITY_ORDER.length : 0)
+  );
 }
 
 /** The labels that a new node of this shape gets. */
@@ -111,7 +118,9 @@ class PoolDaemons {
         podClass,
         terms: alternatives.filter((wanted) => !conflictWithPool(requirements, wanted)).map(termOf),
       }));
-    this.variesByOffering = this.candidates.some(({ terms }) => terms.some(({ onOffering }) => onOffering.size > 0));
+    this.variesByOffering = this.candidates.some(({ terms }) =>
+      terms.some(({ onOffering }) => onOffering.size > 0),
+    );
   }
 
   on(type: InstanceType, offering: Offering): PodClass[] {

@@ -30,7 +30,14 @@ export function sitesOf(supply: Supply, scope: Scope, keys: readonly string[]): 
 
 function findSites(supply: Supply, scope: Scope, keys: readonly string[]): Site[] {
   const { list } = scope.shapes;
-  if (keys.length === 0) return [siteOf([], [], list.filter(({ zones }) => (zones & scope.zones) !== 0))];
+  if (keys.length === 0)
+    return [
+      siteOf(
+        [],
+        [],
+        list.filter(({ zones }) => (zones & scope.zones) !== 0),
+      ),
+    ];
   const sites = new Map<string, { domains: Domain[]; shapes: Shape[] }>();
   for (const shape of list) {
     for (const offering of supply.zones.within(shape.offerings, scope.zones)) {

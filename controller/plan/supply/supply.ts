@@ -51,12 +51,16 @@ export class Supply {
   scopeOf(requirements: Requirements, candidates: readonly LaunchPool[]): Scope {
     // Instances are launched with shared tenancy only.
     const isPossible = requirements.allows(LABEL.tenancy, 'default');
-    const pools = candidates.filter((pool) => isPossible && !conflictWithPool(pool.requirements, requirements));
+    const pools = candidates.filter(
+      (pool) => isPossible && !conflictWithPool(pool.requirements, requirements),
+    );
     const onShape = requirements.filter(({ key }) => isCloudLabel(key) && !isZoneLabel(key));
     const key = JSON.stringify([pools.map(({ name }) => name), onShape.toSelectors()]);
     const shapes = this.setOf(key, () => this.shapes.filter(shapeFilter(onShape, pools)));
     const zones = this.zones.allowedBy(requirements);
-    const open = requirements.filter((requirement) => pools.some((pool) => isOpenLabel(pool, requirement.key)));
+    const open = requirements.filter((requirement) =>
+      pools.some((pool) => isOpenLabel(pool, requirement.key)),
+    );
     if (open.size === 0) return { shapes, zones, id: `${shapes.id} ${zones}` };
     return { shapes, zones, open, id: `${shapes.id} ${zones} ${JSON.stringify(open.toSelectors())}` };
   }
@@ -75,7 +79,10 @@ export class Supply {
 function shapeFilter(requirements: Requirements, pools: readonly LaunchPool[]): (shape: Shape) => boolean {
   const onOffering = requirements.filter(({ key }) => OFFERING_LABELS.has(key));
   const onTypeIn = new Map(
-    pools.map((pool) => [pool, requirements.filter(({ key }) => INSTANCE_LABELS.has(key) && !isOpenLabel(pool, key))]),
+    pools.map((pool) => [
+      pool,
+      requirements.filter(({ key }) => INSTANCE_LABELS.has(key) && !isOpenLabel(pool, key)),
+    ]),
   );
   return ({ pool, type, offerings }) => {
     const onType = onTypeIn.get(pool);

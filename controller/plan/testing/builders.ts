@@ -1,5 +1,13 @@
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
-import type { KubeObject, Labels, Node, NodeSelectorRequirement, Pod, PodController, PodSpec } from '../../../policies/model/kubernetes.js';
+import type {
+  KubeObject,
+  Labels,
+  Node,
+  NodeSelectorRequirement,
+  Pod,
+  PodController,
+  PodSpec,
+} from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { provision } from '../provision.js';
@@ -7,7 +15,11 @@ import type { Launch, ProvisionPlan } from '../provision-plan.js';
 import type { Snapshot } from '../snapshot.js';
 import { snapshotOf } from '../snapshot-of.js';
 
-export const oneOf = (key: string, ...values: string[]): NodeSelectorRequirement => ({ key, operator: 'In', values });
+export const oneOf = (key: string, ...values: string[]): NodeSelectorRequirement => ({
+  key,
+  operator: 'In',
+  values,
+});
 
 /** On-demand amd64 c, m and r types of generation 5 or later. */
 export const GENERAL: NodeSelectorRequirement[] = [
@@ -43,7 +55,10 @@ export function pendingPods(app: string, replicas: number, spec: PodSpec, namesp
       ownerReferences: [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: app, uid: app, controller: true }],
     },
     spec,
-    status: { phase: 'Pending', conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] },
+    status: {
+      phase: 'Pending',
+      conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }],
+    },
   });
   return Array.from({ length: replicas }, (_, index) => {
     const pod = JSON.parse(text) as Pod;
@@ -59,13 +74,24 @@ export function boundTo(nodeName: string, pod: Pod): Pod {
 export function daemonSet(name: string, spec: PodSpec): PodController {
   const template = { metadata: { labels: { app: name } }, spec };
   const selector = { matchLabels: { app: name } };
-  return { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name, namespace: 'shop' }, spec: { selector, template } };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'DaemonSet',
+    metadata: { name, namespace: 'shop' },
+    spec: { selector, template },
+  };
 }
 
 /** A node that Banister does not own. */
 export function foreignNode(name: string, cpu: string, labels: Labels = {}, spec: Node['spec'] = {}): Node {
   const metadata = { name, labels: { [LABEL.hostname]: name, ...labels } };
-  return { apiVersion: 'v1', kind: 'Node', metadata, spec, status: { allocatable: { cpu, memory: '64Gi', pods: '110' } } };
+  return {
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata,
+    spec,
+    status: { allocatable: { cpu, memory: '64Gi', pods: '110' } },
+  };
 }
 
 /** A launch as the API holds it just after it is created. */
@@ -87,12 +113,19 @@ export function running(launch: Launch, name: string): [NodeClaim, Node] {
   const allocatable = formatResources(launch.allocatable);
   const spec = { providerID, taints: launch.claim.spec.taints };
   return [
-    { ...launch.claim, metadata: { ...launch.claim.metadata, name, labels }, status: { providerID, allocatable } },
+    {
+      ...launch.claim,
+      metadata: { ...launch.claim.metadata, name, labels },
+      status: { providerID, allocatable },
+    },
     { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec, status: { allocatable } },
   ];
 }
 
-export function planFor(objects: (KubeObject | KubeObject[])[], overrides: Partial<Snapshot> = {}): ProvisionPlan {
+export function planFor(
+  objects: (KubeObject | KubeObject[])[],
+  overrides: Partial<Snapshot> = {},
+): ProvisionPlan {
   return provision(snapshotOf(objects.flat(), overrides));
 }
 

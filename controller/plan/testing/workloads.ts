@@ -55,7 +55,11 @@ export function packingWorkload(seed: number, pods: number): KubeObject[] {
 
 export function spreadBy(topologyKey: string, app: string, more = {}): Partial<PodSpec> {
   const labelSelector = { matchLabels: { app } };
-  return { topologySpreadConstraints: [{ topologyKey, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule', labelSelector, ...more }] };
+  return {
+    topologySpreadConstraints: [
+      { topologyKey, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule', labelSelector, ...more },
+    ],
+  };
 }
 
 const required = (topologyKey: string, app: string) => ({
@@ -75,7 +79,8 @@ export function constrainedWorkload(seed: number, deployments: number): KubeObje
   const dice = new Dice(seed);
   const pods = Array.from({ length: deployments }, (_, index) => {
     const app = `app${index}`;
-    const constraint = index % 5 === 0 ? spreadBy(LABEL.zone, app) : index % 10 === 1 ? awayFrom(LABEL.hostname, app) : {};
+    const constraint =
+      index % 5 === 0 ? spreadBy(LABEL.zone, app) : index % 10 === 1 ? awayFrom(LABEL.hostname, app) : {};
     return pendingPods(app, 50, someSize(dice, constraint));
   });
   return [nodePool(), ...DAEMON_SETS, ...pods.flat()];
