@@ -1,0 +1,19 @@
+import { expect, test } from '@jest/globals';
+import { packagePath } from '../../cli/package-files.js';
+import { banister } from '../../cli/testing/banister.js';
+import type { Json } from '../support/index.js';
+
+const cwd = packagePath('..', 'shared', 'upstream', 'examples');
+
+test.each(['baseline', 'production'])("check reads all of Karpenter's examples under %s", async (preset) => {
+  const { code, stdout, stderr } = await banister(['check', '--preset', preset, '-o', 'json', '.'], { cwd });
+  const { findings, unknown, errors } = JSON.parse(stdout);
+  expect({ code, stderr, errors }).toEqual({ code: 1, stderr: '', errors: [] });
+  expect(unknown.filter(({ message }: Json) => message.includes('could not read'))).toEqual([]);
+
+  const unbounded = findings
+    .filter(({ type }: Json) => type === 'nodePoolLimits')
+    .map(({ file }: Json) => file);
+  expect(unbounded).toContain('v1/general-purpose.yaml');
+  expect(unbounded).not.toContain('v1/100-cpu-limit.yaml');
+});
