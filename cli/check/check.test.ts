@@ -270,6 +270,16 @@ Judged 1 object under policy "own": 1 violation.
   });
 });
 
+test('a cel rule works in the built command line, which loads its libraries on demand', async () => {
+  const cel = {
+    kinds: ['Deployment'],
+    expression: "object.metadata.name.matches('^web-')",
+    message: 'bad name',
+  };
+  const text = yamlOf(policy('own', [{ name: 'named', cel }]), deployment('api'), deployment('web-1'));
+  expect(await checkJson({ 'a.yaml': text }, '.')).toMatchObject({ code: 1, findings: [{ name: 'api' }] });
+});
+
 test('the command line loads no heavy library to check a file', async () => {
   const cwd = folderOf({
     'a.yaml': yamlOf(nodePool()),

@@ -172,7 +172,9 @@ describe('problems', () => {
   });
 
   test('a file is given up after 100 broken documents', () => {
-    expect(problems('---\n]\n'.repeat(5000)).slice(100)).toEqual([expect.stringContaining('f:201: not read')]);
+    expect(problems('---\n]\n'.repeat(5000)).slice(100)).toEqual([
+      expect.stringContaining('f:201: not read'),
+    ]);
   });
 
   test('a broken document does not hide the others', () => {

@@ -14,7 +14,11 @@ const UNSIZED_SHARE = 10;
 
 function milliseconds(args: string[], expectedCode: number): number {
   const start = performance.now();
-  const { status, stderr } = spawnSync(process.execPath, args, { stdio: ['ignore', 'ignore', 'pipe'] });
+  // No variables: NODE_EXTRA_CA_CERTS, for one, slows every start and would flatter the ratio.
+  const { status, stderr } = spawnSync(process.execPath, args, {
+    env: {},
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
   if (status !== expectedCode) throw new Error(`${args.join(' ')} ended with ${status}: ${stderr}`);
   return performance.now() - start;
 }
