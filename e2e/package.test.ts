@@ -114,23 +114,30 @@ describe.each([
       join(examples, 'app.yaml'),
     ]);
     expect(JSON.parse(plan.stdout).pricePerHour).toBeGreaterThan(0);
-    expect(await banister(['init', 'starter'])).toMatchObject({ code: 0 });
-    expect(await banister(['test', 'starter'])).toMatchObject({ code: 0 });
+    expect(await banister(['init', 'policy.yaml'])).toMatchObject({ code: 0 });
+    const unsized = readFileSync(join(examples, 'refused', 'unsized-pod.yaml'), 'utf8');
+    writeFileSync(join(project, 'case.yaml'), `# expect: sized-pods\n${unsized}`);
+    expect(await banister(['test', '--policy', 'policy.yaml', 'case.yaml'])).toMatchObject({ code: 0 });
+    const doctor = await banister(['doctor', '--cluster-name', 'test', join(examples, 'pool.yaml')], {
+      AWS_REGION: 'us-east-1',
+      AWS_ENDPOINT_URL: `http://127.0.0.1:${await reservePort()}`,
+    });
+    expect(doctor).toMatchObject({ code: 1, stdout: expect.stringContaining('ECONNREFUSED') });
   });
 
   test('the sandbox runs the webhook and the controller, and the cluster commands work on it', async () => {
     const sandbox = new RunningCommand(bin, ['sandbox'], { cwd: project });
     try {
       const env = { KUBECONFIG: await sandbox.prints(/KUBECONFIG=(.*)\n/) };
-      await shell(
-        `${sandbox.stdout}\nKUBECACHEDIR=$KUBECONFIG.cache kubectl apply -f '${examples}'`,
-        project,
-      );
-      await eventually(async () => {
-        for (const args of [['audit'], ['enforcement', 'status'], ['explain', 'nodepool', 'example']]) {
-          expect([args, await banister(args, env)]).toMatchObject([args, { code: 0 }]);
-        }
-      });
+      const kubectl = (args: string) =>
+        shell(`${sandbox.stdout}\nKUBECACHEDIR=$KUBECONFIG.cache kubectl ${args}`, project);
+      await kubectl(`apply -f '${examples}'`);
+      const printedBy = async (...args: string[]) => (await banister(args, env)).stdout;
+      await eventually(async () => expect(await kubectl('get pods')).toContain('Running'));
+      const [node] = (await kubectl('get nodes -o name')).split('\n');
+      expect(await printedBy('explain', node!)).toContain('example');
+      expect(await printedBy('enforcement', 'status')).toMatch(/\bon\b/);
+      expect(await banister(['audit'], env)).toMatchObject({ code: 0 });
     } finally {
       await sandbox.dispose();
     }
