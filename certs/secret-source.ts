@@ -96,7 +96,7 @@ export class SecretSource {
       const metadata = { namespace, name, labels: { 'app.kubernetes.io/managed-by': 'banister' } };
       this.secrets.record(await client.create<Secret>(RESOURCES.secrets, { metadata, data }));
     }
-    logger.info({ namespace, name }, 'stored certificates');
+    logger.info({ namespace, secret: name }, 'stored certificates');
   }
 }
 

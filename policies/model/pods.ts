@@ -1,7 +1,7 @@
 import type { Container, Pod, PodSpec, PodTemplate } from './kubernetes.js';
 import { ANNOTATION } from './labels.js';
 import { controllerOf } from './objects.js';
-import { addResources, maxResources, parseResources, type Resources } from './resources.js';
+import { accumulate, maxResources, parseResources, type Resources } from './resources.js';
 
 export function isSidecar(initContainer: Container): boolean {
   return initContainer.restartPolicy === 'Always';
@@ -9,24 +9,22 @@ export function isSidecar(initContainer: Container): boolean {
 
 /** What the scheduler reserves for a pod whose defaults are already applied, with its one pod slot. */
 export function podSize(spec: PodSpec): Resources {
-  const size = { ...containersSize(spec), ...parseResources(spec.resources?.requests), pods: 1 };
-  return addResources(size, parseResources(spec.overhead));
+  const size: Record<string, number> = containersSize(spec);
+  if (spec.resources?.requests) Object.assign(size, parseResources(spec.resources.requests));
+  size.pods = 1;
+  return accumulate(size, spec.overhead);
 }
 
 /** The larger of the running containers with all sidecars, and each init container with those before it. */
 export function containersSize(spec: PodSpec): Resources {
-  let sidecars: Resources = {};
-  let initPeak: Resources = {};
+  const running: Record<string, number> = {};
+  let initPeak: Resources | undefined;
   for (const container of spec.initContainers ?? []) {
-    const atOnce = addResources(sidecars, parseResources(container.resources?.requests));
-    if (isSidecar(container)) sidecars = atOnce;
-    initPeak = maxResources(initPeak, atOnce);
+    const atOnce = accumulate(isSidecar(container) ? running : { ...running }, container.resources?.requests);
+    initPeak = maxResources(initPeak ?? {}, atOnce);
   }
-  const running = spec.containers.reduce(
-    (sum, container) => addResources(sum, parseResources(container.resources?.requests)),
-    sidecars,
-  );
-  return maxResources(running, initPeak);
+  for (const container of spec.containers) accumulate(running, container.resources?.requests);
+  return initPeak ? maxResources(running, initPeak) : running;
 }
 
 export interface ContainerField {

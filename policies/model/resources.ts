@@ -1,4 +1,5 @@
 import type { QuantityText, ResourceList } from './kubernetes.js';
+import { BoundedCache } from './memo.js';
 import { own } from './objects.js';
 import { formatQuantity, ONE, parseQuantity, toMillis, toUnits } from './quantity.js';
 
@@ -14,8 +15,21 @@ export function isCountedInBytes(name: string): boolean {
 
 /** Text that is no quantity counts as nothing: the API server and the file reader refuse it earlier. */
 export function parseAmount(name: string, text: QuantityText | undefined): number {
-  const quantity = parseQuantity(text) ?? 0n;
-  return name === 'cpu' ? toMillis(quantity) : toUnits(quantity);
+  if (typeof text !== 'string' || text.length > LONGEST_CACHED) return (name === 'cpu' ? millisIn : unitsIn)(text);
+  return name === 'cpu' ? millis.get(text, millisIn) : units.get(text, unitsIn);
+}
+
+// Every admission sizes a pod, and BigInt division is the costly part.
+const LONGEST_CACHED = 32;
+const millis = new BoundedCache<number>(4096);
+const units = new BoundedCache<number>(4096);
+const millisIn = (text: unknown): number => toMillis(parseQuantity(text) ?? 0n);
+const unitsIn = (text: unknown): number => toUnits(parseQuantity(text) ?? 0n);
+
+/** Adds to `total` in place. */
+export function accumulate(total: Record<string, number>, list: ResourceList | undefined): Record<string, number> {
+  for (const name in list) total[name] = amountOf(total, name) + parseAmount(name, list[name]);
+  return total;
 }
 
 export function formatAmount(name: string, amount: number): string {

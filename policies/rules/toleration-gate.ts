@@ -47,7 +47,11 @@ export const tolerationGate = defineRule({
 
   checkWorkload(workload, params, { facts }): Violation[] {
     if (workload.isNodeAgent && params.allowDaemonSets) return [];
-    const found = params.taints.flatMap((gated) => wayPast(gated, workload, params, facts) ?? []);
+    const found: Violation[] = [];
+    for (const gated of params.taints) {
+      const way = wayPast(gated, workload, params, facts);
+      if (way) found.push(way);
+    }
     return unlessAllowed(found, workload.namespace, params, facts);
   },
 
@@ -60,6 +64,7 @@ export const tolerationGate = defineRule({
 });
 
 function opens(toleration: Toleration, { key, value, effect }: TaintPattern, isNodeAgent: boolean): boolean {
+  if (toleration.key && toleration.key !== key) return false;
   const taint = {
     key,
     value: value ?? toleration.value,

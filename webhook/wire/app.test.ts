@@ -55,8 +55,10 @@ test.each([
   ['no object', GOOD.replace('"object"', '"other"'), 400],
   ['200 levels', nested(200), 200],
   ['201 levels', nested(201), 400],
+  ['200 levels in a large body', nested(200).padEnd(100_000), 200],
+  ['201 levels in a large body', nested(201).padEnd(100_000), 400],
   ['a million levels', nested(1_000_000), 400],
-  ['brackets in a string', `${GOOD.slice(0, -1)},"more":"\\"${'['.repeat(300)}\\\\"}`, 200],
+  ['brackets in a string', `${GOOD.slice(0, -1)},"more":"\\"${'['.repeat(300)}\\\\"}`.padEnd(100_000), 200],
   ['exactly 7 MiB', GOOD.padEnd(MAX_BODY_BYTES), 200],
   ['one byte more', GOOD.padEnd(MAX_BODY_BYTES + 1), 413],
 ])('%s gets its code on both paths, and the server goes on', async (_name, body, code) => {

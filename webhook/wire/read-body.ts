@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 /** An update carries two objects, each of up to 3 MiB. */
 export const MAX_BODY_BYTES = 7 * 1024 * 1024;
 export const MAX_DEPTH = 200;
+const LARGE_BODY_BYTES = 64 * 1024;
 
 /** The request is not an AdmissionReview that can be judged. The message never quotes the body. */
 export class BadRequest extends Error {
@@ -34,7 +35,24 @@ export function readBody(request: IncomingMessage, done: (body: Buffer | BadRequ
 }
 
 export function parseJson(body: Buffer): unknown {
-  if (isTooDeep(body)) throw new BadRequest(`the body is nested more than ${MAX_DEPTH} deep`);
+  // Walking the result is three times as fast, but a large body is refused before it becomes millions of objects.
+  const isLarge = body.length > LARGE_BODY_BYTES;
+  if (!isLarge || !isTextTooDeep(body)) {
+    const value = parseText(body);
+    if (isLarge || !isDeeperThan(MAX_DEPTH, value)) return value;
+  }
+  throw new BadRequest(`the body is nested more than ${MAX_DEPTH} deep`);
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => isDeeperThan(levels - 1, item));
+  for (const key in value) if (isDeeperThan(levels - 1, (value as Record<string, unknown>)[key])) return true;
+  return false;
+}
+
+function parseText(body: Buffer): unknown {
   try {
     return JSON.parse(body.toString());
   } catch {
@@ -49,8 +67,7 @@ const CURLY_BIT = 0x20;
 const OPEN = 0x7b;
 const CLOSE = 0x7d;
 
-/** Works on the bytes, so that a hostile body is refused before it becomes millions of objects. */
-function isTooDeep(body: Buffer): boolean {
+function isTextTooDeep(body: Buffer): boolean {
   const { length } = body;
   let depth = 0;
   for (let at = 0; at < length; at++) {
