@@ -9,6 +9,7 @@ import { runWork } from '../controller/reconcile/running.js';
 import { ClusterState } from '../controller/reconcile/state/cluster-state.js';
 import { DEFAULT_TIMINGS } from '../controller/reconcile/timings.js';
 import { KubeClient, runWhileLeader, serveHealth, silentLogger } from '../kube/index.js';
+import { putInForce } from './support/admission.js';
 import {
   afterPlans,
   CLAIMS,
@@ -30,6 +31,7 @@ import {
   nodeClass,
   nodePool,
   pod,
+  policy,
   requirement,
   useCluster,
 } from './support/index.js';
@@ -127,7 +129,7 @@ describe('living with others', () => {
     await cluster.api('PATCH', `${CLASSES}/default`, { metadata: { annotations: ofClass } });
     await cluster.apply([pod('shared-unplaceable', fleet.placed({ requests: { cpu: '5000' } }))]);
 
-    await afterPlans(await start(), 4);
+    await afterPlans(await start(['--timings=disruptionPoll=300ms']), 3);
     const adopted = await cluster.api('GET', claim);
     for (const [path, keys] of [
       [`${POOLS}/shared`, ofPool],
@@ -141,6 +143,33 @@ describe('living with others', () => {
     }
     expect(conditionIn(adopted, 'Drifted')?.status).not.toBe('True');
     expect(namesOf(await fleet.nodes())).toEqual([status.nodeName]);
+  });
+
+  test('a claim that another controller launched, from a real image, is not drift', async () => {
+    const { spec } = nodePool().spec.template;
+    const metadata = {
+      name: 'shared-theirs',
+      labels: { 'karpenter.sh/nodepool': 'shared', 'karpenter.sh/capacity-type': 'on-demand' },
+    };
+    const [providerID, imageID] = ['aws:///us-east-1a/i-0123456789abcdef0', 'ami-0123456789abcdef0'];
+    const { conditions } = (await fleet.claims())[0].status;
+    const claim = `${CLAIMS}/${metadata.name}`;
+    await cluster.api('POST', NODES, {
+      metadata,
+      spec: { providerID },
+      status: { conditions: [{ type: 'Ready', status: 'True' }] },
+    });
+    await cluster.api('POST', CLAIMS, { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', metadata, spec });
+    await cluster.api('PATCH', `${claim}/status`, {
+      status: { providerID, imageID, nodeName: metadata.name, conditions },
+    });
+
+    await afterPlans(await start(['--timings=disruptionPoll=300ms']), 3);
+    const adopted = await cluster.api('GET', claim);
+    expect(adopted.metadata.finalizers).toEqual(['karpenter.sh/termination']);
+    expect(adopted.metadata.deletionTimestamp).toBeUndefined();
+    expect(conditionIn(adopted, 'Drifted')?.status).not.toBe('True');
+    await cluster.kubectl(['delete', 'nodeclaim', metadata.name]);
   });
 
   test("another provider's pool and claim, and another's node, are left alone", async () => {
@@ -291,13 +320,17 @@ describe('the supervisor', () => {
   const childOf = (controller: BanisterProcess) =>
     Number([...controller.logs().matchAll(/"pid":(\d+).*"msg":"starting"/g)].at(-1)![1]);
 
-  test('a controller that keeps crashing never ends its process, and shows in logs and metrics', async () => {
+  test('a controller that keeps crashing ends neither its process nor admissions, and shows in logs and metrics', async () => {
     const controller = await start(['--supervise', '--context=no-such-context'], false);
+    started.push(await cluster.startWebhook());
+    await putInForce(cluster, policy('limits', [{ name: 'bounded', nodePoolLimits: { required: ['cpu'] } }]));
     await eventually(async () => (await restarts(controller)) >= 2);
     await eventually(async () =>
       expect(await readiness(controller)).toMatch(/^503 the controller failed: exit code 2/),
     );
     expect(controller.logs()).toMatch(/no-such-context[^]*the controller failed; restarting it/);
+    expect((await cluster.tryApply([nodePool('unbounded')])).stderr).toContain('[bounded]');
+    await cluster.apply([nodePool('bounded', { spec: { limits: { cpu: '8' } } })], '--dry-run=server');
     expect(await controller.stop()).toBe(0);
   });
 

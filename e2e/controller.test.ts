@@ -32,7 +32,7 @@ let controller: BanisterProcess;
 
 async function restartWith(timings: string): Promise<void> {
   await controller?.stop();
-  controller = await cluster.startController({ flags: [QUICK, `--timings=${timings}`] });
+  controller = await cluster.startController({ flags: [QUICK, `--timings=${timings}`, '--lease-seconds=9'] });
 }
 
 async function untilCondition(path: string, type: string, expected: object): Promise<void> {
@@ -246,6 +246,33 @@ describe('termination', () => {
     await cluster.api('DELETE', `${CONFIG_MAPS}/${spec.nodeName}`);
     await fleet.gone();
     expect(await controller.metric('karpenter_nodes_terminated_total', { nodepool: 'vanishing' })).toBe(1);
+  });
+
+  test('a Node removed by force comes back as it was, and drains though its claim is lost', async () => {
+    const fleet = new Fleet(cluster, 'forced');
+    await cluster.apply([fleet.pool(), pod('forced', fleet.placed())]);
+    await fleet.running(1);
+    const [{ metadata, status }] = await fleet.claimsThatAre('Ready', 1);
+    const node = `${NODES}/${status.nodeName}`;
+    const { uid } = (await cluster.api('PATCH', node, { metadata: { finalizers: null } })).metadata;
+    await controller.stop();
+    await cluster.api('DELETE', node);
+    await restartWith('orphanPoll=1h,orphanAge=1h');
+    await eventually(async () => {
+      const back = (await cluster.api('GET', node)).metadata;
+      expect(back.uid).not.toBe(uid);
+      expect(back).toMatchObject({
+        finalizers: ['karpenter.sh/termination'],
+        labels: { 'karpenter.sh/initialized': 'true' },
+      });
+    });
+    await controller.stop();
+    await cluster.api('PATCH', `${CLAIMS}/${metadata.name}`, { metadata: { finalizers: null } });
+    await cluster.api('DELETE', `${CLAIMS}/${metadata.name}`);
+    await restartWith('orphanAge=1h');
+    await fleet.gone();
+    expect(await fleet.pods()).toEqual([]);
+    await restartWith('orphanAge=1s');
   });
 
   test('an instance with no claim is collected, but never while the listing fails', async () => {

@@ -1,6 +1,7 @@
 import type { Registry } from 'prom-client';
 import type { KubeClient, Logger, WatchCache } from '../../kube/index.js';
 import { serverVersion } from '../../kube/version.js';
+import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { Node, Pod } from '../../policies/model/kubernetes.js';
 import type { Cloud } from './cloud.js';
 
@@ -20,7 +21,12 @@ export interface CloudOptions extends CloudFlags {
   logger: Logger;
   registry: Registry;
   /** The controller's caches. They are in sync by the time that the cloud's `run` is called. */
-  cluster: { nodes: WatchCache<Node>; pods: WatchCache<Pod>; podsOn: (nodeName: string) => Pod[] };
+  cluster: {
+    nodeClaims: WatchCache<NodeClaim>;
+    nodes: WatchCache<Node>;
+    pods: WatchCache<Pod>;
+    podsOn: (nodeName: string) => Pod[];
+  };
 }
 
 /** The values of `--cloud`. Each is imported only when it is chosen. */

@@ -1,7 +1,6 @@
 // The real controller, observing, against a loopback server that pages out a large cluster.
 import { writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { launchServer } from '../../cli/sandbox/servers.js';
 import { eventually } from '../../cli/sandbox/wait.js';
 import { Workspace } from '../../cli/sandbox/workspace.js';
@@ -39,13 +38,18 @@ function kubeconfigFor(port: number): string {
   });
 }
 
-/** Records every pause of the event loop, from the process's first line, and prints the longest so far. */
+/**
+ * Prints the longest pause of the event loop so far, from the process's first line. A pause counts for no more
+ * than the CPU time spent in it, so that waiting for a core on a busy machine is left out.
+ */
 const PAUSE_PROBE = `
-  let last = performance.now(), longest = 0;
+  const read = () => ({ wall: performance.now(), cpu: process.cpuUsage() });
+  let last = read(), longest = 0;
   setInterval(() => {
-    const now = performance.now();
-    if (now - last > longest) console.error('longest pause ' + (longest = now - last));
-    last = now;
+    const { user, system } = process.cpuUsage(last.cpu);
+    const pause = Math.min(performance.now() - last.wall, (user + system) / 1000);
+    if (pause > longest) console.error('longest pause ' + (longest = pause));
+    last = read();
   }, 5).unref();
   process.on('SIGUSR2', () => console.error('peak kB ' + process.resourceUsage().maxRSS, 'longest pause ' + (longest = 0)));`;
 
@@ -68,8 +72,10 @@ try {
     Number([...controller.logs().matchAll(new RegExp(`${label} ([\\d.]+)`, 'g'))].at(-1)?.[1]);
   const endPhase = async () => {
     const pause = last('longest pause');
+    const reports = () => controller.logs().split('peak kB').length;
+    const before = reports();
     controller.server.daemon.signal('SIGUSR2');
-    await sleep(500);
+    await eventually(() => reports() > before);
     return pause;
   };
 

@@ -91,6 +91,16 @@ export function controllerPath(cluster: Cluster, controller: () => BanisterProce
     );
   });
 
+  test('an empty node goes after consolidateAfter', async () => {
+    const idle = new Fleet(cluster, 'idle');
+    const disruption = { consolidationPolicy: 'WhenEmpty', consolidateAfter: '1s' };
+    await cluster.apply([idle.pool({ nodeClass: 'web', spec: { disruption } }), idle.deployment()]);
+    await idle.running(1);
+    await cluster.kubectl(['delete', 'deployment', 'idle']);
+    await idle.gone();
+    expect(await web.nodes()).not.toHaveLength(0);
+  });
+
   test('a class cannot go while nodes use it, and deleting their pools ends them', async () => {
     await cluster.kubectl(['delete', 'deployment', 'web', 'solo']);
     await cluster.api('DELETE', `${CLASSES}/web`);

@@ -12,7 +12,8 @@ export const NODES = '/api/v1/nodes';
 
 /** Shortens the controller's waits, but no timeout that a slow machine could run into. */
 export const QUICK =
-  '--timings=batchIdle=400ms,replan=1s,drainPoll=200ms,instancePoll=200ms,replicaGap=300ms,orphanPoll=1s,orphanAge=1s';
+  '--timings=batchIdle=400ms,replan=1s,drainPoll=200ms,instancePoll=200ms,replicaGap=300ms,orphanPoll=1s,orphanAge=1s,' +
+  'nomination=3s,disruptionPoll=1s,consolidationWait=1s,taintSettle=500ms';
 
 export function conditionIn(object: Json, type: string): Json {
   return object.status?.conditions?.find((condition: Json) => condition.type === type);

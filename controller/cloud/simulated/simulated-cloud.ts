@@ -2,7 +2,7 @@ import { ignoreNotFound, isConflict, RESOURCES } from '../../../kube/index.js';
 import { catalogFor } from '../../../policies/model/catalog/catalog.js';
 import { embeddedMarket } from '../../../policies/model/catalog/embedded.js';
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
-import type { NodeClass } from '../../../policies/model/karpenter.js';
+import type { NodeClass, NodeClassStatus } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import type { Cloud, Instance, Launched, LaunchRequest, Notice, ResolvedClass } from '../cloud.js';
@@ -10,8 +10,24 @@ import type { CloudOptions } from '../index.js';
 import { type ConfigMap, readFaults } from './faults.js';
 import { Kubelets } from './kubelets.js';
 import { choose, machineFor } from './launch.js';
-import { fromConfigMap, isAtHome, machineName, machinesOf, simulatedId, toConfigMap } from './machines.js';
+import {
+  fromConfigMap,
+  isAtHome,
+  machineName,
+  machinesOf,
+  PROVIDER_PREFIX,
+  simulatedId,
+  toConfigMap,
+} from './machines.js';
 import { injectedNotices } from './notices.js';
+
+type Image = NonNullable<NodeClassStatus['amis']>[number];
+
+const ARCHITECTURES = ['amd64', 'arm64'];
+
+function imageFor(arch: string, id: string): Image {
+  return { id, requirements: [{ key: LABEL.arch, operator: 'In', values: [arch] }] };
+}
 
 /** A cloud that lives in the cluster itself, and sells the embedded catalog. */
 export class SimulatedCloud implements Cloud {
@@ -28,11 +44,10 @@ export class SimulatedCloud implements Cloud {
     const { amiSelectorTerms, subnetSelectorTerms, securityGroupSelectorTerms, instanceProfile } =
       nodeClass.spec;
     const status: ResolvedClass['status'] = {
-      amis: ['amd64', 'arm64'].map((arch) => ({
-        id: simulatedId('ami', [amiSelectorTerms, arch]),
-        name: `simulated-${arch}`,
-        requirements: [{ key: LABEL.arch, operator: 'In', values: [arch] }],
-      })),
+      amis: [
+        ...ARCHITECTURES.map((arch) => imageFor(arch, simulatedId('ami', [amiSelectorTerms, arch]))),
+        ...this.adoptedImages(nodeClass),
+      ],
       subnets: this.sold.zones.map((zone) => ({
         id: simulatedId('subnet', [subnetSelectorTerms, zone]),
         zone,
@@ -95,6 +110,18 @@ export class SimulatedCloud implements Cloud {
 
   run(signal: AbortSignal): Promise<void> {
     return new Kubelets(this.options, signal).run();
+  }
+
+  /** The simulator cannot tell that a real image is no longer selected, so adopting its nodes is no drift. */
+  private adoptedImages(nodeClass: NodeClass): Image[] {
+    const images = new Map<string, Image>();
+    for (const { metadata, spec, status } of this.options.cluster.nodeClaims.list()) {
+      const isAdopted =
+        spec.nodeClassRef.name === nameOf(nodeClass) && !status?.providerID?.startsWith(PROVIDER_PREFIX);
+      const id = isAdopted ? status?.imageID : undefined;
+      if (id) images.set(id, imageFor(metadata.labels?.[LABEL.arch] ?? 'amd64', id));
+    }
+    return [...images.values()];
   }
 
   private async find(id: string): Promise<Instance | undefined> {

@@ -19,9 +19,14 @@ import type { UsableClass } from '../state/cluster-state.js';
 import { type ConditionChange, patch, patchStatus } from '../writes.js';
 import type { Step } from './loop.js';
 
+/** The reason of a claim that surely has no instance. */
+export const NO_CAPACITY = 'InsufficientCapacityError';
+
 /** Safe to repeat: the cloud never makes a second instance for a claim. */
 export const launch: Step = async (context, claim) => {
   const { state, timings } = context;
+  const { reason, message: cause = '' } = conditionOf(claim, 'Launched') ?? {};
+  if (reason === NO_CAPACITY) return giveUp(context, claim, 'insufficient_capacity', cause);
   const { name } = claim.spec.nodeClassRef;
   const nodeClass = state.nodeClasses.get(name);
   const usable = state.usable(nodeClass);
@@ -57,7 +62,10 @@ async function handleFailure(
     // With nothing to avoid, the next plan would make the very same claim.
     const exhausted = error.exhausted.length > 0 ? error.exhausted : offeringsOf(claim, catalog);
     for (const key of exhausted) state.unavailable.add(key);
-    return giveUp(context, claim, 'insufficient_capacity', message);
+    const refused = await patchStatus(context, state.nodeClaims, claim, {}, [
+      { type: 'Launched', status: 'False', reason: NO_CAPACITY, message },
+    ]);
+    return giveUp(context, refused, 'insufficient_capacity', message);
   }
   if (isOverdue(context, claim)) {
     await recordJoinFailure(context, claim);
@@ -74,7 +82,7 @@ async function handleFailure(
 }
 
 const GIVE_UP_EVENTS = {
-  insufficient_capacity: 'InsufficientCapacityError',
+  insufficient_capacity: NO_CAPACITY,
   nodeclass_not_ready: 'NodeClassNotReady',
   launch_timeout: 'LaunchTimeout',
 };

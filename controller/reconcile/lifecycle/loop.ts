@@ -10,7 +10,7 @@ import { addFinalizer } from '../writes.js';
 import { adopt } from './adopt.js';
 import { initialize } from './initialize.js';
 import { launch } from './launch.js';
-import { register } from './register.js';
+import { register, welcomeBack } from './register.js';
 import { Terminator } from './terminate.js';
 
 /** The claim as it now is, to go on with; or how many milliseconds to wait; or nothing, to wait for a change. */
@@ -70,6 +70,7 @@ async function reconcileClaim(
   if (isDeleting(found)) return terminator.endClaim(found);
   let claim = await addFinalizer(context, context.state.nodeClaims, found, TERMINATION_FINALIZER);
   claim = await adopt(context, claim);
+  await welcomeBack(context, claim);
   for (const [condition, step] of STEPS) {
     if (hasCondition(claim, condition)) continue;
     const result = await step(context, claim);

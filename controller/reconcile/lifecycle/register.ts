@@ -2,7 +2,7 @@ import { formatDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node, Taint } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { conditionOf, nameOf } from '../../../policies/model/objects.js';
+import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { amiFamilyOf } from '../../../policies/model/pools.js';
 import { isSameTaint, UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
 import { deleteClaim, poolNameOf, TERMINATION_FINALIZER } from '../claims.js';
@@ -25,6 +25,13 @@ export const register: Step = async (context, claim) => {
   metrics.nodesCreated.inc({ nodepool: poolNameOf(claim), zone: claim.metadata.labels?.[LABEL.zone] ?? '' });
   return registered;
 };
+
+/** A kubelet whose Node object was removed by force registers it anew, with the taint. */
+export async function welcomeBack(context: Context, claim: NodeClaim): Promise<void> {
+  const node = hasCondition(claim, 'Registered') ? context.state.nodeOf(claim) : undefined;
+  const isBack = node?.spec?.taints?.some((taint) => isSameTaint(taint, UNREGISTERED_TAINT));
+  if (node && isBack && !isDeleting(node)) await takeOver(context, claim, node);
+}
 
 async function waitForNode(context: Context, claim: NodeClaim): Promise<number | undefined> {
   const { timings, events, state } = context;
@@ -53,7 +60,11 @@ async function takeOver(context: Context, claim: NodeClaim, node: Node): Promise
   const forNode = Object.entries(annotations).filter(([key]) => !key.startsWith('banister.dev/'));
   await patch(context, context.state.nodes, node, {
     metadata: {
-      labels: { ...labels, [LABEL.registered]: 'true' },
+      labels: {
+        ...labels,
+        [LABEL.registered]: 'true',
+        ...(hasCondition(claim, 'Initialized') && { [LABEL.initialized]: 'true' }),
+      },
       annotations: Object.fromEntries(forNode),
       finalizers: [...new Set([...finalizers, TERMINATION_FINALIZER])],
       ownerReferences: [...ownerReferences.filter((other) => other.uid !== uid), owner],

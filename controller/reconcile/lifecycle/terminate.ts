@@ -4,13 +4,14 @@ import { parseDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
-import { hasCondition, nameOf } from '../../../policies/model/objects.js';
+import { conditionOf, hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { DISRUPTED_TAINT, isSameTaint } from '../../../policies/model/taints.js';
 import { listSome } from '../../../policies/model/wording.js';
 import { poolNameOf, TERMINATION_FINALIZER, TERMINATION_TIME } from '../claims.js';
 import type { Context } from '../context.js';
 import { type ConditionChange, patch, patchStatus, remove, removeFinalizer } from '../writes.js';
 import { Drainer, type DrainTerms } from './drain.js';
+import { NO_CAPACITY } from './launch.js';
 
 const NO_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
@@ -104,6 +105,8 @@ export class Terminator {
   private async endInstancesOf(claim: NodeClaim): Promise<boolean> {
     try {
       if (claim.status?.providerID) return await this.endInstance(claim.status.providerID);
+      // A shortage of capacity can end many claims at once, and none of them needs a listing.
+      if (conditionOf(claim, 'Launched')?.reason === NO_CAPACITY) return true;
       const found = (await this.context.cloud.list()).find(({ nodeClaim }) => nodeClaim === nameOf(claim));
       return !found || (await this.endInstance(found.providerId));
     } catch (error) {
