@@ -15,13 +15,13 @@ import type { Context } from './context.js';
 const SLICE_MS = 10;
 
 /** Runs a long computation, pausing so that the lease is renewed and probes are answered. */
-export async function runWork<Result>(work: Work<Result>, signal: AbortSignal): Promise<Result> {
+export async function runWork<Result>(work: Work<Result>, signal?: AbortSignal): Promise<Result> {
   let pauseAt = performance.now() + SLICE_MS;
   for (let step = work.next(); ; step = work.next()) {
     if (step.done) return step.value;
     if (performance.now() < pauseAt) continue;
     await nextTurn();
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     pauseAt = performance.now() + SLICE_MS;
   }
 }

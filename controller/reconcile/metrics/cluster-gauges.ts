@@ -9,8 +9,10 @@ import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
 import { isEc2Pool } from '../../../policies/model/pools.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
+import type { Work } from '../../plan/work.js';
 import { isOwnClaim, poolNameOf } from '../claims.js';
 import { usageOf } from '../pools/usage.js';
+import { runWork } from '../running.js';
 import type { ClusterState } from '../state/cluster-state.js';
 
 type Sample = [labels: Labels, value: number];
@@ -50,7 +52,7 @@ const GAUGES: ClusterGauge[] = [
     help: "What a pool's nodes have for pods.",
     labelNames: BY_RESOURCE,
     samples: (state) =>
-      claimsOf(state).flatMap((claim) =>
+      perClaim(state, (claim) =>
         byResource(poolNameOf(claim), parseResources(state.nodeOf(claim)?.status?.allocatable)),
       ),
   },
@@ -58,14 +60,13 @@ const GAUGES: ClusterGauge[] = [
     name: 'banister_nodes_requested',
     help: "What the pods on a pool's nodes ask for.",
     labelNames: BY_RESOURCE,
-    samples: (state) =>
-      claimsOf(state).flatMap((claim) => byResource(poolNameOf(claim), requestedOn(state, claim))),
+    samples: (state) => perClaim(state, (claim) => byResource(poolNameOf(claim), requestedOn(state, claim))),
   },
   {
     name: 'banister_hourly_spend_dollars',
     help: "The price of a pool's instances, without disks and traffic.",
     labelNames: ['nodepool', 'capacity_type'],
-    samples: (state) => claimsOf(state).flatMap((claim) => spendOf(state, claim)),
+    samples: (state) => perClaim(state, (claim) => spendOf(state, claim)),
   },
   {
     name: 'banister_nodepool_backing_off',
@@ -86,20 +87,32 @@ export function registerClusterGauges(
 ): void {
   for (const gauge of GAUGES) {
     const { name, help, labelNames } = gauge;
-    const collect = function (this: Gauge): void {
+    const collect = async function (this: Gauge): Promise<void> {
+      const totals = await runWork(sum(isLeading() ? gauge.samples(state) : []));
       this.reset();
-      if (isLeading()) for (const [labels, value] of gauge.samples(state)) this.inc(labels, value);
+      for (const [labels, value] of totals) this.set(labels, value);
     };
     registry.registerMetric(new Gauge({ name, help, labelNames, collect, registers: [] }));
   }
 }
 
-function poolsOf(state: ClusterState): NodePool[] {
-  return state.nodePools.list().filter(isEc2Pool);
+/** A large cluster takes too long to add up without a pause. */
+function* sum(samples: Iterable<Sample>): Work<Iterable<Sample>> {
+  const totals = new Map<string, Sample>();
+  for (const [labels, value] of samples) {
+    const key = Object.values(labels).join();
+    totals.set(key, [labels, (totals.get(key)?.[1] ?? 0) + value]);
+    yield;
+  }
+  return totals.values();
 }
 
-function claimsOf(state: ClusterState): NodeClaim[] {
-  return state.nodeClaims.list().filter(isOwnClaim);
+function* perClaim(state: ClusterState, samplesOf: (claim: NodeClaim) => Sample[]): Generator<Sample> {
+  for (const claim of state.nodeClaims.list()) if (isOwnClaim(claim)) yield* samplesOf(claim);
+}
+
+function poolsOf(state: ClusterState): NodePool[] {
+  return state.nodePools.list().filter(isEc2Pool);
 }
 
 /** In Karpenter's form: cores and bytes, and `_` for `-` in a resource's name. */
