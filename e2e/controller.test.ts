@@ -257,7 +257,7 @@ describe('termination', () => {
     const { uid } = (await cluster.api('PATCH', node, { metadata: { finalizers: null } })).metadata;
     await controller.stop();
     await cluster.api('DELETE', node);
-    await restartWith('orphanPoll=1h,orphanAge=1h');
+    await restartWith('orphanAge=1h');
     await eventually(async () => {
       const back = (await cluster.api('GET', node)).metadata;
       expect(back.uid).not.toBe(uid);
@@ -266,6 +266,7 @@ describe('termination', () => {
         labels: { 'karpenter.sh/initialized': 'true' },
       });
     });
+    expect(namesOf(await fleet.claimsThatAre('Ready', 1))).toEqual([metadata.name]);
     await controller.stop();
     await cluster.api('PATCH', `${CLAIMS}/${metadata.name}`, { metadata: { finalizers: null } });
     await cluster.api('DELETE', `${CLAIMS}/${metadata.name}`);
@@ -300,6 +301,26 @@ describe('termination', () => {
     await fleet.gone();
     await eventually(async () => expect(await controller.metric('banister_orphans_collected_total')).toBe(1));
   });
+});
+
+test('a claim whose Node stays gone is collected in the end', async () => {
+  const fleet = new Fleet(cluster, 'nodeless');
+  await injectFaults(cluster, { neverJoin: 'nodeless' });
+  await cluster.apply([fleet.pool(), pod('nodeless', fleet.placed())]);
+  const [{ metadata, status }] = await fleet.claimsThatAre('Launched', 1);
+  await cluster.api('POST', NODES, {
+    metadata: { name: 'nodeless' },
+    spec: { providerID: status.providerID },
+  });
+  await fleet.claimsThatAre('Registered', 1);
+  await cluster.api('DELETE', `${PODS}/nodeless`);
+  await controller.stop();
+  await cluster.api('PATCH', `${NODES}/nodeless`, { metadata: { finalizers: null } });
+  await cluster.api('DELETE', `${NODES}/nodeless`);
+  await restartWith('registrationTimeout=3s');
+  await untilCondition(`${CLAIMS}/${metadata.name}`, 'Ready', { status: 'False', reason: 'NodeNotFound' });
+  await fleet.gone();
+  expect(await fleet.event('GarbageCollected')).toBe('its Node is gone');
 });
 
 test('nodes that never join are replaced, then their pool backs off until it changes', async () => {

@@ -1,13 +1,13 @@
 // Collects instances that have no claim, and claims that have lost their node.
 import { RESOURCES } from '../../../kube/index.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import type { Node } from '../../../policies/model/kubernetes.js';
-import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import type { Condition, Node } from '../../../policies/model/kubernetes.js';
+import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import type { Instance } from '../../cloud/cloud.js';
 import { deleteClaim, isOwnClaim } from '../claims.js';
 import type { Context } from '../context.js';
 import { inParallel, repeat } from '../running.js';
-import { remove } from '../writes.js';
+import { patchStatus, remove } from '../writes.js';
 
 const AT_ONCE = 8;
 
@@ -64,12 +64,32 @@ async function whatIsLost(
   claim: NodeClaim,
   listed: ReadonlySet<string>,
 ): Promise<string | undefined> {
-  const { state, client, cloud } = context;
-  const { providerID = '', nodeName } = claim.status ?? {};
-  const cached = state.nodeOf(claim);
-  if (cached && (hasCondition(cached, 'Ready') || listed.has(providerID))) return undefined;
-  const node = cached ?? (nodeName ? await client.get<Node>(RESOURCES.nodes, { name: nodeName }) : undefined);
-  if (nodeName && node?.spec?.providerID !== providerID) return 'its Node is gone';
-  if ((node && hasCondition(node, 'Ready')) || (await cloud.get(providerID))) return undefined;
-  return 'its instance is gone';
+  const providerId = claim.status?.providerID ?? '';
+  const node = context.state.nodeOf(claim) ?? (await storedNodeOf(context, claim));
+  const isAlive =
+    (node && hasCondition(node, 'Ready')) || listed.has(providerId) || (await context.cloud.get(providerId));
+  if (!isAlive) return 'its instance is gone';
+  return (await timeWithoutNode(context, claim, node)) > context.timings.registrationTimeout
+    ? 'its Node is gone'
+    : undefined;
+}
+
+async function storedNodeOf({ client }: Context, { status }: NodeClaim): Promise<Node | undefined> {
+  const node = status?.nodeName
+    ? await client.get<Node>(RESOURCES.nodes, { name: status.nodeName })
+    : undefined;
+  return node?.spec?.providerID === status?.providerID ? node : undefined;
+}
+
+/** Its kubelet may still run pods, and register again. The claim's Ready condition keeps the time. */
+async function timeWithoutNode(context: Context, claim: NodeClaim, node: Node | undefined): Promise<number> {
+  const setReady = (change: Partial<Condition>): Promise<NodeClaim> =>
+    patchStatus(context, context.state.nodeClaims, claim, {}, [{ type: 'Ready', ...change }]);
+  if (node) {
+    if (hasCondition(claim, 'Initialized') && !hasCondition(claim, 'Ready'))
+      await setReady({ status: 'True' });
+    return 0;
+  }
+  const marked = await setReady({ status: 'False', reason: 'NodeNotFound', message: 'its Node is gone' });
+  return context.now() - Date.parse(conditionOf(marked, 'Ready')?.lastTransitionTime ?? '');
 }
