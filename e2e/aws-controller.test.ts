@@ -24,7 +24,8 @@ import { awsEnvironment, useMoto } from './support/moto.js';
 const cluster = useCluster({ components: ['scheduler', 'controller-manager'] });
 const CLAIMS = '/apis/karpenter.sh/v1/nodeclaims';
 const CLASSES = '/apis/karpenter.k8s.aws/v1/ec2nodeclasses';
-const TIMINGS = 'batchIdle=100ms,instancePoll=500ms,orphanPoll=1s,orphanAge=3s,refresh=2s';
+const TIMINGS =
+  'batchIdle=100ms,instancePoll=500ms,orphanPoll=1s,orphanAge=3s,refresh=2s,disruptionPoll=500ms';
 const NO_DISRUPTION = { disruption: { consolidateAfter: 'Never', budgets: [{ nodes: '0' }] } };
 const MANAGED_GROUP = { 'eks:eks-cluster-name': 'sandbox', 'eks:nodegroup-name': 'system' };
 const OTHER_CLUSTER = { ...OWN_TAGS, 'eks:eks-cluster-name': 'other' };

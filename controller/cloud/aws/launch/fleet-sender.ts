@@ -11,6 +11,8 @@ import { type Fleet, poolOf } from './fleet-request.js';
 import { TEMPLATE_MISSING } from './templates.js';
 
 const TRIES = 4;
+/** More than a claim can use up before it is given up. */
+const MAX_ATTEMPTS = 200;
 
 export interface Sent extends Omit<FleetOutcome, 'launched'> {
   instance?: Instance;
@@ -40,7 +42,8 @@ export class FleetSender {
       try {
         return await this.sendOnce(request, fleet);
       } catch (error) {
-        if (hasCode(error, 'IdempotentParameterMismatch')) await this.skipUsedToken();
+        const isUsed = hasCode(error, 'IdempotentParameterMismatch') && this.attempt < MAX_ATTEMPTS;
+        if (isUsed) await this.skipUsedToken();
         else if (!(error instanceof AwsError) || !error.isPassing || ++failures === TRIES) throw error;
         else await sleep(context.timing.retryMs * 2 ** (failures - 1) * (1 + Math.random()));
       }

@@ -224,6 +224,11 @@ describe('faults', () => {
     await expect(scene.launch()).rejects.toMatchObject({ name: 'AwsError', code: 'RequestLimitExceeded' });
   });
 
+  test('an endpoint that calls every token used is given up on', async () => {
+    scene.aws.refuse('CreateFleet', new Refusal('IdempotentParameterMismatch'));
+    await expect(scene.launch()).rejects.toThrow('IdempotentParameterMismatch');
+  });
+
   test('an empty reply is an error', async () => {
     scene.aws.intercept('CreateFleet', () => ({}));
     await expect(scene.launch()).rejects.toThrow('neither an instance nor an error');
