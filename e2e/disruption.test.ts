@@ -15,7 +15,9 @@ import {
 } from './support/disruption.js';
 import { conditionIn, Fleet, namesOf, NODES, POOLS, QUICK } from './support/fleet.js';
 import {
+  BANISTER_MAIN,
   type BanisterProcess,
+  outputOf,
   disruptionBudget,
   eventually,
   nodeClass,
@@ -51,6 +53,9 @@ async function running(
 const annotateNode = (name: string, annotations: object) =>
   cluster.api('PATCH', `${NODES}/${name}`, { metadata: { annotations } });
 
+const banister = (...args: string[]) =>
+  outputOf(process.execPath, [BANISTER_MAIN, ...args, '--kubeconfig', cluster.kubeconfig]);
+
 async function expectUntouched(fleet: Fleet, count: number) {
   expect((await fleet.claims()).map(({ metadata }) => metadata.deletionTimestamp)).toEqual(
     Array(count).fill(undefined),
@@ -84,6 +89,9 @@ describe('disruption', () => {
     const removal = (await ledgerOf(cluster)).history.findLast(({ nodePool }) => nodePool === 'shrink');
     expect(removal).toMatchObject({ reason: 'Empty' });
     expect(removal.at - emptiedAt).toBeGreaterThanOrEqual(6000);
+    expect(await banister('explain', `node/${removal.node}`)).toMatch(
+      /It was removed at .*\[Empty\] it is empty/,
+    );
     const labels = { decision: 'replace', reason: 'underutilized' };
     expect(await controller.metric('karpenter_voluntary_disruption_decisions_total', labels)).toBeGreaterThan(
       0,
@@ -171,7 +179,7 @@ describe('disruption', () => {
       'NodePoolDrifted',
     );
 
-    await cluster.kubectl(['delete', 'pdb', name]);
+    await cluster.kubectl(['delete', 'pdb', ...namesOf(more)]);
     await fleet.event('DisruptionTerminating');
     expect((await atRest(cluster, fleet, 1))[0].metadata.labels.revision).toBe('new');
   });
@@ -189,6 +197,14 @@ describe('disruption', () => {
     await scale(cluster, fleet, 0);
     await blocked(cluster, fleet, /rule pace\/calm keeps 00:00 to 24:00 Asia\/Tokyo quiet/);
     await expectUntouched(fleet, 1);
+    const [{ metadata }] = await fleet.nodes();
+    expect(await banister('explain', `node/${metadata.name}`)).toMatch(
+      /not being removed: \[QuietHours\].*\n.*would save \$0\.096/,
+    );
+    const { disruption } = JSON.parse(await banister('plan', '-o', 'json'));
+    expect(disruption.blocked).toContainEqual(
+      expect.objectContaining({ node: metadata.name, code: 'QuietHours', costPerHour: 0.096 }),
+    );
   });
 
   test.concurrent(

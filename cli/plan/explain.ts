@@ -14,7 +14,7 @@ import type { PlanOptions } from '../commands/plan.js';
 import { finish } from '../output.js';
 import { outcomeOf } from './outcome.js';
 import { readScene } from './scene.js';
-import { NODE_SECTIONS } from './sections.js';
+import { NODE_SECTIONS, type Reading } from './sections.js';
 import { asText, describePrice, describeReport } from './text.js';
 
 interface Explanation {
@@ -37,7 +37,7 @@ export async function runExplain(subject: string, paths: string[], options: Plan
     isStuck = false,
   } = kind.toLowerCase() === 'pod'
     ? explainPod(scene.snapshot, name.includes('/') ? name : `${options.namespace}/${name}`)
-    : explainNode(scene.snapshot, name);
+    : explainNode(scene, name);
   finish(options.output === 'json' ? toJson(json) : asText([...paragraphs, scene.notes]), isStuck);
 }
 
@@ -83,10 +83,10 @@ function whyNotWaiting(pod: Pod): string {
   return `is held by the scheduling gates ${listSome(pod.spec.schedulingGates?.map(({ name }) => name) ?? [])}.`;
 }
 
-function explainNode(snapshot: Snapshot, name: string): Explanation {
-  const { hosts } = runToEnd(readCluster(snapshot));
+function explainNode(reading: Reading, name: string): Explanation {
+  const { hosts } = runToEnd(readCluster(reading.snapshot));
   const host = hosts.find((each) => each.name === name || each.node?.metadata.name === name);
-  const sections = NODE_SECTIONS.flatMap((section) => section(snapshot, name) ?? []);
+  const sections = NODE_SECTIONS.flatMap((section) => section(reading, name) ?? []);
   if (!host && sections.length === 0)
     throw notFound(
       'node',

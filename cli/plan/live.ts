@@ -1,3 +1,4 @@
+import { LEDGER_NAME } from '../../controller/plan/disruption/ledger.js';
 import { isForbidden, RESOURCES } from '../../kube/index.js';
 import { MARKET_CONFIG_MAP } from '../../policies/model/catalog/market-config-map.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
@@ -9,6 +10,7 @@ const OTHERS = [
   RESOURCES.ec2NodeClasses,
   RESOURCES.namespaces,
   RESOURCES.daemonSets,
+  RESOURCES.deployments,
   RESOURCES.podDisruptionBudgets,
   RESOURCES.horizontalPodAutoscalers,
   RESOURCES.limitRanges,
@@ -28,18 +30,18 @@ export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeOb
     const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
     if (missing.length > 0)
       throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);
-    const market = await client
-      .get<KubeObject>(RESOURCES.configMaps, {
-        name: MARKET_CONFIG_MAP,
-        namespace: options.banisterNamespace,
-      })
-      .catch((error: unknown) => {
-        if (!isForbidden(error)) throw error;
-        forbidden.push(`the ${MARKET_CONFIG_MAP} ConfigMap`);
-        return undefined;
-      });
+    for (const name of [MARKET_CONFIG_MAP, LEDGER_NAME]) {
+      const configMap = await client
+        .get<KubeObject>(RESOURCES.configMaps, { name, namespace: options.banisterNamespace })
+        .catch((error: unknown) => {
+          if (!isForbidden(error)) throw error;
+          forbidden.push(`the ${name} ConfigMap`);
+          return undefined;
+        });
+      if (configMap) objects.push(configMap);
+    }
     const notes =
       forbidden.length > 0 ? [`Planned without what you may not read: ${forbidden.join(', ')}.`] : [];
-    return { objects: market ? [...objects, market] : objects, notes };
+    return { objects, notes };
   });
 }

@@ -13,7 +13,7 @@ export async function runPlan(paths: string[], options: PlanOptions): Promise<vo
   if ('problems' in scene) return finish('', false, scene.problems);
 
   const outcome = outcomeOf(scene.snapshot);
-  const sections = PLAN_SECTIONS.flatMap((section) => section(scene.snapshot) ?? []);
+  const sections = PLAN_SECTIONS.flatMap((section) => section(scene) ?? []);
   const assumptions = [...scene.notes, ...outcome.priceNotes];
   const result =
     options.output === 'json'

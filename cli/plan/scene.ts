@@ -1,4 +1,3 @@
-import type { Snapshot } from '../../controller/plan/snapshot.js';
 import { snapshotOf } from '../../controller/plan/snapshot-of.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
@@ -15,10 +14,11 @@ import type { PlanOptions } from '../commands/plan.js';
 import { type InputProblem, readInput } from '../input/index.js';
 import { loadPolicies } from '../policy-input.js';
 import { isStored, podsOf } from './pods.js';
+import type { Reading } from './sections.js';
 import { assumedStorage } from './storage.js';
 
 /** With `problems`, there is no snapshot: a price for part of the input would mislead. */
-export type Scene = { snapshot: Snapshot; notes: string[] } | { problems: InputProblem[] };
+export type Scene = (Reading & { notes: string[] }) | { problems: InputProblem[] };
 
 /** The cluster if one is asked for, with the files laid over it, as admission would leave them. */
 export async function readScene(paths: string[], options: PlanOptions, isLive: boolean): Promise<Scene> {
@@ -37,7 +37,7 @@ export async function readScene(paths: string[], options: PlanOptions, isLive: b
   const guardrails = guardrailsOf(world);
   const pods = podsOf(objects, world, guardrails);
   const bare = snapshotOf(objects, { now: world.now, nodePools, pods, guardrails }, world.facts.market);
-  return { snapshot: { ...bare, ...assumedStorage(bare, objects) }, notes: live.notes };
+  return { snapshot: { ...bare, ...assumedStorage(bare, objects) }, objects, notes: live.notes };
 }
 
 /** As with `kubectl apply`, the later of two objects with one name wins. */

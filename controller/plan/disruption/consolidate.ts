@@ -3,6 +3,7 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import { count, formatDollars } from '../../../policies/model/wording.js';
 import type { Host } from '../cluster/host.js';
+import { lowerBound } from '../lower-bound.js';
 import type { Launch, ProvisionPlan } from '../provision-plan.js';
 import type { Work } from '../work.js';
 import { tryCheaper } from './cheaper.js';
@@ -11,7 +12,7 @@ import { consolidationBlocker, singleReplicasIn } from './node-blockers.js';
 import type { Round } from './round.js';
 import type { TrialOptions } from './trial.js';
 import type { Candidate } from './types.js';
-import { leastSaving, repacksAfter, savingOf, upsetOf, worthBlocker } from './worth.js';
+import { leastSaving, priceOf, repacksAfter, savingOf, upsetOf, worthBlocker } from './worth.js';
 
 export function* removeEmpty(round: Round): Work<void> {
   for (const candidate of round.open
@@ -39,8 +40,20 @@ export function* consolidate(round: Round, stale: ReadonlySet<Host>): Work<void>
     ...round.open.filter(({ pods }) => pods.length === 0).map(({ host }) => host),
   ]);
   for (const candidate of able) yield* attempt(round, [candidate], { avoids, maxLaunches: 0 });
-  for (const group of groupsToRepack(round, able)) yield* attempt(round, group, { avoids });
+  for (const group of groupsToRepack(round, able)) {
+    if (mayPayOff(round, group)) yield* attempt(round, group, { avoids });
+    else yield;
+  }
   for (const candidate of able) yield* attempt(round, [candidate], { avoids });
+}
+
+/** Most groups are too well packed for any new nodes to beat, and a bound shows that at little cost. */
+function mayPayOff(round: Round, group: readonly Candidate[]): boolean {
+  const bound = lowerBound(
+    round.cluster,
+    group.flatMap(({ pods }) => pods),
+  );
+  return priceOf(group) - bound >= leastSaving(round, group);
 }
 
 function isAsked({ options }: Round, { ref }: Candidate): boolean {

@@ -6,13 +6,19 @@ import { Simulation } from './simulation.js';
 /** Amd64 c, m and r types of two generations, of these sizes. */
 export function generalPool(
   name: string,
-  { capacityTypes = ['on-demand'], cpus = [2, 4, 8], disruption = {}, ...more } = {},
+  {
+    capacityTypes = ['on-demand'],
+    cpus = [2, 4, 8],
+    makers = ['amd', 'intel'],
+    disruption = {},
+    ...more
+  } = {},
 ) {
   const requirements = [
     requirement(LABEL.capacityType, 'In', ...capacityTypes),
     requirement(LABEL.category, 'In', 'c', 'm', 'r'),
     requirement(LABEL.generation, 'In', '5', '6'),
-    requirement(LABEL.arch, 'In', 'amd64'),
+    requirement(LABEL.cpuManufacturer, 'In', ...makers),
     requirement(LABEL.cpu, 'In', ...cpus.map(String)),
   ];
   const settings = { consolidateAfter: '0s', budgets: [{ nodes: '100%' }], ...disruption };
