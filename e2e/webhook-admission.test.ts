@@ -246,6 +246,20 @@ describe('other ways in', () => {
     expect(await scale('--replicas=2')).toMatchObject({ code: 0 });
   });
 
+  test('nodepools/scale: a static pool is judged as it would be', async () => {
+    const scale = (replicas: number) =>
+      cluster.tryKubectl(['scale', 'nodepool/static', `--replicas=${replicas}`]);
+    await cluster.apply([nodePool('static', { spec: { replicas: 1, limits: { nodes: 5 } } })]);
+    await enforce([
+      {
+        name: 'small',
+        cel: { kinds: ['NodePool'], expression: 'object.spec.replicas <= 3', message: 'too many' },
+      },
+    ]);
+    expectDenied(await scale(4), 'small');
+    expectWarned(await scale(3));
+  });
+
   test('pods/resize, and a toleration added later', async () => {
     const patch = (body: object, ...args: string[]) =>
       kubectlIn('changed')('patch', 'pod/app', `-p=${JSON.stringify(body)}`, ...args);
@@ -368,6 +382,9 @@ describe('mutation and modes', () => {
     expectWarned(await cluster.tryApply(violator, '--dry-run=server'));
     await excuse(new Date(Date.now() + 3000));
     await eventually(async () => expect(await reason()).toBe('Expired'));
+    await eventually(async () =>
+      expect(await cluster.list('events', '--field-selector=reason=Expired')).toHaveLength(1),
+    );
     expectDenied(await cluster.tryApply(violator), 'sized-pods');
   });
 });

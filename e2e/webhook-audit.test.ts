@@ -2,8 +2,9 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { crdManifests } from '../cli/commands/crds.js';
 import { embeddedMarket } from '../policies/model/catalog/embedded.js';
 import { marketToConfigMap } from '../policies/model/catalog/market-config-map.js';
-import { POLICIES, putInForce } from './support/admission.js';
+import { POLICIES, post, putInForce, VALIDATING } from './support/admission.js';
 import {
+  answers,
   BANISTER_MAIN,
   deployment,
   eventually,
@@ -11,6 +12,8 @@ import {
   outputOf,
   policy,
   requirement,
+  reservePort,
+  run,
   useCluster,
   type BanisterProcess,
   type Json,
@@ -193,4 +196,47 @@ test('a custom kind is judged and audited, also if its CRD comes after the polic
   await eventually(async () =>
     expect(await auditOf('rules')).toMatchObject({ violations: 1, sample: [{ kind: 'Widget' }] }),
   );
+});
+
+test('without --url it registers its Service, with a certificate for that name', async () => {
+  await webhook.stop();
+  const [port, metricsPort] = [await reservePort(), await reservePort()];
+  const flags = [
+    `--kubeconfig=${cluster.kubeconfig}`,
+    '--host=127.0.0.1',
+    `--port=${port}`,
+    `--metrics-port=${metricsPort}`,
+  ];
+  const daemon = cluster.workspace.start('by-service', process.execPath, [
+    BANISTER_MAIN,
+    'webhook',
+    ...flags,
+  ]);
+  await eventually(() => answers(`http://127.0.0.1:${metricsPort}/readyz`), { needs: [daemon] });
+  const [{ clientConfig }] = (await cluster.api('GET', VALIDATING)).webhooks;
+  expect(clientConfig.service).toEqual({
+    namespace: 'banister-system',
+    name: 'banister',
+    port: 443,
+    path: '/validate',
+  });
+  const tls = { ca: atob(clientConfig.caBundle), servername: 'banister.banister-system.svc' };
+  expect((await post(`https://127.0.0.1:${port}/validate`, '{}', tls)).code).toBe(400);
+});
+
+test.each([
+  ['--url=http://127.0.0.1:1', 'Use https://'],
+  ['--tls-cert-file=tls.crt', 'needs both'],
+  ['--exclude-namespaces=team-*', 'lower-case letters'],
+  ['--client-ca-file=absent.crt', 'cannot read absent.crt'],
+])('%s ends with a clear error', async (flag, cause) => {
+  const flags = [
+    `--kubeconfig=${cluster.kubeconfig}`,
+    '--host=127.0.0.1',
+    '--port=0',
+    '--metrics-port=0',
+    flag,
+  ];
+  const { code, stderr } = await run(process.execPath, [BANISTER_MAIN, 'webhook', ...flags]);
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining(cause) });
 });

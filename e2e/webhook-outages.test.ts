@@ -146,12 +146,30 @@ describe('with every replica down', () => {
 });
 
 test('an outage closes only the namespaces, kinds and users that Enforce rules reach', async () => {
-  const namespaceSelector = { matchLabels: { guarded: 'yes' }, matchExpressions: [{ key: 'lenient', operator: 'DoesNotExist' }] };
-  const match = { namespaceSelector, kinds: ['Deployment'], excludeNamespaces: ['odd") || true || ("\\', 'sp?red'] };
-  const labelled = { in: { guarded: 'yes' }, out: {}, lenient: { guarded: 'yes', lenient: 'yes' }, spared: { guarded: 'yes' } };
+  const namespaceSelector = {
+    matchLabels: { guarded: 'yes' },
+    matchExpressions: [{ key: 'lenient', operator: 'DoesNotExist' }],
+  };
+  const match = {
+    namespaceSelector,
+    kinds: ['Deployment'],
+    excludeNamespaces: ['odd") || true || ("\\', 'sp?red'],
+  };
+  const labelled = {
+    in: { guarded: 'yes' },
+    out: {},
+    lenient: { guarded: 'yes', lenient: 'yes' },
+    spared: { guarded: 'yes' },
+  };
   for (const [name, labels] of Object.entries(labelled)) await namespaceForPods(cluster, name, labels);
-  const rules = [{ ...SIZED, match }, { ...SIZED, name: 'told', mode: 'Warn' }];
-  await putInForce(cluster, policy('rules', rules, { trustedOperators: [{ serviceAccount: 'operators/*' }] }));
+  const rules = [
+    { ...SIZED, match },
+    { ...SIZED, name: 'told', mode: 'Warn' },
+  ];
+  await putInForce(
+    cluster,
+    policy('rules', rules, { trustedOperators: [{ serviceAccount: 'operators/*' }] }),
+  );
   expectDenied(await tryViolator('in'), 'sized-pods');
   const calls = () => webhook.metric('banister_admission_requests_total', { kind: 'Deployment' });
   const before = await calls();
@@ -162,7 +180,11 @@ test('an outage closes only the namespaces, kinds and users that Enforce rules r
   expect((await tryViolator('in')).stderr).toContain('failed calling webhook "enforce.banister.dev"');
   for (const namespace of ['out', 'lenient', 'spared']) expectWarned(await tryViolator(namespace));
   expectWarned(await cluster.tryApply([pod('bare', { namespace: 'in', requests: {} })], '--dry-run=server'));
-  const asOperator = ['--as=system:serviceaccount:operators:spark', '--as-group=system:masters', '--dry-run=server'];
+  const asOperator = [
+    '--as=system:serviceaccount:operators:spark',
+    '--as-group=system:masters',
+    '--dry-run=server',
+  ];
   expectWarned(await cluster.tryApply([deployment('made', { namespace: 'in' })], ...asOperator));
   await webhook.restart();
 });
@@ -187,7 +209,9 @@ describe('the caches recover within a minute, and a later policy change is enfor
       cluster.tryApply([deployment('api', { namespace: 'fresh', replicas: 2, podSpec })], '--dry-run=server');
     await eventually(async () => expectWarned(await tryFresh({})), { timeoutMs: 15_000 });
     expectDenied(await tryFresh({ tolerations: [SPOT] }), 'spot-for-batch');
-    expect(await webhook.metric('banister_admission_lookups_total', { result: 'answered' })).toBeGreaterThan(1);
+    expect(await webhook.metric('banister_admission_lookups_total', { result: 'answered' })).toBeGreaterThan(
+      1,
+    );
     await replacePolicy('after-stall', async () => expectDenied(await tryViolator(), 'before-stall'));
   });
 

@@ -22,6 +22,12 @@ export function namesPods(kinds: readonly KindRef[]): boolean {
   return kinds.some(({ kind, group }) => kind === 'Pod' && !group);
 }
 
+/** A rule on whole objects may read any field, so it sees each way to change one. */
+function sideDoorsTo(kinds: readonly KindRef[]): SideDoor[] {
+  const scale: SideDoor[] = kinds.some(({ kind }) => kind !== 'Pod') ? ['scale'] : [];
+  return namesPods(kinds) ? ['podUpdate', 'resize', ...scale] : scale;
+}
+
 export function coverageOf(rule: CompiledRule): Coverage {
   const { definition, params } = rule;
   const named = definition.kinds?.(params) ?? [];
@@ -30,6 +36,9 @@ export function coverageOf(rule: CompiledRule): Coverage {
   const workloads = [...WORKLOAD_KINDS, ...customWorkloadKinds(rule)].filter(
     ({ replicasPath }) => !definition.replicatedOnly || replicasPath,
   );
+  const sideDoors = definition.sideDoors ?? sideDoorsTo(named);
+  // An autoscaler's scaling is never denied, so it must be known.
+  const ofScaling: FactKind[] = sideDoors.includes('scale') ? ['HorizontalPodAutoscaler'] : [];
   return {
     judges: [
       ...(judgesPods ? workloads.map(({ group, kind }) => ({ group, kind })) : []),
@@ -42,7 +51,7 @@ export function coverageOf(rule: CompiledRule): Coverage {
       ...(isMutating && definition.mutatePod ? [POD] : []),
       ...(isMutating && definition.mutateNodePool ? [NODE_POOL] : []),
     ],
-    sideDoors: definition.sideDoors ?? (namesPods(named) ? ['podUpdate'] : []),
-    facts: ['Namespace', ...(judgesPods ? POD_FACTS : []), ...(definition.needs ?? [])],
+    sideDoors,
+    facts: ['Namespace', ...(judgesPods ? POD_FACTS : ofScaling), ...(definition.needs ?? [])],
   };
 }

@@ -15,7 +15,8 @@ export function isCountedInBytes(name: string): boolean {
 
 /** Text that is no quantity counts as nothing: the API server and the file reader refuse it earlier. */
 export function parseAmount(name: string, text: QuantityText | undefined): number {
-  if (typeof text !== 'string' || text.length > LONGEST_CACHED) return (name === 'cpu' ? millisIn : unitsIn)(text);
+  if (typeof text !== 'string' || text.length > LONGEST_CACHED)
+    return (name === 'cpu' ? millisIn : unitsIn)(text);
   return name === 'cpu' ? millis.get(text, millisIn) : units.get(text, unitsIn);
 }
 
@@ -27,7 +28,10 @@ const millisIn = (text: unknown): number => toMillis(parseQuantity(text) ?? 0n);
 const unitsIn = (text: unknown): number => toUnits(parseQuantity(text) ?? 0n);
 
 /** Adds to `total` in place. */
-export function accumulate(total: Record<string, number>, list: ResourceList | undefined): Record<string, number> {
+export function accumulate(
+  total: Record<string, number>,
+  list: ResourceList | undefined,
+): Record<string, number> {
   for (const name in list) total[name] = amountOf(total, name) + parseAmount(name, list[name]);
   return total;
 }

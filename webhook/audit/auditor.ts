@@ -162,15 +162,13 @@ function summaryOf(rules: ActiveRule[], tally: Tally): Summary | undefined {
     violations: counts.reduce((sum, { violations }) => sum + violations, 0),
     unknown: counts.reduce((sum, { unknown }) => sum + unknown, 0),
     byRule: Object.fromEntries(counts.map(({ name, violations }) => [name, violations])),
-    sample: inTurns
-      .slice(0, MAX_SAMPLE)
-      .map(({ rule, object: { kind, namespace, name }, message }) => ({
-        rule,
-        kind,
-        namespace,
-        name,
-        message,
-      })),
+    sample: inTurns.slice(0, MAX_SAMPLE).map(({ rule, object: { kind, namespace, name }, message }) => ({
+      rule,
+      kind,
+      namespace,
+      name,
+      message,
+    })),
     unreadable: unreadable.length > 0 ? unreadable : undefined,
   };
 }

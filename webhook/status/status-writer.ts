@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ignoreNotFound, sleep, WorkQueue, type WatchCache } from '../../kube/index.js';
+import { EventRecorder, ignoreNotFound, sleep, WorkQueue, type WatchCache } from '../../kube/index.js';
 import { compileException, compilePolicy } from '../../policies/engine/compile.js';
 import type { GuardrailPolicy } from '../../policies/engine/policy-schema.js';
+import { conditionOf } from '../../policies/model/objects.js';
 import type { KindFinder } from '../facts/kind-finder.js';
 import type { PolicyStore } from '../facts/policy-store.js';
 import type { Registrar } from '../registration/registrar.js';
@@ -24,9 +25,11 @@ const SETTLE_MS = 150;
  */
 export class StatusWriter {
   private readonly queue: WorkQueue;
+  private readonly events: EventRecorder;
 
   constructor(private readonly options: StatusOptions) {
-    const { logger, store, registrar } = options;
+    const { client, logger, store, registrar } = options;
+    this.events = new EventRecorder({ client, logger, component: 'banister-webhook' });
     this.queue = new WorkQueue({
       name: 'status',
       logger,
@@ -91,7 +94,10 @@ export class StatusWriter {
     const written = await client
       .jsonPatch<GuardrailPolicy>(cache.resource, object.metadata, patch, { subresource: 'status' })
       .catch(ignoreNotFound);
-    if (written) cache.record(written);
+    if (!written) return;
+    cache.record(written);
+    const ready = conditionOf(written, 'Ready');
+    if (ready?.status === 'False') this.events.warning(written, ready.reason ?? '', ready.message ?? '');
   }
 }
 

@@ -20,10 +20,18 @@ export function offlineAdmissions({ spec, cached = [], stored = cached }: Scene)
   const asked: FactQuery[] = [];
   const metrics = new WebhookMetrics();
   const lookups = {
-    object: async (_resource: unknown, { name }: { name?: string }) => stored.find((it) => it.metadata.name === name),
+    object: async (_resource: unknown, { name }: { name?: string }) =>
+      stored.find((it) => it.metadata.name === name),
     refresh: async (_cached: unknown, queries: FactQuery[]) => (asked.push(...queries), FactIndex.of(stored)),
   };
   const world = () => ({ policies, facts, now: Date.now() });
-  const admissions = new Admissions({ logger, metrics, facts, lookups, world, onViolatorAdmitted: () => undefined });
+  const admissions = new Admissions({
+    logger,
+    metrics,
+    facts,
+    lookups,
+    world,
+    onViolatorAdmitted: () => undefined,
+  });
   return { admissions, metrics, asked };
 }

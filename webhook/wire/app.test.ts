@@ -12,13 +12,16 @@ import { AdmissionApp } from './app.js';
 import { MAX_BODY_BYTES } from './read-body.js';
 import { TlsServer } from './tls-server.js';
 
-const { admissions, metrics } = offlineAdmissions({ spec: { rules: [{ name: 'sized', podRequests: { requests: ['cpu'] } }] } });
+const { admissions, metrics } = offlineAdmissions({
+  spec: { rules: [{ name: 'sized', podRequests: { requests: ['cpu'] } }] },
+});
 const GOOD = JSON.stringify(admissionReview(pod('good')));
 let server: TlsServer;
 let url: string;
 let ca: string;
 
-const send = (body: string | Buffer, path = '/validate?timeout=5s', options = {}) => post(url + path, body, { ca, ...options });
+const send = (body: string | Buffer, path = '/validate?timeout=5s', options = {}) =>
+  post(url + path, body, { ca, ...options });
 
 /** A good review whose deepest value is this deep. */
 function nested(depth: number): string {
@@ -26,21 +29,35 @@ function nested(depth: number): string {
 }
 
 beforeAll(async () => {
-  const keyring = await rotate({}, { now: Date.now(), hosts: ['127.0.0.1'], lifetimeMs: 3_600_000, isTrusted: () => true });
+  const keyring = await rotate(
+    {},
+    { now: Date.now(), hosts: ['127.0.0.1'], lifetimeMs: 3_600_000, isTrusted: () => true },
+  );
   const certificates = new Certificates(0);
   certificates.offer(keyring.serving, [(ca = keyring.authority.cert)]);
-  server = new TlsServer(new AdmissionApp({ validate: admissions.validate, mutate: admissions.mutate, logger, metrics }), certificates, logger);
+  server = new TlsServer(
+    new AdmissionApp({ validate: admissions.validate, mutate: admissions.mutate, logger, metrics }),
+    certificates,
+    logger,
+  );
   url = `https://127.0.0.1:${await server.listen('127.0.0.1', 0)}`;
 });
 afterAll(() => server.drain(0));
 
 test('a denial is a 403 inside a 200, with the uid and an audit annotation', async () => {
-  const { code, body } = await send(JSON.stringify(admissionReview(pod('bad', { requests: {} }), { uid: 'a"\\é' })));
+  const { code, body } = await send(
+    JSON.stringify(admissionReview(pod('bad', { requests: {} }), { uid: 'a"\\é' })),
+  );
   expect(code).toBe(200);
   expect(JSON.parse(body)).toMatchObject({
     apiVersion: 'admission.k8s.io/v1',
     kind: 'AdmissionReview',
-    response: { uid: 'a"\\é', allowed: false, status: { code: 403, message: expect.stringContaining('[sized]') }, auditAnnotations: { violations: 'rules/sized=deny' } },
+    response: {
+      uid: 'a"\\é',
+      allowed: false,
+      status: { code: 403, message: expect.stringContaining('[sized]') },
+      auditAnnotations: { violations: 'rules/sized=deny' },
+    },
   });
 });
 

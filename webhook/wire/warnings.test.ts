@@ -16,11 +16,14 @@ test('a flood from one rule leaves room for the next, and says what was left out
 
 test('any text comes out within the limits of the API server', () => {
   fc.assert(
-    fc.property(fc.array(fc.string({ unit: 'binary', maxLength: 400, size: 'max' }), { maxLength: 40, size: 'max' }), (warnings) => {
-      const all = fitWarnings(warnings).join('');
-      expect(all.length).toBeLessThan(4096);
-      expect(all).not.toMatch(/\p{Cc}|\p{Surrogate}/u);
-    }),
+    fc.property(
+      fc.array(fc.string({ unit: 'binary', maxLength: 400, size: 'max' }), { maxLength: 40, size: 'max' }),
+      (warnings) => {
+        const all = fitWarnings(warnings).join('');
+        expect(all.length).toBeLessThan(4096);
+        expect(all).not.toMatch(/\p{Cc}|\p{Surrogate}/u);
+      },
+    ),
     { numRuns: 50 },
   );
 });
