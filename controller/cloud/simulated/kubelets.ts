@@ -5,7 +5,7 @@ import { hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model
 import type { CloudOptions } from '../index.js';
 import type { ConfigMap } from './faults.js';
 import { changedConditions, leaseOf, nodeOf, runningStatus } from './kubelet-reports.js';
-import { fromConfigMap, type Machine, machinesOf, PROVIDER_PREFIX } from './machines.js';
+import { fromConfigMap, type Machine, machineName, machinesOf, PROVIDER_PREFIX } from './machines.js';
 
 const HEARTBEAT_MS = 10_000;
 
@@ -54,7 +54,10 @@ export class Kubelets {
   }
 
   private noticeNode(node: Node | undefined): void {
-    if (node?.spec?.providerID?.startsWith(PROVIDER_PREFIX)) this.nodeQueue.add(nameOf(node));
+    const providerId = node?.spec?.providerID ?? '';
+    // A Node under any other name was made by hand, and is its maker's to tend.
+    const name = machineName(providerId);
+    if (providerId.startsWith(PROVIDER_PREFIX) && node?.metadata.name === name) this.nodeQueue.add(name);
   }
 
   private noticePod(pod: Pod | undefined): void {
