@@ -7,7 +7,7 @@ import type { Item } from './packing/item.js';
 import { Load } from './packing/load.js';
 import { type Bin, binOf } from './packing/options.js';
 import { Profiles } from './packing/profiles.js';
-import { launchOf } from './placing/launch.js';
+import { designOf, launchOf } from './placing/launch.js';
 import { widen } from './placing/widen.js';
 import type { Launch } from './provision-plan.js';
 import { Ledger } from './supply/allowance.js';
@@ -60,5 +60,5 @@ export function emptyNodes({ supply }: Cluster, pool: LaunchPool, wanted: number
     bins.push(bin);
   }
   const purpose = `One of the ${pool.pool.spec.replicas} replicas of a static pool.`;
-  return bins.map((bin) => launchOf(widen(bin, context), { pods: [], classes: new Map() }, purpose));
+  return bins.map((bin) => launchOf(designOf(widen(bin, context), { contents: new Map() }), [], purpose));
 }

@@ -1,5 +1,6 @@
 import type { Container, Pod } from '../../../policies/model/kubernetes.js';
 import { BoundedCache } from '../../../policies/model/memo.js';
+import { isRecord } from '../../../policies/model/objects.js';
 import { CONSTRAINTS } from '../constraints/index.js';
 
 const requestsOf = (container: Container): unknown => [
@@ -26,13 +27,32 @@ function traitsOf(pod: Pod): unknown[] {
 const signatures = new WeakMap<Pod, string>();
 // Equal signatures share one string, which keeps a large cluster's memory small.
 const shared = new BoundedCache<string>(20_000);
+let previous: { traits?: unknown[]; signature: string } = { signature: '' };
 
 /** Equal for two pods only if they can stand in for each other in a plan. */
 export function signatureOf(pod: Pod): string {
   let signature = signatures.get(pod);
   if (signature === undefined) {
-    signature = shared.get(JSON.stringify(traitsOf(pod)), (text) => text);
-    signatures.set(pod, signature);
+    const traits = traitsOf(pod);
+    // Replicas come one after another, and comparing is much cheaper than writing out.
+    if (!isSame(traits, previous.traits)) {
+      previous = { traits, signature: shared.get(JSON.stringify(traits), (text) => text) };
+    }
+    signatures.set(pod, (signature = previous.signature));
   }
   return signature;
+}
+
+/** For parsed JSON, and several times faster than `util.isDeepStrictEqual`. */
+function isSame(left: unknown, right: unknown): boolean {
+  if (left === right) return true;
+  if (Array.isArray(left)) {
+    if (!Array.isArray(right) || left.length !== right.length) return false;
+    for (let index = 0; index < left.length; index++) if (!isSame(left[index], right[index])) return false;
+    return true;
+  }
+  if (!isRecord(left) || !isRecord(right)) return false;
+  for (const key in left) if (!isSame(left[key], right[key])) return false;
+  for (const key in right) if (!Object.hasOwn(left, key)) return false;
+  return true;
 }

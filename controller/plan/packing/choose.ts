@@ -45,9 +45,7 @@ const MAX_SHAPES_FILLED = 16;
 const PEER_PRICE_RATIO = 1.25;
 
 export function priceOf({ shape, zones }: Load, context: Pick<PackingContext, 'zones'>): number {
-  return (
-    shape.offerings.find((offering) => (context.zones.bitOf(offering) & zones) !== 0)?.price ?? shape.price
-  );
+  return context.zones.cheapest(shape, zones).price;
 }
 
 /** Tries the seed's ranks in order: pool weight and capacity type come before price. */

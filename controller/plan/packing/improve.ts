@@ -7,6 +7,9 @@ import type { Contents } from './item.js';
 import type { Bin } from './options.js';
 
 const MAX_ROUNDS = 40;
+/** In a larger plan the last nodes are a smaller share of the bill, and earn fewer rounds. */
+const NODES_FOR_ALL_ROUNDS = 8;
+const MIN_ROUNDS = 8;
 const MOST_TAKEN_APART = 5;
 const LAST_NODES = 6;
 
@@ -35,7 +38,11 @@ function* improveAmong(bins: Bin[], context: PackingContext): Work<Bin[]> {
   const costOf = (some: readonly Bin[]): number =>
     sum(some, ({ load }) => priceOf(load, context) + load.shape.pool.nodeCost);
   const pods = sum(bins, ({ load }) => sum(load.contents.values(), (count) => count));
-  const rounds = Math.min(MAX_ROUNDS, 2 * (pods - 1));
+  const rounds = Math.min(
+    MAX_ROUNDS,
+    2 * (pods - 1),
+    Math.max(MIN_ROUNDS, (MAX_ROUNDS * NODES_FOR_ALL_ROUNDS) / bins.length),
+  );
   for (let round = 0; round < rounds && !context.meter.isSpent; round++) {
     const taken = takeSome(bins, random);
     const surcharge = costOf(taken) * random() ** 3 * 0.3;

@@ -1,7 +1,7 @@
 // A claim lists several instance types. These are the ones that it must list, and the ones that it may.
 import { own } from '../../../policies/model/objects.js';
 import type { Size } from '../cluster/room.js';
-import { lowest } from '../collections.js';
+import { lowest, unique } from '../collections.js';
 import type { Ledger } from '../supply/allowance.js';
 import type { Floor } from '../supply/launch-pool.js';
 import type { Shape } from '../supply/shape.js';
@@ -9,18 +9,24 @@ import { Load } from './load.js';
 
 export const MAX_OPTIONS = 60;
 
-/** Every shape of the load's pool that its pods could have instead, in order of preference. */
-export function* shapesHolding(load: Load): Generator<Shape, void, void> {
+/** Tells the shapes of the load's pool that its pods could have instead. */
+export function canHold(load: Load): (shape: Shape) => boolean {
   const { contents, zones } = load;
-  const items = [...contents.keys()];
-  const sets = [...new Set(items.map(({ scope }) => scope.shapes))];
+  const sets = unique([...contents.keys()].map(({ scope }) => scope.shapes));
   const counted = [...contents].filter(([{ rules, marks }]) => rules.length > 0 || marks.size > 0);
   const used = usedBy(load);
-  for (const shape of lowest(sets, ({ list }) => list.length)?.list ?? []) {
-    if (shape.room.fit(used) === 0 || shape.pool !== load.shape.pool || (shape.zones & zones) === 0) continue;
-    if (sets.every((set) => set.has(shape)) && (countsAlike(shape, load.shape) || Load.of(shape, counted)))
-      yield shape;
-  }
+  return (shape) =>
+    shape.room.fit(used) > 0 &&
+    shape.pool === load.shape.pool &&
+    (shape.zones & zones) !== 0 &&
+    sets.every((set) => set.has(shape)) &&
+    (counted.length === 0 || countsAlike(shape, load.shape) || Load.of(shape, counted) !== undefined);
+}
+
+/** Those shapes, in order of preference. */
+export function* shapesHolding(load: Load, holds = canHold(load)): Generator<Shape, void, void> {
+  const narrowest = lowest(load.contents.keys(), ({ scope }) => scope.shapes.list.length);
+  for (const shape of narrowest?.scope.shapes.list ?? []) if (holds(shape)) yield shape;
 }
 
 /** Whether the rules that count pods on a node must come out the same on both. */

@@ -21,7 +21,7 @@ export function* pack(items: readonly Item[], context: PackingContext): Work<Pac
 /** Where a limit turned pods away, tries the nodes that use least of it instead of the cheapest. */
 function* stretchLimits(cheapest: Packing, demand: Contents, context: PackingContext): Work<Packing> {
   const { ledger } = context;
-  const isLimited = cheapest.bins.some(({ load }) => ledger.allowancesOf(load.shape).length > 0);
+  const isLimited = cheapest.bins.some(({ load }) => ledger.bounds(load.shape));
   if (!isLimited || shortfallOf(cheapest, context) === 0) return cheapest;
   refund(cheapest.bins, context);
   const sparing: Tactic = {

@@ -2,43 +2,29 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { isCloudLabel } from '../../../policies/model/labels.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import { someValue } from '../../../policies/model/requirement.js';
-import { Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, type Resources } from '../../../policies/model/resources.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import { claimFor, planAnnotations } from '../claims.js';
-import type { PodClass } from '../cluster/pod-class.js';
+import type { Size } from '../cluster/room.js';
+import { bump } from '../collections.js';
+import type { Load } from '../packing/load.js';
 import type { Launch } from '../provision-plan.js';
 import type { Widened } from './widen.js';
 
-export interface Cargo {
-  pods: Pod[];
-  classes: Map<PodClass, number>;
-  /** What the pods ask of the labels that they may choose. */
-  open?: Requirements;
-}
+/** A launch, but for the names of its pods. */
+export type Design = Omit<Launch, 'pods'>;
 
-export function launchOf(widened: Widened, { pods, classes, open }: Cargo, purpose?: string): Launch {
+export function designOf(widened: Widened, { contents, open }: Pick<Load, 'contents' | 'open'>): Design {
   const { shape, offering } = widened;
-  const { pool, nodeClass, name } = shape.pool;
-  const names = pods.map(keyOf);
-  const requested = requestsOf([...classes, ...shape.daemons.map((daemon) => [daemon, 1] as const)]);
-  const reason = reasonFor(
-    widened,
-    requested,
-    purpose ?? `For ${count(names.length, 'pod')}: ${listSome(names)}.`,
-  );
-  const chosen = open?.filter(
-    ({ key }) => isCloudLabel(key) || shape.pool.requirements.get(key) !== undefined,
-  );
+  const { pool, nodeClass, name, requirements } = shape.pool;
+  const requested = requestsOf([...contents, ...shape.daemons.map((daemon) => [daemon, 1] as const)]);
+  const chosen = [...(open ?? [])].filter(({ key }) => isCloudLabel(key) || requirements.get(key));
   // A label that the catalog does not know is taken to be as the pods ask.
-  const assumed = [...(chosen ?? Requirements.NONE)].filter(
-    ({ key, allowsAbsent }) => isCloudLabel(key) && !allowsAbsent,
-  );
+  const assumed = chosen.filter(({ key, allowsAbsent }) => isCloudLabel(key) && !allowsAbsent);
   const claim = claimFor(pool, nodeClass, {
-    requirements: widened.requirements.and(chosen ?? []),
+    requirements: widened.requirements.and(chosen),
     requests: requested,
     labels: Object.fromEntries(assumed.map((requirement) => [requirement.key, someValue(requirement) ?? ''])),
-    annotations: planAnnotations(reason, names),
   });
   return {
     nodePool: name,
@@ -47,17 +33,30 @@ export function launchOf(widened: Widened, { pods, classes, open }: Cargo, purpo
     zone: offering.zone,
     capacityType: offering.capacityType,
     pricePerHour: offering.price,
-    pods: names,
     requested,
     allocatable: shape.type.allocatable,
+    reason: reasonFor(widened, requested),
+  };
+}
+
+export function launchOf(design: Design, pods: readonly Pod[], purpose?: string): Launch {
+  const { claim } = design;
+  const names = pods.map(keyOf);
+  const reason = `${purpose ?? `For ${count(names.length, 'pod')}: ${listSome(names)}.`} ${design.reason}`;
+  const annotations = { ...claim.metadata.annotations, ...planAnnotations(reason, names) };
+  return {
+    ...design,
+    claim: { ...claim, metadata: { ...claim.metadata, annotations } },
+    pods: names,
     reason,
   };
 }
 
-function requestsOf(classes: readonly (readonly [PodClass, number])[]): Resources {
+function requestsOf(groups: readonly (readonly [{ size: Size }, number])[]): Resources {
   const total = new Map<string, number>();
-  for (const [{ requests }, pods] of classes) {
-    for (const name in requests) total.set(name, (total.get(name) ?? 0) + amountOf(requests, name) * pods);
+  for (const [{ size }, pods] of groups) {
+    const { extras, ...usual } = size;
+    for (const [name, amount] of [...Object.entries(usual), ...extras]) bump(total, name, amount * pods);
   }
   return Object.fromEntries(total);
 }
@@ -66,7 +65,7 @@ export function percentUsed(requested: Resources, allocatable: Resources, name: 
   return Math.round((100 * amountOf(requested, name)) / (amountOf(allocatable, name) || 1));
 }
 
-function reasonFor({ shape, offering, options }: Widened, requested: Resources, purpose: string): string {
+function reasonFor({ shape, offering, options }: Widened, requested: Resources): string {
   const { name, allocatable } = shape.type;
   const used = (resource: string): string => `${percentUsed(requested, allocatable, resource)}%`;
   const others = options.filter(({ type }) => type !== shape.type);
@@ -74,7 +73,6 @@ function reasonFor({ shape, offering, options }: Widened, requested: Resources, 
     index < 3 ? `${other.type.name} (${formatDollars(other.price)})` : '',
   );
   return [
-    purpose,
     `Chose ${offering.capacityType} ${name} of pool ${shape.pool.name} at ${formatDollars(offering.price)} an hour,`,
     `with ${used('cpu')} of its CPU and ${used('memory')} of its memory requested.`,
     others.length > 0 ? `Also allowed: ${listSome(priced)}.` : 'No other type fits the pods and the limits.',

@@ -1,7 +1,9 @@
 // A pod that was given a place keeps it. Packed again from scratch, a tight plan might no longer fit the
 // nodes that were launched for it, and would be launched a second time.
+import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
-import { isDeleting, keyOf } from '../../../policies/model/objects.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { keyOf } from '../../../policies/model/objects.js';
 import { plannedPods } from '../claims.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Host } from '../cluster/host.js';
@@ -24,14 +26,15 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[], meter: 
   const stages = new Map<PodClass, Stage>();
   for (const pod of pods) {
     if (meter.isPauseDue(STEPS_FOR_A_POD)) yield;
-    const host = hostFor(pod);
+    const preempted = preemptedFor(pod, cluster);
+    const host = preempted ?? hostFor(pod);
     if (!host || host.isGone) {
       kept.rest.push(pod);
       continue;
     }
     const podClass = cluster.classOf(pod);
     const stage = getOrAdd(stages, podClass, () => demandOf(cluster, podClass, []).hard);
-    if (isPreempting(pod, host) || stillSuits(host, stage)) {
+    if (preempted || stillSuits(host, stage)) {
       cluster.occupy(host, podClass, 1);
       kept.placements.push({ pod: keyOf(pod), target: host.name });
     } else {
@@ -46,23 +49,22 @@ function nominationsIn(cluster: Cluster): (pod: Pod) => Host | undefined {
   // A claim remembers its pods, for a controller that has just started and remembers nothing.
   const starting = cluster.hosts.filter(({ isInitialized, isGone }) => !isInitialized && !isGone);
   const recorded = new Map(
-    starting.flatMap(({ claim, name }) => (claim ? plannedPods(claim) : []).map((pod) => [pod, name])),
+    starting.flatMap(({ claim, name }) => (claim ? [...madeFor(claim)] : []).map((pod) => [pod, name])),
   );
   return (pod) => {
-    const byScheduler = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
-    if (!byScheduler && nominations.size === 0 && recorded.size === 0) return undefined;
-    const name = byScheduler || (nominations.get(keyOf(pod)) ?? recorded.get(keyOf(pod)));
+    if (nominations.size === 0 && recorded.size === 0) return undefined;
+    const name = nominations.get(keyOf(pod)) ?? recorded.get(keyOf(pod));
     return name === undefined ? undefined : cluster.hostNamed(name);
   };
 }
 
-/** kube-scheduler is making room for the pod there, by evicting others. */
-function isPreempting(pod: Pod, host: Host): boolean {
-  return (
-    pod.status?.nominatedNodeName !== undefined &&
-    host.pods.some(isDeleting) &&
-    pod.status.nominatedNodeName === host.node?.metadata.name
-  );
+const madeFor = memoize((claim: NodeClaim) => new Set(plannedPods(claim)));
+
+/** Where kube-scheduler is making room for the pod by evicting others. Banister nominates only a pod's own node. */
+function preemptedFor(pod: Pod, cluster: Cluster): Host | undefined {
+  const name = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
+  const host = name ? cluster.hostNamed(name) : undefined;
+  return host?.claim && madeFor(host.claim).has(keyOf(pod)) ? undefined : host;
 }
 
 /** Spreads and affinities depend on the order of binding, so they are left as the earlier plan had them. */

@@ -1,17 +1,19 @@
 // Places pods: on hosts that there are, and else on new nodes. Provisioning and what-ifs both end here.
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { type Host, hostOf } from '../cluster/host.js';
 import { partsOf } from '../cluster/read.js';
-import { bump, getOrAdd } from '../collections.js';
+import { getOrAdd } from '../collections.js';
 import type { PackingContext } from '../packing/choose.js';
+import type { Bin } from '../packing/options.js';
 import type { Launch, ProvisionPlan } from '../provision-plan.js';
 import type { Allowance } from '../supply/allowance.js';
 import type { Meter, Work } from '../work.js';
 import { demandsOf } from './demand.js';
-import { type Cargo, launchOf } from './launch.js';
+import { designOf, launchOf } from './launch.js';
 import { noteFor, reportsFor } from './reports.js';
 import { type Filled, solve } from './solve.js';
 import { settle, widen } from './widen.js';
@@ -65,8 +67,8 @@ export function* schedule(cluster: Cluster, pods: readonly Pod[], options: Sched
   function* adoptLaunches(): Work<void> {
     unpin();
     ledger.commit(cluster);
-    for (const { launch, cargo } of launched) {
-      adopt(cluster, launch, cargo);
+    for (const { launch, parts } of launched) {
+      adopt(cluster, launch, parts);
       if (meter.isPauseDue(STEPS_FOR_A_LAUNCH)) yield;
     }
   }
@@ -77,26 +79,43 @@ function* launchAll(
   nodes: readonly Filled[],
   context: PackingContext,
   spotTypes: number | undefined,
-): Work<{ launch: Launch; cargo: Cargo }[]> {
+): Work<{ launch: Launch; parts: Filled['parts'] }[]> {
+  const settleOnce = onceForEqual(context, (bin) => settle(bin, context));
   const settled: Filled[] = [];
   for (const { bin, parts } of nodes) {
-    settled.push({ bin: settle(bin, context), parts });
+    settled.push({ bin: settleOnce(bin), parts });
     if (context.meter.isPauseDue(STEPS_FOR_A_LAUNCH / 5)) yield;
   }
+  const designOnce = onceForEqual(context, (bin) => {
+    const mostTypes = bin.load.shape.capacityType === 'spot' ? spotTypes : undefined;
+    return designOf(widen(bin, context, mostTypes), bin.load);
+  });
   const launched = [];
   for (const { bin, parts } of settled) {
-    const cargo: Cargo = { pods: parts.flatMap(({ pods }) => pods), classes: new Map(), open: bin.load.open };
-    for (const { stage, pods } of parts) bump(cargo.classes, stage.podClass, pods.length);
-    const mostTypes = bin.load.shape.capacityType === 'spot' ? spotTypes : undefined;
-    launched.push({ launch: launchOf(widen(bin, context, mostTypes), cargo), cargo });
+    launched.push({
+      launch: launchOf(
+        designOnce(bin),
+        parts.flatMap(({ pods }) => pods),
+      ),
+      parts,
+    });
     if (context.meter.isPauseDue(STEPS_FOR_A_LAUNCH)) yield;
   }
   return launched;
 }
 
-function adopt(cluster: Cluster, { claim, nodePool }: Launch, { classes }: Cargo): void {
+/** Equal nodes are one bin. They can share a result unless each changes what the limits leave for the next. */
+function onceForEqual<Result>(
+  { ledger }: PackingContext,
+  compute: (bin: Bin) => Result,
+): (bin: Bin) => Result {
+  const remembered = memoize(compute);
+  return (bin) => (ledger.bounds(bin.load.shape) ? compute(bin) : remembered(bin));
+}
+
+function adopt(cluster: Cluster, { claim, nodePool }: Launch, parts: Filled['parts']): void {
   const name = `${nodePool}-planned-${cluster.plannedCount + 1}`;
   const host = hostOf({ ...partsOf(cluster.snapshot, undefined, claim), name });
   cluster.launch(host);
-  for (const [podClass, count] of classes) cluster.occupy(host, podClass, count);
+  for (const { stage, pods } of parts) cluster.occupy(host, stage.podClass, pods.length);
 }

@@ -107,7 +107,7 @@ function learnDomains(demands: readonly Demand[], bins: readonly Bin[], { zones 
   if (spreads.length === 0) return false;
   const kinds = new Map(bins.map(({ load }) => [`${load.shape.index} ${load.zones}`, load]));
   const nodes = [...kinds.values()].map(({ shape, zones: allowed }) => {
-    const [offering = shape.offerings[0]] = zones.within(shape.offerings, allowed);
+    const offering = zones.cheapest(shape, allowed);
     return { labels: labelsOf(shape, offering), taints: shape.pool.taints };
   });
   const sizeOfAll = (): number => sum(spreads, ({ domains }) => domains?.size ?? 0);

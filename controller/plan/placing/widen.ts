@@ -1,13 +1,20 @@
 // Turns a packed node into a claim's options: the cheapest type that holds its pods, and others to fall back on.
 import type { Offering } from '../../../policies/model/catalog/types.js';
+import type { CapacityType } from '../../../policies/model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { Requirements } from '../../../policies/model/requirements.js';
-import { groupBy, unique } from '../collections.js';
 import type { PackingContext } from '../packing/choose.js';
 import { Load } from '../packing/load.js';
-import { type Bin, floorsFor, MAX_OPTIONS, requiredOptions, shapesHolding } from '../packing/options.js';
-import { CAPACITY_ORDER, type Shape } from '../supply/shape.js';
+import {
+  type Bin,
+  canHold,
+  floorsFor,
+  MAX_OPTIONS,
+  requiredOptions,
+  shapesHolding,
+} from '../packing/options.js';
+import type { Shape } from '../supply/shape.js';
 
 export interface Widened {
   /** The offering that the claim will get if it can, with its shape. */
@@ -42,106 +49,91 @@ export function settle(bin: Bin, { ledger, floors: extraFloors }: PackingContext
  */
 export function widen(bin: Bin, context: PackingContext, mostTypes = MAX_OPTIONS): Widened {
   const { ledger } = context;
-  const { load } = bin;
+  const { load, options: required } = bin;
   const own = load.shape;
-  ledger.refund(ledger.chargeFor(bin.options));
-  const holding = new Set([...bin.options, ...affordable(shapesHolding(load), own, context)]);
-  const isSafe = safetyOf(bin, holding, context);
-  const fallbacks = own.capacityType === 'spot' && mostTypes === MAX_OPTIONS ? [['spot', 'on-demand']] : [];
-  const ownZones = load.zones & own.zones;
-  // A claim allows every mix of its types, zones and capacity types. The widest that is safe wins.
-  const spans = [
-    ...[...fallbacks, [own.capacityType]].map((capacityTypes) => ({ capacityTypes, zones: load.zones })),
-    { capacityTypes: [own.capacityType], zones: ownZones },
-  ];
-  const span = spans.find((each) => bin.options.every((shape) => isSafe(shape, each))) ?? {
-    capacityTypes: [own.capacityType],
-    zones: ownZones,
-  };
-  const others = [...holding].filter(
-    (shape) => shape.capacityType === own.capacityType && (shape.zones & span.zones) !== 0,
-  );
-  const byType = new Map(bin.options.map((shape) => [shape.type, shape]));
-  for (const shape of others) {
-    if (byType.size >= mostTypes) break;
-    if (!byType.has(shape.type) && isSafe(shape, span)) byType.set(shape.type, shape);
-  }
-  const allowed = [...holding].filter(
-    (shape) =>
-      byType.has(shape.type) &&
-      span.capacityTypes.includes(shape.capacityType) &&
-      (shape.zones & span.zones) !== 0,
-  );
-  ledger.book(ledger.chargeFor(allowed));
-  return describe(allowed, span.zones, [...byType.values()], context);
-}
+  ledger.refund(ledger.chargeFor(required));
+  const holds = canHold(load);
+  const isUsable = (shape: Shape): boolean =>
+    required.includes(shape) || (holds(shape) && !ledger.exceededBy(shape));
+  // A claim allows every mix of its types, zones and capacity types, so each mix must do.
+  const isSafe = ({ siblings, overpriced }: Shape, span: Span): boolean =>
+    siblings.every((shape) => !isWithin(span, shape) || isUsable(shape)) &&
+    !overpriced.some((offering) => isWithin(span, { ...offering, zones: context.zones.bitOf(offering) }));
 
-/** A claim's fallbacks are no more exotic than its first choice, and a reserved claim has none. */
-function affordable(shapes: Iterable<Shape>, own: Shape, { ledger }: PackingContext): Shape[] {
-  if (own.capacityType === 'reserved') return [];
-  const lastTier = own.tier < CAPACITY_ORDER.length ? CAPACITY_ORDER.length - 1 : Infinity;
-  const found: Shape[] = [];
-  for (const shape of shapes) {
-    if (shape.tier > lastTier) break;
-    if (shape.capacityType !== 'reserved' && !ledger.exceededBy(shape)) found.push(shape);
+  const narrowest = { capacityTypes: [own.capacityType], zones: load.zones & own.zones };
+  const span =
+    widerSpans(load, mostTypes === MAX_OPTIONS).find((each) =>
+      required.every((shape) => isSafe(shape, each)),
+    ) ?? narrowest;
+  const byType = new Map(required.map((shape) => [shape.type, shape]));
+  // Fallbacks are no more exotic than the first choice, and a reserved claim has none.
+  for (const shape of own.capacityType === 'reserved' ? [] : shapesHolding(load, holds)) {
+    if (byType.size >= mostTypes || shape.tier > own.tier) break;
+    const isNew = shape.capacityType === own.capacityType && !byType.has(shape.type);
+    if (isNew && isWithin(span, shape) && isSafe(shape, span)) byType.set(shape.type, shape);
   }
-  return found;
+  const options = [...byType.values()];
+  const allowed =
+    own.capacityType === 'reserved'
+      ? options
+      : options.flatMap(({ siblings }) =>
+          siblings.filter((shape) => isWithin(span, shape) && isUsable(shape)),
+        );
+  ledger.book(ledger.chargeFor(allowed));
+  return {
+    ...firstChoice(allowed, span, context),
+    options: options.sort((a, b) => a.price - b.price),
+    requirements: requirementsOf(allowed, span, context),
+  };
 }
 
 interface Span {
-  capacityTypes: string[];
+  capacityTypes: CapacityType[];
   zones: number;
 }
 
-/** Whether every way to buy a shape's type within a span holds the pods and keeps to the limits. */
-function safetyOf(
-  { load }: Bin,
-  holding: ReadonlySet<Shape>,
-  { zones }: PackingContext,
-): (shape: Shape, span: Span) => boolean {
-  const { pool } = load.shape;
-  const byType = groupBy(holding, ({ type }) => type);
-  return ({ type }, span) =>
-    type.offerings.every((offering) => {
-      const bit = zones.bitOf(offering) & span.zones;
-      const { capacityType } = offering;
-      if (bit === 0 || capacityType === 'reserved' || !span.capacityTypes.includes(capacityType)) return true;
-      if (byType.get(type)?.some((shape) => shape.capacityType === capacityType && (shape.zones & bit) !== 0))
-        return true;
-      // The pool's own requirements stay on the claim, and the cloud leaves out what has no capacity.
-      const isInPool =
-        pool.requirements.allows(LABEL.zone, offering.zone) &&
-        pool.requirements.allows(LABEL.capacityType, capacityType);
-      return !isInPool || (pool.isSoldOut(type, offering) && offering.price <= pool.maxNodePrice);
-    });
+function isWithin(span: Span, { capacityType, zones }: Pick<Shape, 'capacityType' | 'zones'>): boolean {
+  return (zones & span.zones) !== 0 && span.capacityTypes.includes(capacityType);
 }
 
-function describe(
+/** Widest first: every zone that the pods allow, and for spot, on-demand to fall back on. */
+function widerSpans({ shape: { capacityType }, zones }: Load, mayFallBack: boolean): Span[] {
+  if (capacityType === 'reserved') return [];
+  const alone: Span = { capacityTypes: [capacityType], zones };
+  return capacityType === 'spot' && mayFallBack
+    ? [{ capacityTypes: ['spot', 'on-demand'], zones }, alone]
+    : [alone];
+}
+
+function firstChoice(
   allowed: readonly Shape[],
-  zones: number,
-  options: Shape[],
-  context: PackingContext,
-): Widened {
-  const purchases = allowed.flatMap((shape) =>
-    context.zones.within(shape.offerings, zones).map((offering) => ({ shape, offering })),
-  );
-  const orderOf = ({ capacityType }: Offering): number => CAPACITY_ORDER.indexOf(capacityType);
-  const first = purchases.reduce((best, next) =>
-    (orderOf(next.offering) - orderOf(best.offering) || next.offering.price - best.offering.price) < 0
-      ? next
-      : best,
-  );
-  const listed = (key: string, valueOf: (offering: Offering) => string): NodeSelectorRequirement => ({
-    key,
-    operator: 'In',
-    values: unique(purchases.map(({ offering }) => valueOf(offering))),
-  });
-  const { reservation } = first.offering;
-  const requirements = Requirements.of([
-    { key: LABEL.instanceType, operator: 'In', values: options.map(({ type }) => type.name) },
-    listed(LABEL.zone, ({ zone }) => zone),
-    listed(LABEL.capacityType, ({ capacityType }) => capacityType),
-    ...(reservation ? [listed(LABEL.reservationId, (offering) => offering.reservation?.id ?? '')] : []),
+  span: Span,
+  { zones }: PackingContext,
+): Pick<Widened, 'shape' | 'offering'> {
+  const [preferred] = span.capacityTypes;
+  return allowed
+    .filter(({ capacityType }) => capacityType === preferred)
+    .map((shape) => ({ shape, offering: zones.cheapest(shape, span.zones) }))
+    .reduce((best, next) => (next.offering.price < best.offering.price ? next : best));
+}
+
+function requirementsOf(allowed: readonly Shape[], span: Span, { zones }: PackingContext): Requirements {
+  const listed = (key: string, values: string[]): NodeSelectorRequirement[] =>
+    values.length > 0 ? [{ key, operator: 'In', values }] : [];
+  const sold = allowed.reduce((bits, shape) => bits | shape.zones, 0);
+  return Requirements.of([
+    ...listed(
+      LABEL.instanceType,
+      allowed.map(({ type }) => type.name),
+    ),
+    ...listed(LABEL.zone, zones.namesOf(sold & span.zones)),
+    ...listed(
+      LABEL.capacityType,
+      allowed.map(({ capacityType }) => capacityType),
+    ),
+    ...listed(
+      LABEL.reservationId,
+      allowed.map(({ offerings }) => offerings[0].reservation?.id).filter((id) => id !== undefined),
+    ),
   ]);
-  return { ...first, options: options.sort((a, b) => a.price - b.price), requirements };
 }

@@ -8,6 +8,7 @@ import { formatDollars } from '../../../policies/model/wording.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Host } from '../cluster/host.js';
 import { bump, getOrAdd, groupBy, sum } from '../collections.js';
+import type { Shape } from './shape.js';
 
 /** An instance type, with the offerings that it may be bought as. */
 interface Purchase {
@@ -38,6 +39,11 @@ export class Ledger {
 
   allowancesOf({ allowances }: Limited): readonly Allowance[] {
     return this.extra.length === 0 ? allowances : [...allowances, ...this.extra];
+  }
+
+  /** Whether any allowance bears on the launches of this shape's pool. */
+  bounds({ pool }: Pick<Shape, 'pool'>): boolean {
+    return this.extra.length > 0 || pool.allowances.length > 0 || pool.hasReservations;
   }
 
   leftOf(allowance: Allowance): number {

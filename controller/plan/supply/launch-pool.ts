@@ -3,6 +3,7 @@ import type { Catalog, InstanceType, Offering } from '../../../policies/model/ca
 import type { CapacityType, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
 import { INSTANCE_LABELS, isCloudLabel, LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
@@ -36,6 +37,7 @@ export interface LaunchPool {
   taints: readonly Taint[];
   weight: number;
   allowances: readonly Allowance[];
+  hasReservations: boolean;
   floors: Floor[];
   /** Dollars an hour, by policy. */
   maxNodePrice: number;
@@ -80,12 +82,17 @@ export function launchPoolOf(
     taints,
     weight: pool.spec.weight ?? 0,
     allowances,
+    hasReservations: hasReservations(catalog),
     floors: floorsOf(pool, snapshot),
     maxNodePrice: Math.min(...bounds.map(({ maxNodePrice }) => maxNodePrice ?? Infinity)),
     nodeCost: diskGiB(nodeClass) * DOLLARS_PER_GIB_HOUR,
     isSoldOut: (type, offering) => unavailable.size > 0 && unavailable.has(offeringKey(type.name, offering)),
   };
 }
+
+const hasReservations = memoize(({ types }: Catalog) =>
+  types.some(({ offerings }) => offerings.some(({ reservation }) => reservation)),
+);
 
 function floorsOf(pool: NodePool, { guardrails }: Snapshot): Floor[] {
   const minValues = [...poolRequirements(pool)].flatMap(({ key, minValues: least }) =>

@@ -34,9 +34,13 @@ export interface Shape {
   /** What its daemons leave. Never changed. */
   readonly room: Room;
   readonly allowances: readonly Allowance[];
+  /** All the pool's shapes of this instance type, itself included. */
+  readonly siblings: readonly Shape[];
+  /** The type's offerings that the pool allows and policy's price cap does not. */
+  readonly overpriced: readonly Offering[];
 }
 
-export const CAPACITY_ORDER: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
+const CAPACITY_ORDER: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
 
 const optionsIn = memoize((catalog: Catalog) =>
   memoize((requirements: Requirements): Option[] => optionsFor(catalog, requirements)),
@@ -49,7 +53,12 @@ export function shapesOf(
   reservations: Map<string, Allowance>,
 ): Shape[] {
   const daemons = new PoolDaemons(pool, cluster);
-  const shapeOf = (type: InstanceType, offerings: Shape['offerings']): Shape => {
+  const shapeOf = (
+    type: InstanceType,
+    offerings: Shape['offerings'],
+    siblings: Shape[],
+    overpriced: Offering[],
+  ): Shape => {
     const [cheapest] = offerings;
     const { capacityType, price, reservation } = cheapest;
     const present = daemons.on(type, cheapest);
@@ -70,6 +79,8 @@ export function shapesOf(
       daemons: present,
       room,
       allowances: reserved ? [...pool.allowances, reserved] : pool.allowances,
+      siblings,
+      overpriced,
     };
   };
   return optionsIn(pool.catalog)(pool.requirements).flatMap(({ type, offerings }) => {
@@ -77,7 +88,11 @@ export function shapesOf(
       offering.price <= pool.maxNodePrice && zones.bitOf(offering) !== 0 && !pool.isSoldOut(type, offering);
     const onSale = offerings.filter(isOnSale).sort((a, b) => a.price - b.price);
     const kinds = groupBy(onSale, (offering) => daemons.kindOf(type, offering));
-    return [...kinds.values()].map((alike) => shapeOf(type, alike as [Offering, ...Offering[]]));
+    const overpriced = offerings.filter(({ price }) => price > pool.maxNodePrice);
+    const siblings: Shape[] = [];
+    for (const alike of kinds.values())
+      siblings.push(shapeOf(type, alike as [Offering], siblings, overpriced));
+    return siblings;
   });
 }
 

@@ -1,6 +1,7 @@
 import type { Offering } from '../../../policies/model/catalog/types.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
+import type { Shape } from './shape.js';
 
 const MAX_ZONES = 31;
 
@@ -30,6 +31,15 @@ export class Zones {
       if (isIdAllowed && requirements.allows(LABEL.zone, zone)) bits |= bit;
     }
     return bits;
+  }
+
+  namesOf(zones: number): string[] {
+    return [...this.known].filter(([, { bit }]) => (bit & zones) !== 0).map(([zone]) => zone);
+  }
+
+  /** The first of a shape's offerings that is in the zones. */
+  cheapest({ offerings }: Pick<Shape, 'offerings'>, zones: number): Offering {
+    return offerings.find((offering) => (this.bitOf(offering) & zones) !== 0) ?? offerings[0];
   }
 
   /** Those of the offerings that are in the zones. */

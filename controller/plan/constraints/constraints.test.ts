@@ -1,0 +1,197 @@
+import { describe, expect, test } from '@jest/globals';
+import type { KubeObject, PodSpec } from '../../../policies/model/kubernetes.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import type { ProvisionPlan } from '../provision-plan.js';
+import {
+  boundTo,
+  daemonSet,
+  foreignNode,
+  GENERAL,
+  nodePool,
+  oneOf,
+  pendingPods,
+  planFor,
+  sized,
+} from '../testing/builders.js';
+import { withHostPort } from '../testing/mixes.js';
+import { awayFrom, near, spreadBy } from '../testing/workloads.js';
+
+const [A, B, C] = ['us-east-1a', 'us-east-1b', 'us-east-1c'] as const;
+const pool = nodePool('default', { requirements: [...GENERAL, oneOf(LABEL.zone, A, B, C)] });
+const pods = (app: string, replicas: number, spec: Partial<PodSpec> = {}) =>
+  pendingPods(app, replicas, sized('500m', '1Gi', spec));
+const zonesOf = ({ launches }: ProvisionPlan) =>
+  launches.flatMap(({ pods: names, zone }) => names.map(() => zone)).sort();
+const inZone = (zone: string) => ({ matchExpressions: [oneOf(LABEL.zone, zone)] });
+
+describe('node affinity', () => {
+  test('a later term is tried when the first cannot be met', () => {
+    const nodeSelectorTerms = [inZone('us-east-1d'), inZone(C)];
+    const affinity = {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+    };
+    expect(zonesOf(planFor([pool, pods('api', 1, { affinity })]))).toEqual([C]);
+  });
+
+  test('the lightest preference is dropped first, with a note', () => {
+    const preferences = [
+      { weight: 1, preference: inZone(A) },
+      { weight: 9, preference: inZone(B) },
+    ];
+    const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: preferences } };
+    const plan = planFor([pool, pods('api', 1, { affinity })]);
+    expect(zonesOf(plan)).toEqual([B]);
+    expect(plan.notes).toMatchObject([{ code: 'PreferenceDropped', reason: expect.stringContaining(A) }]);
+  });
+
+  test('a label that no pool sets is named in the reason', () => {
+    const [report] = planFor([
+      pool,
+      pods('api', 1, { nodeSelector: { constructor: 'x' } as never }),
+    ]).unschedulable;
+    expect(report!.reason).toBe(
+      'Pool default: the pod needs constructor In [x], but the pool does not set that label.',
+    );
+  });
+});
+
+test('a PreferNoSchedule pool is used only when no other will do', () => {
+  const shy = nodePool('shy', { weight: 50, taints: [{ key: 'spare', effect: 'PreferNoSchedule' }] });
+  expect(planFor([shy, pool, pods('api', 1)]).launches[0]!.nodePool).toBe('default');
+  expect(planFor([shy, pods('api', 1)]).launches[0]!.nodePool).toBe('shy');
+});
+
+describe('spread', () => {
+  test('it uses every zone of the pool, and no other', () => {
+    expect(zonesOf(planFor([pool, pods('api', 6, spreadBy(LABEL.zone, 'api'))]))).toEqual([A, A, B, B, C, C]);
+  });
+
+  test('a node that the pod cannot tolerate still counts, unless taints are honoured', () => {
+    const node = foreignNode(
+      'old',
+      '8',
+      { [LABEL.zone]: 'us-east-1d' },
+      { taints: [{ key: 'x', effect: 'NoSchedule' }] },
+    );
+    const refused = (more: object) =>
+      planFor([pool, node, pods('api', 6, spreadBy(LABEL.zone, 'api', more))]).unschedulable;
+    expect(refused({})).toHaveLength(3);
+    expect(refused({ nodeTaintsPolicy: 'Honor' })).toHaveLength(0);
+    expect(refused({ whenUnsatisfiable: 'ScheduleAnyway' })).toHaveLength(0);
+  });
+
+  test('matchLabelKeys leaves out the pods of another revision', () => {
+    const revised = (revision: string, more: object) =>
+      pods('api', 3, spreadBy(LABEL.zone, 'api', more)).map((pod) => ({
+        ...pod,
+        metadata: { ...pod.metadata, name: pod.metadata.name + revision, labels: { app: 'api', revision } },
+      }));
+    const old = [
+      foreignNode('old', '1500m', { [LABEL.zone]: A }),
+      ...revised('1', {}).map((pod) => boundTo('old', pod)),
+    ];
+    expect(zonesOf(planFor([pool, old, revised('2', {})]))).not.toContain(A);
+    expect(zonesOf(planFor([pool, old, revised('2', { matchLabelKeys: ['revision'] })]))).toEqual([A, B, C]);
+  });
+
+  test('a limit leaves the pods that are placed evenly spread', () => {
+    const limited = { ...pool, spec: { ...pool.spec, limits: { nodes: 2 } } };
+    expect(new Set(zonesOf(planFor([limited, pods('api', 9, spreadBy(LABEL.zone, 'api'))]))).size).toBe(2);
+  });
+});
+
+describe('pod affinity', () => {
+  test('each follower gets a node with a pod that it follows', () => {
+    const affinity = {
+      ...near(LABEL.hostname, 'cache').affinity,
+      ...awayFrom(LABEL.hostname, 'web').affinity,
+    };
+    const plan = planFor([
+      pool,
+      pods('web', 3, { affinity }),
+      pods('cache', 3, awayFrom(LABEL.hostname, 'cache')),
+    ]);
+    const apps = plan.launches.map((launch) => launch.pods.map((name) => name.slice(5, -2)).sort());
+    expect(apps).toEqual(Array(3).fill(['cache', 'web']));
+  });
+
+  test('pods that want their own company share one node', () => {
+    expect(planFor([pool, pods('api', 37, near(LABEL.hostname, 'api'))]).launches).toMatchObject([
+      { pods: { length: 37 } },
+    ]);
+  });
+
+  test("a running pod's anti-affinity keeps a new pod out of its zone", () => {
+    const resident = boundTo('old', pods('db', 1, awayFrom(LABEL.zone, 'api'))[0]!);
+    expect(
+      zonesOf(planFor([pool, foreignNode('old', '8', { [LABEL.zone]: A }), resident, pods('api', 1)])),
+    ).toEqual([B]);
+  });
+});
+
+test("a DaemonSet's host port rules out only the types that it runs on", () => {
+  const agent = daemonSet(
+    'agent',
+    withHostPort(sized('0', '0', { nodeSelector: { [LABEL.category]: 'c' } })),
+  );
+  const { launches } = planFor([pool, agent, pendingPods('api', 2, withHostPort(sized('1', '1Gi')))]);
+  expect(launches.map(({ instanceType }) => instanceType[0])).toEqual(['m', 'm']);
+});
+
+describe('volumes', () => {
+  const claim = (name: string, spec: object) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name, namespace: 'shop' },
+    spec,
+  });
+  const mounting = (claimName: string) =>
+    pods(claimName, 1, { volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }] });
+  const storageClass = (more: object): KubeObject => ({
+    ...{ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name: 'gp3' } },
+    ...{ provisioner: 'ebs.csi.aws.com', volumeBindingMode: 'WaitForFirstConsumer', ...more },
+  });
+
+  test("a bound volume's zone holds, under the EBS driver's own label", () => {
+    const required = {
+      nodeSelectorTerms: [{ matchExpressions: [oneOf('topology.ebs.csi.aws.com/zone', C)] }],
+    };
+    const volume = {
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name: 'pv' },
+      spec: { nodeAffinity: { required } },
+    };
+    expect(zonesOf(planFor([pool, volume, claim('db', { volumeName: 'pv' }), mounting('db')]))).toEqual([C]);
+  });
+
+  test("a storage class's zones hold", () => {
+    const allowedTopologies = [{ matchLabelExpressions: [{ key: LABEL.zone, values: [B] }] }];
+    const objects = [
+      pool,
+      storageClass({ allowedTopologies }),
+      claim('db', { storageClassName: 'gp3' }),
+      mounting('db'),
+    ];
+    expect(zonesOf(planFor(objects))).toEqual([B]);
+  });
+
+  test('no node gets more volumes than it can attach', () => {
+    const names = Array.from({ length: 60 }, (_, index) => `db${index}`);
+    const claims = names.map((name) => claim(name, { storageClassName: 'gp3' }));
+    const plan = planFor([pool, storageClass({}), claims, names.flatMap(mounting)]);
+    expect(zonesOf(plan)).toHaveLength(60);
+    expect(Math.max(...plan.launches.map((launch) => launch.pods.length))).toBeLessThanOrEqual(25);
+  });
+
+  test('a missing claim or a device claim blocks only its own pod', () => {
+    const plan = planFor([
+      pool,
+      mounting('db'),
+      pods('gpu', 1, { resourceClaims: [{ name: 'gpu' }] }),
+      pods('api', 1),
+    ]);
+    expect(plan.unschedulable.map(({ code }) => code).sort()).toEqual(['Unsupported', 'VolumeNotReady']);
+    expect(plan.launches[0]!.pods).toEqual(['shop/api-0']);
+  });
+});

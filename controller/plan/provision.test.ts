@@ -1,0 +1,239 @@
+import { describe, expect, test } from '@jest/globals';
+import { type Guardrails, NO_GUARDRAILS } from '../../policies/engine/guardrails.js';
+import { catalogFor, offeringKey, withTypes } from '../../policies/model/catalog/catalog.js';
+import { embeddedMarket } from '../../policies/model/catalog/embedded.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { Requirements } from '../../policies/model/requirements.js';
+import { readCluster } from './cluster/read.js';
+import { provision, provisionWork } from './provision.js';
+import type { Launch } from './provision-plan.js';
+import { snapshotOf } from './snapshot-of.js';
+import { staticLaunches } from './static-pools.js';
+import {
+  boundTo,
+  created,
+  daemonSet,
+  foreignNode,
+  GENERAL,
+  nodePool,
+  oneOf,
+  pendingPods,
+  planFor,
+  priceOf,
+  running,
+  sized,
+} from './testing/builders.js';
+import { awayFrom, packingWorkload } from './testing/workloads.js';
+import { finish } from './work.js';
+
+const catalog = catalogFor(embeddedMarket());
+const ANY_CAPACITY = GENERAL.slice(1);
+const small = (replicas = 1, spec = {}) => pendingPods('api', replicas, sized('1', '1Gi', spec));
+const listed = ({ claim }: Launch, key: string = LABEL.instanceType) =>
+  claim.spec.requirements.find((each) => each.key === key)!.values!;
+const typesOf = (launch: Launch) => listed(launch).map((name) => catalog.byName.get(name)!);
+const dearest = (launch: Launch) =>
+  Math.max(
+    ...typesOf(launch).flatMap(({ offerings }) =>
+      offerings
+        .filter(({ capacityType }) => listed(launch, LABEL.capacityType).includes(capacityType))
+        .map(({ price }) => price),
+    ),
+  );
+const under = (rules: Partial<Guardrails>) => ({ guardrails: { ...NO_GUARDRAILS, ...rules } });
+
+describe('price', () => {
+  test('five pods of 1.5 CPU and 3Gi cost at most $0.344 an hour', () => {
+    const plan = planFor([nodePool(), pendingPods('api', 5, sized('1500m', '3Gi'))]);
+    expect(plan.launches.flatMap(({ pods }) => pods)).toHaveLength(5);
+    expect(priceOf(plan)).toBeLessThanOrEqual(0.344);
+  });
+
+  test('spot comes first, with on-demand and other types to fall back on', () => {
+    const [launch] = planFor([nodePool('default', { requirements: ANY_CAPACITY }), small()]).launches;
+    expect(launch!.capacityType).toBe('spot');
+    expect(listed(launch!, LABEL.capacityType)).toEqual(['on-demand', 'spot']);
+    expect(listed(launch!)).toHaveLength(60);
+  });
+
+  test('an offering with no capacity is avoided', () => {
+    const objects = [nodePool('default', { requirements: [oneOf(LABEL.instanceType, 'm5.large')] }), small()];
+    const { offerings } = catalog.byName.get('m5.large')!;
+    const soldOut = (some: typeof offerings) => ({
+      unavailable: new Set(some.map((each) => offeringKey('m5.large', each))),
+    });
+    const spot = offerings.filter(({ capacityType }) => capacityType === 'spot');
+    expect(planFor(objects, soldOut(spot)).launches[0]!.capacityType).toBe('on-demand');
+    expect(planFor(objects, soldOut(offerings)).unschedulable[0]!.code).toBe('NoCapacity');
+  });
+
+  test('a reservation is used first, and only as far as it goes', () => {
+    const type = catalog.byName.get('m5.large')!;
+    const reservation = { id: 'cr-1', type: 'default', available: 2 };
+    const offerings = [
+      ...type.offerings,
+      { zone: 'us-east-1b', capacityType: 'reserved' as const, price: 0.096, reservation },
+    ];
+    const catalogs = new Map([['default', withTypes(catalog, [{ ...type, offerings }])]]);
+    const { launches } = planFor([nodePool('default', { requirements: [] }), small(3)], { catalogs });
+    expect(launches.map(({ capacityType }) => capacityType).sort()).toEqual(['reserved', 'reserved', 'spot']);
+  });
+
+  test('accelerators are launched only for pods that need them', () => {
+    const gpu = pendingPods('train', 1, sized('1', '1Gi', {}, { 'nvidia.com/gpu': 1 }));
+    const pool = nodePool('default', { requirements: [] });
+    expect(typesOf(planFor([pool, gpu]).launches[0]!).every(({ spec }) => spec.gpus)).toBe(true);
+    expect(
+      typesOf(planFor([pool, small()]).launches[0]!).some(({ spec }) => spec.gpus ?? spec.bareMetal),
+    ).toBe(false);
+  });
+});
+
+describe('pools', () => {
+  test('the heavier pool fills to its limit before a cheaper one is used', () => {
+    const heavy = nodePool('heavy', {
+      weight: 10,
+      limits: { cpu: 8 },
+      requirements: [oneOf(LABEL.instanceType, 'r5.xlarge')],
+    });
+    const { launches } = planFor([heavy, nodePool('light'), small(10)]);
+    expect(launches.filter((launch) => launch.nodePool === 'heavy').flatMap(({ pods }) => pods)).toHaveLength(
+      6,
+    );
+    expect(launches.flatMap(({ pods }) => pods)).toHaveLength(10);
+  });
+
+  test.each([{ nodes: 1 }, { cpu: 32 }])('a pool near its limit of %j still places what fits', (limits) => {
+    expect(planFor([nodePool('default', { limits }), small(31)]).unschedulable).toEqual([]);
+  });
+
+  test('a limit that is reached says by how much to raise it', () => {
+    const [report] = planFor([nodePool('default', { limits: { cpu: 0 } }), small()]).unschedulable;
+    expect(report).toMatchObject({ code: 'LimitReached', pools: [{ remedy: 'Raise it by at least 2.' }] });
+  });
+
+  test('a static pool gets its replicas, and nothing for pods', () => {
+    const snapshot = snapshotOf([nodePool('fixed', { replicas: 3, limits: { nodes: 2 } }), ...small()]);
+    expect(staticLaunches(finish(readCluster(snapshot)))).toHaveLength(2);
+    expect(provision(snapshot).launches).toEqual([]);
+  });
+});
+
+describe('capacity that there is', () => {
+  const [launch] = planFor([nodePool(), small(3)]).launches;
+
+  test("another provisioner's node has its room counted, unless it is cordoned", () => {
+    expect(planFor([nodePool(), foreignNode('old', '4'), small(4)]).launches).toEqual([]);
+    expect(
+      planFor([nodePool(), foreignNode('old', '4', {}, { unschedulable: true }), small()]).placements,
+    ).toEqual([]);
+  });
+
+  test('a claim that is not launched takes other pods too', () => {
+    const plan = planFor([nodePool(), created(launch!, 'new'), pendingPods('web', 3, sized('1', '1Gi'))]);
+    expect(plan.launches).toEqual([]);
+  });
+
+  test('startup taints are ignored only until the node is initialized', () => {
+    const startupTaints = [{ key: 'cni', effect: 'NoSchedule' as const }];
+    const [claim, node] = running(launch!, 'new');
+    const tainted = { ...node, spec: { ...node.spec, taints: startupTaints } };
+    const starting = { ...tainted, metadata: { name: 'new' } };
+    const objects = [nodePool(), { ...claim, spec: { ...claim.spec, startupTaints } }, small()];
+    expect(planFor([...objects, starting]).launches).toHaveLength(0);
+    expect(planFor([...objects, tainted]).launches).toHaveLength(1);
+  });
+
+  test('a node that is being deleted is replaced only for pods that can move', () => {
+    const [claim, node] = running(launch!, 'old');
+    const [free, other] = small(2).map((pod) => boundTo('old', pod));
+    const pinned = {
+      ...other!,
+      metadata: { ...other!.metadata, annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
+    };
+    const movedWith = (annotations: Record<string, string>) => {
+      const deleting = {
+        ...claim,
+        metadata: { ...claim.metadata, annotations, deletionTimestamp: '1970-01-01T00:00:00Z' },
+      };
+      return planFor([nodePool(), deleting, node, free!, pinned]).launches.flatMap(({ pods }) => pods);
+    };
+    expect(movedWith({})).toEqual(['shop/api-0']);
+    expect(
+      movedWith({ 'karpenter.sh/nodeclaim-termination-timestamp': '1970-01-01T00:02:00Z' }),
+    ).toHaveLength(2);
+  });
+
+  test('a pod that is preempting others gets no node', () => {
+    const pods = small().map((pod) => ({ ...pod, status: { ...pod.status, nominatedNodeName: 'old' } }));
+    expect(planFor([nodePool(), foreignNode('old', '100m'), pods]).launches).toEqual([]);
+  });
+});
+
+describe('under policy', () => {
+  const pool = nodePool('default', { requirements: ANY_CAPACITY });
+
+  test('DaemonSets are counted at their size after mutation', () => {
+    const admitted: Guardrails['admitted'] = (pod) => ({ ...pod, spec: sized('3', '1Gi') });
+    const [launch] = planFor(
+      [pool, daemonSet('agent', sized('0', '0')), small()],
+      under({ admitted }),
+    ).launches;
+    expect(launch!.requested.cpu).toBe(4000);
+  });
+
+  test('gated capacity is a last resort, and is reported', () => {
+    const allowed = Requirements.of([{ key: LABEL.capacityType, operator: 'NotIn', values: ['spot'] }]);
+    const rules = under({ gates: () => [{ rule: 'base/no-spot', allowed }] });
+    expect(listed(planFor([pool, small()], rules).launches[0]!, LABEL.capacityType)).toEqual(['on-demand']);
+    const forced = planFor([pool, small(1, { nodeSelector: { [LABEL.capacityType]: 'spot' } })], rules);
+    expect(forced.launches[0]!.capacityType).toBe('spot');
+    expect(forced.notes).toMatchObject([
+      { code: 'GatedCapacity', reason: expect.stringContaining('base/no-spot') },
+    ]);
+  });
+
+  test('no option of a claim passes a price cap', () => {
+    const { launches, unschedulable } = planFor(
+      [pool, small(40)],
+      under({ poolBounds: () => [{ rule: 'r', maxNodePrice: 0.2 }] }),
+    );
+    expect(unschedulable).toEqual([]);
+    expect(Math.max(...launches.map(dearest))).toBeLessThanOrEqual(0.2);
+  });
+
+  test('a dollar limit holds across pools, whichever options are launched', () => {
+    const rules = under({ poolBounds: () => [{ rule: 'r', maxTotalCost: 0.2 }] });
+    const { launches, unschedulable } = planFor(
+      [pool, nodePool('other'), small(20, awayFrom(LABEL.hostname, 'api'))],
+      rules,
+    );
+    expect(launches.length).toBeGreaterThan(2);
+    expect(launches.map(dearest).reduce((total, price) => total + price)).toBeLessThanOrEqual(0.2);
+    expect(unschedulable[0]!.code).toBe('LimitReached');
+  });
+
+  test('a spot claim stays diverse, unless its pods allow one type', () => {
+    const diversity = { capacityTypes: ['spot' as const], minInstanceTypes: 40, minFamilies: 3, minZones: 2 };
+    const rules = under({ poolBounds: () => [{ rule: 'r', diversity }] });
+    for (const launch of planFor([pool, small(400)], rules).launches)
+      expect(listed(launch).length).toBeGreaterThanOrEqual(40);
+    expect(
+      planFor([pool, small(1, { nodeSelector: { [LABEL.instanceType]: 'm5.large' } })], rules).launches,
+    ).toHaveLength(1);
+  });
+});
+
+describe('steps', () => {
+  const snapshot = snapshotOf(packingWorkload(1, 5000));
+
+  test('a long plan pauses often', () => {
+    expect([...provisionWork(snapshot)].length).toBeGreaterThan(20);
+  });
+
+  test('a plan that runs out of steps says which pods it did not come to', () => {
+    const { launches, unschedulable } = provision(snapshot, 1000);
+    expect(launches.flatMap(({ pods }) => pods).length + unschedulable.length).toBe(5000);
+    expect(unschedulable[0]!.code).toBe('Deferred');
+  });
+});

@@ -1,0 +1,39 @@
+import { expect, test } from '@jest/globals';
+import { LABEL } from '../../policies/model/labels.js';
+import { readCluster } from './cluster/read.js';
+import { snapshotOf } from './snapshot-of.js';
+import { boundTo, foreignNode, GENERAL, nodePool, pendingPods, sized } from './testing/builders.js';
+import { type WhatIf, whatIf } from './what-if.js';
+import { finish } from './work.js';
+
+/** Three nodes of 2 CPU, with a pod of 1 CPU on each. */
+function threeNodes() {
+  const names = ['a', 'b', 'c'];
+  const pods = pendingPods('api', 3, sized('1', '1Gi')).map((pod, index) => boundTo(names[index]!, pod));
+  const pool = nodePool('default', { requirements: GENERAL.slice(1) });
+  const cluster = finish(
+    readCluster(snapshotOf([pool, ...names.map((name) => foreignNode(name, '2')), ...pods])),
+  );
+  return (name: string, more: Partial<WhatIf> = {}) => {
+    const host = cluster.hostNamed(name)!;
+    return finish(whatIf(cluster, { pods: host.pods, without: [host], ...more }));
+  };
+}
+
+test('a what-if leaves no trace', () => {
+  const remove = threeNodes();
+  expect(remove('a').placements).toEqual([{ pod: 'shop/api-0', target: 'b' }]);
+  expect(remove('c').placements).toEqual([{ pod: 'shop/api-2', target: 'a' }]);
+  expect(remove('a').placements).toEqual([{ pod: 'shop/api-0', target: 'b' }]);
+});
+
+test('one that is kept takes its room from the next', () => {
+  const remove = threeNodes();
+  remove('a', { keep: () => true });
+  expect(remove('c', { maxLaunches: 0 }).unschedulable).toHaveLength(1);
+  expect(remove('c', { maxPrice: 0.001 }).unschedulable).toHaveLength(1);
+  const [launch] = remove('c', { spotTypes: 15 }).launches;
+  expect(launch!.claim.spec.requirements.find(({ key }) => key === LABEL.instanceType)!.values).toHaveLength(
+    15,
+  );
+});

@@ -1,0 +1,86 @@
+// The planner's speed: beside a straightforward first-fit, and as the cluster grows.
+import { provision, provisionWork } from '../../controller/plan/provision.js';
+import type { Snapshot } from '../../controller/plan/snapshot.js';
+import { snapshotOf } from '../../controller/plan/snapshot-of.js';
+import { nodePool, oneOf, priceOf } from '../../controller/plan/testing/builders.js';
+import { constrainedWorkload, packingWorkload } from '../../controller/plan/testing/workloads.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { firstFit } from './first-fit.js';
+import { figure, ratio } from './report.js';
+
+const ROUNDS = 5;
+const WARM_UP_ROUNDS = 3;
+
+/** Milliseconds of processor time, with the collector's and the compiler's threads. */
+function timed<Result>(task: () => Result): { result: Result; ms: number } {
+  globalThis.gc?.();
+  const before = process.cpuUsage();
+  const result = task();
+  const { user, system } = process.cpuUsage(before);
+  return { result, ms: (user + system) / 1000 };
+}
+
+/** New objects for every run, so that nothing is remembered of the last. */
+function wholeCatalog(seed: number): Snapshot {
+  const nodePools = [nodePool('default', { requirements: [oneOf(LABEL.capacityType, 'on-demand')] })];
+  return snapshotOf(packingWorkload(seed, 5000), { nodePools });
+}
+
+function planAll(snapshot: Snapshot): number {
+  const plan = provision(snapshot);
+  if (plan.unschedulable.length > 0) throw new Error(`No node for ${plan.unschedulable[0]?.pod}.`);
+  return priceOf(plan);
+}
+
+function measure(snapshot: Snapshot, planner: (snapshot: Snapshot) => number) {
+  return timed(() => planner(snapshot));
+}
+
+const rounds = <Result>(round: (seed: number) => Result): Result[] =>
+  Array.from({ length: WARM_UP_ROUNDS + ROUNDS }, (_, index) => round(index + 1)).slice(WARM_UP_ROUNDS);
+
+const duels = rounds((seed) => ({
+  ours: measure(wholeCatalog(seed), planAll),
+  theirs: measure(wholeCatalog(seed), firstFit),
+}));
+const [ours, theirs] = [duels.map((duel) => duel.ours), duels.map((duel) => duel.theirs)];
+figure(
+  '5,000 pods, whole catalog: planner',
+  ours.map(({ ms }) => ms),
+  { unit: 'ms' },
+);
+figure(
+  '5,000 pods, whole catalog: first-fit',
+  theirs.map(({ ms }) => ms),
+  { unit: 'ms' },
+);
+ratio(
+  'first-fit time over planner time',
+  theirs.map(({ ms }) => ms),
+  ours.map(({ ms }) => ms),
+  { atLeast: 10 },
+);
+ratio(
+  'planner price over first-fit price',
+  ours.map(({ result }) => result),
+  theirs.map(({ result }) => result),
+  { atMost: 1 },
+);
+
+const sizes = rounds((seed) =>
+  [100, 1000].map((deployments) => measure(snapshotOf(constrainedWorkload(seed, deployments)), planAll).ms),
+);
+const [small, large] = [sizes.map(([ms]) => ms!), sizes.map(([, ms]) => ms!)];
+figure('5,000 pods with spread and anti-affinity', small, { unit: 'ms' });
+figure('50,000 pods with spread and anti-affinity', large, { unit: 'ms' });
+ratio('50,000 pods over 5,000', large, small, { atMost: 10 });
+figure('peak memory of the process', process.resourceUsage().maxRSS / 1024, { unit: 'MiB', atMost: 1024 });
+
+const work = provisionWork(snapshotOf(constrainedWorkload(1, 1000)));
+let longest = 0;
+for (let isDone = false; !isDone;) {
+  const started = performance.now();
+  isDone = work.next().done ?? false;
+  longest = Math.max(longest, performance.now() - started);
+}
+figure('50,000 pods: longest run between two pauses', longest, { unit: 'ms', atMost: 250 });
