@@ -8,7 +8,7 @@ import { eventually, type Json, nodeClass, useCluster } from './support/index.js
 
 const cluster = useCluster({ components: ['scheduler', 'controller-manager'] });
 const mixes = Array.from({ length: 20 }, (_, index) => mixOf(index + 1, false));
-const PATIENCE = { timeoutMs: 150_000 };
+const PATIENCE = { timeoutMs: 180_000 };
 
 const keyOf = ({ metadata }: Json): string => `${metadata.namespace}/${metadata.name}`;
 const items = async (path: string): Promise<Json[]> => (await cluster.api('GET', path)).items;

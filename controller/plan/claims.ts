@@ -1,6 +1,7 @@
 import type { NodeClaim, NodeClass, NodePool } from '../../policies/model/karpenter.js';
 import type { Labels, NodeSelectorRequirement } from '../../policies/model/kubernetes.js';
 import { isCloudLabel } from '../../policies/model/labels.js';
+import { memoize } from '../../policies/model/memo.js';
 import { nameOf } from '../../policies/model/objects.js';
 import { poolRequirements } from '../../policies/model/pools.js';
 import { someValue } from '../../policies/model/requirement.js';
@@ -77,4 +78,10 @@ export function planAnnotations(reason: string, pods: readonly string[]): Record
 
 export function plannedPods(claim: NodeClaim): string[] {
   return claim.metadata.annotations?.[PLAN_ANNOTATION.pods]?.split(',') ?? [];
+}
+
+const plannedSet = memoize((claim: NodeClaim) => new Set(plannedPods(claim)));
+
+export function isMadeFor(claim: NodeClaim, pod: string): boolean {
+  return plannedSet(claim).has(pod);
 }

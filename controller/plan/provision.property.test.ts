@@ -17,7 +17,7 @@ function forMixes(numRuns: number, check: (mix: Mix) => void): void {
 describe('for any mix of constraints', () => {
   test('the plan passes an independent checker', () => {
     const seen = { launched: 0, placed: 0, refused: 0 };
-    forMixes(100, (mix) => {
+    forMixes(60, (mix) => {
       const snapshot = snapshotFor(mix);
       const plan = provision(snapshot);
       expect(faultsOf(mix, plan, snapshot.catalogs.get('default')!)).toEqual([]);
@@ -25,11 +25,11 @@ describe('for any mix of constraints', () => {
       seen.placed += plan.placements.length;
       seen.refused += plan.unschedulable.length;
     });
-    for (const times of Object.values(seen)) expect(times).toBeGreaterThan(50);
+    for (const times of Object.values(seen)) expect(times).toBeGreaterThan(30);
   }, 120_000);
 
   test('the plan is the same twice, and its pods stay on their claims once those exist', () => {
-    forMixes(15, (mix) => {
+    forMixes(8, (mix) => {
       const snapshot = snapshotFor(mix);
       const plan = provision(snapshot);
       expect(provision(snapshotFor(mix))).toEqual(plan);

@@ -23,7 +23,7 @@ import {
   running,
   sized,
 } from './testing/builders.js';
-import { awayFrom, packingWorkload } from './testing/workloads.js';
+import { awayFrom, packingWorkload, spreadBy } from './testing/workloads.js';
 import { finish } from './work.js';
 
 const catalog = catalogFor(embeddedMarket());
@@ -162,6 +162,15 @@ describe('capacity that there is', () => {
     expect(
       movedWith({ 'karpenter.sh/nodeclaim-termination-timestamp': '1970-01-01T00:02:00Z' }),
     ).toHaveLength(2);
+  });
+
+  test('a nomination lapses where a spread now keeps the pod out', () => {
+    const [first, second] = small(2, spreadBy(LABEL.zone, 'api'));
+    const node = foreignNode('old', '8', { [LABEL.zone]: 'us-east-1a' });
+    const nominations = new Map([['shop/api-1', 'old']]);
+    expect(
+      planFor([nodePool(), node, boundTo('old', first!), second!], { nominations }).launches,
+    ).toHaveLength(1);
   });
 
   test('a pod that is preempting others gets no node', () => {

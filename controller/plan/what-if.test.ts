@@ -2,7 +2,8 @@ import { expect, test } from '@jest/globals';
 import { LABEL } from '../../policies/model/labels.js';
 import { readCluster } from './cluster/read.js';
 import { snapshotOf } from './snapshot-of.js';
-import { boundTo, foreignNode, GENERAL, nodePool, pendingPods, sized } from './testing/builders.js';
+import { boundTo, foreignNode, GENERAL, nodePool, oneOf, pendingPods, sized } from './testing/builders.js';
+import { spreadBy } from './testing/workloads.js';
 import { type WhatIf, whatIf } from './what-if.js';
 import { finish } from './work.js';
 
@@ -36,4 +37,16 @@ test('one that is kept takes its room from the next', () => {
   expect(launch!.claim.spec.requirements.find(({ key }) => key === LABEL.instanceType)!.values).toHaveLength(
     15,
   );
+});
+
+test("a spread keeps a zone's last node, even where nothing may be launched", () => {
+  const zones = ['us-east-1a', 'us-east-1b'];
+  const pool = nodePool('default', { requirements: [oneOf(LABEL.zone, ...zones)] });
+  const nodes = zones.map((zone) => foreignNode(zone, '8', { [LABEL.zone]: zone }));
+  const pods = pendingPods('api', 2, sized('1', '1Gi', spreadBy(LABEL.zone, 'api'))).map((pod, index) =>
+    boundTo(zones[index]!, pod),
+  );
+  const cluster = finish(readCluster(snapshotOf([pool, ...nodes, ...pods])));
+  const plan = finish(whatIf(cluster, { pods: [pods[1]!], without: [cluster.hosts[1]!], maxLaunches: 0 }));
+  expect(plan.unschedulable).toHaveLength(1);
 });

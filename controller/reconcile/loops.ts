@@ -10,6 +10,7 @@ import { poolFindings } from './pools/pool-findings.js';
 import { poolStatus } from './pools/pool-status.js';
 import { provisioner } from './provisioning/provisioner.js';
 import { staticPools } from './provisioning/static-pools.js';
+import { steering } from './provisioning/steering.js';
 
 const cloudUpkeep: Loop = ({ cloud, signal }) => cloud.run(signal);
 
@@ -18,7 +19,7 @@ const REPORTING = [market, nodeClasses, poolFindings, podStartup, provisioner];
 
 /** What a leader runs, side by side. One line for each loop. */
 const LOOPS: Record<Mode, Loop[]> = {
-  active: [...REPORTING, cloudUpkeep, lifecycle, orphans, poolStatus, staticPools, disruption],
+  active: [...REPORTING, cloudUpkeep, lifecycle, orphans, poolStatus, staticPools, steering, disruption],
   observe: [...REPORTING, observeDisruption],
 };
 

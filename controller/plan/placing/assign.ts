@@ -4,7 +4,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { Host } from '../cluster/host.js';
 import { bump, getOrAdd, lowest, sum } from '../collections.js';
 import type { Lot } from '../packing/item.js';
-import type { Ledger } from '../supply/allowance.js';
+import { Ledger } from '../supply/allowance.js';
 import type { Meter, Work } from '../work.js';
 import type { Demand, Stage } from './demand.js';
 import { HostFinder } from './host-finder.js';
@@ -89,8 +89,8 @@ class Assigner implements Assignment {
     const firm = stages.find(({ needs }) =>
       needs.every(({ kind, soft }) => kind === 'count' || !soft || soft.kind === 'gate'),
     );
-    if (spreads.length > 0 && firm)
-      expectDomains(spreads, openingsOf(this.cluster, firm, this.options.ledger));
+    // A what-if's own bounds hide no domain, or the next plan would launch there again.
+    if (spreads.length > 0 && firm) expectDomains(spreads, openingsOf(this.cluster, firm, new Ledger()));
   }
 
   private *assignAt(demand: Demand, stage: Stage, pods: Pod[]): Work<void> {

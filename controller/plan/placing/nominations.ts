@@ -1,10 +1,9 @@
 // A pod that was given a place keeps it. Packed again from scratch, a tight plan might no longer fit the
 // nodes that were launched for it, and would be launched a second time.
-import type { NodeClaim } from '../../../policies/model/karpenter.js';
+import { SECOND } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
-import { memoize } from '../../../policies/model/memo.js';
-import { keyOf } from '../../../policies/model/objects.js';
-import { plannedPods } from '../claims.js';
+import { conditionOf, keyOf } from '../../../policies/model/objects.js';
+import { isMadeFor, plannedPods } from '../claims.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Host } from '../cluster/host.js';
 import type { PodClass } from '../cluster/pod-class.js';
@@ -34,7 +33,7 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[], meter: 
     }
     const podClass = cluster.classOf(pod);
     const stage = getOrAdd(stages, podClass, () => demandOf(cluster, podClass, []).hard);
-    if (preempted || stillSuits(host, stage)) {
+    if (preempted || stillSuits(host, stage, cluster.snapshot.now)) {
       cluster.occupy(host, podClass, 1);
       kept.placements.push({ pod: keyOf(pod), target: host.name });
     } else {
@@ -49,7 +48,7 @@ function nominationsIn(cluster: Cluster): (pod: Pod) => Host | undefined {
   // A claim remembers its pods, for a controller that has just started and remembers nothing.
   const starting = cluster.hosts.filter(({ isInitialized, isGone }) => !isInitialized && !isGone);
   const recorded = new Map(
-    starting.flatMap(({ claim, name }) => (claim ? [...madeFor(claim)] : []).map((pod) => [pod, name])),
+    starting.flatMap(({ claim, name }) => (claim ? plannedPods(claim) : []).map((pod) => [pod, name])),
   );
   return (pod) => {
     if (nominations.size === 0 && recorded.size === 0) return undefined;
@@ -58,17 +57,28 @@ function nominationsIn(cluster: Cluster): (pod: Pod) => Host | undefined {
   };
 }
 
-const madeFor = memoize((claim: NodeClaim) => new Set(plannedPods(claim)));
-
 /** Where kube-scheduler is making room for the pod by evicting others. Banister nominates only a pod's own node. */
 function preemptedFor(pod: Pod, cluster: Cluster): Host | undefined {
   const name = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
   const host = name ? cluster.hostNamed(name) : undefined;
-  return host?.claim && madeFor(host.claim).has(keyOf(pod)) ? undefined : host;
+  return host?.claim && isMadeFor(host.claim, keyOf(pod)) ? undefined : host;
 }
 
-/** Spreads and affinities depend on the order of binding, so they are left as the earlier plan had them. */
-function stillSuits(host: Host, stage: Stage): boolean {
+const TIME_TO_BIND = 30 * SECOND;
+
+function hadTimeToBind({ isInitialized, claim }: Host, now: number): boolean {
+  const since = claim && conditionOf(claim, 'Initialized')?.lastTransitionTime;
+  return isInitialized && (!since || now - Date.parse(since) > TIME_TO_BIND);
+}
+
+/**
+ * Spreads and affinities depend on the order of binding, so they are left as the earlier plan had them.
+ * Once kube-scheduler has had its time, they may be why it refuses, and the pod is planned again.
+ */
+function stillSuits(host: Host, stage: Stage, now: number): boolean {
+  const dependsOnOthers =
+    stage.domainRules.length > 0 || stage.nodeRules.some(({ wantsCompany }) => wantsCompany);
+  if (dependsOnOthers && hadTimeToBind(host, now)) return false;
   // Each option of a claim holds the pods that it was made for, though the least of all options may not.
   if (host.options) return host.options.length > 0 && stage.tolerates(host.taints);
   const limits = stage.nodeRules.filter(({ wantsCompany }) => !wantsCompany);

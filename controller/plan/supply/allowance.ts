@@ -50,11 +50,10 @@ export class Ledger {
     return allowance.left - (this.spent.get(allowance) ?? 0);
   }
 
-  /** The first allowance that the purchase would pass, in a claim that already holds `held`. */
-  exceededBy(purchase: Limited, held?: Charge): Allowance | undefined {
+  /** The first allowance that the purchase would pass. */
+  exceededBy(purchase: Limited): Allowance | undefined {
     return this.allowancesOf(purchase).find(
-      (allowance) =>
-        allowance.costOf(purchase) > this.leftOf(allowance) + (held?.get(allowance) ?? 0) + ROUNDING,
+      (allowance) => allowance.costOf(purchase) > this.leftOf(allowance) + ROUNDING,
     );
   }
 

@@ -8,6 +8,7 @@ import { isSameTaint, UNREGISTERED_TAINT } from '../../../policies/model/taints.
 import { deleteClaim, poolNameOf, TERMINATION_FINALIZER } from '../claims.js';
 import type { Context } from '../context.js';
 import { recordJoin, recordJoinFailure } from '../pools/join-record.js';
+import { steerPodsOf } from '../provisioning/steering.js';
 import { patch, patchStatus } from '../writes.js';
 import type { Step } from './loop.js';
 
@@ -17,7 +18,10 @@ export const register: Step = async (context, claim) => {
   const node = state.nodeOf(claim);
   if (!node) return waitForNode(context, claim);
   // Only once: a startup taint put back after it was cleared would block the node for good.
-  if (!isRegistered(node)) await takeOver(context, claim, node);
+  if (!isRegistered(node)) {
+    await steerPodsOf(context, claim);
+    await takeOver(context, claim, state.nodeOf(claim) ?? node);
+  }
   await recordJoin(context, claim);
   const registered = await patchStatus(context, state.nodeClaims, claim, { nodeName: nameOf(node) }, [
     { type: 'Registered', status: 'True' },

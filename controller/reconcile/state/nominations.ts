@@ -21,6 +21,10 @@ export class Nominations {
     this.recent.add(target);
   }
 
+  targetOf(pod: string): string | undefined {
+    return this.targets.get(pod);
+  }
+
   forget(pod: string): void {
     this.targets.delete(pod);
   }

@@ -68,6 +68,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete, patch]
+  # To tell kube-scheduler which new node a pod was planned for.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   {{- end }}
   {{- if and $isActive (eq .Values.controller.cloud "simulated") }}
   # What a kubelet would do.
@@ -75,7 +79,7 @@ rules:
     resources: [nodes]
     verbs: [create]
   - apiGroups: [""]
-    resources: [nodes/status, pods/status]
+    resources: [nodes/status]
     verbs: [patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

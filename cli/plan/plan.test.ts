@@ -1,0 +1,144 @@
+import { describe, expect, test } from '@jest/globals';
+import {
+  boundTo,
+  foreignNode,
+  nodePool,
+  oneOf,
+  pendingPods,
+  sized,
+} from '../../controller/plan/testing/builders.js';
+import { banister, yamlOf } from '../testing/banister.js';
+
+function workload(kind: string, name: string, spec: object, podSpec: object = sized('1', '1Gi')) {
+  const template = { metadata: { labels: { app: name } }, spec: podSpec };
+  const apiVersion = kind.endsWith('Job') ? 'batch/v1' : 'apps/v1';
+  const full = kind === 'CronJob' ? { jobTemplate: { spec: { template, ...spec } } } : { template, ...spec };
+  return { apiVersion, kind, metadata: { name, namespace: 'shop' }, spec: full };
+}
+
+const run = (args: string[], ...objects: object[]) => banister([...args, '-'], { stdin: yamlOf(...objects) });
+
+async function planOf(...objects: object[]) {
+  const { stdout, code } = await run(['plan', '-o', 'json'], ...objects);
+  const plan = JSON.parse(stdout);
+  return { ...plan, code, pods: plan.nodeClaims.flatMap(({ pods }: { pods: string[] }) => pods).sort() };
+}
+
+describe('plan', () => {
+  test('workloads of every kind become their pods', async () => {
+    const autoscaler = {
+      apiVersion: 'autoscaling/v2',
+      kind: 'HorizontalPodAutoscaler',
+      metadata: { name: 'api', namespace: 'shop' },
+      spec: { scaleTargetRef: { kind: 'Deployment', name: 'api' }, minReplicas: 2, maxReplicas: 9 },
+    };
+    const { pods, code } = await planOf(
+      nodePool(),
+      autoscaler,
+      workload('Deployment', 'api', {}),
+      workload('StatefulSet', 'db', { volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: {} }] }),
+      workload('Job', 'job', { parallelism: 5, completions: 1 }),
+      workload('CronJob', 'cron', {}),
+      workload('DaemonSet', 'agent', {}),
+    );
+    expect(pods).toEqual(['shop/api-0', 'shop/api-1', 'shop/cron-0', 'shop/db-0', 'shop/job-0']);
+    expect(code).toBe(0);
+  });
+
+  test("pods have the API server's defaults and the policy's mutations", async () => {
+    const rules = [{ name: 'sized', podRequests: { requests: ['cpu'], defaults: { cpu: '3' } } }];
+    const policy = {
+      apiVersion: 'banister.dev/v1',
+      kind: 'GuardrailPolicy',
+      metadata: { name: 'p' },
+      spec: { mode: 'Enforce', rules },
+    };
+    const limited = { containers: [{ name: 'app', resources: { limits: { cpu: 4 } } }] };
+    const { nodeClaims } = await planOf(
+      nodePool(),
+      policy,
+      workload('Deployment', 'bare', {}, { containers: [{ name: 'app' }] }),
+      workload('Deployment', 'limited', {}, limited),
+    );
+    expect(nodeClaims).toMatchObject([{ instanceType: 'c6a.2xlarge', pricePerHour: 0.306 }]);
+  });
+
+  test('a changed workload replaces its pods in a dump, and uses the room that there is', async () => {
+    const [stored] = pendingPods('api', 1, sized('1', '1Gi'));
+    const dump = [
+      foreignNode('old', '2'),
+      boundTo('old', { ...stored!, metadata: { ...stored!.metadata, uid: '1' } }),
+    ];
+    const { pods, placements } = await planOf(
+      nodePool(),
+      ...dump,
+      workload('ReplicaSet', 'api', { replicas: 3 }),
+    );
+    expect(placements).toHaveLength(2);
+    expect(pods).toEqual(['shop/api-2']);
+  });
+
+  test("a static pool's nodes are priced, and take pods", async () => {
+    const pool = nodePool('fixed', {
+      replicas: 2,
+      requirements: [
+        oneOf('node.kubernetes.io/instance-type', 'm5.large'),
+        oneOf('karpenter.sh/capacity-type', 'on-demand'),
+      ],
+    });
+    expect(await planOf(pool, workload('Deployment', 'api', {}))).toMatchObject({
+      pricePerHour: 0.192,
+      pods: ['shop/api-0'],
+    });
+  });
+
+  test('text gives the price, the bound, another region and what cannot be placed', async () => {
+    const pool = nodePool('default', { requirements: [oneOf('topology.kubernetes.io/zone', 'eu-west-1b')] });
+    const huge = workload('Deployment', 'huge', {}, sized('5000', '1Gi'));
+    const { stdout, code } = await run(['plan'], pool, workload('Deployment', 'api', {}), huge);
+    expect(stdout).toMatch(/default +\S+ +eu-west-1b +spot +1 +\d+% +\d+%/);
+    expect(stdout).toMatch(/an hour, \$[\d.]+ a month\.\nThat is [\d.]+% above the lower bound/);
+    expect(stdout).toContain('Prices are those of us-east-1, used for eu-west-1b.');
+    expect(stdout).toContain('shop/huge-0\n    Pool default: the pod needs cpu 5000');
+    expect(code).toBe(1);
+  });
+
+  test.each([
+    [workload('Deployment', 'api', { replicas: 1e9 }), 'a plan takes at most'],
+    [workload('Deployment', 'api', {}, sized('lots', '1Gi')), 'resources.requests.cpu'],
+  ])('bad input gets an error and no price', async (object, message) => {
+    expect(await run(['plan'], nodePool(), object)).toMatchObject({
+      code: 2,
+      stdout: '',
+      stderr: expect.stringContaining(message),
+    });
+  });
+});
+
+describe('explain', () => {
+  const arm = workload(
+    'Deployment',
+    'api',
+    {},
+    sized('1', '1Gi', { nodeSelector: { 'kubernetes.io/arch': 'arm64' } }),
+  );
+
+  test('a pending pod gets the failed constraint and a remedy for each pool', async () => {
+    const tainted = nodePool('batch', { taints: [{ key: 'batch', effect: 'NoSchedule' }] });
+    const { stdout, code } = await run(['explain', 'pod/api-0', '-n', 'shop'], nodePool(), tainted, arm);
+    expect(stdout).toContain(
+      'Pool batch: the pod does not tolerate its taint batch:NoSchedule.\n    Add a toleration',
+    );
+    expect(stdout).toContain(
+      'needs kubernetes.io/arch In [arm64], but the pool requires kubernetes.io/arch In [amd64]',
+    );
+    expect(code).toBe(1);
+  });
+
+  test('a pod in another namespace is suggested', async () => {
+    expect(await run(['explain', 'pod/api-0'], arm)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('"shop/api-0"'),
+    });
+  });
+});
