@@ -509,7 +509,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       drainablePDB:
                         type: object
-                        description: No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining.
+                        description: No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining. Pods are counted from Deployments, StatefulSets, ReplicaSets and ReplicationControllers, so a count of `minAvailable` over only bare pods or Jobs is not judged.
                         properties: {}
                         x-kubernetes-preserve-unknown-fields: true
                       zoneSpread:

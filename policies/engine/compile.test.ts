@@ -86,6 +86,7 @@ test.each([
   [{ expiresAt: '2027-02-30T00:00:00Z' }, /spec.expiresAt: must be a time/],
   [{ reason: ' ' }, /spec.reason/],
   [{ rule: ['a'] }, /Did you mean "rules"/],
+  [{ match: { namespaces: [] } }, 'spec.match.namespaces: must not be empty'],
 ])('an exception with %j is refused', (spec, problem) => {
   const compiled = compileException(exception(spec));
   expect(compiled.exception).toBeUndefined();

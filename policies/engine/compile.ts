@@ -59,10 +59,19 @@ export const compileException = memoize(
     const problems = [...strayFields(object), ...problemsWith(object.spec, EXCEPTION_SPEC_SCHEMA, 'spec')];
     if (problems.length > 0) return { problems };
     const spec = object.spec as ExceptionSpec;
+    problems.push(...emptyTerms(spec.match));
+    if (problems.length > 0) return { problems };
     const exception = { ...spec, name: nameOf(object), expiresAt: Date.parse(spec.expiresAt) };
     return { exception, problems };
   },
 );
+
+/** An empty list restricts nothing, and a template that rendered one did not mean to lift a rule everywhere. */
+function emptyTerms(match: Match = {}): Problem[] {
+  return (['namespaces', 'kinds', 'names'] as const)
+    .filter((term) => match[term]?.length === 0)
+    .map((term) => ({ path: `spec.match.${term}`, message: 'must not be empty. Leave it out to mean all.' }));
+}
 
 function strayFields(object: KubeObject): Problem[] {
   const stray = Object.keys(object).filter((key) => !TOP_LEVEL_FIELDS.includes(key));

@@ -12,7 +12,7 @@ export interface Target {
   identities: { kind: string; name: string }[];
 }
 
-const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
+export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
 
 export function selectsNamespace(selector: LabelSelector, name: string, facts: Facts): boolean | Unknown {
   const nameLabel = { [NAMESPACE_NAME_LABEL]: name };

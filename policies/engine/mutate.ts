@@ -1,7 +1,7 @@
 import type { NodePool } from '../model/karpenter.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { ANNOTATION } from '../model/labels.js';
-import { isRecord, valueAt } from '../model/objects.js';
+import { copyOf, isRecord, valueAt } from '../model/objects.js';
 import { type ActiveRule, binds, type World } from './policy-set.js';
 import type { Context, Request } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
@@ -72,15 +72,4 @@ function recordChanges({ metadata }: KubeObject, changes: Change[]): void {
   );
   const record = [...new Set([...earlier, ...lines])].join('\n').slice(0, MAX_ANNOTATION_LENGTH);
   metadata.annotations = { ...metadata.annotations, [ANNOTATION.mutations]: record };
-}
-
-/** A deep copy of JSON data, several times faster than `structuredClone`. */
-function copyOf<Value>(value: Value): Value {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(copyOf) as Value;
-  const copy = { ...value };
-  for (const key in copy) {
-    if (typeof copy[key] === 'object') copy[key] = copyOf(copy[key]);
-  }
-  return copy;
 }

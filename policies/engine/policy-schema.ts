@@ -4,7 +4,7 @@ import { RULES } from '../rules/index.js';
 import { choice, globs, type Infer, type JsonSchema, labelSelector, list, object, text } from './schema.js';
 
 export const API_VERSION = 'banister.dev/v1';
-export const MODES = ['Audit', 'Warn', 'Enforce'] as const;
+const MODES = ['Audit', 'Warn', 'Enforce'] as const;
 
 const mode = choice('Audit records, Warn also tells kubectl, Enforce denies and mutates.', MODES, {
   default: 'Audit',

@@ -1,5 +1,5 @@
 // What a pool can launch, and which pools and nodes a pod can run on.
-import { catalogFor, optionsFor } from '../model/catalog/catalog.js';
+import { catalogFor } from '../model/catalog/catalog.js';
 import { embeddedMarket, zonesNamedBy } from '../model/catalog/embedded.js';
 import { WINDOWS_BUILDS } from '../model/catalog/instance-labels.js';
 import type { Catalog } from '../model/catalog/types.js';
@@ -48,16 +48,6 @@ export function waysInto(pool: NodePool, spec: PodSpec): Requirements[] {
   return nodeAlternatives(spec)
     .filter((wanted) => !conflictWithPool(offered, wanted))
     .map((wanted) => offered.and(wanted));
-}
-
-/** Whether the pool can launch anything under requirements that include its own. */
-export function canLaunch(pool: NodePool, requirements: Requirements, facts: Facts): boolean {
-  if (requirements.contradiction()) return false;
-  const catalog = catalogOf(pool, facts);
-  if (catalog) return optionsFor(catalog, requirements).length > 0;
-  return [...requirements].every(
-    ({ key, allowsAbsent }) => allowsAbsent || !key.startsWith('karpenter.k8s.aws/'),
-  );
 }
 
 /** Whether a node's labels and taints let the pod on, whatever its size. */

@@ -98,6 +98,8 @@ export interface Rule<Written, Params = Written> {
   sideDoors?: readonly SideDoor[];
   /** `checkWorkload` has nothing to say about pods, jobs and DaemonSets, so they are not sent to it. */
   replicatedOnly?: boolean;
+  /** Whether it compares a workload's age with `enforcedSince`. */
+  sparesOlderWorkloads?(params: Params): boolean;
 
   checkWorkload?(workload: Workload, params: Params, context: Context): Violation[];
   checkNodePool?(pool: NodePool, params: Params, context: Context): Violation[];

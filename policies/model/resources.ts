@@ -67,10 +67,6 @@ export function addResources(left: Resources, right: Resources): Resources {
   return combine(left, right, (a, b) => a + b);
 }
 
-export function subtractResources(left: Resources, right: Resources): Resources {
-  return combine(left, right, (a, b) => a - b);
-}
-
 export function maxResources(left: Resources, right: Resources): Resources {
   return combine(left, right, Math.max);
 }

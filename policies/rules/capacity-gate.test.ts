@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { judge } from '../engine/judge.js';
 import { mutate } from '../engine/mutate.js';
 import { createdByKubernetes } from '../engine/requesters.js';
 import { LABEL } from '../model/labels.js';
@@ -36,6 +37,14 @@ test.each([
     'one open term among closed ones',
     terms(term(NOT_SPOT), term(requirement(LABEL.arch, 'In', 'arm64'))),
     pool('any'),
+    false,
+  ],
+  ['a zone of another region', { nodeSelector: { [LABEL.zone]: 'eu-west-1a' } }, pool('any'), false],
+  ['a zone that does not exist', { nodeSelector: { [LABEL.zone]: 'us-east-1z' } }, pool('any'), true],
+  [
+    'a family that is newer than the catalog',
+    {},
+    pool('new', { requirements: [requirement(LABEL.family, 'In', 'm12z')] }),
     false,
   ],
 ])('with %s', (_name, spec, reachable, allowed) => {
@@ -127,4 +136,34 @@ describe('pin', () => {
     expect(isPinned('2026-01-01T00:00:00Z', node('managed'))).toBe(true);
     expect(isPinned('2027-02-01T00:00:00Z')).toBe(true);
   });
+});
+
+test('only a pool that lists reservations leads to them', () => {
+  const reserved = pool('reserved', { requirements: [capacity('reserved')] });
+  const passes = (reachable) => checked(gate({ capacityTypes: ['reserved'] }), pod(), [reachable]).allowed;
+  expect([passes(reserved), passes(pool('any'))]).toEqual([false, true]);
+});
+
+test('asking for spot is denied in a cluster with no pools, as it is in a file with none', () => {
+  const world = worldOf(gate());
+  world.facts.setComplete('NodePool', true);
+  const object = pod({ nodeSelector: { [LABEL.capacityType]: 'spot' } });
+  expect(judge({ operation: 'CREATE', object }, world).allowed).toBe(false);
+});
+
+test.each([
+  [{ [LABEL.zone]: 'us-east-1a' }, true],
+  [{ [LABEL.category]: 'c' }, true],
+  [{ [LABEL.nodePool]: 'spot' }, false],
+  [{ team: 'a' }, false],
+])('where there is only spot, a pod that selects %j is pinned: %s', (nodeSelector, isPinned) => {
+  const onlySpot = pool('spot', { requirements: [capacity('spot')], labels: { team: 'a' } });
+  const { allowed, changes } = checked(gate({ pin: true }), pod({ nodeSelector }), [onlySpot]);
+  expect([allowed, changes.length > 0]).toEqual([isPinned, isPinned]);
+});
+
+test('with pin, a pod that insists on spot is denied even while no pool has any', () => {
+  const insisting = pod({ nodeSelector: { [LABEL.capacityType]: 'spot' } });
+  const passes = (pin) => checked(gate({ pin }), insisting, [ON_DEMAND]).allowed;
+  expect([passes(true), passes(false)]).toEqual([false, true]);
 });

@@ -1,19 +1,12 @@
 import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { REPLICATED_KINDS } from '../engine/lookups.js';
-import {
-  canLaunch,
-  nodeAccepts,
-  placementKey,
-  POOL_FACTS,
-  poolsRevision,
-  waysInto,
-} from '../engine/reach.js';
+import { nodeAccepts, placementKey, POOL_FACTS, poolsRevision, waysInto } from '../engine/reach.js';
 import { type Context, defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
 import { choice, flag, globs, type Infer, list, object } from '../engine/schema.js';
 import { ownersOf } from '../engine/targets.js';
 import { matchesAnyGlob } from '../model/glob.js';
 import type { NodeSelectorRequirement, NodeSelectorTerm, Pod, PodSpec } from '../model/kubernetes.js';
-import { LABEL } from '../model/labels.js';
+import { isCloudLabel, LABEL } from '../model/labels.js';
 import { BoundedCache, memoize } from '../model/memo.js';
 import { nameOf } from '../model/objects.js';
 import { formatSelector } from '../model/requirement.js';
@@ -25,6 +18,7 @@ import {
   orMoveToAllowed,
   unlessAllowed,
 } from './allowed-namespaces.js';
+import { canLaunch } from './pool-fit.js';
 
 const schema = object(
   'Only some namespaces may reach certain capacity, by tolerations, selectors and affinity together, whether or not it is tainted. DaemonSets are let through: they launch nothing.',
@@ -78,12 +72,13 @@ export const capacityGate = defineRule({
   },
 
   mutates: ({ pin }) => pin === true,
+  sparesOlderWorkloads: ({ pin }) => pin === true,
 
   mutatePod({ pod, namespace, isNodeAgent }, params, context): string[] {
     // A pod that is tied to its node would never start.
     if (isNodeAgent || pod.spec.nodeName || isAllowedNamespace(namespace, params, context.facts)) return [];
     const reach = reachOf(pod.spec, params, context.facts);
-    if (reach.avoids || reach.insists || wouldStrand(pod, reach, context)) return [];
+    if (reach.avoids || reach.insists || wouldStrand(pod, reach, params, context)) return [];
     addToEveryTerm(pod.spec, reach.fence);
     return [`spec.affinity.nodeAffinity: ${reach.fence.map(formatSelector).join(' and ')}`];
   },
@@ -161,8 +156,11 @@ function throughPools(
   const { gatedPools, fence, avoids, insists } = reachOf(pod.spec, params, facts);
   const gated = describeGated(params);
   const path = `${podPath}spec.${pod.spec.nodeSelector && insists ? 'nodeSelector' : 'affinity'}`;
-  const arePoolsKnown = facts.list('NodePool') !== UNKNOWN;
-  if (gatedPools.length > 0 || (insists && !arePoolsKnown)) {
+  const pools = facts.list('NodePool');
+  const arePoolsKnown = pools !== UNKNOWN;
+  const hasPools = arePoolsKnown && pools.length > 0;
+  // Such a pod cannot be pinned, so it would land there as soon as a pool came.
+  if (gatedPools.length > 0 || (insists && (params.pin || !hasPools))) {
     const through =
       gatedPools.length > 0 ? `can run in NodePool ${listSome(gatedPools.map(quote))} on` : 'asks for';
     const change = insists
@@ -201,17 +199,29 @@ function onNamedNode({ pod, podPath, namespace }: Workload, params: Params, fact
  * Whether pinning would take away the only capacity of a pod that chose it by its selectors, or of a service
  * that ran before the rule did. The first is denied instead, and the second keeps running.
  */
-function wouldStrand(pod: Pod, { gatedPools, hasUngatedPool, fence }: Reach, context: Context): boolean {
+function wouldStrand(
+  pod: Pod,
+  { gatedPools, hasUngatedPool, fence }: Reach,
+  params: Params,
+  context: Context,
+): boolean {
   if (hasUngatedPool || gatedPools.length === 0) return false;
-  const hasChosen = nodeAlternatives(pod.spec).every((wanted) =>
-    [...wanted].some(({ key }) => !key.startsWith('kubernetes.io/')),
-  );
-  if (!hasChosen && !predatesRule(pod, context)) return false;
+  if (!hasChosenPool(pod.spec, params) && !predatesRule(pod, context)) return false;
   const nodes = context.facts.list('Node');
   const ungated = Requirements.of(fence);
   return (
     nodes === UNKNOWN ||
     !nodes.some((node) => !ungated.unmetBy(node.metadata.labels) && nodeAccepts(node, pod.spec))
+  );
+}
+
+/** A zone or an architecture says nothing of the pool, nor does hardware of the way that it is bought. */
+function hasChosenPool(spec: PodSpec, { nodePools, accelerators }: Params): boolean {
+  const gatesHardware = Boolean(accelerators || nodePools?.length);
+  const isChoice = (key: string): boolean =>
+    key === LABEL.nodePool || !isCloudLabel(key) || (gatesHardware && key.includes('/instance-'));
+  return nodeAlternatives(spec).every((wanted) =>
+    [...wanted].some(({ key, allowsAbsent }) => !allowsAbsent && isChoice(key)),
   );
 }
 

@@ -26,6 +26,15 @@ test.each([
   "quantity('500m').add(quantity('500m')).add(1).asInteger() == 2 && !quantity('1.5').isInteger()",
   "quantity('1').sub(2).sign() == -1 && quantity('1').compareTo(quantity('1000m')) == 0",
   "isQuantity('1e3') && !isQuantity('1GB') && quantity('250m').asApproximateFloat() == 0.25",
+  'has(object.spec.template.spec.containers[0].resources.requests) && !has([object.spec][0].paused)',
+  "object.spec.template.spec.containers.all(c, has([c][0].name)) && !has({'a': 1}.b)",
+  "namespaceObject.metadata.labels['kubernetes.io/metadata.name'] == 'shop'",
+  "'a-b-c'.replace('-', '$&') == 'a$&b$&c' && 'a-b-c'.replace('-', '', 1) == 'ab-c' && 'ab'.replace('', '-') == '-a-b-'",
+  "'abc'.charAt(1) == 'b' && 'a12b3'.find('[0-9]+') == '12' && 'a'.find('b') == ''",
+  "'a12b3'.findAll('[0-9]+') == ['12', '3'] && 'a12b3'.findAll('[0-9]', 1) == ['1']",
+  '[1, 2].sum() == 3 && [0.5, 1.0].sum() == 1.5 && [2, 1, 3].min() == 1 && [2, 3, 1].max() == 3',
+  "['a', 'b'].isSorted() && ![2, 1].isSorted()",
+  'sets.contains([1, 2], [2]) && !sets.equivalent([1, 2], [2]) && !sets.intersects([1], [2])',
 ])('evaluates %s', (expression) => {
   expect([judged(expression), judged(`!(${expression})`)]).toEqual(['pass', ': no.']);
 });
@@ -35,6 +44,8 @@ test.each([
   ['objekt.spec', 'Unknown variable: objekt at character 1'],
   ['1 + 1', 'gives int, not bool'],
   ["object.kind.matches('(?=a)')", 'unsupported Perl syntax'],
+  ["object.kind.find('(') == ''", 'missing closing )'],
+  ['has(objekt[0].spec)', 'Unknown variable: objekt'],
   ['1.matches(2)', 'expression: '],
   ['nothing(object)', 'no matching overload'],
 ])('refuses %s when the policy is compiled', (expression, problem) => {
@@ -59,6 +70,7 @@ describe('cost', () => {
     ['nested loops', 'object.data.all(a, object.data.all(b, object.data.all(c, a + b + c >= 0)))'],
     ['loops whose error is absorbed', 'object.data.all(a, object.data.all(b, a + b >= 0)) || true'],
     ['a list that doubles', doubled('a + a', 'size(a) > 0')],
+    ['a text that is squared', "cel.bind(t, object.data.map(a, 'aaaa').join(), t.replace('a', t) != '')"],
     ['a comparison of shared lists', doubled('[a, a]', 'a == a')],
   ])('stops %s, and starts afresh next time', (_, expression) => {
     expect(judged(expression, numbers(1000))).toContain('more than 200000 steps');
@@ -95,5 +107,19 @@ test('an update is denied for a transition, but not for an old fault', () => {
   const growing = rule('object.spec.replicas <= oldObject.spec.replicas * 2', { operations: ['UPDATE'] });
   expect(outcome(growing, SUBJECT)).toBe('pass');
   expect(admitsUpdate(growing, SUBJECT, workload({ replicas: 7 }))).toBe(false);
+  const unguarded = rule('object.spec.replicas <= oldObject.spec.replicas');
+  expect(admitsUpdate(unguarded, SUBJECT, workload({ replicas: 7 }))).toBe(false);
   expect(admitsUpdate(rule("object.metadata.labels.team == 'a'"), workload(), SUBJECT)).toBe(true);
+});
+
+test.each([
+  ['Deployment', "object.spec.replicas <= 5 && object.spec.strategy.type == 'RollingUpdate'"],
+  ['Deployment', '!has(object.spec.template.spec.hostNetwork) && !has(object.spec.template.spec.volumes)'],
+  ['Deployment', "object.spec.template.spec.containers.all(c, c.resources.requests.cpu == '500m')"],
+  ['Pod', "object.spec.serviceAccountName == 'default' && object.spec.terminationGracePeriodSeconds <= 60"],
+  ['Pod', "object.spec.containers.all(c, c.imagePullPolicy == 'Always')"],
+])('a %s in a file is read as the API server would store it: %s', (kind, expression) => {
+  const containers = [{ name: 'app', image: 'example.test:5000/app', resources: { requests: { cpu: 0.5 } } }];
+  const written = workload({ spec: { hostNetwork: false, volumes: [], containers } });
+  expect(outcome(rule(expression, { kinds: [kind] }), written)).toBe('pass');
 });

@@ -5,6 +5,7 @@ import type { KubeObject } from '../model/kubernetes.js';
 import { groupOf } from '../model/objects.js';
 import { quote } from '../model/wording.js';
 import { compileCel, describeCelError, type Program } from './cel/program.js';
+import { storedForm } from './cel/stored-form.js';
 
 const OPERATIONS = ['CREATE', 'UPDATE'] as const;
 
@@ -70,11 +71,13 @@ export const cel = defineRule({
     const values = { object: subject, oldObject: request.oldObject, namespaceObject };
     try {
       const holds = program.evaluate((name) =>
-        name === 'request' ? attributesOf(request, subject) : values[name],
+        name === 'request' ? attributesOf(request, subject) : values[name] && storedForm(values[name]),
       );
       return holds ? [] : [{ path, message }];
     } catch (error) {
-      return [{ path, message: `${message} (the expression failed: ${describeCelError(error)})` }];
+      // The old side of an update has no oldObject. Failing for that excuses no transition.
+      const key = program.reads.has('oldObject') ? 'error' : undefined;
+      return [{ path, key, message: `${message} (the expression failed: ${describeCelError(error)})` }];
     }
   },
 });

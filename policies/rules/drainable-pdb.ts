@@ -18,7 +18,7 @@ const TWO_BUDGETS = 'and eviction fails for a pod under two budgets';
 
 export const drainablePDB = defineRule({
   schema: object(
-    'No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining.',
+    'No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining. Pods are counted from Deployments, StatefulSets, ReplicaSets and ReplicationControllers, so a count of `minAvailable` over only bare pods or Jobs is not judged.',
     {},
   ),
   needs: ['PodDisruptionBudget', ...REPLICATED_KINDS],

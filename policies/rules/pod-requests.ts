@@ -101,7 +101,8 @@ function faultOf(name: string, written: QuantityText | undefined): string | unde
   if (amount >= LEAST_BYTES || !isCountedInBytes(name)) return undefined;
   const bytes = Number(amount) / Number(ONE);
   const meaning = bytes > 0.45 && bytes < 0.55 ? `about half a byte` : `${bytes} bytes`;
-  return `${written} is ${meaning}: a small "m" means thousandths, and mebibytes are "Mi"`;
+  const slip = String(written).endsWith('m') ? 'a small "m" means thousandths' : 'it has no unit';
+  return `${written} is ${meaning}: ${slip}, and mebibytes are "Mi"`;
 }
 
 function checkResource(

@@ -1,10 +1,10 @@
 // Whether a pool could ever launch a node for a pod, and if not, why.
-import { type Facts, UNKNOWN } from '../engine/facts.js';
+import { type Facts, UNKNOWN, type Unknown } from '../engine/facts.js';
 import { catalogOf, waysInto } from '../engine/reach.js';
 import type { Option } from '../model/catalog/catalog.js';
 import { isForeignZone } from '../model/catalog/embedded.js';
 import type { Catalog } from '../model/catalog/types.js';
-import type { NodePool } from '../model/karpenter.js';
+import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { PodSpec } from '../model/kubernetes.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
 import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js';
@@ -33,10 +33,7 @@ export function obstacleIn(
   const catalog = catalogOf(pool, facts);
   if (!catalog) return undefined;
 
-  const nodeClass = facts.get('EC2NodeClass', pool.spec.template.spec.nodeClassRef.name);
-  const hasSubnets = nodeClass !== UNKNOWN && Boolean(nodeClass.status?.subnets?.length);
-  const isPlaced = hasSubnets || catalog.source === 'live';
-  const options = ways.flatMap((way) => possibleOptions(catalog, isPlaced ? way : inAnyRegion(way)));
+  const options = ways.flatMap((way) => optionsOn(way, pool, catalog, facts));
   if (options.some(({ type }) => fitsIn(size, type.allocatable))) return undefined;
 
   const isUnseen = ways.some((way) => unseenTypes(catalog, way));
@@ -50,8 +47,36 @@ export function obstacleIn(
   }
   const short = shortages(size, options);
   const isUnknowable = ({ name }: Shortage): boolean =>
-    name === 'ephemeral-storage' ? nodeClass === UNKNOWN : !isSold(name, catalog);
+    name === 'ephemeral-storage' ? classOf(pool, facts) === UNKNOWN : !isSold(name, catalog);
   return { reason: describe(short), isDoubtful: isUnseen || (short.length > 0 && short.every(isUnknowable)) };
+}
+
+/** Whether the pool can launch anything under requirements that include its own. */
+export function canLaunch(pool: NodePool, way: Requirements, facts: Facts): boolean {
+  if (way.contradiction()) return false;
+  const catalog = catalogOf(pool, facts);
+  if (!catalog)
+    return [...way].every(({ key, allowsAbsent }) => allowsAbsent || !key.startsWith('karpenter.k8s.aws/'));
+  // Most accounts have no reservations, so only a pool that lists them is taken to have some.
+  const needsReservation =
+    !way.allows(LABEL.capacityType, 'spot') && !way.allows(LABEL.capacityType, 'on-demand');
+  if (needsReservation && !listedValues(poolRequirements(pool), LABEL.capacityType)) return false;
+  if (optionsOn(way, pool, catalog, facts).length > 0) return true;
+  // A family that is newer than the catalog is taken to be sold in every way, and to have no accelerators.
+  const needsAccelerator = [LABEL.gpuCount, LABEL.acceleratorCount].some(
+    (key) => !way.allows(key, undefined),
+  );
+  return !needsAccelerator && unseenTypes(catalog, way) !== undefined;
+}
+
+function classOf(pool: NodePool, facts: Facts): NodeClass | Unknown {
+  return facts.get('EC2NodeClass', pool.spec.template.spec.nodeClassRef.name);
+}
+
+function optionsOn(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): readonly Option[] {
+  const nodeClass = classOf(pool, facts);
+  const hasSubnets = nodeClass !== UNKNOWN && Boolean(nodeClass.status?.subnets?.length);
+  return possibleOptions(catalog, hasSubnets || catalog.source === 'live' ? way : inAnyRegion(way));
 }
 
 /** Another provider gives its nodes labels of its own. */

@@ -101,7 +101,7 @@ export function isUnseenType(name: string): boolean {
   return TYPE_NAME.test(name) && isUnseenFamily(parseTypeName(name).family);
 }
 
-export function isUnseenGeneration(generation: number): boolean {
+function isUnseenGeneration(generation: number): boolean {
   return generation > contentsOf(embeddedMarket()).newestGeneration;
 }
 

@@ -37,8 +37,8 @@ describe('at admission', () => {
     });
   const NEW_IMAGE = { spec: { containers: [{ name: 'app', image: 'app:2' }] } };
 
-  function action(oldObject, object, rule = RULE) {
-    const world = worldOf(rule);
+  function action(oldObject, object, rule = RULE, others = []) {
+    const world = worldOf(rule, others);
     world.policies.rules[0].enforcedSince = minutesAgo(60);
     return judge({ operation: oldObject ? 'UPDATE' : 'CREATE', object, oldObject }, world).findings[0].action;
   }
@@ -54,6 +54,11 @@ describe('at admission', () => {
       'deny',
       'warn',
     ]);
+  });
+
+  test('a workload that only its autoscaler took past minReplicas keeps its releases', () => {
+    const release = (least) => action(made(3), made(3, NEW_IMAGE), RULE, [autoscaler(least)]);
+    expect([release(1), release(2)]).toEqual(['warn', 'deny']);
   });
 
   test('a restart and a scale-down pass after the grace period', () => {

@@ -1,9 +1,9 @@
 import { UNKNOWN } from '../engine/facts.js';
-import { budgetsOver } from '../engine/lookups.js';
+import { autoscalerOf, budgetsOver } from '../engine/lookups.js';
 import { type Context, defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { choice, duration, integer, object } from '../engine/schema.js';
 import { parseDuration } from '../model/duration.js';
-import { valueAt } from '../model/objects.js';
+import { createdAt, valueAt } from '../model/objects.js';
 import { labelPairs } from '../model/selector.js';
 import { count, listSome, quote } from '../model/wording.js';
 
@@ -41,6 +41,8 @@ export const requirePDB = defineRule({
     return { minReplicas, onCreate, gracePeriod: parseDuration(gracePeriod) ?? 0 };
   },
 
+  sparesOlderWorkloads: ({ onCreate }) => onCreate === 'Warn',
+
   checkWorkload(workload, params, context): Violation[] {
     const { replicas = 0, replicasPath: path = '', namespace, pod } = workload;
     if (replicas < params.minReplicas) return [];
@@ -61,12 +63,15 @@ export const requirePDB = defineRule({
 });
 
 function treatmentOf(workload: Workload, params: Params, context: Context): Violation['treat'] {
-  const { request, isAdmission, enforcedSince, now } = context;
+  const { request, isAdmission, enforcedSince, now, facts } = context;
   if (!isAdmission || params.onCreate === 'Deny') return undefined;
   if (!request.oldObject) return 'warn';
+  // Its file passes `check`, and a release must not depend on how far an autoscaler has taken it.
+  const autoscaler = autoscalerOf(workload.object, facts);
+  if (autoscaler && (autoscaler.spec?.minReplicas ?? 1) < params.minReplicas) return undefined;
   // A service from before the rule never loses its hotfixes.
-  const createdAt = Date.parse(request.oldObject.metadata.creationTimestamp ?? '');
-  const isOverdue = createdAt >= (enforcedSince ?? Infinity) && now - createdAt >= params.gracePeriod;
+  const madeAt = createdAt(request.oldObject);
+  const isOverdue = madeAt >= (enforcedSince ?? Infinity) && now - madeAt >= params.gracePeriod;
   const [after, before] = [workload.object, request.oldObject].map((it) =>
     valueAt(it, `${workload.podPath}spec`),
   );

@@ -1,5 +1,5 @@
 import { type Facts, UNKNOWN, type Unknown } from '../engine/facts.js';
-import { canLaunch, placementKey, POOL_FACTS, poolsRevision, waysInto } from '../engine/reach.js';
+import { placementKey, POOL_FACTS, poolsRevision, waysInto } from '../engine/reach.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { duration, flag, integer, object } from '../engine/schema.js';
 import { formatDuration, parseDuration, SECOND } from '../model/duration.js';
@@ -10,6 +10,7 @@ import { nameOf } from '../model/objects.js';
 import { isCritical } from '../model/pods.js';
 import { nodeAlternatives } from '../model/requirements.js';
 import { count, listSome, quote } from '../model/wording.js';
+import { canLaunch } from './pool-fit.js';
 import { limitedTo, listedValues } from './pool-offer.js';
 
 const schema = object(

@@ -53,6 +53,7 @@ test('node agents pass only when the rule says so', () => {
     false,
     true,
   ]);
+  expect(checked(gate(), agent).findings[0].fix).toContain('allowDaemonSets');
 });
 
 test("a RuntimeClass's toleration counts, and a missing class is unknown", () => {
@@ -66,6 +67,7 @@ test("a RuntimeClass's toleration counts, and a missing class is unknown", () =>
   expect(checked(gate(), workload({ spec }), [runtime]).findings).toMatchObject([
     { path: 'spec.template.spec.runtimeClassName' },
   ]);
+  expect(checked(gate(), pod(spec), [runtime]).findings).toMatchObject([{ path: 'spec.runtimeClassName' }]);
   for (const object of [workload({ spec }), pod(spec)]) {
     expect(checked(gate(), object)).toMatchObject({
       findings: [],

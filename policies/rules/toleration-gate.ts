@@ -2,7 +2,6 @@ import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { choice, flag, type Infer, list, object, text } from '../engine/schema.js';
 import type { Toleration } from '../model/kubernetes.js';
-import { valueAt } from '../model/objects.js';
 import {
   AUTOMATIC_TOLERATIONS,
   formatTaint,
@@ -92,7 +91,7 @@ function wayPast(
 
   const key = formatTaint(gated);
   const forbidden = `${key}, which namespace ${quote(namespace)} may not use`;
-  if (index >= 0) return { key, ...viaToleration(workload, index, forbidden, params) };
+  if (index >= 0) return { key, ...viaToleration(workload, index, forbidden, params, facts) };
   const node = nodeName ? facts.get('Node', nodeName) : undefined;
   const path = `${podPath}spec.nodeName`;
   if (node && node !== UNKNOWN && node.spec?.taints?.some((taint) => matchesTaint(gated, taint))) {
@@ -112,25 +111,31 @@ function wayPast(
 }
 
 function viaToleration(
-  { object, pod, podPath }: Workload,
+  { pod, podPath, isNodeAgent }: Workload,
   index: number,
   forbidden: string,
   params: Params,
+  facts: Facts,
 ): Violation {
-  const written = valueAt(object, `${podPath}spec.tolerations`);
-  if (index >= (Array.isArray(written) ? written.length : 0)) {
+  const toleration = pod.spec.tolerations?.[index];
+  const runtime = pod.spec.runtimeClassName ? facts.get('RuntimeClass', pod.spec.runtimeClassName) : UNKNOWN;
+  const added = runtime === UNKNOWN ? [] : (runtime.scheduling?.tolerations ?? []);
+  if (added.some(({ key, value }) => key === toleration?.key && value === toleration?.value)) {
     return {
       path: `${podPath}spec.runtimeClassName`,
       message: `RuntimeClass ${quote(pod.spec.runtimeClassName ?? '')} adds a toleration for ${forbidden}`,
       fix: `Use another RuntimeClass${orMoveToAllowed(params)}`,
     };
   }
-  const isBlanket = !pod.spec.tolerations?.[index]?.key;
+  const isBlanket = !toleration?.key;
+  const forAgents = isNodeAgent
+    ? ' A node agent that must run everywhere needs allowDaemonSets on the rule, or an exception.'
+    : '';
   return {
     path: `${podPath}spec.tolerations[${index}]`,
     message: isBlanket
       ? `has no key, so it tolerates every taint, among them ${forbidden}`
       : `tolerates ${forbidden}`,
-    fix: `${isBlanket ? 'Name the taints that it needs' : 'Remove the toleration'}${orMoveToAllowed(params)}`,
+    fix: `${isBlanket ? 'Name the taints that it needs' : 'Remove the toleration'}${orMoveToAllowed(params)}${forAgents}`,
   };
 }

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { EventRecorder, ignoreNotFound, sleep, WorkQueue, type WatchCache } from '../../kube/index.js';
-import { compileException, compilePolicy } from '../../policies/engine/compile.js';
+import { EventRecorder, ignoreNotFound, WorkQueue, type WatchCache } from '../../kube/index.js';
+import { compileException } from '../../policies/engine/compile.js';
 import type { GuardrailPolicy } from '../../policies/engine/policy-schema.js';
+import { memoize } from '../../policies/model/memo.js';
 import { conditionOf } from '../../policies/model/objects.js';
 import type { KindFinder } from '../facts/kind-finder.js';
 import type { PolicyStore } from '../facts/policy-store.js';
@@ -26,6 +27,8 @@ const SETTLE_MS = 150;
 export class StatusWriter {
   private readonly queue: WorkQueue;
   private readonly events: EventRecorder;
+  /** When each version of a policy arrived. Its rules bind from then, however late its status is written. */
+  private readonly arrivalOf = memoize<GuardrailPolicy, number>(() => Date.now());
 
   constructor(private readonly options: StatusOptions) {
     const { client, logger, store, registrar } = options;
@@ -41,6 +44,7 @@ export class StatusWriter {
   }
 
   refresh(): void {
+    for (const policy of this.options.store.policies.list()) this.arrivalOf(policy);
     this.queue.addAfter('all', SETTLE_MS);
   }
 
@@ -50,9 +54,7 @@ export class StatusWriter {
 
   /** Comes back at the next expiry of an exception. */
   private async reconcile(): Promise<number | undefined> {
-    const { store, kinds, registrar, signal } = this.options;
-    // Objects are dated in whole seconds. With `enforcedSince` on one too, each is clearly older or newer.
-    if (store.policies.list().some(startsEnforcing)) await sleep(1005 - (Date.now() % 1000), signal);
+    const { store, kinds, registrar } = this.options;
     if (!kinds.isCurrent || !registrar.isCurrent) return undefined;
     const now = Date.now();
     const circumstances: Circumstances = {
@@ -64,7 +66,9 @@ export class StatusWriter {
     const writes = await Promise.allSettled([
       ...store.policies
         .list()
-        .map((object) => this.write(store.policies, object, policyStatus(object, circumstances))),
+        .map((object) =>
+          this.write(store.policies, object, policyStatus(object, circumstances, this.arrivalOf(object))),
+        ),
       ...store.exceptions
         .list()
         .map((object) => this.write(store.exceptions, object, exceptionStatus(object, circumstances))),
@@ -99,12 +103,4 @@ export class StatusWriter {
     const ready = conditionOf(written, 'Ready');
     if (ready?.status === 'False') this.events.warning(written, ready.reason ?? '', ready.message ?? '');
   }
-}
-
-function startsEnforcing(object: GuardrailPolicy): boolean {
-  return (
-    compilePolicy(object).policy?.rules.some(
-      ({ mode, enforcedSince }) => mode === 'Enforce' && !enforcedSince,
-    ) ?? false
-  );
 }

@@ -24,11 +24,15 @@ type Readiness = [isReady: boolean, reason: string, message: string];
 
 const MAX_MESSAGE_LENGTH = 4000;
 
-export function policyStatus(object: GuardrailPolicy, circumstances: Circumstances): Status {
+export function policyStatus(
+  object: GuardrailPolicy,
+  circumstances: Circumstances,
+  arrivedAt: number,
+): Status {
   const { policy, problems } = compilePolicy(object);
   const status = withReadiness(object, policyReadiness(policy, problems, circumstances), circumstances.now);
   if (!policy) return status;
-  const rules = policy.rules.map(({ name, mode, enforcedSince = circumstances.now }) =>
+  const rules = policy.rules.map(({ name, mode, enforcedSince = arrivedAt }) =>
     mode === 'Enforce' ? { name, enforcedSince: timestamp(enforcedSince) } : { name },
   );
   return { ...status, rules, lastGoodSpec: policy.spec };

@@ -2,7 +2,7 @@
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
 
 export const STEP_LIMIT = 200_000;
-const CHARACTERS_PER_STEP = 32;
+export const CHARACTERS_PER_STEP = 32;
 const ITEMS_PER_STEP = 8;
 
 /** These hand on the list that `map` or `filter` is building, once for each item, and read none of it. */

@@ -2,11 +2,12 @@
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
 import type { RE2JS } from 're2js';
 import { BoundedCache, memoize } from '../../model/memo.js';
+import { addExtensions } from './extensions.js';
 import { celLibraries } from './libraries.js';
-import { Meter } from './meter.js';
+import { CHARACTERS_PER_STEP, Meter } from './meter.js';
 import { addQuantities } from './quantities.js';
 
-export const VARIABLES = ['object', 'oldObject', 'request', 'namespaceObject'] as const;
+const VARIABLES = ['object', 'oldObject', 'request', 'namespaceObject'] as const;
 export type Variable = (typeof VARIABLES)[number];
 
 export interface Program {
@@ -18,6 +19,7 @@ export interface Program {
 
 /** cel-js's own `matches` backtracks and cannot be replaced, so calls to it are renamed. */
 const LINEAR_MATCHES = 'matches_re2';
+const TAKING_PATTERNS = ['matches', 'find', 'findAll'];
 const MAX_PATTERN_LENGTH = 1000;
 const REGEX_WORK_PER_STEP = 32;
 
@@ -33,15 +35,30 @@ function patternOf(source: string): RE2JS {
 function createEnvironment(): NonNullable<typeof shared> {
   const { Environment } = celLibraries();
   const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
-  const matches = (text: string, source: string): boolean => {
+  const paidPattern = (text: string, source: string): RE2JS => {
     const pattern = patternOf(source);
     meter.spend(((text.length + REGEX_WORK_PER_STEP) * pattern.programSize()) / REGEX_WORK_PER_STEP);
-    return pattern.test(text);
+    return pattern;
+  };
+  const matches = (text: string, source: string): boolean => paidPattern(text, source).test(text);
+  // Each search may read to the end of the text, so each is paid for.
+  const findAll = (text: string, source: string, most = -1n): string[] => {
+    const matcher = patternOf(source).matcher(text);
+    const found: string[] = [];
+    while (found.length !== Number(most) && paidPattern(text, source) && matcher.find())
+      found.push(matcher.group() ?? '');
+    return found;
   };
   for (const variable of VARIABLES) environment.registerVariable(variable, 'dyn');
   environment.registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches);
   environment.registerFunction(`${LINEAR_MATCHES}(string, string): bool`, matches);
+  environment.registerFunction('string.find(string): string', (text: string, source: string) =>
+    findAll(text, source, 1n).join(''),
+  );
+  environment.registerFunction('string.findAll(string): list<string>', findAll);
+  environment.registerFunction('string.findAll(string, int): list<string>', findAll);
   addQuantities(environment);
+  addExtensions(environment, (length) => meter.spend(length / CHARACTERS_PER_STEP));
   const meter = new Meter(environment);
   return { environment, meter };
 }
@@ -79,11 +96,40 @@ function prepareNode(node: ASTNode, meter: Meter): void {
   if (node.op === '==' || node.op === '!=' || node.op === 'in') {
     for (const operand of node.args) meter.compared.add(operand);
   }
-  if ((node.op === 'call' || node.op === 'rcall') && node.args[0] === 'matches') {
-    node.args[0] = LINEAR_MATCHES;
-    const pattern = (node.op === 'call' ? node.args[1] : node.args[2]).at(-1);
+  if (node.op !== 'call' && node.op !== 'rcall') return;
+  const [name] = node.args;
+  if (name === 'has' && node.op === 'call') widenHas(node, node.args[1]);
+  if (name === 'matches') node.args[0] = LINEAR_MATCHES;
+  if (TAKING_PATTERNS.includes(name)) {
+    const pattern = node.op === 'call' ? node.args[1][1] : node.args[2][0];
     if (pattern?.op === 'value' && typeof pattern.args === 'string') patternOf(pattern.args);
   }
+}
+
+interface HasMacro {
+  /** The selections from the last to the first, and then what they start from. */
+  macroHasProps?: ASTNode[];
+  typeCheck(
+    checker: { check(node: ASTNode, scope: unknown): unknown },
+    self: HasMacro,
+    scope: unknown,
+  ): unknown;
+}
+
+/** cel-js lets `has` start only from a variable. Kubernetes also takes `has(list[0].field)`. */
+function widenHas(call: ASTNode, [argument]: ASTNode[]): void {
+  const { macro } = (call as unknown as { meta: { macro?: HasMacro } }).meta;
+  if (!macro || argument?.op !== '.') return;
+  const selections: ASTNode[] = [];
+  let start: ASTNode = argument;
+  for (; start.op === '.' || start.op === '.?'; start = start.args[0]) selections.push(start);
+  if (start.op === 'id') return;
+  const typeCheck = macro.typeCheck.bind(macro);
+  macro.macroHasProps = [...selections, start];
+  macro.typeCheck = (checker, self, scope) => {
+    checker.check(start, scope);
+    return typeCheck(checker, self, scope);
+  };
 }
 
 /** One line. cel-js adds a picture of the source under its own. */
