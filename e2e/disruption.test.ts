@@ -111,6 +111,16 @@ describe('disruption', () => {
     });
     expect(fewest).toBeGreaterThanOrEqual(2);
   });
+  test.concurrent('a new image is drift', async () => {
+    await cluster.apply([nodeClass('imaged', { amiSelectorTerms: [{ alias: 'al2023@v20260101' }] })]);
+    const fleet = await running('image', 2, {
+      pool: { nodeClass: 'imaged' },
+      workload: { requests: { cpu: '100m' } },
+    });
+    await cluster.apply([nodeClass('imaged', { amiSelectorTerms: [{ alias: 'al2023@v20260201' }] })]);
+    expect(await fleet.event('DisruptionTerminating')).toContain('no longer selects image');
+    await atRest(cluster, fleet, 1);
+  });
 
   test.concurrent('a single replica never goes down', async () => {
     const fleet = await running('single', 1);

@@ -10,7 +10,7 @@ import type { Simulation } from '../../controller/reconcile/disruption/testing/s
 import { HOUR, MINUTE } from '../../policies/model/duration.js';
 import { figure } from './report.js';
 
-const NODES = Number(process.env.NODES ?? 500);
+const NODES = 500;
 const QUIET = 3 * MINUTE;
 
 function freshPrice({ cluster }: Simulation): number {
@@ -25,7 +25,7 @@ function freshPrice({ cluster }: Simulation): number {
   return sum(plan.launches, ({ pricePerHour }) => pricePerHour);
 }
 
-const simulation = await largeCluster(Number(process.env.SEED ?? 1), NODES);
+const simulation = await largeCluster(1, NODES);
 const { cluster } = simulation;
 cluster.timings.disruptionPoll = MINUTE;
 figure('nodes at first', cluster.nodes.size);
@@ -39,15 +39,6 @@ while (cluster.time - lastBusy < QUIET) {
   await simulation.step();
   if (!simulation.isAtRest) lastBusy = cluster.time;
   if (cluster.time - start > 12 * HOUR) throw new Error('the cluster did not settle in 12 hours');
-  if (process.env.TRACE && (cluster.time - start) % (5 * MINUTE) === 0)
-    console.log(
-      (cluster.time - start) / MINUTE,
-      cluster.nodes.size,
-      (simulation.price / fresh).toFixed(3),
-      cluster.evictions,
-      cluster.started.length,
-      cluster.started.filter((m) => m.launches.length).length,
-    );
 }
 figure('price over a fresh plan, settled', simulation.price / fresh, { unit: '×', atMost: 1.05 });
 figure('nodes, settled', cluster.nodes.size);

@@ -7,7 +7,7 @@ import type { Round } from './round.js';
 import type { Candidate } from './types.js';
 
 /** A larger move saves little more, and any one failure undoes all of it. */
-const LARGEST_GROUP = 16;
+const LARGEST_GROUP = 8;
 /** About what EC2 charges for a GiB, as a share of a vCPU. */
 const GIB_IN_CPUS = 1 / 9;
 

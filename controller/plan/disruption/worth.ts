@@ -12,7 +12,7 @@ import type { Blocker, Candidate } from './types.js';
 
 const DEFAULT_MIN_PERCENT = 5;
 /** Each repack in a row must save this much more than the last, so a steady cluster comes to rest. */
-const PERCENT_PER_REPACK = 2;
+const PERCENT_PER_REPACK = 5;
 /** A saving this large comes of a real fall in demand, and starts the count again. */
 const FRESH_START_PERCENT = 25;
 const LEAST_BALANCED_SCORE = 0.5;

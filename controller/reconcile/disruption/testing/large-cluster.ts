@@ -15,7 +15,7 @@ export async function largeCluster(seed: number, nodes: number, cpus = [2, 4, 8,
   const containers = [{ name: 'agent', resources: { requests: { cpu: '250m', memory: '512Mi' } } }];
   cluster.daemonSets = [workload({ kind: 'DaemonSet', name: 'agent', spec: { containers } })];
 
-  for (let wanted = nodes * Math.max(...cpus) * 920; wanted > 0;) {
+  for (let wanted = nodes * Math.max(...cpus) * 965; wanted > 0;) {
     const [cpu, replicas] = [pick(CPUS), 8 + Math.floor(random() * 60)];
     const requests = { cpu: `${cpu}m`, memory: `${cpu * pick(MIB_PER_MILLICORE)}Mi` };
     simulation.deploy(cluster.unique('app'), replicas, requests, { maxUnavailable: Math.ceil(replicas / 4) });

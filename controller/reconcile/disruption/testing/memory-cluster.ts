@@ -39,7 +39,7 @@ export class MemoryCluster implements Stage {
   readonly told = [];
   evictions = 0;
   /** Called before each write of the move logic and of the drain. */
-  observer = (_write: string, _object?) => {};
+  observer: (write: string, object?) => void = () => {};
 
   private stored = ledgerData(EMPTY_LEDGER);
   private readonly onNodes = new Map<string, Set<string>>();
@@ -102,7 +102,7 @@ export class MemoryCluster implements Stage {
     this.changeClaim(name, { annotations: merged(this.claim(name).metadata.annotations, changes) });
   }
 
-  async deleteClaim({ metadata: { name } }, _reason?: string) {
+  async deleteClaim({ metadata: { name } }) {
     if (this.claim(name).metadata.deletionTimestamp) return;
     this.observer('delete', this.claim(name));
     this.changeClaim(name, { deletionTimestamp: iso(this.time) });

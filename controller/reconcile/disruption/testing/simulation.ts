@@ -28,8 +28,8 @@ export class Simulation {
   readonly cluster = new MemoryCluster();
   readonly random: () => number;
   disrupter: Pick<Disrupter, 'advance' | 'sweep' | 'decide' | 'isPlanDue' | 'journal'> | undefined;
-  hasCapacity = (_offering: string) => true;
-  joins = (_claim) => true;
+  hasCapacity: (offering: string) => boolean = () => true;
+  joins = () => true;
   capacityErrors = 0;
   /** By claim: when EC2 takes the instance. */
   private readonly doomed = new Map<string, number>();
@@ -141,7 +141,7 @@ export class Simulation {
     const age = cluster.time - Date.parse(creationTimestamp);
     if (age > cluster.timings.registrationTimeout) this.terminate(claim);
     else if (!isTrue(claim, 'Launched')) this.launch(claim);
-    else if (age >= JOIN_TIME && this.joins(claim)) this.join(name);
+    else if (age >= JOIN_TIME && this.joins()) this.join(name);
   }
 
   private launch(claim) {
