@@ -32,7 +32,7 @@ export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeOb
       throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);
     for (const name of [MARKET_CONFIG_MAP, LEDGER_NAME]) {
       const configMap = await client
-        .get<KubeObject>(RESOURCES.configMaps, { name, namespace: options.banisterNamespace })
+        .get<Required<KubeObject>>(RESOURCES.configMaps, { name, namespace: options.banisterNamespace })
         .catch((error: unknown) => {
           if (!isForbidden(error)) throw error;
           forbidden.push(`the ${name} ConfigMap`);
