@@ -101,10 +101,12 @@ describe('with no policy', () => {
     ];
     const selector = { matchLabels: { app: 'api' } };
     const budgets = settings.map((it, index) => disruptionBudget(`b${index}`, { ...it, selector }, 'plain'));
-    await cluster.apply([deployment('api', { namespace: 'plain', replicas: 3 }), ...budgets]);
+    await cluster.apply([deployment('api', { namespace: 'plain', replicas: 3 })]);
     const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
     for (const { metadata } of await livePods(cluster, 'plain', 3))
       await cluster.api('PATCH', `/api/v1/namespaces/plain/pods/${metadata.name}/status`, { status });
+    // Only now, since a change to a pod refreshes just one of its budgets.
+    await cluster.apply(budgets);
     await eventually(async () => {
       const { items } = await cluster.api('GET', '/apis/policy/v1/namespaces/plain/poddisruptionbudgets');
       expect(items.map((it: Json) => [it.status.currentHealthy, it.status.disruptionsAllowed])).toEqual(
@@ -214,6 +216,9 @@ describe('with the webhook', () => {
              schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}},
              subresources: {scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}}}`);
     await cluster.kubectl(['wait', '--for=condition=Established', 'crd/rollouts.example.com']);
+    const account = '--serviceaccount=banister-system:banister';
+    await cluster.kubectl(['create', 'clusterrole', 'rollouts', '--verb=get,list', '--resource=rollouts']);
+    await cluster.kubectl(['create', 'clusterrolebinding', 'rollouts', '--clusterrole=rollouts', account]);
     await enforce([SIZED, { name: 'covered', requirePDB: {} }], {
       workloadKinds: [{ group: 'example.com', kind: 'Rollout', replicasPath: 'spec.replicas' }],
     });

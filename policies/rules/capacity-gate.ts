@@ -80,7 +80,7 @@ export const capacityGate = defineRule({
     const reach = reachOf(pod.spec, params, context.facts);
     if (reach.avoids || reach.insists || wouldStrand(pod, reach, params, context)) return [];
     addToEveryTerm(pod.spec, reach.fence);
-    return [`spec.affinity.nodeAffinity: ${reach.fence.map(formatSelector).join(' and ')}`];
+    return [`spec.affinity.nodeAffinity: ${formatFence(reach.fence)}`];
   },
 
   gate({ pod, namespace, isNodeAgent }, params, { facts }) {
@@ -105,6 +105,11 @@ function fenceOf(
   for (const key of accelerators ? [LABEL.gpuCount, LABEL.acceleratorCount] : [])
     fence.push({ key, operator: 'DoesNotExist' });
   return fence;
+}
+
+/** Quoted, since a bare `[spot]` would read as the name of a rule. */
+function formatFence(fence: NodeSelectorRequirement[]): string {
+  return fence.map((term) => formatSelector({ ...term, values: term.values?.map(quote) })).join(' and ');
 }
 
 const reaches = memoize(() => memoize(() => new BoundedCache<Reach>(2048)));
@@ -163,9 +168,7 @@ function throughPools(
   if (gatedPools.length > 0 || (insists && (params.pin || !hasPools))) {
     const through =
       gatedPools.length > 0 ? `can run in NodePool ${listSome(gatedPools.map(quote))} on` : 'asks for';
-    const change = insists
-      ? 'Stop asking for it'
-      : `Add required node affinity for ${fence.map(formatSelector).join(' and ')}`;
+    const change = insists ? 'Stop asking for it' : `Add required node affinity for ${formatFence(fence)}`;
     const message = `${through} ${gated}, which namespace ${quote(namespace)} may not use`;
     return [
       { path, key: 'reach', magnitude: gatedPools.length, message, fix: change + orMoveToAllowed(params) },

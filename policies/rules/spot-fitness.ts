@@ -39,7 +39,7 @@ interface Params {
 /** A way in which a workload is unfit, and the change that would make it fit, if there is one. */
 type Weakness = Omit<Violation, 'fix'> & { remedy?: string };
 
-const KEEP_OFF = `require ${LABEL.capacityType} NotIn [spot]`;
+const KEEP_OFF = `require ${LABEL.capacityType} NotIn ["spot"]`;
 
 export const spotFitness = defineRule({
   schema,
