@@ -36,7 +36,9 @@ export class Moto {
   private workspace?: Workspace;
 
   async start(): Promise<void> {
-    const [program, port] = [await findTool('moto_server'), await reservePort()];
+    // MOTO_SERVER names another release to try.
+    const program = process.env.MOTO_SERVER || (await findTool('moto_server'));
+    const port = await reservePort();
     this.workspace = new Workspace();
     const daemon = this.workspace.start('moto', program, ['-H', LOOPBACK, '-p', String(port)]);
     this.url = `http://${LOOPBACK}:${port}`;

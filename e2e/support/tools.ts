@@ -17,11 +17,19 @@ const PROMETHEUS: Toolset<string> = {
   fallback: { source: 'Debian', install: unpackDebianPrometheus },
 };
 
+// Its releases differ in what they emulate.
+const MOTO: Toolset<string> = {
+  name: 'moto-5.1.22',
+  programs: ['moto_server'],
+  condaPackages: ['moto=5.1.22', 'flask', 'flask-cors', 'jsonpath-ng'],
+  isPinned: true,
+};
+
 const TOOLS = {
   helm: fromConda('helm', 'kubernetes-helm'),
   kustomize: fromConda('kustomize', 'kustomize'),
   opa: fromConda('opa', 'opa'),
-  moto_server: fromConda('moto_server', 'moto', 'flask', 'flask-cors', 'jsonpath-ng'),
+  moto_server: MOTO,
   prometheus: PROMETHEUS,
   promtool: PROMETHEUS,
 };

@@ -74,6 +74,14 @@ describe('the search', () => {
     expect(await foldersFound()).toEqual(['assets']);
   });
 
+  test('takes a pinned program from PATH only where nothing can install it', async () => {
+    const pinned = { name: 'pinned', programs: ['etcd'] as const, condaPackages: ['etcd=1'], isPinned: true };
+    writePrograms('path', ['etcd']);
+    expect(await findPrograms(pinned, { env })).toEqual({ etcd: workspace.path('path/etcd') });
+    writeConda('micromamba');
+    expect(await findPrograms(pinned, { env })).toEqual({ etcd: workspace.path('cache/pinned/bin/etcd') });
+  });
+
   test('takes the kubectl beside the API server, not a stray one earlier on PATH', async () => {
     writePrograms('path', ['kubectl']);
     writePrograms('later', ALL);

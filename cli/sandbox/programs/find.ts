@@ -12,6 +12,8 @@ export interface Toolset<Name extends string> {
   /** The folder of the first one is preferred for the others. */
   programs: readonly [Name, ...Name[]];
   condaPackages: string[];
+  /** One on PATH may be another version, so it serves only where nothing can be installed. */
+  isPinned?: boolean;
   /** For when conda-forge cannot be used. */
   fallback?: Installer;
 }
@@ -39,7 +41,8 @@ export async function findPrograms<Name extends string>(
   { env = process.env, report = () => undefined }: FindOptions = {},
 ): Promise<Programs<Name>> {
   const prefix = join(cacheFolder(env), toolset.name);
-  const found = locate(toolset, searchPath(env)) ?? cached(toolset, prefix);
+  const skipsPath = toolset.isPinned && installers(toolset, env).length > 0;
+  const found = locate(toolset, skipsPath ? [] : searchPath(env)) ?? cached(toolset, prefix);
   if (found) return found;
 
   await mkdir(dirname(prefix), { recursive: true });
