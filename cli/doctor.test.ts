@@ -62,9 +62,17 @@ test('each missing permission is named', async () => {
 
 test('bad credentials are the one finding', async () => {
   aws.refuse('GetCallerIdentity', new Refusal('ExpiredToken', 'expired', 403));
+  aws.refuse('DescribeInstances', new Refusal('RequestExpired', 'expired'));
   const { code, stdout } = await doctor();
   expect(code).toBe(1);
   expect(JSON.parse(stdout).checks).toMatchObject([{ name: 'credentials', result: 'failed' }]);
+});
+
+test('without STS, the other checks still run', async () => {
+  aws.intercept('GetCallerIdentity', () => 'reset');
+  const { code, stdout } = await doctor();
+  expect(code).toBe(0);
+  expect(notOk(stdout)).toMatchObject([{ name: 'credentials', result: 'warning' }, { result: 'untested' }]);
 });
 
 test.each([

@@ -41,15 +41,12 @@ export class ClusterDetails {
   }
 
   async serviceCidr(): Promise<string> {
-    const cidrOf = ({ kubernetesNetworkConfig: network }: Cluster): string | undefined =>
-      network?.serviceIpv6Cidr ?? network?.serviceIpv4Cidr;
     return this.flags.clusterCidr ?? this.ask('--cluster-cidr', cidrOf);
   }
 
-  /** By what is known so far: it asks nobody. */
-  isIpv6(): boolean {
-    const cidr = this.flags.clusterCidr ?? this.lastGood?.kubernetesNetworkConfig?.serviceIpv6Cidr;
-    return cidr?.includes(':') ?? false;
+  /** For the families that can do without it. It asks nobody. */
+  knownServiceCidr(): string | undefined {
+    return this.flags.clusterCidr ?? cidrOf(this.lastGood ?? {});
   }
 
   version(): Promise<string> {
@@ -88,6 +85,10 @@ export class ClusterDetails {
     }
     return this.lastGood;
   }
+}
+
+function cidrOf({ kubernetesNetworkConfig: network }: Cluster): string | undefined {
+  return network?.serviceIpv6Cidr ?? network?.serviceIpv4Cidr;
 }
 
 async function readCa(file: string): Promise<string> {

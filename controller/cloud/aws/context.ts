@@ -11,8 +11,10 @@ export const DEFAULT_TIMING = {
   batchMs: 50,
   /** How long an instance that another process may have launched gets to appear in listings. */
   settleMs: 15 * SECOND,
-  /** How long the first catalog waits for the Pricing API. */
+  /** Once it has the types, how long the first catalog waits for the Pricing API. */
   pricingWaitMs: 3 * SECOND,
+  /** And for spot prices and zone IDs. Longer, since EC2 is known to be within reach. */
+  detailsWaitMs: 15 * SECOND,
   sweepMs: 10 * MINUTE,
   /** How long a launch template or an instance profile stays unused before it is deleted. */
   idleMs: HOUR,

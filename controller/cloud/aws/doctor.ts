@@ -31,10 +31,7 @@ const UNTESTED: Check = {
 /** Tries what the controller needs, with the caller's credentials. It creates, launches and deletes nothing. */
 export async function examine(options: AwsOptions, nodeClasses: NodeClass[]): Promise<Check[]> {
   const parts = await assembleParts(options);
-  const { api } = parts.context;
-  const credentials = await check('credentials', async () => {
-    return `${(await api.sts.getCallerIdentity({})).Arn} in ${api.region}`;
-  });
+  const credentials = await check('credentials', () => checkCredentials(parts));
   if (credentials.result === 'failed') return [credentials];
   const checks = await Promise.all([
     check('instances', async () => `${(await parts.instances.list()).length} belong to this cluster's pools`),
@@ -55,8 +52,20 @@ async function check(name: string, run: () => Promise<Outcome>): Promise<Check> 
   return typeof outcome === 'string' ? { name, result: 'ok', detail: outcome } : { name, ...outcome };
 }
 
+/** The controller does not call STS, and a private cluster may have no route to it. */
+async function checkCredentials({ context: { api }, instances }: Parts): Promise<Outcome> {
+  try {
+    return `${(await api.sts.getCallerIdentity({})).Arn} in ${api.region}`;
+  } catch (error) {
+    await instances.list().catch(() => {
+      throw error;
+    });
+    return { result: 'warning', detail: `EC2 accepts them in ${api.region}, but ${messageOf(error)}` };
+  }
+}
+
 async function checkCatalog({ market }: Parts): Promise<Outcome> {
-  await market.feeds.onDemand.poll();
+  await Promise.all(Object.values(market.feeds).map((feed) => feed.poll()));
   const { types, zones, priceNotes } = await market.current();
   const faults = Object.values(market.feeds).flatMap(({ error }) => (error ? `${messageOf(error)}.` : []));
   const summary = `${count(types.length, 'instance type')} in ${count(zones.length, 'zone')}.`;

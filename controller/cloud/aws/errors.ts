@@ -2,7 +2,7 @@ import { messageOf } from '../../../kube/index.js';
 
 const DENIED = /^(UnauthorizedOperation|AccessDenied(Exception)?|Client\.UnauthorizedOperation)$/;
 const THROTTLED = /^(RequestLimitExceeded|RequestThrottled(Exception)?|Throttling(Exception)?)$/;
-const PASSING = /^(InternalError|InternalFailure|ServiceUnavailable|Unavailable|RequestTimeout)$/;
+const PASSING = /^(Internal(Error|Failure)|(Service)?Unavailable|RequestTimeout|IdempotentCallInProgress)$/;
 
 /** A call to AWS that failed. Its message is fit for an object's status. */
 export class AwsError extends Error {
@@ -32,7 +32,7 @@ export class AwsError extends Error {
   }
 
   get isThrottled(): boolean {
-    return THROTTLED.test(this.code);
+    return THROTTLED.test(this.code) || this.httpStatus === 429;
   }
 
   /** Whether it says nothing about the request, which may even have been carried out. */

@@ -1,14 +1,19 @@
 import { sleep } from '../../../kube/index.js';
 import { catalogFor } from '../../../policies/model/catalog/catalog.js';
 import type { Catalog } from '../../../policies/model/catalog/types.js';
+import { MINUTE } from '../../../policies/model/duration.js';
 import type { NodeClass } from '../../../policies/model/karpenter.js';
+import { nameOf } from '../../../policies/model/objects.js';
 import type { Cloud } from '../cloud.js';
+import { AwsError } from './errors.js';
 import { InterruptionQueue } from './interruptions/queue.js';
 import { Launcher } from './launch/launcher.js';
 import { resolveClass } from './node-class/resolver.js';
 import { assembleParts, type AwsOptions, type Parts } from './parts.js';
 
 export type { AwsOptions };
+
+const RELEASE_PATIENCE_MS = 2 * MINUTE;
 
 export async function createAwsCloud(options: AwsOptions): Promise<Cloud> {
   const parts = await assembleParts(options);
@@ -31,9 +36,16 @@ export async function createAwsCloud(options: AwsOptions): Promise<Cloud> {
   };
 }
 
-async function release({ templates, profiles }: Parts, nodeClass: NodeClass): Promise<void> {
-  await templates.release(nodeClass);
-  await profiles.release(nodeClass);
+/** What is left behind costs nothing and is swept later, so it never keeps a class from being deleted for long. */
+async function release({ context, templates, profiles }: Parts, nodeClass: NodeClass): Promise<void> {
+  const waitedMs = context.timing.now() - Date.parse(nodeClass.metadata.deletionTimestamp ?? '');
+  const isOverdue = waitedMs > RELEASE_PATIENCE_MS;
+  for (const kept of [templates, profiles]) {
+    await kept.release(nodeClass).catch((err: unknown) => {
+      if (err instanceof AwsError && err.isPassing && !isOverdue) throw err;
+      context.logger.warn({ err, nodeClass: nameOf(nodeClass) }, 'could not clean up after a deleted class');
+    });
+  }
 }
 
 async function sweepUntil(

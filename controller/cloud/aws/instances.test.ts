@@ -137,3 +137,24 @@ describe('launch templates', () => {
     expect(scene.aws.calls('ListInstanceProfiles')).toEqual([]);
   });
 });
+
+describe('the deletion of a class', () => {
+  const deleted = () => ({
+    ...nodeClassWith({ instanceProfile: undefined, role: 'node' }),
+    metadata: { name: 'default', deletionTimestamp: new Date().toISOString() },
+  });
+
+  test('is not held up by a clean-up that AWS refuses', async () => {
+    scene.aws.refuse('DescribeLaunchTemplates', new Refusal('UnauthorizedOperation', 'no', 403));
+    scene.aws.refuse('ListInstanceProfiles', new Refusal('AccessDenied', 'no', 403));
+    await scene.cloud.release(deleted());
+    expect(scene.aws.calls('ListInstanceProfiles')).toHaveLength(1);
+  });
+
+  test('waits for an API that is down, but not for ever', async () => {
+    scene.aws.intercept('ListInstanceProfiles', () => 'reset');
+    await expect(scene.cloud.release(deleted())).rejects.toThrow('iam:ListInstanceProfiles');
+    scene.skippedMs = 3 * MINUTE;
+    await expect(scene.cloud.release(deleted())).resolves.toBeUndefined();
+  });
+});

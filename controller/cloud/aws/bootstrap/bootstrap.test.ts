@@ -29,6 +29,7 @@ const DETAILS = {
   endpoint: async () => 'https://cluster.invalid',
   certificateAuthority: async () => 'Q0E=',
   serviceCidr: async () => '10.100.0.0/16',
+  knownServiceCidr: () => '10.100.0.0/16',
 };
 
 const render = (spec: NodeClass['spec']) => userDataFor(nodeClassWith(spec), NODE, 'sandbox', DETAILS);
@@ -164,6 +165,13 @@ describe('Bottlerocket', () => {
     expect(await bottlerocket({ userData: 'whole = 1\nreal = 1.0\n' })).toMatch(
       /^whole = 1\nreal = 1\.0\n.*max-pods = 29\n/s,
     );
+  });
+
+  test.each([
+    ['', '10.100.0.10'],
+    ['settings.kubernetes.cluster-dns-ip = "169.254.20.10"', '169.254.20.10'],
+  ])('with the user data %j has the DNS address %s', async (userData, address) => {
+    expect(await bottlerocket({ userData })).toContain(`cluster-dns-ip = "${address}"`);
   });
 
   test('mounts the instance store', async () => {

@@ -41,7 +41,8 @@ const MOUNT_INSTANCE_STORE = {
   mode: 'always',
 };
 
-export function bottlerocketUserData({ spec, cluster, labels, taints, maxPods }: Bootstrap): string {
+export function bottlerocketUserData(bootstrap: Bootstrap, serviceCidr: string | undefined): string {
+  const { spec, cluster, labels, taints, maxPods } = bootstrap;
   const root = parseToml(spec.userData ?? '');
   const kubernetes = tableAt(root, 'settings.kubernetes');
   Object.assign(kubernetes, {
@@ -56,11 +57,19 @@ export function bottlerocketUserData({ spec, cluster, labels, taints, maxPods }:
     if (!isRecord(value)) kubernetes[name] = value;
     else Object.assign(tableAt(root, `settings.kubernetes.${name}`), value);
   }
+  // Without it, a node asks EKS as it boots, and guesses an IPv4 address if it gets none.
+  if (serviceCidr) kubernetes['cluster-dns-ip'] ??= dnsAddressIn(serviceCidr);
   if (spec.instanceStorePolicy === 'RAID0') {
     tableAt(root, 'settings.bootstrap-commands')['000-mount-instance-storage'] = MOUNT_INSTANCE_STORE;
   }
   // Integers are BigInts throughout, so that a user's 1.0 stays a float.
   return stringify(root, { numbersAsFloat: true });
+}
+
+/** EKS gives the cluster's DNS the tenth address of the range. */
+function dnsAddressIn(cidr: string): string {
+  const [network = ''] = cidr.split('/');
+  return network.includes(':') ? network.replace(/[^:]*$/, 'a') : network.replace(/\d+$/, '10');
 }
 
 function taintTable(taints: Taint[]): Table {

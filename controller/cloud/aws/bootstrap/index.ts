@@ -15,7 +15,7 @@ const MAX_BYTES = 16 * 1024;
 /** A kubelet that is given a restricted label of these domains never joins. Registration adds them. */
 const KUBERNETES_LABEL = /^([^/]*\.)?(kubernetes|k8s)\.io\//;
 
-type Details = Pick<ClusterDetails, 'endpoint' | 'certificateAuthority' | 'serviceCidr'>;
+type Details = Pick<ClusterDetails, 'endpoint' | 'certificateAuthority' | 'serviceCidr' | 'knownServiceCidr'>;
 
 /** The text that makes an instance of this class join the cluster. */
 export async function userDataFor(
@@ -58,6 +58,6 @@ async function render(
     // The API server refuses a node that has one taint twice.
     taints: taints.filter((taint, index) => taints.findIndex((other) => isSameTaint(other, taint)) === index),
   };
-  if (family === 'Bottlerocket') return bottlerocketUserData(bootstrap);
+  if (family === 'Bottlerocket') return bottlerocketUserData(bootstrap, details.knownServiceCidr());
   return al2023UserData(bootstrap, await details.serviceCidr());
 }

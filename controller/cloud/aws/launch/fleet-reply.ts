@@ -4,9 +4,13 @@ import type { Fleet, Override } from './fleet-request.js';
 
 export const SPOT_NOT_PERMITTED = 'AuthFailure.ServiceLinkedRoleCreationNotPermitted';
 
-export const NO_CAPACITY = [
-  'InsufficientInstanceCapacity',
+const NO_CAPACITY = [
+  'InstanceLimitExceeded',
+  'InsufficientCapacity',
   'InsufficientFreeAddressesInSubnet',
+  'InsufficientHostCapacity',
+  'InsufficientInstanceCapacity',
+  'InsufficientVolumeCapacity',
   'MaxFleetCountExceeded',
   'MaxSpotInstanceCountExceeded',
   'ReservationCapacityExceeded',
@@ -16,6 +20,15 @@ export const NO_CAPACITY = [
   'VcpuLimitExceeded',
   SPOT_NOT_PERMITTED,
 ];
+
+/** Whether another type, zone or capacity type could do better. */
+export function isShortage({ code, message }: AwsError): boolean {
+  // A zone can offer a type on demand and not as spot, which EC2 calls a fault of the request.
+  const isNotSoldThere =
+    code === 'InvalidFleetConfiguration' &&
+    /not supported in your requested Availability Zone/i.test(message);
+  return isNotSoldThere || NO_CAPACITY.includes(code);
+}
 
 /** A fleet reports failure inside an HTTP 200, and can have both an instance and errors. */
 export interface FleetOutcome {
@@ -30,9 +43,7 @@ export function readReply({ overrides }: Fleet, reply: CreateFleetResult): Fleet
     error: new AwsError('ec2:CreateFleet', ErrorCode, ErrorMessage, 200),
     matches: matching(overrides, about.LaunchTemplateAndOverrides?.Overrides),
   }));
-  const soldOut = failures
-    .filter(({ error }) => NO_CAPACITY.includes(error.code))
-    .flatMap(({ matches }) => matches);
+  const soldOut = failures.filter(({ error }) => isShortage(error)).flatMap(({ matches }) => matches);
   const outcome = { soldOut: [...new Set(soldOut)], errors: failures.map(({ error }) => error) };
   const bought = reply.Instances?.find(({ InstanceIds }) => InstanceIds?.length);
   const instanceId = bought?.InstanceIds?.[0];

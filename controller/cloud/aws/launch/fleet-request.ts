@@ -135,10 +135,8 @@ async function ensureTemplate(
     maxPods: variant.maxPods,
   };
   const userData = await userDataFor(nodeClass, node, context.clusterName, cluster);
-  return templates.ensure(
-    templateData({ ...variant, nodeClass, userData, tags, isIpv6: cluster.isIpv6() }),
-    tags,
-  );
+  const isIpv6 = cluster.knownServiceCidr()?.includes(':') ?? false;
+  return templates.ensure(templateData({ ...variant, nodeClass, userData, tags, isIpv6 }), tags);
 }
 
 function purchase(variant: Variant | undefined): Omit<CreateFleetRequest, 'LaunchTemplateConfigs'> {

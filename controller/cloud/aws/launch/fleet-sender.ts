@@ -6,7 +6,7 @@ import { AwsError, hasCode } from '../errors.js';
 import { providerIdOf } from '../instances.js';
 import type { Parts } from '../parts.js';
 import { digest } from '../tags.js';
-import { type FleetOutcome, NO_CAPACITY, readReply } from './fleet-reply.js';
+import { type FleetOutcome, isShortage, readReply } from './fleet-reply.js';
 import { type Fleet, poolOf } from './fleet-request.js';
 import { TEMPLATE_MISSING } from './templates.js';
 
@@ -28,6 +28,8 @@ export interface Sent extends Omit<FleetOutcome, 'launched'> {
 export class FleetSender {
   /** Sent, and perhaps carried out. Nothing else may be sent until it has an answer. */
   unanswered?: Fleet;
+  /** A reply that names an instance. It answers every later try, even if EC2 does not list that instance yet. */
+  private purchase?: FleetOutcome;
   private attempt = 0;
   private hasSettled = false;
 
@@ -60,11 +62,11 @@ export class FleetSender {
   }
 
   private async sendOnce(request: LaunchRequest, fleet: Fleet): Promise<Sent> {
-    const { launched, ...outcome } = await this.createFleet(fleet);
+    const reply = this.purchase ?? (await this.createFleet(fleet));
+    const { launched, ...outcome } = reply;
     if (launched) {
-      const instance = await this.instanceOf(request, launched);
-      this.unanswered = undefined;
-      return { ...outcome, instance };
+      this.purchase = reply;
+      return { ...outcome, instance: await this.instanceOf(request, launched) };
     }
     this.unanswered = undefined;
     this.attempt++;
@@ -81,12 +83,11 @@ export class FleetSender {
       return readReply(fleet, await this.parts.context.api.ec2.createFleet({ ...fleet.input, ClientToken }));
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
-      if (error.isThrottled) this.unanswered = wasUnanswered;
-      if (error.isPassing) throw error;
-      this.unanswered = undefined;
-      // Some refusals come as an HTTP error, and mean what they mean inside a reply.
-      if (NO_CAPACITY.includes(error.code)) return { soldOut: fleet.overrides, errors: [error] };
+      // Some refusals come as an HTTP error, even a 500, and mean what they mean inside a reply.
+      if (isShortage(error)) return { soldOut: fleet.overrides, errors: [error] };
       if (TEMPLATE_MISSING.includes(error.code)) return { soldOut: [], errors: [error] };
+      if (error.isThrottled) this.unanswered = wasUnanswered;
+      else if (!error.isPassing) this.unanswered = undefined;
       throw error;
     }
   }

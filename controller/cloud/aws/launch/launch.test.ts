@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { embeddedMarket } from '../../../../policies/model/catalog/embedded.js';
 import { LABEL } from '../../../../policies/model/labels.js';
 import { NoCapacityError } from '../../cloud.js';
+import { CLUSTER } from '../testing/fake-aws.js';
 import { subnet } from '../testing/fake-ec2.js';
 import { claimWith, nodeClassWith, OWN_TAGS, resolved, useScene } from '../testing/scene.js';
 import { type Params, Refusal, tagsIn } from '../testing/wire.js';
@@ -144,7 +145,69 @@ describe('the request', () => {
   });
 });
 
+describe('in an IPv6 cluster', () => {
+  const cidr = 'fd12:3456:789a::/108';
+  const PRIMARY = { DeviceIndex: '0', PrimaryIpv6: 'true', Ipv6AddressCount: '1', SecurityGroupId: ['sg-1'] };
+
+  test.each([
+    ['AL2023', `cidr: ${cidr}`],
+    ['Bottlerocket', 'cluster-dns-ip = "fd12:3456:789a::a"'],
+    ['Custom', '# join'],
+  ])('a node of %s gets an IPv6 address, and %s', async (amiFamily, text) => {
+    scene.aws.intercept('DescribeCluster', (proceed) => ({
+      cluster: { ...proceed().cluster, kubernetesNetworkConfig: { ipFamily: 'ipv6', serviceIpv6Cidr: cidr } },
+    }));
+    await scene.launch(claimWith(), nodeClassWith({ amiFamily, userData: '# join' }));
+    const { NetworkInterface, SecurityGroupId, UserData } = scene.templateData();
+    expect([NetworkInterface, SecurityGroupId]).toEqual([[PRIMARY], undefined]);
+    expect(atob(UserData).replaceAll('"', '')).toContain(text.replaceAll('"', ''));
+  });
+
+  test('that a flag announces, prefixes are IPv6 too', async () => {
+    await scene.restart({ clusterCidr: cidr, clusterEndpoint: CLUSTER.endpoint });
+    await scene.launch(claimWith(), nodeClassWith({ amiFamily: 'Custom', ipPrefixCount: 1 }));
+    expect(scene.templateData().NetworkInterface).toEqual([{ ...PRIMARY, Ipv6PrefixCount: '1' }]);
+    expect(scene.aws.calls('DescribeCluster')).toEqual([]);
+  });
+});
+
+test('a launch needs none of the optional calls', async () => {
+  const optional = [
+    'DescribeAvailabilityZones',
+    'DescribeSpotPriceHistory',
+    'DescribeCluster',
+    'GetProducts',
+  ];
+  for (const action of optional) scene.aws.refuse(action, new Refusal('InvalidAction'));
+  const { instance } = await scene.launch(claimWith(EITHER), nodeClassWith({ amiFamily: 'Custom' }));
+  expect(instance.capacityType).toBe('spot');
+  const unneeded = [
+    'GetCallerIdentity',
+    'GetParameter',
+    'GetInstanceProfile',
+    'DescribeCapacityReservations',
+  ];
+  expect(unneeded.flatMap((action) => scene.aws.calls(action))).toEqual([]);
+});
+
 describe('no capacity', () => {
+  test.each([
+    ['InsufficientInstanceCapacity', 500],
+    ['InsufficientCapacity', 500],
+    ['MaxSpotInstanceCountExceeded', 400],
+  ])('as the error %s with HTTP %d is no fault to retry', async (code, status) => {
+    scene.aws.refuse('CreateFleet', new Refusal(code, 'none', status), 1);
+    expect((await scene.launch(claimWith(EITHER))).instance.capacityType).toBe('on-demand');
+  });
+
+  test('in a zone that does not sell the type as spot: on-demand is bought', async () => {
+    const errorMessage =
+      'Your requested instance type (m5.large) is not supported in your requested Availability Zone (us-east-1a).';
+    const errorSet = [{ errorCode: 'InvalidFleetConfiguration', errorMessage }];
+    scene.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
+    expect((await scene.launch(claimWith(EITHER))).instance.capacityType).toBe('on-demand');
+  });
+
   test('in one zone: the errors beside the instance are reported', async () => {
     scene.aws.ec2.shortage = (_type, zone) => (zone === 'us-east-1a' ? SOLD_OUT : undefined);
     expect(await scene.launch()).toMatchObject({
@@ -211,6 +274,15 @@ describe('faults', () => {
     await scene.launch();
     expect(tokens()).toEqual(Array(4).fill(tokens()[0]));
     expect(scene.aws.ec2.live).toHaveLength(1);
+  });
+
+  test.each([
+    ['IdempotentCallInProgress', 400],
+    ['TooManyRequests', 429],
+  ])('%s is waited out under one token', async (code, status) => {
+    scene.aws.refuse('CreateFleet', new Refusal(code, 'wait', status), 1);
+    await scene.launch();
+    expect(tokens()).toEqual([tokens()[0], tokens()[0]]);
   });
 
   test('throttling inside a reply is retried under a new token', async () => {
@@ -330,6 +402,18 @@ describe('exactly one instance', () => {
     await scene.restart();
     await scene.launch(claimWith(), nodeClassWith(), ['m5.large/us-east-1a/on-demand']);
     expect(scene.aws.ec2.live).toHaveLength(1);
+  });
+
+  test('when the reply gives only an ID that is not listed yet, no fleet is sent again', async () => {
+    scene.aws.ec2.isLagging = true;
+    scene.aws.intercept('CreateFleet', (proceed) => ({
+      fleetInstanceSet: [{ instanceIds: proceed().fleetInstanceSet[0].instanceIds }],
+    }));
+    await expect(scene.launch()).rejects.toThrow('is not listed yet');
+    await expect(scene.launch()).rejects.toThrow('is not listed yet');
+    scene.aws.ec2.isLagging = false;
+    await scene.launch();
+    expect(tokens()).toHaveLength(1);
   });
 
   test('for launches at the same time', async () => {

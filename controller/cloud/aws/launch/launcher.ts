@@ -8,7 +8,7 @@ import { type Instance, type Launched, type LaunchRequest, NoCapacityError } fro
 import type { AwsError } from '../errors.js';
 import type { Parts } from '../parts.js';
 import { choicesFor, keyOfChoice, minimumsOf, shortlist, unmetMinimum } from './choices.js';
-import { NO_CAPACITY, SPOT_NOT_PERMITTED } from './fleet-reply.js';
+import { isShortage, SPOT_NOT_PERMITTED } from './fleet-reply.js';
 import { type Override, overridesFor, prepareFleet } from './fleet-request.js';
 import { FleetSender, type Sent } from './fleet-sender.js';
 import { TEMPLATE_MISSING } from './templates.js';
@@ -137,9 +137,7 @@ class Launch {
 
   private failure(): NoCapacityError {
     // Errors that are not about capacity come first: the user can act on them.
-    const ranked = this.errors.toSorted(
-      (a, b) => Number(NO_CAPACITY.includes(a.code)) - Number(NO_CAPACITY.includes(b.code)),
-    );
+    const ranked = this.errors.toSorted((a, b) => Number(isShortage(a)) - Number(isShortage(b)));
     const causes = [...new Map(ranked.map(({ code, message }) => [code, message])).values()];
     const cause = causes.length > 0 ? listSome(causes) : 'nothing that the claim allows is on offer';
     return new NoCapacityError(`no capacity: ${cause}`, [...this.exhausted]);

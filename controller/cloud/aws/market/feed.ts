@@ -26,10 +26,10 @@ export class Feed<Value> {
     if (isFirst) await this.fetching;
   }
 
-  /** For a value that the caller cannot do without. */
+  /** For a value that the caller cannot do without. Until there is one, retries do not slow down. */
   async require(): Promise<Value> {
+    if (this.value === undefined) this.failures = 0;
     await this.poll();
-    if (this.value === undefined) await this.fetching;
     if (this.value === undefined) throw this.error;
     return this.value;
   }

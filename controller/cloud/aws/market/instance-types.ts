@@ -47,7 +47,7 @@ export async function fetchZoneIds({ ec2 }: Api): Promise<Map<string | undefined
   return new Map(AvailabilityZones.map(({ ZoneName, ZoneId }) => [ZoneName, ZoneId]));
 }
 
-/** Nothing for a type whose size as a node cannot be worked out. */
+/** Nothing for a type that cannot be a node, or whose size as one cannot be worked out. */
 function toType(info: InstanceTypeInfo): OfferedType[] {
   const { ProcessorInfo: processor, NetworkInfo: network } = info;
   const card = network?.NetworkCards?.find(
@@ -60,6 +60,8 @@ function toType(info: InstanceTypeInfo): OfferedType[] {
   const maxENIs = card?.MaximumNetworkInterfaces ?? network?.MaximumNetworkInterfaces;
   const ipv4PerENI = network?.Ipv4AddressesPerInterface;
   if (!name || !arch || !vcpus || !memoryMiB || !maxENIs || !ipv4PerENI) return [];
+  // No Kubernetes image is paravirtual.
+  if (info.SupportedVirtualizationTypes?.includes('hvm') === false) return [];
   const spec: InstanceSpec = {
     ...{ name, arch, vcpus, memoryMiB, maxENIs, ipv4PerENI },
     cpuManufacturer: processor?.Manufacturer ?? '',

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { eventually } from '../../../../cli/sandbox/wait.js';
 import { HOUR, MINUTE } from '../../../../policies/model/duration.js';
-import { nodeClassWith, useScene } from '../testing/scene.js';
+import { nodeClassWith, resolved, useScene } from '../testing/scene.js';
 import { Refusal } from '../testing/wire.js';
 
 const scene = useScene();
@@ -40,10 +40,36 @@ test('without the Pricing API, list prices are used and said to be, and a type w
   ]);
 });
 
-test('a Pricing API that never answers does not hold up the catalog', async () => {
-  await scene.restart({ timing: { pricingWaitMs: 10, requestTimeoutMs: HOUR } });
-  scene.aws.intercept('GetProducts', () => 'hang');
-  expect(await priceOf('m5.large', 'on-demand')).toBe(0.096);
+test.each(['GetProducts', 'DescribeSpotPriceHistory', 'DescribeAvailabilityZones'])(
+  'a %s that never answers does not hold up the catalog',
+  async (action) => {
+    await scene.restart({ timing: { pricingWaitMs: 10, detailsWaitMs: 10, requestTimeoutMs: HOUR } });
+    scene.aws.intercept(action, () => 'hang');
+    expect(await priceOf('m5.large', 'on-demand')).toBe(0.096);
+  },
+);
+
+test('where zones may not be described, their IDs come from the subnets', async () => {
+  scene.aws.refuse('DescribeAvailabilityZones', new Refusal('UnauthorizedOperation'));
+  scene.aws.ec2.subnets[0]!.availabilityZoneId = 'use1-az6';
+  const catalog = await scene.cloud.catalog(await resolved(scene.cloud, nodeClassWith()));
+  expect(catalog.byName.get('m5.large')!.offerings[0]).toMatchObject({ zoneId: 'use1-az6' });
+  expect(await scene.cloud.catalog(await resolved(scene.cloud, nodeClassWith()))).toBe(catalog);
+});
+
+test.each([
+  ['AL2023', []],
+  ['Bottlerocket', ['a1.large']],
+])('of the old types, %s gets only those that it boots on: %j', async (amiFamily, expected) => {
+  const { specs } = scene.aws.ec2;
+  specs.push(
+    { ...specs[0]!, name: 'a1.large', arch: 'arm64' },
+    { ...specs[0]!, name: 't1.micro', arch: 'amd64' },
+  );
+  const old = ['a1.large', 't1.micro'];
+  for (const name of old) scene.aws.prices.set(name, 0.02);
+  const { byName } = await scene.cloud.catalog(await resolved(scene.cloud, nodeClassWith({ amiFamily })));
+  expect(old.filter((name) => byName.has(name))).toEqual(expected);
 });
 
 test.each(['a placeholder', 'missing'])('a spot price that is %s is estimated', async (kind) => {
@@ -73,9 +99,11 @@ test('failed and empty refreshes keep the last good one', async () => {
   expect(await scene.cloud.market()).toBe(first);
 });
 
-test('with no good one yet it fails, names the action, and recovers', async () => {
-  scene.aws.refuse('DescribeInstanceTypes', new Refusal('UnauthorizedOperation'), 1);
-  await expect(scene.cloud.market()).rejects.toThrow('missing IAM permission ec2:DescribeInstanceTypes');
-  scene.skippedMs = MINUTE;
+test('with no good one yet it fails, names the action, and recovers soon after a long outage', async () => {
+  scene.aws.refuse('DescribeInstanceTypes', new Refusal('UnauthorizedOperation'), 8);
+  for (let tries = 0; tries < 8; tries++) {
+    await expect(scene.cloud.market()).rejects.toThrow('missing IAM permission ec2:DescribeInstanceTypes');
+    scene.skippedMs += MINUTE;
+  }
   expect((await scene.cloud.market()).types).toHaveLength(7);
 });

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Subnet } from '@aws-sdk/client-ec2';
 import {
   EMBEDDED_REGION,
   embeddedMarket,
@@ -27,7 +28,9 @@ interface Sources {
 /** What the region sells. Asking for it starts any refresh that is due, so observe mode stays current too. */
 export class LiveMarket {
   readonly feeds: { [Name in keyof Sources]-?: Feed<NonNullable<Sources[Name]>> };
+  private subnetZoneIds: NonNullable<Sources['zoneIds']> = new Map();
   private pricingWait?: Promise<void>;
+  private detailsWait?: Promise<void>;
   private built?: { sources: Sources; market: Market; digest: string };
 
   constructor(private readonly context: Context) {
@@ -40,15 +43,26 @@ export class LiveMarket {
     };
   }
 
+  /** Subnets tell their zones' IDs too, for a role that may not describe zones. */
+  observe(subnets: Subnet[]): void {
+    for (const { AvailabilityZone: zone, AvailabilityZoneId: id } of subnets) {
+      if (id && !this.subnetZoneIds.has(zone)) this.subnetZoneIds = new Map(this.subnetZoneIds).set(zone, id);
+    }
+  }
+
   async current(): Promise<Market> {
     const { types, zoneIds, onDemand, spot } = this.feeds;
-    // Private clusters often have no route to the Pricing API. They must not wait for it to time out.
-    this.pricingWait ??= delay(this.context.timing.pricingWaitMs, undefined, { ref: false });
-    const pricing = Promise.race([onDemand.poll(), this.pricingWait]);
-    const [offered] = await Promise.all([types.require(), zoneIds.poll(), spot.poll(), pricing]);
+    const { pricingWaitMs, detailsWaitMs } = this.context.timing;
+    const [pricing, details] = [onDemand.poll(), Promise.all([zoneIds.poll(), spot.poll()])];
+    const offered = await types.require();
+    // Private clusters often have no route to the Pricing API. Nothing waits for such a call to time out.
+    this.pricingWait ??= delay(pricingWaitMs, undefined, { ref: false });
+    this.detailsWait ??= delay(detailsWaitMs, undefined, { ref: false });
+    await Promise.race([pricing, this.pricingWait]);
+    await Promise.race([details, this.detailsWait]);
     return this.marketOf({
       types: offered,
-      zoneIds: zoneIds.value,
+      zoneIds: zoneIds.value ?? this.subnetZoneIds,
       onDemand: onDemand.value,
       spot: spot.value,
     });

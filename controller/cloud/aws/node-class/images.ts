@@ -2,6 +2,7 @@ import type { Image } from '@aws-sdk/client-ec2';
 import type { AmiSelectorTerm, NodeClass, NodeClassStatus } from '../../../../policies/model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../../policies/model/labels.js';
+import { amiFamilyOf } from '../../../../policies/model/pools.js';
 import { quote } from '../../../../policies/model/wording.js';
 import { allPages, type Api } from '../api.js';
 import type { ClusterDetails } from '../cluster.js';
@@ -26,15 +27,17 @@ const HAS_GPU: NodeSelectorRequirement = { key: LABEL.gpuCount, operator: 'Exist
 const NO_GPU: NodeSelectorRequirement = { key: LABEL.gpuCount, operator: 'DoesNotExist' };
 const HAS_NEURON: NodeSelectorRequirement = { key: LABEL.acceleratorCount, operator: 'Exists' };
 const NO_NEURON: NodeSelectorRequirement = { key: LABEL.acceleratorCount, operator: 'DoesNotExist' };
+/** AL2023 needs Graviton 2 or later. EC2 launches it on an A1 all the same, and it never boots. */
+const NO_A1: NodeSelectorRequirement = { key: LABEL.family, operator: 'NotIn', values: ['a1'] };
 
 /** The best image for each kind of instance: one that is not deprecated, then the newest. */
 export async function selectImages(
   context: Context,
   cluster: ClusterDetails,
-  { spec }: NodeClass,
+  nodeClass: NodeClass,
 ): Promise<Ami[]> {
   const { api, timing } = context;
-  const terms = spec.amiSelectorTerms ?? [];
+  const terms = nodeClass.spec.amiSelectorTerms ?? [];
   const candidates = (await Promise.all(terms.map((term) => candidatesOf(api, cluster, term)))).flat();
   const isDeprecated = ({ DeprecationTime = '' }: Image): boolean =>
     Date.parse(DeprecationTime) <= timing.now();
@@ -49,11 +52,12 @@ export async function selectImages(
     const arch = architectureOf(image.Architecture ?? 'x86_64');
     const kind = JSON.stringify([arch, needs]);
     if (!arch || !image.ImageId || best.has(kind)) continue;
+    const limits = arch === 'arm64' && amiFamilyOf(nodeClass) === 'AL2023' ? [NO_A1] : [];
     best.set(kind, {
       id: image.ImageId,
       name: image.Name,
       ...(isDeprecated(image) && { deprecated: true }),
-      requirements: [{ key: LABEL.arch, operator: 'In', values: [arch] }, ...needs],
+      requirements: [{ key: LABEL.arch, operator: 'In', values: [arch] }, ...needs, ...limits],
     });
   }
   if (best.size === 0) throw nothingMatches('AMINotFound', 'amiSelectorTerms', terms, api);

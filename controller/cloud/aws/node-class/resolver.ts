@@ -42,13 +42,15 @@ function stepsFor(parts: Parts, nodeClass: NodeClass, readOnly: boolean): Record
     ValidationSucceeded: async () => {
       validateSpec(nodeClass);
       await userDataFor(nodeClass, { labels: {}, taints: [], maxPods: 110 }, context.clusterName, cluster);
-      await market.current();
+      // Only AL2023 needs the range, but any node of an IPv6 cluster needs an IPv6 address.
+      await Promise.all([market.current(), cluster.serviceCidr().catch(() => undefined)]);
       return {};
     },
     AMIsReady: async () => ({ amis: await selectImages(context, cluster, nodeClass) }),
     SubnetsReady: async () => {
       const found = await selectSubnets(context.api, nodeClass);
       addresses.observe(found);
+      market.observe(found);
       const subnets = found.map(({ SubnetId = '', AvailabilityZone = '', AvailabilityZoneId }) => ({
         id: SubnetId,
         zone: AvailabilityZone,

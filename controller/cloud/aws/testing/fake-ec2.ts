@@ -162,6 +162,7 @@ function describeType(spec: InstanceSpec): Params {
     instanceType: spec.name,
     bareMetal: spec.bareMetal,
     supportedUsageClasses: ['on-demand', 'spot'],
+    supportedVirtualizationTypes: [spec.name.startsWith('t1.') ? 'paravirtual' : 'hvm'],
     processorInfo: { supportedArchitectures: [spec.arch === 'amd64' ? 'x86_64' : 'arm64'] },
     vCpuInfo: { defaultVCpus: spec.vcpus },
     memoryInfo: { sizeInMiB: spec.memoryMiB },
