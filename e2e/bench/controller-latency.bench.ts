@@ -8,6 +8,7 @@ import { KubeClient, RESOURCES, silentLogger, WatchCache } from '../../kube/inde
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { Pod } from '../../policies/model/kubernetes.js';
 import { keyOf } from '../../policies/model/objects.js';
+import type { BanisterProcess } from '../support/banister-process.js';
 import { nodeClass, pod } from '../support/builders.js';
 import { Cluster } from '../support/cluster.js';
 import { Fleet, injectFaults, PODS } from '../support/fleet.js';
@@ -22,12 +23,13 @@ const cluster = await new Cluster().start({
 });
 const client = await KubeClient.connect({ kubeconfig: cluster.kubeconfig });
 const watching = new AbortController();
+const claims = new WatchCache<NodeClaim>(client, RESOURCES.nodeClaims, { logger: silentLogger });
 const markedAt = new Map<string, number>();
 const claimedAt = new Map<string, number>();
 
 async function watch(): Promise<void> {
   const pods = new WatchCache<Pod>(client, RESOURCES.pods, { logger: silentLogger });
-  const claims = new WatchCache<NodeClaim>(client, RESOURCES.nodeClaims, { logger: silentLogger });
+
   pods.onChange((seen) => {
     if (seen && isUnschedulable(seen) && !markedAt.has(keyOf(seen)))
       markedAt.set(keyOf(seen), performance.now());
@@ -39,7 +41,7 @@ async function watch(): Promise<void> {
 }
 
 /** Milliseconds from when the last batch window closed to the last claim. */
-async function scaleUp(fleet: Fleet): Promise<number> {
+async function scaleUp(fleet: Fleet, controller: BanisterProcess): Promise<number> {
   await cluster.apply([fleet.pool()]);
   const pods = Array.from({ length: COUNT }, (_, index) =>
     pod(
@@ -51,27 +53,39 @@ async function scaleUp(fleet: Fleet): Promise<number> {
   );
   const keys = pods.map(keyOf);
   await inParallel(pods, 16, (object) => cluster.api('POST', PODS, object));
-  await eventually(() => keys.every((key) => claimedAt.has(key) && markedAt.has(key)), { timeoutMs: 60_000 });
+  await eventually(() => keys.every((key) => markedAt.has(key)));
+  // A pod of a later window may fit on an earlier claim, and is then named on none.
+  await eventually(
+    async () => (await controller.metric('banister_pending_pods', { reason: 'NodeStarting' })) === COUNT,
+  );
+  const { length } = await fleet.claims();
+  await eventually(
+    () => claims.list().filter(({ metadata }) => metadata.name!.startsWith(fleet.name)).length === length,
+  );
   const marks = keys.map((key) => markedAt.get(key)!);
   const { batchIdle, batchMax } = DEFAULT_TIMINGS;
   if (Math.max(...marks) - Math.min(...marks) > batchMax - batchIdle)
     console.log('  (the pods took more than one window to be marked)');
-  return Math.max(...keys.map((key) => claimedAt.get(key)!)) - Math.max(...marks) - batchIdle;
+  return Math.max(...keys.flatMap((key) => claimedAt.get(key) ?? [])) - Math.max(...marks) - batchIdle;
 }
 
 try {
   await cluster.apply([nodeClass()]);
   // Nodes that join would set the scheduler and the simulated kubelets to work on the same cores.
   await injectFaults(cluster, { neverJoin: '*' });
-  await cluster.startController();
+  const controller = await cluster.startController({ flags: ['--timings=replan=2s'] });
   await watch();
   const beyond: number[] = [];
   for (let round = 0; round < ROUNDS; round++) {
-    beyond.push(await scaleUp(new Fleet(cluster, `round-${round}`)));
+    beyond.push(await scaleUp(new Fleet(cluster, `round-${round}`), controller));
     await cluster.api('DELETE', PODS);
+    await eventually(async () => (await controller.metric('banister_pending_pods')) === 0);
   }
   console.log(`From Unschedulable to NodeClaim, ${COUNT} pods`);
   figure('time beyond the batch window, to the last NodeClaim', beyond, { unit: 'ms' });
+} catch (error) {
+  console.error(cluster.recentLogs());
+  throw error;
 } finally {
   watching.abort();
   client.close();
