@@ -1,5 +1,5 @@
 // A cluster of 500 nodes loses half its pods at random. The real planner and move logic then run on a virtual
-// clock, with a model of kube-scheduler that does not follow their plans, until nothing has moved for a while.
+// clock, with a model of kube-scheduler that does not follow their plans, until moves stop, or for 45 minutes.
 import { sum } from '../../controller/plan/collections.js';
 import { provision } from '../../controller/plan/provision.js';
 import {
@@ -7,11 +7,12 @@ import {
   loseHalfThePods,
 } from '../../controller/reconcile/disruption/testing/large-cluster.js';
 import type { Simulation } from '../../controller/reconcile/disruption/testing/simulation.js';
-import { HOUR, MINUTE } from '../../policies/model/duration.js';
+import { MINUTE } from '../../policies/model/duration.js';
 import { figure } from './report.js';
 
 const NODES = 500;
 const QUIET = 3 * MINUTE;
+const LONGEST = 45 * MINUTE;
 
 function freshPrice({ cluster }: Simulation): number {
   const status = { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] };
@@ -35,13 +36,15 @@ figure('pods left', cluster.pods.size);
 figure('price over a fresh plan, before', simulation.price / fresh, { unit: '×' });
 
 let lastBusy = start;
-while (cluster.time - lastBusy < QUIET) {
+while (cluster.time - lastBusy < QUIET && cluster.time - start < LONGEST) {
   await simulation.step();
   if (!simulation.isAtRest) lastBusy = cluster.time;
-  if (cluster.time - start > 12 * HOUR) throw new Error('the cluster did not settle in 12 hours');
 }
-figure('price over a fresh plan, settled', simulation.price / fresh, { unit: '×', atMost: 1.05 });
-figure('nodes, settled', cluster.nodes.size);
+figure('price over a fresh plan, at the end', simulation.price / fresh, { unit: '×', atMost: 1.05 });
+figure('nodes at the end', cluster.nodes.size);
 figure('evictions', cluster.evictions);
 figure('evictions for each pod', cluster.evictions / cluster.pods.size);
-figure('time to settle, on the virtual clock', (lastBusy - start) / MINUTE, { unit: 'min' });
+figure('time until the last move, on the virtual clock', (lastBusy - start) / MINUTE, { unit: 'min' });
+figure('moves in the last 3 minutes', cluster.started.filter(({ at }) => at > cluster.time - QUIET).length, {
+  atMost: 0,
+});
