@@ -56,7 +56,7 @@ const podAffinity: Shape = {
 };
 
 const spreadConstraint: Shape = {
-  'maxSkew!': count,
+  'maxSkew!': expecting('a whole number above zero', (value) => isCount(value) && value !== 0),
   'topologyKey!': text,
   whenUnsatisfiable: oneOf('DoNotSchedule', 'ScheduleAnyway'),
   labelSelector: selector,

@@ -25,6 +25,53 @@ async function planOf(...objects: object[]) {
 }
 
 describe('plan', () => {
+  const policyWith = (rule: object) => ({
+    apiVersion: 'banister.dev/v1',
+    kind: 'GuardrailPolicy',
+    metadata: { name: 'money' },
+    spec: { mode: 'Enforce', rules: [{ name: 'bound', ...rule }] },
+  });
+
+  test.each(['maxPerPool', 'maxTotal'])("a policy's %s bounds the price", async (field) => {
+    const api = workload('Deployment', 'api', { replicas: 20 });
+    const plan = await planOf(nodePool(), policyWith({ nodePoolCost: { [field]: 0.5 } }), api);
+    expect(plan.pricePerHour).toBeGreaterThan(0.4);
+    expect(plan.pricePerHour).toBeLessThanOrEqual(0.5);
+    expect(plan.unschedulable[0].reason).toContain('rule money/bound');
+  });
+
+  test("a policy's price cap bounds each node", async () => {
+    const api = workload('Deployment', 'api', { replicas: 20 });
+    const plan = await planOf(nodePool(), policyWith({ nodePoolInstances: { maxNodePrice: 0.2 } }), api);
+    expect(plan.pods).toHaveLength(20);
+    for (const { pricePerHour } of plan.nodeClaims) expect(pricePerHour).toBeLessThanOrEqual(0.2);
+  });
+
+  test('under a limit, a higher priority class gets the node', async () => {
+    const { pods } = await planOf(
+      nodePool('default', { limits: { cpu: '2' } }),
+      { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'high' }, value: 100 },
+      workload('Deployment', 'batch', {}, sized('1500m', '1Gi')),
+      workload('Deployment', 'api', {}, sized('1', '1Gi', { priorityClassName: 'high' })),
+    );
+    expect(pods).toEqual(['shop/api-0']);
+  });
+
+  test('a volume that is reserved for a claim sets its zone', async () => {
+    const nodeSelectorTerms = [{ matchExpressions: [oneOf('topology.kubernetes.io/zone', 'us-east-1c')] }];
+    const spec = {
+      claimRef: { namespace: 'shop', name: 'data' },
+      nodeAffinity: { required: { nodeSelectorTerms } },
+    };
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    const { nodeClaims } = await planOf(
+      nodePool(),
+      { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'disk' }, spec },
+      workload('Deployment', 'db', {}, sized('1', '1Gi', { volumes })),
+    );
+    expect(nodeClaims).toMatchObject([{ zone: 'us-east-1c' }]);
+  });
+
   test('workloads of every kind become their pods', async () => {
     const autoscaler = {
       apiVersion: 'autoscaling/v2',

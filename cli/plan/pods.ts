@@ -9,6 +9,10 @@ import { controllerOf, keyOf, nameOf, valueAt } from '../../policies/model/objec
 import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate } from '../../policies/model/pods.js';
 
 const MAX_PODS = 500_000;
+const SYSTEM_PRIORITIES = [
+  ['system-cluster-critical', 2_000_000_000],
+  ['system-node-critical', 2_000_001_000],
+] as const;
 
 /** An object that was read from a cluster, and so is admitted already. */
 export function isStored({ metadata }: KubeObject): boolean {
@@ -41,18 +45,35 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
   const replaced = new Set(workloads.map(({ object }) => titleOf(object)));
   const hasNodes = objects.some(({ kind }) => kind === 'Node');
   const kept = given.filter((pod) => !replaced.has(workloadOf(pod) ?? ''));
+  const priorities = prioritiesIn(objects);
+  const admitted = (pod: Pod): Pod => withPriority(guardrails.admitted(pod), priorities);
   return withDistinctNames([
-    ...kept.map((pod) =>
-      asWaiting(isStored(pod) || isDaemonPod(pod) ? pod : guardrails.admitted(pod), hasNodes),
-    ),
+    ...kept.map((pod) => asWaiting(isStored(pod) || isDaemonPod(pod) ? pod : admitted(pod), hasNodes)),
     ...workloads.flatMap(({ object, kind, count }) => {
       const template = valueAt(object, kind.templatePath) as PodTemplate | undefined;
       if (!Array.isArray(template?.spec?.containers))
         throw new Error(`${titleOf(object)}: ${kind.templatePath} has no containers`);
-      const pod = asWaiting(guardrails.admitted(podFromTemplate(template, object)), hasNodes);
+      const pod = asWaiting(admitted(podFromTemplate(template, object)), hasNodes);
       return Array.from({ length: count }, (_, index) => replicaOf(pod, object as PodController, index));
     }),
   ]);
+}
+
+/** By the name of the class, and under the empty name, that of the default class. */
+function prioritiesIn(objects: readonly KubeObject[]): Map<string, number> {
+  const priorities = new Map(SYSTEM_PRIORITIES);
+  for (const object of objects.filter(({ kind }) => kind === 'PriorityClass')) {
+    const value = valueAt(object, 'value');
+    if (typeof value !== 'number') continue;
+    priorities.set(nameOf(object), value);
+    if (valueAt(object, 'globalDefault') === true) priorities.set('', value);
+  }
+  return priorities;
+}
+
+function withPriority(pod: Pod, priorities: ReadonlyMap<string, number>): Pod {
+  const priority = pod.spec.priority ?? priorities.get(pod.spec.priorityClassName ?? '');
+  return priority === undefined ? pod : { ...pod, spec: { ...pod.spec, priority } };
 }
 
 /** A CronJob counts as one of its Jobs. */

@@ -24,8 +24,13 @@ export function assumedStorage(
     snapshot.storageClasses.map((storageClass) => [nameOf(storageClass), storageClass]),
   );
   const volumes = new Set(snapshot.volumes.map(nameOf));
+  const reserved = new Map(
+    snapshot.volumes.map((volume) => [keyOf({ metadata: volume.spec.claimRef ?? {} }), nameOf(volume)]),
+  );
   const volumeClaims = [...claims.values()].map((claim) => {
     if (isStored(claim) || volumes.has(claim.spec.volumeName ?? '')) return claim;
+    const volumeName = reserved.get(keyOf(claim));
+    if (volumeName) return { ...claim, spec: { ...claim.spec, volumeName } };
     const storageClass: StorageClass = storageClassOf(claim.spec, snapshot) ?? {
       metadata: { name: ASSUMED_CLASS },
       provisioner: 'ebs.csi.aws.com',

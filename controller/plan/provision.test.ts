@@ -233,6 +233,41 @@ describe('under policy', () => {
   });
 });
 
+describe('floors on zones and capacity types', () => {
+  const atLeast = (key: string, minValues: number, ...more: typeof GENERAL) =>
+    nodePool('default', { requirements: [...more, { key, operator: 'Exists', minValues }] });
+
+  test.each([
+    [LABEL.zone, 9],
+    [LABEL.capacityType, 2],
+  ])('a pool that offers too few values of %s launches nothing', (key, minValues) => {
+    const { launches, unschedulable } = planFor([atLeast(key, minValues, ...GENERAL), small()]);
+    expect(launches).toEqual([]);
+    expect(unschedulable[0]!.reason).toContain(`minValues asks for ${minValues} values of ${key}`);
+  });
+
+  test('a claim keeps enough zones, but a spread may still pin it to one', () => {
+    const pool = atLeast(LABEL.zone, 3, ...GENERAL);
+    expect(listed(planFor([pool, small()]).launches[0]!, LABEL.zone).length).toBeGreaterThanOrEqual(3);
+    expect(planFor([pool, small(3, spreadBy(LABEL.zone, 'api'))]).launches).toHaveLength(3);
+  });
+
+  test("policy's minZones keeps a node small enough for a type that is sold in more zones", () => {
+    const types = oneOf(LABEL.instanceType, 'hpc7g.16xlarge', 'm5.24xlarge', 'm5.4xlarge');
+    const pool = nodePool('default', { requirements: [GENERAL[0]!, types], limits: { cpu: '80' } });
+    const diversity = {
+      capacityTypes: ['on-demand' as const],
+      minInstanceTypes: 1,
+      minFamilies: 1,
+      minZones: 2,
+    };
+    const guardrails = { ...NO_GUARDRAILS, poolBounds: () => [{ rule: 'r', diversity }] };
+    const { launches } = planFor([pool, pendingPods('api', 60, sized('1', '1Gi'))], { guardrails });
+    expect(launches.length).toBeGreaterThan(0);
+    for (const launch of launches) expect(listed(launch, LABEL.zone).length).toBeGreaterThanOrEqual(2);
+  });
+});
+
 describe('steps', () => {
   const snapshot = snapshotOf(packingWorkload(1, 5000));
 

@@ -244,6 +244,7 @@ export interface PersistentVolumeClaim extends KubeObject {
 export interface PersistentVolume extends KubeObject {
   spec: {
     nodeAffinity?: { required?: NodeSelector };
+    claimRef?: { namespace?: string; name?: string };
     csi?: { driver: string; volumeHandle?: string };
     awsElasticBlockStore?: object;
     local?: object;

@@ -195,3 +195,36 @@ describe('volumes', () => {
     expect(plan.launches[0]!.pods).toEqual(['shop/api-0']);
   });
 });
+
+describe('the order of placing shuts no pod out', () => {
+  const pinned = (zone: string) => ({ nodeSelector: { [LABEL.zone]: zone } });
+  const large = (app: string, spec: Partial<PodSpec> = {}) => pendingPods(app, 1, sized('2', '1Gi', spec));
+
+  test.each([A, B, C])('a pod goes to the zone of those that must follow it: %s', (zone) => {
+    const followers = pods('web', 2, { ...near(LABEL.zone, 'db'), ...pinned(zone) });
+    expect(zonesOf(planFor([pool, large('db'), followers]))).toEqual([zone, zone, zone]);
+  });
+
+  test.each([A, B, C])('anti-affinity leaves a pod its only zone, in both directions: %s', (zone) => {
+    for (const rivals of [
+      [large('db'), pods('web', 1, { ...awayFrom(LABEL.zone, 'db'), ...pinned(zone) })],
+      [large('db', awayFrom(LABEL.zone, 'web')), pods('web', 1, pinned(zone))],
+    ]) {
+      expect(new Set(zonesOf(planFor([pool, ...rivals]))).size).toBe(2);
+    }
+  });
+});
+
+describe('a new node is of no use', () => {
+  test('to a pod that avoids the zones of one of its DaemonSets', () => {
+    const agent = daemonSet('agent', sized('10m', '10Mi'));
+    const plan = planFor([pool, agent, pods('web', 1, awayFrom(LABEL.zone, 'agent'))]);
+    expect(plan).toMatchObject({ launches: [], unschedulable: [{ code: 'NodeConflict' }] });
+  });
+
+  test('if its DaemonSets overfill it, even for a pod that requests no CPU', () => {
+    const agent = daemonSet('agent', sized('3', '10Mi'));
+    const [launch] = planFor([pool, agent, pendingPods('web', 1, sized('0', '10Mi'))]).launches;
+    expect(launch!.allocatable.cpu).toBeGreaterThanOrEqual(3000);
+  });
+});

@@ -1,10 +1,9 @@
 // A claim lists several instance types. These are the ones that it must list, and the ones that it may.
-import { own } from '../../../policies/model/objects.js';
 import type { Size } from '../cluster/room.js';
 import { lowest, unique } from '../collections.js';
 import type { Ledger } from '../supply/allowance.js';
 import type { Floor } from '../supply/launch-pool.js';
-import type { Shape } from '../supply/shape.js';
+import { type Shape, valuesOf } from '../supply/shape.js';
 import { Load } from './load.js';
 
 export const MAX_OPTIONS = 60;
@@ -57,15 +56,18 @@ export function floorsFor({ pool, capacityType }: Shape, extra: readonly Floor[]
 /** The load's own shape and the cheapest others that bring it up to the floors, if there are enough. */
 export function requiredOptions(load: Load, floors: readonly Floor[], ledger: Ledger): Shape[] | undefined {
   const chosen = [load.shape];
-  const valueOf = ({ type }: Shape, key: string): string | undefined => own(type.labels, key);
-  let unmet = floors.map((floor) => ({ ...floor, seen: new Set([valueOf(load.shape, floor.key)]) }));
+  let unmet = floors.map(({ key, least }) => ({ key, least, seen: new Set<string>() }));
+  const count = (shape: Shape): void => {
+    for (const { key, seen } of unmet) for (const value of valuesOf(shape, key)) seen.add(value);
+    unmet = unmet.filter(({ least, seen }) => seen.size < least);
+  };
+  count(load.shape);
   if (unmet.length === 0) return chosen;
   for (const shape of shapesHolding(load)) {
     if (shape.capacityType !== load.shape.capacityType || ledger.exceededBy(shape)) continue;
-    if (!unmet.some(({ key, seen }) => valueOf(shape, key) !== undefined && !seen.has(valueOf(shape, key))))
-      continue;
+    if (unmet.every(({ key, seen }) => valuesOf(shape, key).every((value) => seen.has(value)))) continue;
     chosen.push(shape);
-    unmet = unmet.filter(({ key, least, seen }) => seen.add(valueOf(shape, key)).size < least);
+    count(shape);
     if (unmet.length === 0) return chosen;
     if (chosen.length === MAX_OPTIONS) break;
   }

@@ -9,6 +9,7 @@ import type { Meter, Work } from '../work.js';
 import type { Demand, Stage } from './demand.js';
 import { HostFinder } from './host-finder.js';
 import { domainTalliesOf, expectDomains, headroomAt, type Opening, openingsOf } from './openings.js';
+import { offenceOf, type Wish, type Wishes } from './wishes.js';
 
 /** Pods that are to get new nodes at one site. */
 export interface PlannedLot extends Lot {
@@ -35,6 +36,7 @@ export interface Assignment {
 export interface AssignOptions {
   ledger: Ledger;
   meter: Meter;
+  wishes: Wishes;
   /** The most pods that may get new nodes by a route. */
   quotaOf(route: string, isPinned: boolean): number;
   accepts?: (host: Host) => boolean;
@@ -95,7 +97,7 @@ class Assigner implements Assignment {
 
   private *assignAt(demand: Demand, stage: Stage, pods: Pod[]): Work<void> {
     const { cluster } = this;
-    const { ledger, meter, accepts } = this.options;
+    const { ledger, meter, accepts, wishes } = this.options;
     const finder = new HostFinder(cluster, stage, meter, accepts);
     const lots = new Map<Opening, PlannedLot>();
     let openings: Opening[] | undefined;
@@ -109,24 +111,27 @@ class Assigner implements Assignment {
         for (const pod of taken) this.placed.push({ pod, host: found.host, stage });
         continue;
       }
-      const opening = this.choose(stage, (openings ??= openingsOf(cluster, stage, ledger)));
+      const wished = wishes.openFor(stage.podClass);
+      const opening = this.choose(stage, (openings ??= openingsOf(cluster, stage, ledger)), wished);
       if (!opening) return;
       const lot = getOrAdd(lots, opening, () => this.newLot(demand, stage, opening));
       // One at a time where the next pod may have to go to another domain.
-      const most = stage.domainRules.length > 0 ? 1 : this.quotaLeft(stage, opening);
+      const most = stage.domainRules.length + wished.length > 0 ? 1 : this.quotaLeft(stage, opening);
       this.addTo(lot, opening, take(pods, most));
     }
   }
 
-  /** Among the openings that the rules allow, the one that keeps the spreads most even. */
-  private choose(stage: Stage, openings: readonly Opening[]): Opening | undefined {
+  /** Among the openings that the rules allow, the one that best suits the wishes, and then the spreads. */
+  private choose(stage: Stage, openings: readonly Opening[], wishes: readonly Wish[]): Opening | undefined {
     const { domainRules } = stage;
     const allowed = openings.filter(
       (opening) =>
         this.quotaLeft(stage, opening) > 0 &&
         domainRules.every((rule) => headroomAt(opening, rule, stage) > 0),
     );
-    return lowest(allowed, ({ site }) =>
+    const least = Math.min(...allowed.map(({ site }) => offenceOf(site, wishes)));
+    const kindest = allowed.filter(({ site }) => offenceOf(site, wishes) === least);
+    return lowest(kindest, ({ site }) =>
       sum(domainRules, ({ domains, tally }) =>
         domains ? (tally.counts.get(site.domains.get(tally.key) ?? '') ?? 0) : 0,
       ),

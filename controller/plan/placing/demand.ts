@@ -28,6 +28,8 @@ export class Stage {
   /** Those that count pods on one node, and those that count them across a zone or the like. */
   readonly nodeRules: CountNeed[];
   readonly domainRules: CountNeed[];
+  /** Those that a new node's own DaemonSet pods can break: all but the spreads over domains. */
+  readonly firmRules: CountNeed[];
 
   constructor(
     readonly podClass: PodClass,
@@ -37,6 +39,7 @@ export class Stage {
     const counts = needs.filter((need) => need.kind === 'count');
     this.nodeRules = counts.filter(({ tally }) => tally.isPerNode);
     this.domainRules = counts.filter(({ tally }) => !tally.isPerNode);
+    this.firmRules = counts.filter(({ domains }) => !domains);
   }
 
   /** The sets of labels that would do for a new node, in the order that the pod lists them. */

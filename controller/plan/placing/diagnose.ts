@@ -13,7 +13,7 @@ import { Room } from '../cluster/room.js';
 import { lowest, unique } from '../collections.js';
 import type { Ledger } from '../supply/allowance.js';
 import type { LaunchPool } from '../supply/launch-pool.js';
-import { labelsOf, type Shape } from '../supply/shape.js';
+import { labelsOf, type Shape, valuesOf } from '../supply/shape.js';
 import type { Stage } from './demand.js';
 import { brokenAlone, headroomAt, openingsOf } from './openings.js';
 
@@ -157,8 +157,8 @@ function diagnoseShapes(subject: Case, wanted: Requirements, shapes: Shape[]): V
   const fitting = shapes.filter(({ room }) => room.fit(stage.podClass.size) > 0);
   const [first] = fitting;
   if (!first) return tooLarge(subject, wanted, shapes);
-  const broken = brokenAlone(stage, stage.nodeRules, first);
-  if (broken && fitting.every((shape) => brokenAlone(stage, stage.nodeRules, shape))) {
+  const broken = brokenAlone(stage, stage.firmRules, first);
+  if (broken && fitting.every((shape) => brokenAlone(stage, stage.firmRules, shape))) {
     return verdict(
       'NodeConflict',
       `a new node with its DaemonSet pods already breaks ${broken.text}`,
@@ -167,7 +167,7 @@ function diagnoseShapes(subject: Case, wanted: Requirements, shapes: Shape[]): V
   }
   const affordable = fitting.filter((shape) => !ledger.exceededBy(shape));
   for (const { key, least } of pool.floors.filter(({ isSoft }) => !isSoft)) {
-    const valuesIn = (some: Shape[]): number => new Set(some.map(({ type }) => own(type.labels, key))).size;
+    const valuesIn = (some: Shape[]): number => new Set(some.flatMap((shape) => valuesOf(shape, key))).size;
     if (valuesIn(fitting) < least) {
       const reason = `minValues asks for ${least} values of ${key}, but the types that suit the pod have ${valuesIn(fitting)}`;
       return verdict('TooFewInstanceTypes', reason, `Lower minValues to ${valuesIn(fitting)}.`);

@@ -32,10 +32,10 @@ export function openingsOf(
   ledger: Ledger,
   among = supply.dynamicPools,
 ): Opening[] {
-  const { podClass, nodeRules } = stage;
+  const { podClass, firmRules } = stage;
   const pools = among.filter(({ taints }) => stage.tolerates(taints));
   const keys = unique(domainTalliesOf(stage).map(({ key }) => key)).sort();
-  const onDaemons = nodeRules.filter(({ tally }) =>
+  const onDaemons = firmRules.filter(({ tally }) =>
     daemons.some((daemon) => daemon.podClass.weights.has(tally)),
   );
   const narrow = (scope: Scope): Scope =>

@@ -16,6 +16,7 @@ import { labelsOf } from '../supply/shape.js';
 import type { Meter, Work } from '../work.js';
 import { assign, type Assignment, type PlannedLot } from './assign.js';
 import type { Demand, Stage } from './demand.js';
+import { Wishes } from './wishes.js';
 
 /** A new node and the pods that are on it. */
 export interface Filled {
@@ -43,14 +44,19 @@ const PATIENT_TRIES = 6;
 export function* solve(cluster: Cluster, demands: readonly Demand[], options: SolveOptions): Work<Solution> {
   const { meter, floors, allowances, accepts } = options;
   const quotas = new Map<string, number>();
+  const wishes = new Wishes(cluster, demands);
   for (let tries = 1; ; tries++) {
     const isLastTry = tries > 2 * PATIENT_TRIES;
     const undo = cluster.checkpoint();
     const ledger = new Ledger(allowances);
     const quotaOf = (route: string, isPinned: boolean): number =>
       isLastTry && isPinned ? 0 : (quotas.get(route) ?? Infinity);
-    const assignment = yield* assign(cluster, demands, { ledger, meter, accepts, quotaOf });
+    const assignment = yield* assign(cluster, demands, { ledger, meter, accepts, quotaOf, wishes });
     const { placed, refused, lots } = assignment;
+    if (tries < PATIENT_TRIES && wishes.learnFrom(refused)) {
+      undo();
+      continue;
+    }
     const unpin = (): void => assignment.unpin();
     if (lots.length === 0) return { placed, refused, nodes: [], ledger, unpin };
 

@@ -2,7 +2,7 @@ import { offeringKey } from '../../../policies/model/catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
 import type { CapacityType, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
-import { INSTANCE_LABELS, isCloudLabel, LABEL } from '../../../policies/model/labels.js';
+import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
@@ -15,7 +15,7 @@ import { sum } from '../collections.js';
 import type { Snapshot } from '../snapshot.js';
 import type { Allowance } from './allowance.js';
 
-/** The fewest values of an instance label that a claim's options must have among them. */
+/** The fewest values of an instance's or an offering's label that a claim's options must have among them. */
 export interface Floor {
   key: string;
   least: number;
@@ -96,7 +96,7 @@ const hasReservations = memoize(({ types }: Catalog) =>
 
 function floorsOf(pool: NodePool, { guardrails }: Snapshot): Floor[] {
   const minValues = [...poolRequirements(pool)].flatMap(({ key, minValues: least }) =>
-    least !== undefined && INSTANCE_LABELS.has(key) ? [{ key, least }] : [],
+    least !== undefined && (INSTANCE_LABELS.has(key) || OFFERING_LABELS.has(key)) ? [{ key, least }] : [],
   );
   const byPolicy = guardrails.poolBounds(pool).flatMap(({ diversity }) => {
     if (!diversity) return [];
@@ -104,6 +104,7 @@ function floorsOf(pool: NodePool, { guardrails }: Snapshot): Floor[] {
     return [
       { ...soft, key: LABEL.instanceType, least: diversity.minInstanceTypes },
       { ...soft, key: LABEL.family, least: diversity.minFamilies },
+      { ...soft, key: LABEL.zone, least: diversity.minZones },
     ];
   });
   return [...minValues, ...byPolicy].filter(({ least }) => least > 1);

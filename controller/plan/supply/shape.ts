@@ -5,6 +5,7 @@ import type { CapacityType } from '../../../policies/model/karpenter.js';
 import type { Labels } from '../../../policies/model/kubernetes.js';
 import { INSTANCE_LABELS, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
+import { own } from '../../../policies/model/objects.js';
 import { conflictWithPool } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -14,7 +15,7 @@ import { Room } from '../cluster/room.js';
 import { getOrAdd, groupBy } from '../collections.js';
 import { type Allowance, reservationAllowance } from './allowance.js';
 import type { LaunchPool } from './launch-pool.js';
-import type { Zones } from './zones.js';
+import { isZoneLabel, type Zones } from './zones.js';
 
 /** One kind of node: an instance type of a pool, bought in one way, in any of some zones. */
 export interface Shape {
@@ -64,6 +65,8 @@ export function shapesOf(
     const present = daemons.on(type, cheapest);
     const room = Room.of(type.allocatable);
     for (const { size } of present) room.take(size, 1);
+    // A node that cannot hold its own DaemonSets is of no use, even to a pod that requests nothing.
+    if (room.cpu < 0 || room.memory < 0) room.pods = 0;
     const reserved =
       reservation &&
       getOrAdd(reservations, reservation.id, () => reservationAllowance(reservation, cluster.hosts));
@@ -107,6 +110,14 @@ function tierOf({ floors }: LaunchPool, { spec }: InstanceType, capacityType: Ca
 /** The labels that a new node of this shape gets. */
 export function labelsOf({ pool, type }: Shape, offering: Offering): Labels {
   return { ...pool.labels, ...type.labels, ...offeringLabels(offering) };
+}
+
+/** What a shape adds toward a floor. As in Karpenter, a pod's own choice of zone or capacity type takes none away. */
+export function valuesOf({ type, offerings, siblings }: Shape, key: string): string[] {
+  const ofType = own(type.labels, key);
+  if (!OFFERING_LABELS.has(key)) return ofType === undefined ? [] : [ofType];
+  const sold = isZoneLabel(key) ? offerings : siblings.flatMap((sibling) => sibling.offerings);
+  return sold.flatMap((offering) => own(offeringLabels(offering), key) ?? []);
 }
 
 interface DaemonTerm {
