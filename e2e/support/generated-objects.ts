@@ -19,16 +19,14 @@ const resources = fc.record({
 const sizedContainer = fc.constant({ requests: { cpu: '250m', memory: '256Mi' } });
 
 const containers = (prefix: string, minLength: number, more: object = {}) =>
-  fc
-    .array(fc.oneof(resources, sizedContainer), { minLength, maxLength: minLength + 1 })
-    .map((all) =>
-      all.map((each, index) => ({
-        name: prefix + index,
-        image: 'example.com/app:1',
-        resources: each,
-        ...more,
-      })),
-    );
+  fc.array(fc.oneof(resources, sizedContainer), { minLength, maxLength: minLength + 1 }).map((all) =>
+    all.map((each, index) => ({
+      name: prefix + index,
+      image: 'example.com/app:1',
+      resources: each,
+      ...more,
+    })),
+  );
 
 const nodeAffinity = (...matchExpressions: object[]) => ({
   nodeAffinity: {
