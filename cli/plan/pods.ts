@@ -61,7 +61,7 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
 
 /** By the name of the class, and under the empty name, that of the default class. */
 function prioritiesIn(objects: readonly KubeObject[]): Map<string, number> {
-  const priorities = new Map(SYSTEM_PRIORITIES);
+  const priorities = new Map<string, number>(SYSTEM_PRIORITIES);
   for (const object of objects.filter(({ kind }) => kind === 'PriorityClass')) {
     const value = valueAt(object, 'value');
     if (typeof value !== 'number') continue;

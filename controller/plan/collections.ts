@@ -40,6 +40,19 @@ export function lowest<Item>(items: Iterable<Item>, scoreOf: (item: Item) => num
   return best;
 }
 
+/** All the items that share the lowest score. */
+export function allLowest<Item>(items: readonly Item[], scoreOf: (item: Item) => number): Item[] {
+  const least = Math.min(...items.map(scoreOf));
+  return items.filter((item) => scoreOf(item) === least);
+}
+
+/** For inner loops, where `Array.flatMap` is several times slower. */
+export function collect<Item, Part>(items: Iterable<Item>, partsOf: (item: Item) => readonly Part[]): Part[] {
+  const parts: Part[] = [];
+  for (const item of items) for (const part of partsOf(item)) parts.push(part);
+  return parts;
+}
+
 export function unique<Item>(items: Iterable<Item>): Item[] {
   return [...new Set(items)];
 }

@@ -9,11 +9,12 @@ import { firstFit } from './first-fit.js';
 import { figure, ratio } from './report.js';
 
 const ROUNDS = 5;
+const DUELS = 15;
 const WARM_UP_ROUNDS = 3;
+const WARM_UP_DUELS = 15;
 
 /** Milliseconds of processor time, with the collector's and the compiler's threads. */
 function timed<Result>(task: () => Result): { result: Result; ms: number } {
-  globalThis.gc?.();
   const before = process.cpuUsage();
   const result = task();
   const { user, system } = process.cpuUsage(before);
@@ -36,10 +37,16 @@ function measure(snapshot: Snapshot, planner: (snapshot: Snapshot) => number) {
   return timed(() => planner(snapshot));
 }
 
-const rounds = <Result>(round: (seed: number) => Result): Result[] =>
-  Array.from({ length: WARM_UP_ROUNDS + ROUNDS }, (_, index) => round(index + 1)).slice(WARM_UP_ROUNDS);
+/** A full collection also throws away compiled code, as one between two of a controller's plans would. */
+function measureCollected(snapshot: Snapshot, planner: (snapshot: Snapshot) => number) {
+  globalThis.gc?.();
+  return measure(snapshot, planner);
+}
 
-const duels = rounds((seed) => ({
+const rounds = <Result>(warmUp: number, kept: number, round: (seed: number) => Result): Result[] =>
+  Array.from({ length: warmUp + kept }, (_, index) => round(index + 1)).slice(warmUp);
+
+const duels = rounds(WARM_UP_DUELS, DUELS, (seed) => ({
   ours: measure(wholeCatalog(seed), planAll),
   theirs: measure(wholeCatalog(seed), firstFit),
 }));
@@ -67,8 +74,19 @@ ratio(
   { atMost: 1 },
 );
 
-const sizes = rounds((seed) =>
-  [100, 1000].map((deployments) => measure(snapshotOf(constrainedWorkload(seed, deployments)), planAll).ms),
+const collected = rounds(1, ROUNDS, (seed) =>
+  [firstFit, planAll].map((planner) => measureCollected(wholeCatalog(seed), planner).ms),
+);
+ratio(
+  'the time ratio just after a full garbage collection',
+  collected.map(([ms]) => ms!),
+  collected.map(([, ms]) => ms!),
+);
+
+const sizes = rounds(WARM_UP_ROUNDS, ROUNDS, (seed) =>
+  [100, 1000].map(
+    (deployments) => measureCollected(snapshotOf(constrainedWorkload(seed, deployments)), planAll).ms,
+  ),
 );
 const [small, large] = [sizes.map(([ms]) => ms!), sizes.map(([, ms]) => ms!)];
 figure('5,000 pods with spread and anti-affinity', small, { unit: 'ms' });

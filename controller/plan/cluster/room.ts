@@ -37,10 +37,11 @@ export class Room {
 
   /** How many of this size fit. As in kube-scheduler, a request of zero fits even an overfull node. */
   fit(size: Size): number {
-    let times = size.pods > 0 ? this.pods / size.pods : Infinity;
-    if (size.cpu > 0) times = Math.min(times, this.cpu / size.cpu);
-    if (size.memory > 0) times = Math.min(times, this.memory / size.memory);
-    if (times < 1) return 0;
+    const { cpu, memory, pods } = size;
+    if ((cpu > 0 && cpu > this.cpu) || (memory > 0 && memory > this.memory)) return 0;
+    let times = pods > 0 ? this.pods / pods : Infinity;
+    if (cpu > 0) times = Math.min(times, this.cpu / cpu);
+    if (memory > 0) times = Math.min(times, this.memory / memory);
     for (const [name, amount] of size.extras) times = Math.min(times, amountOf(this.extras, name) / amount);
     return Math.max(0, Math.floor(times));
   }

@@ -1,5 +1,5 @@
 import type { Container, Pod } from '../../../policies/model/kubernetes.js';
-import { BoundedCache } from '../../../policies/model/memo.js';
+import { BoundedCache, memoize } from '../../../policies/model/memo.js';
 import { isRecord } from '../../../policies/model/objects.js';
 import { CONSTRAINTS } from '../constraints/index.js';
 
@@ -24,23 +24,24 @@ function traitsOf(pod: Pod): unknown[] {
   return traits;
 }
 
-const signatures = new WeakMap<Pod, string>();
+const rememberedSignature = memoize(freshSignature);
 // Equal signatures share one string, which keeps a large cluster's memory small.
 const shared = new BoundedCache<string>(20_000);
 let previous: { traits?: unknown[]; signature: string } = { signature: '' };
 
 /** Equal for two pods only if they can stand in for each other in a plan. */
 export function signatureOf(pod: Pod): string {
-  let signature = signatures.get(pod);
-  if (signature === undefined) {
-    const traits = traitsOf(pod);
-    // Replicas come one after another, and comparing is much cheaper than writing out.
-    if (!isSame(traits, previous.traits)) {
-      previous = { traits, signature: shared.get(JSON.stringify(traits), (text) => text) };
-    }
-    signatures.set(pod, (signature = previous.signature));
+  // A pod that waits is soon replaced by its bound self, so only bound pods are worth remembering.
+  return pod.spec.nodeName ? rememberedSignature(pod) : freshSignature(pod);
+}
+
+function freshSignature(pod: Pod): string {
+  const traits = traitsOf(pod);
+  // Replicas come one after another, and comparing is much cheaper than writing out.
+  if (!isSame(traits, previous.traits)) {
+    previous = { traits, signature: shared.get(JSON.stringify(traits), (text) => text) };
   }
-  return signature;
+  return previous.signature;
 }
 
 /** For parsed JSON, and several times faster than `util.isDeepStrictEqual`. */

@@ -196,6 +196,12 @@ describe('volumes', () => {
   });
 });
 
+test('a spread fills the heavier pool as far as its maxSkew allows', () => {
+  const heavy = nodePool('heavy', { requirements: [...GENERAL, oneOf(LABEL.zone, B)], weight: 10 });
+  const plan = planFor([pool, heavy, pods('web', 4, spreadBy(LABEL.zone, 'web', { maxSkew: 3 }))]);
+  expect(zonesOf(plan)).toEqual([A, B, B, B]);
+});
+
 describe('the order of placing shuts no pod out', () => {
   const pinned = (zone: string) => ({ nodeSelector: { [LABEL.zone]: zone } });
   const large = (app: string, spec: Partial<PodSpec> = {}) => pendingPods(app, 1, sized('2', '1Gi', spec));
@@ -203,6 +209,12 @@ describe('the order of placing shuts no pod out', () => {
   test.each([A, B, C])('a pod goes to the zone of those that must follow it: %s', (zone) => {
     const followers = pods('web', 2, { ...near(LABEL.zone, 'db'), ...pinned(zone) });
     expect(zonesOf(planFor([pool, large('db'), followers]))).toEqual([zone, zone, zone]);
+  });
+
+  test('and so does the pod that it follows in turn', () => {
+    const last = pods('web', 1, { ...near(LABEL.zone, 'cache'), ...pinned(C) });
+    const plan = planFor([pool, large('db'), pods('cache', 1, near(LABEL.zone, 'db')), last]);
+    expect(zonesOf(plan)).toEqual([C, C, C]);
   });
 
   test.each([A, B, C])('anti-affinity leaves a pod its only zone, in both directions: %s', (zone) => {

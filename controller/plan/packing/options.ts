@@ -1,6 +1,6 @@
 // A claim lists several instance types. These are the ones that it must list, and the ones that it may.
 import type { Size } from '../cluster/room.js';
-import { lowest, unique } from '../collections.js';
+import { collect, lowest, unique } from '../collections.js';
 import type { Ledger } from '../supply/allowance.js';
 import type { Floor } from '../supply/launch-pool.js';
 import { type Shape, valuesOf } from '../supply/shape.js';
@@ -25,7 +25,15 @@ export function canHold(load: Load): (shape: Shape) => boolean {
 /** Those shapes, in order of preference. */
 export function* shapesHolding(load: Load, holds = canHold(load)): Generator<Shape, void, void> {
   const narrowest = lowest(load.contents.keys(), ({ scope }) => scope.shapes.list.length);
-  for (const shape of narrowest?.scope.shapes.list ?? []) if (holds(shape)) yield shape;
+  if (!narrowest) return;
+  const { shapes } = narrowest.scope;
+  const used = usedBy(load);
+  for (let place = 0; ; place++) {
+    place = shapes.nextWithRoom(used, place);
+    const shape = shapes.list[place];
+    if (!shape) return;
+    if (holds(shape)) yield shape;
+  }
 }
 
 /** Whether the rules that count pods on a node must come out the same on both. */
@@ -38,7 +46,7 @@ function countsAlike(left: Shape, right: Shape): boolean {
 }
 
 function usedBy({ shape, room, contents }: Load): Size {
-  const names = new Set([...contents.keys()].flatMap(({ size }) => size.extras.map(([name]) => name)));
+  const names = new Set(collect(contents.keys(), ({ size }) => size.extras).map(([name]) => name));
   return {
     cpu: shape.room.cpu - room.cpu,
     memory: shape.room.memory - room.memory,

@@ -2,7 +2,7 @@
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Host } from '../cluster/host.js';
-import { bump, getOrAdd, lowest, sum } from '../collections.js';
+import { allLowest, bump, getOrAdd, lowest, sum } from '../collections.js';
 import type { Lot } from '../packing/item.js';
 import { Ledger } from '../supply/allowance.js';
 import type { Meter, Work } from '../work.js';
@@ -121,7 +121,7 @@ class Assigner implements Assignment {
     }
   }
 
-  /** Among the openings that the rules allow, the one that best suits the wishes, and then the spreads. */
+  /** Among the openings that the rules allow, by wishes, then pool weight, then the evenness of spreads. */
   private choose(stage: Stage, openings: readonly Opening[], wishes: readonly Wish[]): Opening | undefined {
     const { domainRules } = stage;
     const allowed = openings.filter(
@@ -129,9 +129,9 @@ class Assigner implements Assignment {
         this.quotaLeft(stage, opening) > 0 &&
         domainRules.every((rule) => headroomAt(opening, rule, stage) > 0),
     );
-    const least = Math.min(...allowed.map(({ site }) => offenceOf(site, wishes)));
-    const kindest = allowed.filter(({ site }) => offenceOf(site, wishes) === least);
-    return lowest(kindest, ({ site }) =>
+    const kindest = allLowest(allowed, ({ site }) => offenceOf(site, wishes));
+    const heaviest = allLowest(kindest, ({ shape }) => -shape.pool.weight);
+    return lowest(heaviest, ({ site }) =>
       sum(domainRules, ({ domains, tally }) =>
         domains ? (tally.counts.get(site.domains.get(tally.key) ?? '') ?? 0) : 0,
       ),

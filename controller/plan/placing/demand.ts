@@ -4,7 +4,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { type Host, meets } from '../cluster/host.js';
 import type { PodClass } from '../cluster/pod-class.js';
 import { STEPS_FOR_A_POD } from '../cluster/read.js';
-import { append } from '../collections.js';
+import { append, collect } from '../collections.js';
 import { type CountNeed, headroomIn, type Need, SOFTNESS } from '../constraints/constraint.js';
 import { CONSTRAINTS } from '../constraints/index.js';
 import { combinations } from '../supply/sites.js';
@@ -88,7 +88,7 @@ export function* demandsOf(cluster: Cluster, pods: readonly Pod[], meter: Meter)
 }
 
 export function demandOf(cluster: Cluster, podClass: PodClass, pods: readonly Pod[]): Demand {
-  const needs = CONSTRAINTS.flatMap((constraint) => constraint.needs(podClass, cluster));
+  const needs = collect(CONSTRAINTS, (constraint) => constraint.needs(podClass, cluster));
   const orderOf = ({ soft }: Need): number => (soft ? SOFTNESS.indexOf(soft.kind) : 0);
   const soft = needs
     .filter((need) => need.soft)

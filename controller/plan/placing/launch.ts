@@ -55,8 +55,10 @@ export function launchOf(design: Design, pods: readonly Pod[], purpose?: string)
 function requestsOf(groups: readonly (readonly [{ size: Size }, number])[]): Resources {
   const total = new Map<string, number>();
   for (const [{ size }, pods] of groups) {
-    const { extras, ...usual } = size;
-    for (const [name, amount] of [...Object.entries(usual), ...extras]) bump(total, name, amount * pods);
+    bump(total, 'cpu', size.cpu * pods);
+    bump(total, 'memory', size.memory * pods);
+    bump(total, 'pods', size.pods * pods);
+    for (const [name, amount] of size.extras) bump(total, name, amount * pods);
   }
   return Object.fromEntries(total);
 }

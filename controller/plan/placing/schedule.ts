@@ -6,7 +6,7 @@ import { keyOf } from '../../../policies/model/objects.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { type Host, hostOf } from '../cluster/host.js';
 import { partsOf } from '../cluster/read.js';
-import { getOrAdd } from '../collections.js';
+import { collect, getOrAdd } from '../collections.js';
 import type { PackingContext } from '../packing/choose.js';
 import type { Bin } from '../packing/options.js';
 import type { Launch, ProvisionPlan } from '../provision-plan.js';
@@ -54,7 +54,7 @@ export function* schedule(cluster: Cluster, pods: readonly Pod[], options: Sched
   }
   const launched = context ? yield* launchAll(nodes, context, spotTypes) : [];
   plan.launches = launched.map(({ launch }) => launch);
-  for (const { stage, pods: members } of nodes.flatMap(({ parts }) => parts)) {
+  for (const { stage, pods: members } of collect(nodes, ({ parts }) => parts)) {
     if (stage.dropped.length > 0) for (const pod of members) plan.notes.push(noteFor(pod, stage));
   }
   const reasons = new Map<unknown, ReturnType<typeof reportsFor>>();
@@ -95,7 +95,7 @@ function* launchAll(
     launched.push({
       launch: launchOf(
         designOnce(bin),
-        parts.flatMap(({ pods }) => pods),
+        collect(parts, ({ pods }) => pods),
       ),
       parts,
     });

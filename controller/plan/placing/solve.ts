@@ -4,7 +4,7 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Host } from '../cluster/host.js';
-import { bump, getOrAdd, sum } from '../collections.js';
+import { bump, collect, getOrAdd, sum } from '../collections.js';
 import type { PackingContext } from '../packing/choose.js';
 import { type Item, itemsOf } from '../packing/item.js';
 import type { Bin } from '../packing/options.js';
@@ -90,7 +90,7 @@ function handOut(bins: readonly Bin[]): Filled[] {
   };
   return bins.map((bin) => ({
     bin,
-    parts: [...bin.load.contents].flatMap(([item, count]) => takeFrom(item, count)),
+    parts: collect(bin.load.contents, ([item, count]) => takeFrom(item, count)),
   }));
 }
 

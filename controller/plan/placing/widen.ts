@@ -4,6 +4,7 @@ import type { CapacityType } from '../../../policies/model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { Requirements } from '../../../policies/model/requirements.js';
+import { collect } from '../collections.js';
 import type { PackingContext } from '../packing/choose.js';
 import { Load } from '../packing/load.js';
 import {
@@ -76,7 +77,7 @@ export function widen(bin: Bin, context: PackingContext, mostTypes = MAX_OPTIONS
   const allowed =
     own.capacityType === 'reserved'
       ? options
-      : options.flatMap(({ siblings }) =>
+      : collect(options, ({ siblings }) =>
           siblings.filter((shape) => isWithin(span, shape) && isUsable(shape)),
         );
   ledger.book(ledger.chargeFor(allowed));

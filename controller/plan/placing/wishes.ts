@@ -41,16 +41,30 @@ export class Wishes {
     this.heard.add(demand);
     let isNew = false;
     for (const rule of demand.hard.domainRules.filter(({ domains }) => !domains)) {
-      const others = this.demands.filter(
-        (other) => other !== demand && other.podClass.weights.has(rule.tally),
-      );
-      const openings = others.length > 0 ? openingsOf(this.cluster, demand.hard, new Ledger()) : [];
+      if (this.countedBy(rule, new Set([demand])).length === 0) continue;
+      const openings = openingsOf(this.cluster, demand.hard, new Ledger());
       const domains = new Set(openings.flatMap(({ site }) => site.domains.get(rule.tally.key) ?? []));
       if (domains.size === 0) continue;
-      for (const { podClass } of others) append(this.byClass, podClass, { rule, domains });
+      this.tell({ rule, domains }, new Set([demand]));
       isNew = true;
     }
     return isNew;
+  }
+
+  /** A class that is wanted somewhere wants the classes that it follows there too. */
+  private tell({ rule, domains }: Wish, told: Set<Demand>): void {
+    const others = this.countedBy(rule, told);
+    for (const other of others) told.add(other);
+    for (const { podClass, hard } of others) {
+      append(this.byClass, podClass, { rule, domains });
+      for (const next of rule.wantsCompany ? hard.domainRules : []) {
+        if (next.wantsCompany && next.tally.key === rule.tally.key) this.tell({ rule: next, domains }, told);
+      }
+    }
+  }
+
+  private countedBy({ tally }: CountNeed, except: ReadonlySet<Demand>): Demand[] {
+    return this.demands.filter((demand) => demand.podClass.weights.has(tally) && !except.has(demand));
   }
 }
 

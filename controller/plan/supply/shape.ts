@@ -12,7 +12,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { daemonTolerates } from '../cluster/daemons.js';
 import type { PodClass } from '../cluster/pod-class.js';
 import { Room } from '../cluster/room.js';
-import { getOrAdd, groupBy } from '../collections.js';
+import { collect, getOrAdd, groupBy } from '../collections.js';
 import { type Allowance, reservationAllowance } from './allowance.js';
 import type { LaunchPool } from './launch-pool.js';
 import { isZoneLabel, type Zones } from './zones.js';
@@ -86,7 +86,7 @@ export function shapesOf(
       overpriced,
     };
   };
-  return optionsIn(pool.catalog)(pool.requirements).flatMap(({ type, offerings }) => {
+  return collect(optionsIn(pool.catalog)(pool.requirements), ({ type, offerings }) => {
     const isOnSale = (offering: Offering): boolean =>
       offering.price <= pool.maxNodePrice && zones.bitOf(offering) !== 0 && !pool.isSoldOut(type, offering);
     const onSale = offerings.filter(isOnSale).sort((a, b) => a.price - b.price);

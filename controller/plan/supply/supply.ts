@@ -5,7 +5,7 @@ import { nameOf } from '../../../policies/model/objects.js';
 import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { compareText, getOrAdd } from '../collections.js';
+import { collect, compareText, getOrAdd } from '../collections.js';
 import { type Allowance, allowancesByPool } from './allowance.js';
 import { isOpenLabel, type LaunchPool, launchPoolOf } from './launch-pool.js';
 import { type Shape, shapesOf } from './shape.js';
@@ -43,7 +43,7 @@ export class Supply {
     const usable = [...this.pools.values()].filter((pool) => typeof pool !== 'string');
     const reservations = new Map<string, Allowance>();
     this.dynamicPools = usable.filter(({ pool }) => !isStaticPool(pool));
-    this.shapes = usable.flatMap((pool) => shapesOf(pool, cluster, this.zones, reservations));
+    this.shapes = collect(usable, (pool) => shapesOf(pool, cluster, this.zones, reservations));
     this.shapes.sort((a, b) => b.pool.weight - a.pool.weight || a.tier - b.tier || a.price - b.price);
     this.shapes.forEach((shape, index) => (shape.index = index));
   }

@@ -67,13 +67,16 @@ export function optionsFor(catalog: Catalog, requirements: Requirements): Option
   const known = requirements.filter(({ key }) => !catalog.unknownLabels.has(key));
   const onType = known.filter(({ key }) => INSTANCE_LABELS.has(key));
   const onOffering = known.filter(({ key }) => OFFERING_LABELS.has(key));
-  const verdicts = new BoundedCache<boolean>(1024);
+  // By zone, and then by the way of buying: joining the two into one key costs more than all the rest.
+  const verdicts = new BoundedCache<BoundedCache<boolean>>(1024);
   const isAllowed = (offering: Offering): boolean =>
     onOffering.size === 0 ||
-    verdicts.get(
-      offering.reservation?.id ?? offering.zone + offering.capacityType,
-      () => !onOffering.unmetBy(offeringLabels(offering)),
-    );
+    verdicts
+      .get(offering.zone, () => new BoundedCache(1024))
+      .get(
+        offering.reservation?.id ?? offering.capacityType,
+        () => !onOffering.unmetBy(offeringLabels(offering)),
+      );
   const options: Option[] = [];
   for (const type of catalog.types) {
     const offerings = onType.unmetBy(type.labels) ? [] : type.offerings.filter(isAllowed);
