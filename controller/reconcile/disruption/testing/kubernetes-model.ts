@@ -3,6 +3,7 @@ import { LABEL } from '../../../../policies/model/labels.js';
 import { memoize } from '../../../../policies/model/memo.js';
 import { podSize } from '../../../../policies/model/pods.js';
 import { parseResources } from '../../../../policies/model/resources.js';
+import { isMadeFor } from '../../../plan/claims.js';
 import { groupBy } from '../../../plan/collections.js';
 import { iso, isTrue, type MemoryCluster, ownersOf } from './memory-cluster.js';
 
@@ -44,8 +45,8 @@ export function startPods(cluster: MemoryCluster) {
 
 /**
  * Binds one pod at a time, in the order of creation, by kube-scheduler's default resource scores: least
- * allocated plus balanced allocation. It knows nothing of a move's plan. A pod that was pending goes first
- * to the node that was launched for it.
+ * allocated plus balanced allocation. A pod that was pending is steered to the node that was launched for it.
+ * An evicted pod's replacement is not: it has a new name, and is bound before the controller sees it.
  */
 export function schedule(cluster: MemoryCluster) {
   const pending = [...cluster.pods.values()].filter((pod) => !pod.spec.nodeName);
@@ -60,7 +61,11 @@ export function schedule(cluster: MemoryCluster) {
     return slot;
   });
   const byClaim = new Map(slots.map((slot) => [slot.node.metadata.annotations.claim, slot]));
-  const nominee = (pod) => byClaim.get(cluster.nominations.get(`shop/${pod.metadata.name}`)?.target);
+  const nominee = (pod) => {
+    const key = `shop/${pod.metadata.name}`;
+    const claim = cluster.claim(cluster.nominations.get(key)?.target);
+    return claim && isMadeFor(claim, key) ? byClaim.get(claim.metadata.name) : undefined;
+  };
   for (const pod of [...pending.filter(nominee), ...pending.filter((pod) => !nominee(pod))]) {
     const slot = best(nominee(pod) ? [nominee(pod)] : [], pod) ?? best(slots, pod);
     if (!slot) continue;
