@@ -9,6 +9,7 @@ import { generalPool, grow, oversizedNode, revised } from '../reconcile/disrupti
 import { Simulation } from '../reconcile/disruption/testing/simulation.js';
 import { disrupt } from './disrupt.js';
 import { explainDisruption, formatDisruptionPlan } from './disruption/report.js';
+import { provision } from './provision.js';
 
 const PINNED = { 'karpenter.sh/do-not-disrupt': 'true' };
 
@@ -162,6 +163,31 @@ describe('blockers', () => {
     expect(codes).toEqual([['Underutilized'], ['PodDisruptionBudget']]);
   });
 
+  test("a budget over a DaemonSet's pod, unless the drain leaves that pod alone", async () => {
+    const simulation = await oversizedNode({ maxUnavailable: 0 });
+    changePods(simulation, ownedBy('DaemonSet', 'api'));
+    expect(codesOf(planOf(simulation))).toEqual(['PodDisruptionBudget']);
+    changePods(simulation, {}, { tolerations: [{ operator: 'Exists' }] });
+    expect(codesOf(planOf(simulation))).toEqual(['Empty']);
+  });
+
+  test('a move that failed does not keep a node that has since emptied', async () => {
+    const codesAfterFailure = async (replicas: number) => {
+      const simulation = await oversizedNode({ replicas });
+      const [nodeClaim] = simulation.cluster.claims.keys();
+      const history = [{ nodeClaim, nodePool: 'default', at: simulation.cluster.time, failed: 'Pool' }];
+      return codesOf(planOf(simulation, { ledger: { moves: [], history } }));
+    };
+    expect([await codesAfterFailure(2), await codesAfterFailure(0)]).toEqual([['MoveFailed'], ['Empty']]);
+  });
+
+  test('the only Ready replica of two is a single replica', async () => {
+    const simulation = await oversizedNode();
+    const [crashing, serving] = simulation.cluster.pods.values();
+    simulation.cluster.putPod({ ...crashing, status: { phase: 'Running', conditions: [] } });
+    expect(planOf(simulation).moves[0].surge).toEqual([`shop/${serving.metadata.name}`]);
+  });
+
   test('a pod whose replacement admission would refuse, or that has no controller', async () => {
     const simulation = await oversizedNode();
     const limited = under({ podRequests: { requests: ['cpu'], limits: ['memory'] } });
@@ -247,6 +273,30 @@ describe('drift', () => {
     expect(planOf(simulation).blocked).toMatchObject([{ code: 'DoNotDisrupt', due: expect.any(String) }]);
   });
 
+  test('passes a pod with no controller, unless policy says to leave it', async () => {
+    const simulation = await oversizedNode();
+    changePods(simulation, { ownerReferences: undefined });
+    drift(simulation);
+    expect(codesOf(planOf(simulation))).toEqual(['Drifted']);
+    const leave = under({ disruptionPace: { singleReplicas: 'Leave' } });
+    expect(codesOf(planOf(simulation, {}, leave))).toEqual(['UnmanagedPod']);
+  });
+
+  test('neither surges a pinned pod, nor launches for it until its time is nearly up', async () => {
+    const poolOptions = { template: { terminationGracePeriod: '1h' } };
+    const simulation = await oversizedNode({ poolOptions, annotations: PINNED, replicas: 1 });
+    const { cluster } = simulation;
+    drift(simulation);
+    expect(planOf(simulation).moves).toMatchObject([{ reason: 'Drifted', launches: [], surge: [] }]);
+    expect(codesOf(planOf(simulation, {}, { catalogs: new Map() }))).toEqual(['NoReplacement']);
+    await simulation.runFor(2 * MINUTE);
+    const launchesAfter = (time: number) => {
+      cluster.time += time;
+      return provision(cluster.snapshot()).launches.length;
+    };
+    expect([launchesAfter(50 * MINUTE), launchesAfter(6 * MINUTE), cluster.evictions]).toEqual([0, 1, 0]);
+  });
+
   test('replaces the nodes of a static pool, within its limit', async () => {
     const simulation = await smallNodes(3, '100m');
     simulation.setPool(revised(generalPool('default', { replicas: 3, limits: { nodes: 5 } })));
@@ -255,6 +305,30 @@ describe('drift', () => {
 });
 
 describe('forceful removal', () => {
+  test('a pool at its limit replaces an expired node whose drain waits for a budget', async () => {
+    const disruption = { consolidateAfter: 'Never' };
+    const poolOptions = { template: { expireAfter: '1h' }, limits: { nodes: 1 }, disruption };
+    const simulation = await oversizedNode({ poolOptions, maxUnavailable: 1 });
+    const [expired] = simulation.cluster.claims.keys();
+    simulation.cluster.time += HOUR;
+    await simulation.runFor(5 * MINUTE);
+    expect([...simulation.cluster.claims.keys()]).toEqual([expect.not.stringMatching(expired)]);
+    expect(simulation.isAtRest).toBe(true);
+  });
+
+  test('a node that never initialized is repaired or expires, and is removed only once', async () => {
+    const simulation = await oversizedNode({ poolOptions: { template: { expireAfter: '1h' } }, replicas: 0 });
+    const { cluster } = simulation;
+    const [[name, node]] = cluster.nodes;
+    const conditions = [{ type: 'Ready', status: 'False', lastTransitionTime: iso(cluster.time) }];
+    cluster.nodes.set(name, { ...node, status: { ...node.status, conditions } });
+    cluster.changeClaim(node.metadata.annotations.claim, {}, { conditions: [] });
+    expect(codesOf(planOf(simulation))).toEqual([]);
+    cluster.time += HOUR;
+    expect(codesOf(planOf(simulation))).toEqual(['Expired']);
+    expect(codesOf(planOf(simulation, { repairAfter: MINUTE }))).toEqual(['Unhealthy']);
+  });
+
   test('expiry passes budgets and pins, but waits for a class that is not Ready', async () => {
     const poolOptions = { template: { expireAfter: '1h' }, disruption: { budgets: [{ nodes: '0' }] } };
     const simulation = await oversizedNode({ poolOptions, annotations: PINNED });

@@ -2,7 +2,7 @@
 import { ApiError, RESOURCES } from '../../kube/index.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { KubeObject, Node } from '../../policies/model/kubernetes.js';
-import { ANNOTATION, LABEL } from '../../policies/model/labels.js';
+import { LABEL } from '../../policies/model/labels.js';
 import { isDeleting, nameOf, own } from '../../policies/model/objects.js';
 import { count, formatDollars } from '../../policies/model/wording.js';
 import type { Launch } from '../plan/provision-plan.js';
@@ -10,8 +10,6 @@ import type { Context } from './context.js';
 import { remove } from './writes.js';
 
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
-/** On a claim: when its drain must end, whatever its `terminationGracePeriod`. RFC 3339. */
-export const TERMINATION_TIME = ANNOTATION.terminationTimestamp;
 
 /** Claims of another provider are left alone. */
 export function isOwnClaim({ spec: { nodeClassRef } }: NodeClaim): boolean {

@@ -10,6 +10,11 @@ const STARTING_TAINTS = new Set([
   'node.cloudprovider.kubernetes.io/uninitialized',
 ]);
 
+/** Whether these taints announce that the node is about to go. */
+export function isDisrupted(taints: readonly Taint[] = []): boolean {
+  return taints.some((taint) => isSameTaint(taint, DISRUPTED_TAINT));
+}
+
 /** Whether any node may have this taint while it starts, whatever its pool says. */
 export function isStartingTaint({ key }: Taint): boolean {
   return STARTING_TAINTS.has(key) || key.startsWith('readiness.k8s.io/');

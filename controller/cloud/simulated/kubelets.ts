@@ -68,6 +68,7 @@ export class Kubelets {
   private async tendNode(name: string): Promise<number | undefined> {
     const machine = this.machines.get(name, this.options.namespace);
     const node = this.options.cluster.nodes.get(name);
+    if (!machine) this.heartbeatAt.delete(name);
     if (machine && !node) return this.join(name, machine);
     if (!node) return undefined;
     if (!machine) return this.forget(node);
@@ -91,7 +92,6 @@ export class Kubelets {
   /** A node whose instance is gone turns NotReady, and is deleted. */
   private async forget(node: Node): Promise<undefined> {
     if (await this.exists(nameOf(node))) return;
-    this.heartbeatAt.delete(nameOf(node));
     await this.report(node, false);
     if (!isDeleting(node))
       await this.client.delete(RESOURCES.nodes, node.metadata, { uid: node.metadata.uid });

@@ -3,7 +3,7 @@ import type { Node } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isFinished } from '../../../policies/model/pods.js';
-import { isSameTaint, DISRUPTED_TAINT } from '../../../policies/model/taints.js';
+import { isDisrupted } from '../../../policies/model/taints.js';
 import { compareText } from '../collections.js';
 import type { Snapshot } from '../snapshot.js';
 import { Meter, type Work } from '../work.js';
@@ -20,7 +20,7 @@ export function* readCluster(snapshot: Snapshot): Work<Cluster> {
   const meter = new Meter();
   for (const { node, claim } of pairUp(snapshot)) {
     const host = hostOf(partsOf(snapshot, node, claim));
-    host.isGone = isBeingDeleted(host) || host.taints.some((taint) => isSameTaint(taint, DISRUPTED_TAINT));
+    host.isGone = isBeingDeleted(host) || isDisrupted(host.taints);
     cluster.add(host);
     if (meter.isPauseDue(STEPS_FOR_A_HOST * (host.options ? 10 : 1))) yield;
   }

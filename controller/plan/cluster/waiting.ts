@@ -1,12 +1,11 @@
 // Which pods a plan must find room for.
-import { MINUTE, SECOND } from '../../../policies/model/duration.js';
 import type { Pod, PodDisruptionBudget } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { conditionOf, controllerOf, isDeleting } from '../../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod } from '../../../policies/model/pods.js';
 import { selects } from '../../../policies/model/selector.js';
 import { groupBy } from '../collections.js';
-import { pinnedUntil } from '../disruption/pod-protection.js';
+import { drainDeadline, gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from '../disruption/pod-protection.js';
 import type { Cluster } from './cluster.js';
 import type { Host } from './host.js';
 import { isBeingDeleted } from './read.js';
@@ -29,12 +28,12 @@ function isImmovable({ status }: PodDisruptionBudget): boolean {
   return status?.disruptionsAllowed === 0 && (status.currentHealthy ?? 0) >= (status.expectedPods ?? 0);
 }
 
-const TIME_TO_LAUNCH = 3 * MINUTE;
-
-/** When the pod is deleted whatever protects it: its own grace period before its node's deadline. */
-function forcedAt({ spec }: Pod, { claim }: Host): number {
-  const deadline = Date.parse(claim?.metadata.annotations?.[ANNOTATION.terminationTimestamp] ?? '');
-  return Number.isNaN(deadline) ? Infinity : deadline - (spec.terminationGracePeriodSeconds ?? 30) * SECOND;
+/** A voluntary move owes a protected pod a new node before its drain forces it out. Expiry does not. */
+function isSoonForced(pod: Pod, { claim }: Host, now: number): boolean {
+  const annotations = claim?.metadata.annotations ?? {};
+  const isOwed =
+    annotations[ANNOTATION.disruptionReason] === 'Drifted' || ANNOTATION.terminationTimestamp in annotations;
+  return claim !== undefined && isOwed && drainDeadline(claim) - gracePeriodOf(pod) - now < TIME_TO_LAUNCH;
 }
 
 export interface Displaced {
@@ -50,7 +49,7 @@ export function displacedPods({ hosts, snapshot }: Cluster): Displaced {
   const budgets = groupBy(leaving.length > 0 ? snapshot.budgets : [], ({ metadata }) => metadata.namespace);
   const willMove = (pod: Pod, host: Host): boolean => {
     if (!controllerOf(pod)) return false;
-    if (forcedAt(pod, host) - snapshot.now < TIME_TO_LAUNCH) return true;
+    if (isSoonForced(pod, host, snapshot.now)) return true;
     if (pinnedUntil(pod) > snapshot.now) return false;
     const covering = budgets
       .get(pod.metadata.namespace)

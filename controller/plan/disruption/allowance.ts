@@ -68,8 +68,8 @@ export class Allowance {
   }
 
   /** A node that goes by force uses up the budget, though it does not ask it. */
-  lose({ node, ref }: Candidate): void {
-    if (hasCondition(node, 'Ready')) bump(this.down, ref.nodePool, 1);
+  lose({ host, node, ref }: Candidate): void {
+    if (host.isInitialized && hasCondition(node, 'Ready')) bump(this.down, ref.nodePool, 1);
     this.limits.clear();
   }
 

@@ -23,9 +23,10 @@ export class Failures {
     }
   }
 
-  /** An empty node needs no replacement, so its pool's trouble is not its own. */
+  /** An empty node needs no replacement, so nothing that failed before can fail again. */
   blocker({ ref, pods }: Candidate): Blocker | undefined {
-    const ofPool = pods.length > 0 ? this.byPool.get(ref.nodePool) : undefined;
+    if (pods.length === 0) return undefined;
+    const ofPool = this.byPool.get(ref.nodePool);
     return this.pauseAfter(this.byClaim.get(ref.nodeClaim), 'it') ?? this.pauseAfter(ofPool, 'its pool');
   }
 

@@ -24,7 +24,7 @@ const MOST_UNHEALTHY_SHARE = 0.2;
 export function repair(round: Round, repairAfter: number): void {
   const registered = round.cluster.hosts.filter(({ claim, node }) => claim && node);
   const pools = groupBy(registered, ({ pool }) => pool);
-  for (const [pool, candidates] of groupBy(round.open, (candidate) => candidate.pool)) {
+  for (const [pool, candidates] of groupBy(round.forceable, (candidate) => candidate.pool)) {
     const hosts = pools.get(pool) ?? [];
     const unhealthy = hosts.filter(({ node }) => node && faultsOf(node).length > 0).length;
     const isCutOff = unhealthy > Math.ceil(hosts.length * MOST_UNHEALTHY_SHARE);
@@ -55,7 +55,7 @@ function lastingFault(node: Node, repairAfter: number, now: number): string | un
 }
 
 export function* expire(round: Round): Work<void> {
-  for (const candidate of round.open) {
+  for (const candidate of round.forceable) {
     const { metadata, spec } = candidate.claim;
     const lifetime = parseDuration(spec.expireAfter) ?? Infinity;
     if (!metadata.creationTimestamp || round.snapshot.now - timeOf(metadata.creationTimestamp) < lifetime)
@@ -68,15 +68,14 @@ export function* expire(round: Round): Work<void> {
 }
 
 function* expiryBlocker(round: Round, candidate: Candidate): Work<Blocker | undefined> {
-  const { claim, pods, host } = candidate;
+  const { claim, pods } = candidate;
   const refusal = claim.spec.terminationGracePeriod ? undefined : round.podBlockers.admission(pods);
   if (refusal) return refusal;
   const stalled = whyPoolCannotLaunch(round, candidate);
   const { blocker } = yield* tryWithout(round, [candidate]);
-  if (blocker && stalled) return { code: 'NoReplacement', message: `${stalled}, and no other node has room` };
-  // A pool at its limit has room for a replacement only once this node is gone.
-  round.cluster.remove(host);
-  return undefined;
+  // A limit alone holds nothing back: the pool has room for a replacement once this node is being deleted.
+  if (!blocker || !stalled) return undefined;
+  return { code: 'NoReplacement', message: `${stalled}, and no other node has room` };
 }
 
 export function whyPoolCannotLaunch({ snapshot }: Round, { pool }: Candidate): string | undefined {

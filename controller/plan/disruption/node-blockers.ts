@@ -24,7 +24,7 @@ export function driftBlocker(round: Round, candidate: Candidate): Blocker | unde
   const { podBlockers } = round;
   const blocker = nodeBlocker(round, candidate) ?? podBlockers.admission(pods);
   if (blocker || claim.spec.terminationGracePeriod) return blocker;
-  // A node must be patched some day, so a single replica that cannot surge goes down, unless policy says not.
+  // A node must be patched some day, so a lone pod that cannot surge goes down, unless policy says not.
   const isLeft = singleReplicasIn(round, candidate) === 'Leave';
   return evictionBlocker(round, candidate) ?? (isLeft ? podBlockers.single(pods, 'Leave') : undefined);
 }
@@ -57,15 +57,8 @@ function nodeBlocker(round: Round, candidate: Candidate): Blocker | undefined {
   );
 }
 
-function evictionBlocker(round: Round, candidate: Candidate): Blocker | undefined {
-  const { host, pods } = candidate;
-  const { podBlockers, snapshot } = round;
-  const mayLosePods = singleReplicasIn(round, candidate) === 'Evict';
-  return (
-    pinBlocker(host.pods, snapshot.now) ??
-    podBlockers.budget(pods) ??
-    (mayLosePods ? undefined : podBlockers.unmanaged(pods))
-  );
+function evictionBlocker({ podBlockers, snapshot }: Round, { host }: Candidate): Blocker | undefined {
+  return pinBlocker(host.pods, snapshot.now) ?? podBlockers.budget(host.pods);
 }
 
 function settingBlocker({ pool, ref, pods }: Candidate): Blocker | undefined {

@@ -7,9 +7,10 @@ import { isFinished } from '../../../policies/model/pods.js';
 import { SelectorIndex } from '../../../policies/model/selector.js';
 import { DISRUPTED_TAINT, isTolerated } from '../../../policies/model/taints.js';
 import { listSome, quote } from '../../../policies/model/wording.js';
+import { needsNewHome } from '../cluster/waiting.js';
 import { groupBy } from '../collections.js';
 import type { Snapshot } from '../snapshot.js';
-import { deploymentNameOf, pinnedUntil, workloadOf } from './pod-protection.js';
+import { deploymentNameOf, isEvictable, pinnedUntil, workloadOf } from './pod-protection.js';
 import type { Blocker } from './types.js';
 
 export type SingleReplicas = NonNullable<Pace['singleReplicas']>;
@@ -39,9 +40,12 @@ export class PodBlockers {
     }
   }
 
-  /** With `lasting`, a budget that is only used up for now is no blocker: the drain waits for it. */
+  /**
+   * Give it all of a node's pods: a budget over a DaemonSet's holds a drain too. With `lasting`, a budget
+   * that is only used up for now is no blocker: the drain waits for it.
+   */
   budget(pods: readonly Pod[], { lasting = false } = {}): Blocker | undefined {
-    for (const pod of pods) {
+    for (const pod of pods.filter((each) => needsNewHome(each) || (isEvictable(each) && !isDeleting(each)))) {
       const [budget, ...others] = this.budgetsOver(pod);
       // The Eviction API asks no budget about a pod that has not started.
       if (!budget || pod.status?.phase === 'Pending') continue;
@@ -50,7 +54,7 @@ export class PodBlockers {
         const message = `pod ${keyOf(pod)} is under PodDisruptionBudgets ${names}, and cannot be evicted under more than one`;
         return { code: 'SeveralBudgets', message };
       }
-      if (lasting ? !blocksAtAnySize(budget) : this.allowsEviction(budget, pod)) continue;
+      if (lasting ? !needsEveryPod(budget) : this.allowsEviction(budget, pod)) continue;
       const message = `PodDisruptionBudget ${quote(nameOf(budget))} allows no eviction of pod ${keyOf(pod)}`;
       return { code: 'PodDisruptionBudget', message };
     }
@@ -70,26 +74,27 @@ export class PodBlockers {
     return undefined;
   }
 
-  /** Nothing makes a pod with no controller again. */
-  unmanaged(pods: readonly Pod[]): Blocker | undefined {
-    const pod = pods.find((each) => !controllerOf(each));
-    return pod && { code: 'UnmanagedPod', message: `pod ${keyOf(pod)} has no controller to make it again` };
-  }
-
   single(pods: readonly Pod[], treatment: SingleReplicas): Blocker | undefined {
     if (treatment === 'Evict') return undefined;
+    const bare = pods.find((pod) => !controllerOf(pod));
+    if (bare)
+      return { code: 'UnmanagedPod', message: `pod ${keyOf(bare)} has no controller to make it again` };
     for (const pod of pods.filter((each) => this.isSingle(each))) {
       const why = treatment === 'Leave' ? 'policy says to leave it' : this.whyNoSurge(pod);
-      if (why) return { code: 'SingleReplica', message: `${workloadOf(pod)} has one replica, and ${why}` };
+      if (why)
+        return { code: 'SingleReplica', message: `${workloadOf(pod)} has one Ready replica, and ${why}` };
     }
     return undefined;
   }
 
+  /** A surge ends in an eviction, so a pod that may not be evicted is left to the drain. */
   toSurge(pods: readonly Pod[]): Pod[] {
-    return pods.filter((pod) => this.isSingle(pod) && !this.whyNoSurge(pod));
+    const mayGo = (pod: Pod): boolean =>
+      pinnedUntil(pod) <= this.snapshot.now && this.budgetsOver(pod).length < 2;
+    return pods.filter((pod) => this.isSingle(pod) && !this.whyNoSurge(pod) && mayGo(pod));
   }
 
-  /** A pod that is not Ready is down already. */
+  /** Whether it alone serves: a pod that is not Ready is down already. */
   private isSingle(pod: Pod): boolean {
     const workload = workloadOf(pod);
     if (!workload || !hasCondition(pod, 'Ready')) return false;
@@ -137,8 +142,12 @@ function isLive(pod: Pod): boolean {
   return !isFinished(pod) && !isDeleting(pod);
 }
 
+function needsEveryPod(budget: PodDisruptionBudget): boolean {
+  const { expectedPods = 0, desiredHealthy = 0 } = budget.status ?? {};
+  return blocksAtAnySize(budget) || (expectedPods > 0 && desiredHealthy >= expectedPods);
+}
+
 function countReplicas(pods: readonly Pod[]): Map<string | undefined, number> {
-  return new Map(
-    [...groupBy(pods.filter(isLive), workloadOf)].map(([workload, all]) => [workload, all.length]),
-  );
+  const serving = pods.filter((pod) => isLive(pod) && hasCondition(pod, 'Ready'));
+  return new Map([...groupBy(serving, workloadOf)].map(([workload, all]) => [workload, all.length]));
 }

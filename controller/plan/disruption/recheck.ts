@@ -2,6 +2,7 @@
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { allowedNodeDisruptions } from '../../../policies/model/node-budgets.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import { find } from '../cluster/find.js';
@@ -10,7 +11,6 @@ import type { Snapshot } from '../snapshot.js';
 import type { MoveRecord } from './ledger.js';
 import { annotationBlocker } from './node-blockers.js';
 import { pinBlocker, PodBlockers } from './pod-blockers.js';
-import { memoize } from '../../../policies/model/memo.js';
 
 /** A node of a move, as it is now. */
 export interface Leaving {
@@ -35,7 +35,7 @@ export function whyStop(snapshot: Snapshot, move: MoveRecord, leaving: Leaving):
 
   const blockers = blockersIn(snapshot);
   const podsHaveASay = move.reason !== 'Drifted' || !claim.spec.terminationGracePeriod;
-  const ofPods = pinBlocker(leaving.pods, snapshot.now) ?? blockers.budget(pods, { lasting: true });
+  const ofPods = pinBlocker(leaving.pods, snapshot.now) ?? blockers.budget(leaving.pods, { lasting: true });
   const blocker =
     annotationBlocker([node, claim]) ?? (podsHaveASay ? ofPods : undefined) ?? blockers.admission(pods);
   return blocker?.message ?? whyPoolForbids(snapshot, move, claim);

@@ -1,3 +1,5 @@
+import { parseDuration } from '../../../policies/model/duration.js';
+import type { Pod } from '../../../policies/model/kubernetes.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import type { Host } from '../cluster/host.js';
@@ -8,11 +10,15 @@ import type { Work } from '../work.js';
 import { driftOf } from './drift.js';
 import { whyPoolCannotLaunch } from './forceful.js';
 import { driftBlocker, singleReplicasIn, timeOf } from './node-blockers.js';
+import { gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from './pod-protection.js';
 import type { Round } from './round.js';
 import { tryWithout } from './trial.js';
 import type { Blocker, Candidate } from './types.js';
 
 export type DriftedNodes = ReadonlyMap<Candidate, string>;
+
+/** Objects to any plan, so that its trial leaves the cluster as it was. */
+const ONLY_ASKING: Blocker = { code: 'NoSaving', message: '' };
 
 /** Each with why it drifted. */
 export function findDrifted({ candidates, snapshot }: Round): DriftedNodes {
@@ -59,10 +65,22 @@ function* replacementsFor(
   stale: ReadonlySet<Host>,
 ): Work<Launch[] | Blocker> {
   if (isStaticPool(candidate.pool)) return staticReplacement(round, candidate);
+  const moving = { ...candidate, pods: candidate.pods.filter((pod) => !staysLong(pod, candidate)) };
+  if (moving.pods.length < candidate.pods.length) {
+    // Those that stay must have somewhere to go as well, though nothing is launched for them yet.
+    const { blocker } = yield* tryWithout(round, [candidate], { objects: () => ONLY_ASKING });
+    if (blocker && blocker !== ONLY_ASKING) return blocker;
+  }
   // Pods go to another drifted node only as a last resort, since they would have to move again.
-  let trial = yield* tryWithout(round, [candidate], { avoids: stale });
-  if (trial.blocker && !whyPoolCannotLaunch(round, candidate)) trial = yield* tryWithout(round, [candidate]);
+  let trial = yield* tryWithout(round, [moving], { avoids: stale });
+  if (trial.blocker && !whyPoolCannotLaunch(round, candidate)) trial = yield* tryWithout(round, [moving]);
   return trial.blocker ?? trial.plan.launches;
+}
+
+/** A node launched now for this pod would sit idle. Provisioning launches one as the grace period ends. */
+function staysLong(pod: Pod, { claim }: Candidate): boolean {
+  const forcedIn = (parseDuration(claim.spec.terminationGracePeriod) ?? 0) - gracePeriodOf(pod);
+  return pinnedUntil(pod) === Infinity && forcedIn > TIME_TO_LAUNCH;
 }
 
 function staticReplacement(round: Round, candidate: Candidate): Launch[] | Blocker {

@@ -20,6 +20,8 @@ export class Round {
   readonly allowance: Allowance;
   readonly podBlockers: PodBlockers;
   readonly candidates: readonly Candidate[];
+  /** Nodes that have joined and are not initialized. They go only by force. */
+  private readonly starting: readonly Candidate[];
   readonly failures: Failures;
   /** Hosts that some pod is counting on. */
   readonly awaited: Set<string>;
@@ -44,12 +46,19 @@ export class Round {
     this.failures = new Failures(this.ledger.history, snapshot.now);
     this.awaited = new Set(snapshot.nominations.values());
     const moving = new Set(this.ledger.moves.flatMap(({ nodes }) => nodes.map(({ nodeClaim }) => nodeClaim)));
-    this.candidates = cluster.hosts.filter(({ name }) => !moving.has(name)).flatMap(candidateOf);
+    const joined = cluster.hosts.filter(({ name }) => !moving.has(name)).flatMap(candidateOf);
+    this.candidates = joined.filter(({ host }) => host.isInitialized);
+    this.starting = joined.filter(({ host }) => !host.isInitialized);
     this.undecided = new Set(this.candidates);
   }
 
   get open(): Candidate[] {
     return [...this.undecided];
+  }
+
+  /** The nodes that expiry and repair may still take. */
+  get forceable(): Candidate[] {
+    return [...this.undecided, ...this.starting.filter(({ host }) => !host.isGone)];
   }
 
   isOpen(candidate: Candidate): boolean {
@@ -79,6 +88,7 @@ export class Round {
   remove(candidate: Candidate, reason: Removal['reason'], message: string): void {
     this.undecided.delete(candidate);
     this.allowance.lose(candidate);
+    this.cluster.remove(candidate.host);
     this.removals.push({ ...candidate.ref, reason, message });
   }
 
@@ -110,7 +120,7 @@ export class Round {
 
 function candidateOf(host: Host): Candidate[] {
   const { claim, node, pool } = host;
-  if (!claim || !node || !pool || !isEc2Pool(pool) || host.isGone || !host.isInitialized) return [];
+  if (!claim || !node || !pool || !isEc2Pool(pool) || host.isGone) return [];
   const ref = { nodeClaim: nameOf(claim), node: nameOf(node), nodePool: nameOf(pool) };
   return [
     { host, claim, node, pool, ref, pods: host.pods.filter(needsNewHome), price: host.pricePerHour ?? 0 },

@@ -85,7 +85,7 @@ export interface Blocked extends NodeRef, Blocker {
   costPerHour: number;
 }
 
-/** An initialized node of a pool that this controller runs. */
+/** A node of a pool that this controller runs. */
 export interface Candidate {
   host: Host;
   claim: NodeClaim;

@@ -2,7 +2,8 @@
 import type { InstanceType, Offering } from '../../../policies/model/catalog/types.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { nameOf } from '../../../policies/model/objects.js';
+import { isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { isStaticPool } from '../../../policies/model/pools.js';
 import { amountOf, formatAmount, parseAmount, parseResources } from '../../../policies/model/resources.js';
 import { formatDollars } from '../../../policies/model/wording.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -100,14 +101,18 @@ export function nodeAllowance(name: string, left: number): Allowance {
   return { name, left, costOf: () => 1, format: String };
 }
 
-/** Each pool's allowances, less what its claims use. A claim counts until it is gone. */
+/**
+ * Each pool's allowances, less what its claims use. A claim that is being deleted frees its share of a dynamic
+ * pool's limits, as in Karpenter: its drain may be waiting for its replacement. Dollars count until it is gone.
+ */
 export function allowancesByPool({ hosts, snapshot }: Cluster): Map<NodePool, Allowance[]> {
   const hostsByPool = groupBy(hosts, ({ pool }) => pool);
   const totals = new Map<string, Allowance>();
   const allowancesOf = (pool: NodePool): Allowance[] => {
     const members = hostsByPool.get(pool) ?? [];
+    const counted = members.filter(({ claim }) => isStaticPool(pool) || !claim || !isDeleting(claim));
     const allowances = Object.entries(pool.spec.limits ?? {}).map(([name, text]) =>
-      limitAllowance(name, parseAmount(name, text), members),
+      limitAllowance(name, parseAmount(name, text), counted),
     );
     const spend = sum(members, mostSpentOn);
     for (const { rule, maxPoolCost, maxTotalCost } of snapshot.guardrails.poolBounds(pool)) {

@@ -1,4 +1,5 @@
 // Takes a move as far as it can go now. Each step is read off the cluster, so any leader can take the next.
+import { messageOf } from '../../../kube/index.js';
 import { formatDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
@@ -42,14 +43,18 @@ export async function advance(
   if (stage.now() - progress.taintedAt < stage.timings.taintSettle) return undefined;
   if (!move.replacements.every((name) => isUp(stage, name))) return undefined;
 
-  const starting = await surge(stage, snapshot, move.surge);
-  if (starting) {
-    const isLate = stage.now() - move.startedAt > 2 * stage.timings.replacementTimeout;
+  const isLate = stage.now() - move.startedAt > 2 * stage.timings.replacementTimeout;
+  try {
+    const starting = await surge(stage, snapshot, move.surge);
+    if (!starting) return await commit(stage, snapshot, move, leaving);
     return isLate
       ? { undone: `pod ${starting} could not hand over to a new one`, failed: 'Node' }
       : undefined;
+  } catch (error) {
+    // A write that is always refused, as by another webhook, must not keep the taint and the budget for ever.
+    if (!isLate) throw error;
+    return { undone: messageOf(error), failed: 'Node' };
   }
-  return commit(stage, snapshot, move, leaving);
 }
 
 async function commit(

@@ -1,7 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { HOUR, MINUTE } from '../../../policies/model/duration.js';
+import { ANNOTATION } from '../../../policies/model/labels.js';
 import { Disrupter } from './disrupter.js';
-import { isTrue } from './testing/memory-cluster.js';
+import { iso, isTrue } from './testing/memory-cluster.js';
 import { generalPool, grow, oversizedNode, revised } from './testing/scenes.js';
 import type { Simulation } from './testing/simulation.js';
 
@@ -130,4 +131,35 @@ test('a surge whose new pod never becomes Ready gives the old one back', async (
   expect(undone(simulation)[0].message).toContain('could not hand over');
   expect([...simulation.cluster.pods.keys()]).toEqual([original]);
   await expectNothingStray(simulation);
+});
+
+test('a budget that comes to need every pod stops a move that has begun', async () => {
+  const simulation = await oversizedNode({ maxUnavailable: 1 });
+  const { cluster, disrupter } = simulation;
+  await untilStarted(simulation);
+  const { metadata, spec } = cluster.budgets.get('api');
+  const status = { expectedPods: 2, currentHealthy: 2, desiredHealthy: 2, disruptionsAllowed: 0 };
+  cluster.budgets.set('api', { metadata, spec: { selector: spec.selector, minAvailable: 2 }, status });
+  await disrupter.advance();
+  expect(undone(simulation)[0].message).toContain('PodDisruptionBudget "api"');
+});
+
+test('a move whose writes are always refused is undone in the end', async () => {
+  const simulation = await oversizedNode({ replicas: 1 });
+  simulation.cluster.relabelPod = () => Promise.reject(new Error('denied by a webhook'));
+  for (let steps = 0; steps < 90; steps++) await simulation.step().catch(() => undefined);
+  expect(undone(simulation)[0].message).toContain('denied by a webhook');
+  await expectNothingStray(simulation);
+});
+
+test('a repair that was cut short leaves no deadline for a later drain', async () => {
+  const { cluster, disrupter } = await oversizedNode();
+  const [claim] = cluster.claims.values();
+  await cluster.annotateClaim(claim, {
+    [ANNOTATION.disruptionReason]: 'Unhealthy',
+    [ANNOTATION.urgent]: 'true',
+    [ANNOTATION.terminationTimestamp]: iso(cluster.time),
+  });
+  await disrupter.sweep();
+  expect(cluster.claim(claim.metadata.name).metadata.annotations).toEqual(claim.metadata.annotations);
 });

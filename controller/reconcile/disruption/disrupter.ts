@@ -4,7 +4,6 @@ import { disruptWork } from '../../plan/disrupt.js';
 import { type MoveRecord, type Outcome } from '../../plan/disruption/ledger.js';
 import type { DisruptionPlan, Removal } from '../../plan/disruption/types.js';
 import type { Snapshot } from '../../plan/snapshot.js';
-import { TERMINATION_TIME } from '../claims.js';
 import { inParallel } from '../running.js';
 import { timestamp } from '../writes.js';
 import { advance, disruptClaim, type Ending, type Progress } from './advance.js';
@@ -96,7 +95,7 @@ export class Disrupter {
 
   private async remove(removals: readonly Removal[]): Promise<void> {
     const { stage } = this;
-    const atOnce = { [ANNOTATION.urgent]: 'true', [TERMINATION_TIME]: timestamp(stage.now()) };
+    const atOnce = { [ANNOTATION.urgent]: 'true', [ANNOTATION.terminationTimestamp]: timestamp(stage.now()) };
     const done: Outcome[] = [];
     try {
       await inParallel(removals, WIDTH, async (removal) => {

@@ -4,7 +4,7 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { controllerOf, hasCondition, isDeleting, keyOf, own } from '../../../policies/model/objects.js';
 import { find } from '../../plan/cluster/find.js';
-import { deploymentNameOf, TEMPLATE_HASH_LABEL } from '../../plan/disruption/pod-protection.js';
+import { deploymentNameOf, pinnedUntil, TEMPLATE_HASH_LABEL } from '../../plan/disruption/pod-protection.js';
 import type { Snapshot } from '../../plan/snapshot.js';
 import type { Stage } from './stage.js';
 
@@ -35,6 +35,7 @@ async function handOver(stage: Stage, snapshot: Snapshot, pod: Pod): Promise<boo
     deploymentNameOf(other) === origin.deployment &&
     hasCondition(other, 'Ready') &&
     !isDeleting(other);
+  if (pinnedUntil(pod) > snapshot.now) return false;
   return (!isWanted(stage, pod) || snapshot.pods.some(isSuccessor)) && stage.evict(pod);
 }
 

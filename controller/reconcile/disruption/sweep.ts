@@ -3,7 +3,7 @@ import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf, own } from '../../../policies/model/objects.js';
-import { DISRUPTED_TAINT, isSameTaint } from '../../../policies/model/taints.js';
+import { isDisrupted } from '../../../policies/model/taints.js';
 import { needsNewHome } from '../../plan/cluster/waiting.js';
 import { type Ledger } from '../../plan/disruption/ledger.js';
 import { isOwnClaim } from '../claims.js';
@@ -13,7 +13,7 @@ import { WIDTH } from './start.js';
 import { isSurged, unsurge } from './surge.js';
 
 export function isTainted(node: Node): boolean {
-  return node.spec?.taints?.some((taint) => isSameTaint(taint, DISRUPTED_TAINT)) ?? false;
+  return isDisrupted(node.spec?.taints);
 }
 
 export async function sweep(stage: Stage, { moves }: Ledger): Promise<void> {
@@ -36,6 +36,15 @@ export async function sweep(stage: Stage, { moves }: Ledger): Promise<void> {
 async function tidyClaim(stage: Stage, claim: NodeClaim): Promise<void> {
   const node = stage.nodeOf(claim);
   if (node && isTainted(node) && !isDeleting(node)) await stage.setTainted(node, false);
+  // Left by a repair that was cut short, its deadline would let a later drain pass every budget.
+  if (own(claim.metadata.annotations, ANNOTATION.disruptionReason) === 'Unhealthy') {
+    const { disruptionReason, urgent, terminationTimestamp } = ANNOTATION;
+    await stage.annotateClaim(claim, {
+      [disruptionReason]: null,
+      [urgent]: null,
+      [terminationTimestamp]: null,
+    });
+  }
 
   const replaces = own(claim.metadata.annotations, ANNOTATION.replaces);
   const replaced = replaces?.split(',').flatMap((name) => stage.claim(name) ?? []);

@@ -4,18 +4,24 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
 import { selects } from '../../../policies/model/selector.js';
 import { listSome } from '../../../policies/model/wording.js';
-import { pinnedUntil, waitsForSibling, workloadOf } from '../../plan/disruption/pod-protection.js';
+import {
+  pinnedUntil,
+  REPLICA_PATIENCE,
+  waitsForSibling,
+  workloadOf,
+} from '../../plan/disruption/pod-protection.js';
 import type { Context } from '../context.js';
 import { inParallel } from '../running.js';
 import { ExpiringSet } from '../state/expiring-set.js';
 import { currentWave, graceSeconds, isDrainable, isDue } from './drain-order.js';
 
 export interface DrainTerms {
+  startedAt: number;
   /** When the node goes, whatever still runs on it. `Infinity` if never. */
   deadline: number;
   /**
    * Who wants the node gone. Replicas with no PDB leave one at a time, unless it is an emergency;
-   * for a user, they do not wait for a replica that has nowhere to go.
+   * for a user, replicas that have nowhere to go take no turns.
    */
   cause: 'emergency' | 'controller' | 'user';
 }
@@ -25,9 +31,11 @@ const EVICTIONS_AT_ONCE = 8;
 export class Drainer {
   /** The cache needs a moment to show an eviction, and the replacement. */
   private readonly justMoved: ExpiringSet;
+  private readonly latelyMoved: ExpiringSet;
 
   constructor(private readonly context: Context) {
     this.justMoved = new ExpiringSet(context.timings.replicaGap, context.now);
+    this.latelyMoved = new ExpiringSet(REPLICA_PATIENCE, context.now);
   }
 
   /** Evicts what may go now. Says what the drain still waits for, or nothing once it is over. */
@@ -49,25 +57,33 @@ export class Drainer {
     return holds.length > 0 ? listSome(holds.sort()) : 'pods are stopping';
   }
 
-  drainable(node: Node): Pod[] {
+  private drainable(node: Node): Pod[] {
     const { state, timings } = this.context;
     return state.podsOn(nameOf(node)).filter((pod) => isDrainable(pod, this.context.now(), timings.stuckPod));
   }
 
-  private whyHeld(pod: Pod, { cause }: DrainTerms): string | undefined {
-    const { state } = this.context;
-    const now = this.context.now();
-    if (pinnedUntil(pod) > now) return `has ${ANNOTATION.doNotDisrupt}`;
+  private whyHeld(pod: Pod, terms: DrainTerms): string | undefined {
+    if (pinnedUntil(pod) > this.context.now()) return `has ${ANNOTATION.doNotDisrupt}`;
     const workload = workloadOf(pod);
-    if (!workload || cause === 'emergency' || this.budgetsOf(pod).length > 0) return undefined;
-    const awaited = state
-      .replicasOf(workload)
-      .filter((replica) => cause === 'controller' || !state.unplaceable.has(keyOf(replica)));
-    if (this.justMoved.has(workload) || waitsForSibling(pod, awaited, now)) {
+    if (!workload || terms.cause === 'emergency' || this.budgetsOf(pod).length > 0) return undefined;
+    if (this.waitsItsTurn(pod, workload, terms)) {
       return 'has no PodDisruptionBudget, so it waits until its other replicas are Ready';
     }
     this.justMoved.add(workload);
+    this.latelyMoved.add(workload);
     return undefined;
+  }
+
+  private waitsItsTurn(pod: Pod, workload: string, { cause, startedAt }: DrainTerms): boolean {
+    const { state } = this.context;
+    const now = this.context.now();
+    const takesTurns = (replica: Pod): boolean =>
+      cause === 'controller' || !state.unplaceable.has(keyOf(replica));
+    if (!takesTurns(pod)) return false;
+    if (this.justMoved.has(workload)) return true;
+    // A busy workload always has a pod that is starting or stopping, and would hold the drain for ever.
+    if (now - startedAt >= REPLICA_PATIENCE && !this.latelyMoved.has(workload)) return false;
+    return waitsForSibling(pod, state.replicasOf(workload).filter(takesTurns), now);
   }
 
   /** Says why the pod stays, if it does. */

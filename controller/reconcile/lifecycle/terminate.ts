@@ -1,13 +1,13 @@
 // Behind the finalizer: cordon, drain, wait for volumes, terminate, and let go once the instance is gone.
 import { messageOf } from '../../../kube/index.js';
-import { parseDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, hasCondition, nameOf } from '../../../policies/model/objects.js';
-import { DISRUPTED_TAINT, isSameTaint } from '../../../policies/model/taints.js';
+import { DISRUPTED_TAINT, isDisrupted } from '../../../policies/model/taints.js';
 import { listSome } from '../../../policies/model/wording.js';
-import { poolNameOf, TERMINATION_FINALIZER, TERMINATION_TIME } from '../claims.js';
+import { drainDeadline } from '../../plan/disruption/pod-protection.js';
+import { poolNameOf, TERMINATION_FINALIZER } from '../claims.js';
 import type { Context } from '../context.js';
 import { type ConditionChange, patch, patchStatus, remove, removeFinalizer } from '../writes.js';
 import { Drainer, type DrainTerms } from './drain.js';
@@ -49,7 +49,8 @@ export class Terminator {
   /** For a node that has no claim. */
   async endNode(node: Node): Promise<number | undefined> {
     const { timings, state } = this.context;
-    if (await this.empty(node, { deadline: Infinity, cause: 'user' })) return timings.drainPoll;
+    const startedAt = Date.parse(node.metadata.deletionTimestamp ?? '');
+    if (await this.empty(node, { startedAt, deadline: Infinity, cause: 'user' })) return timings.drainPoll;
     const providerId = node.spec?.providerID;
     if (providerId && !(await this.endInstance(providerId))) return timings.instancePoll;
     await this.release(state.nodesWithId(providerId ?? '')[0] ?? node);
@@ -75,7 +76,7 @@ export class Terminator {
 
   private async cordon(node: Node): Promise<void> {
     const taints = node.spec?.taints ?? [];
-    const isTainted = taints.some((taint) => isSameTaint(taint, DISRUPTED_TAINT));
+    const isTainted = isDisrupted(taints);
     if (isTainted && node.metadata.labels?.[NO_LOAD_BALANCERS] !== undefined) return;
     await patch(this.context, this.context.state.nodes, node, {
       metadata: { labels: { [NO_LOAD_BALANCERS]: 'karpenter' } },
@@ -151,10 +152,9 @@ export class Terminator {
   }
 }
 
-function termsOf({ metadata, spec }: NodeClaim): DrainTerms {
-  const { annotations = {}, deletionTimestamp = '' } = metadata;
-  const graceEnds = Date.parse(deletionTimestamp) + (parseDuration(spec.terminationGracePeriod) ?? Infinity);
-  const deadline = Math.min(graceEnds, Date.parse(annotations[TERMINATION_TIME] ?? '') || Infinity);
-  if (annotations[ANNOTATION.urgent] !== undefined) return { deadline, cause: 'emergency' };
-  return { deadline, cause: annotations[ANNOTATION.disruptionReason] === undefined ? 'user' : 'controller' };
+function termsOf(claim: NodeClaim): DrainTerms {
+  const { annotations = {}, deletionTimestamp = '' } = claim.metadata;
+  const times = { startedAt: Date.parse(deletionTimestamp), deadline: drainDeadline(claim) };
+  if (annotations[ANNOTATION.urgent] !== undefined) return { ...times, cause: 'emergency' };
+  return { ...times, cause: annotations[ANNOTATION.disruptionReason] === undefined ? 'user' : 'controller' };
 }

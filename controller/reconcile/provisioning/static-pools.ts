@@ -3,7 +3,7 @@ import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isEc2Pool, isStaticPool } from '../../../policies/model/pools.js';
-import { DISRUPTED_TAINT, isSameTaint } from '../../../policies/model/taints.js';
+import { isDisrupted } from '../../../policies/model/taints.js';
 import { readCluster } from '../../plan/cluster/read.js';
 import { needsNewHome } from '../../plan/cluster/waiting.js';
 import { pinnedUntil } from '../../plan/disruption/pod-protection.js';
@@ -57,8 +57,8 @@ function surplusOf(context: Context, pool: NodePool): NodeClaim[] {
 }
 
 function isInMove({ state }: Context, claim: NodeClaim): boolean {
-  const isAnnounced = state.nodeOf(claim)?.spec?.taints?.some((taint) => isSameTaint(taint, DISRUPTED_TAINT));
-  return isAnnounced === true || claim.metadata.annotations?.[ANNOTATION.replaces] !== undefined;
+  const isAnnounced = isDisrupted(state.nodeOf(claim)?.spec?.taints);
+  return isAnnounced || claim.metadata.annotations?.[ANNOTATION.replaces] !== undefined;
 }
 
 /** First go claims that are not up yet, then nodes by their number of pods, and last those that are protected. */

@@ -35,8 +35,7 @@ function isAdrift(pod: Pod): boolean {
 
 async function steer(context: Context, key: string): Promise<undefined> {
   const { state } = context;
-  const [namespace, name = ''] = key.split('/');
-  const pod = state.pods.get(name, namespace);
+  const pod = state.podAt(key);
   const claim = state.nodeClaims.get(state.nominations.targetOf(key) ?? '');
   const node = claim && state.nodeOf(claim);
   if (!pod || !node || !isAdrift(pod) || isDeleting(claim) || !isMadeFor(claim, key)) return;

@@ -4,6 +4,7 @@ import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/kar
 import type * as Kube from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
+import { isFinished } from '../../../policies/model/pods.js';
 import { workloadOf } from '../../plan/disruption/pod-protection.js';
 import type { Snapshot } from '../../plan/snapshot.js';
 import type { Timings } from '../timings.js';
@@ -77,7 +78,9 @@ export class ClusterState {
 
   constructor({ client, logger, timings, now, excludedNamespaces }: StateOptions) {
     const caches = (this.caches = new Caches(client, logger));
-    this.pods = caches.watch(RESOURCES.pods, { trim: trimPod, fieldSelector: UNFINISHED });
+    // A write can answer with a pod that has finished, and the watch would never take that one away.
+    const trim = (pod: Kube.Pod): Kube.Pod | undefined => (isFinished(pod) ? undefined : trimPod(pod));
+    this.pods = caches.watch(RESOURCES.pods, { trim, fieldSelector: UNFINISHED });
     this.nodes = caches.watch(RESOURCES.nodes, { trim: trimNode });
     this.nodeClaims = caches.watch(RESOURCES.nodeClaims);
     this.nodePools = caches.watch(RESOURCES.nodePools);

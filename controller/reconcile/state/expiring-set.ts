@@ -8,7 +8,12 @@ export class ExpiringSet {
   ) {}
 
   add(...keys: string[]): void {
-    for (const key of keys) this.expiries.set(key, this.now() + this.lifetimeMs);
+    this.prune();
+    for (const key of keys) {
+      // Adding it anew keeps the keys in the order in which they expire.
+      this.expiries.delete(key);
+      this.expiries.set(key, this.now() + this.lifetimeMs);
+    }
   }
 
   has(key: string): boolean {
@@ -16,7 +21,14 @@ export class ExpiringSet {
   }
 
   current(): Set<string> {
-    for (const key of this.expiries.keys()) if (!this.has(key)) this.expiries.delete(key);
+    this.prune();
     return new Set(this.expiries.keys());
+  }
+
+  private prune(): void {
+    for (const key of this.expiries.keys()) {
+      if (this.has(key)) return;
+      this.expiries.delete(key);
+    }
   }
 }
