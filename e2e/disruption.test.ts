@@ -150,6 +150,16 @@ describe('disruption', () => {
     await scale(cluster, fleet, 0);
   });
 
+  test.concurrent('a pool at its limit replaces a deleted node whose drain waits for a PDB', async () => {
+    const workload = { requests: { cpu: '300m' } };
+    const fleet = await running('limit', 3, { workload, more: [disruptionBudget('limit')] });
+    await cluster.api('PATCH', `${POOLS}/limit`, { spec: { limits: { cpu: '2' } } });
+    const [old] = namesOf(await fleet.claims());
+    await cluster.kubectl(['delete', 'nodeclaim', old, '--wait=false']);
+    await eventually(async () => expect(namesOf(await atRest(cluster, fleet, 1))).not.toContain(old));
+    await fleet.running(3);
+  });
+
   const everyMinute = { schedule: '* * * * *', duration: '1h' };
   const halfAYearAway = { schedule: `0 0 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`, duration: '1h' };
   test.concurrent.each([
