@@ -45,6 +45,20 @@ async function running(name: string, replicas: number) {
   return fleet;
 }
 
+/** Budgets that need two healthy pods. One that needs every pod would undo the move, so each has idle ones too. */
+async function usedUpBudgets(...apps: string[]) {
+  for (const name of ['idle-a', 'idle-b']) {
+    const idle = pod(name, { podSpec: { schedulingGates: [{ name: 'example.test/never' }] } });
+    idle.metadata.labels = { app: 'idle' };
+    await cluster.api('POST', PODS, idle);
+  }
+  return apps.map((app) => {
+    const budget = disruptionBudget(app, { minAvailable: 2 });
+    budget.spec.selector = { matchExpressions: [{ key: 'app', operator: 'In', values: [app, 'idle'] }] };
+    return budget;
+  });
+}
+
 const untilTainted = (fleet: Fleet) => eventually(async () => (await fleet.nodes()).some(isTainted));
 
 beforeAll(() => cluster.apply([nodeClass()]));
@@ -90,7 +104,7 @@ test('a controller that is killed at each step of a move finishes it', async () 
   await cluster.apply([neighbour]);
   await fleet.running(2, 'pair');
   const [old] = await fleet.claims();
-  const strict = disruptionBudget('killed', { minAvailable: 2 });
+  const budgets = await usedUpBudgets('killed', 'pair');
 
   const fewest = await fewestReady(fleet, async () => {
     // Tainted, with the replacement launched and not yet joined.
@@ -102,7 +116,7 @@ test('a controller that is killed at each step of a move finishes it', async () 
     // The replacement is Initialized.
     await fleet.claimsThatAre('Initialized', 2);
     await controller.kill();
-    await cluster.apply([strict, disruptionBudget('pair', { minAvailable: 2 })]);
+    await cluster.apply(budgets);
     await start();
 
     // The single replica has its second pod, and may not be evicted yet.
