@@ -1,5 +1,5 @@
 // A cluster of 500 nodes loses half its pods at random. The real planner and move logic then run on a virtual
-// clock, with a model of kube-scheduler that does not follow their plans, until moves stop, or for 45 minutes.
+// clock, with a model of kube-scheduler that does not follow their plans, until moves stop.
 import { sum } from '../../controller/plan/collections.js';
 import { provision } from '../../controller/plan/provision.js';
 import {
@@ -11,8 +11,8 @@ import { MINUTE } from '../../policies/model/duration.js';
 import { figure } from './report.js';
 
 const NODES = 500;
-const QUIET = 3 * MINUTE;
-const LONGEST = 45 * MINUTE;
+const QUIET = 10 * MINUTE;
+const LONGEST = 90 * MINUTE;
 
 function freshPrice({ cluster }: Simulation): number {
   const status = { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] };
@@ -44,7 +44,9 @@ figure('price over a fresh plan, at the end', simulation.price / fresh, { unit: 
 figure('nodes at the end', cluster.nodes.size);
 figure('evictions', cluster.evictions);
 figure('evictions for each pod', cluster.evictions / cluster.pods.size);
-figure('time until the last move, on the virtual clock', (lastBusy - start) / MINUTE, { unit: 'min' });
-figure('moves in the last 3 minutes', cluster.started.filter(({ at }) => at > cluster.time - QUIET).length, {
-  atMost: 0,
+figure('time to rest, on the virtual clock', (lastBusy - start) / MINUTE, { unit: 'min' });
+// The run ends before its time limit only if the cluster came to rest.
+figure('time at rest at the end', (cluster.time - lastBusy) / MINUTE, {
+  unit: 'min',
+  atLeast: QUIET / MINUTE,
 });

@@ -2,6 +2,7 @@ import type { Work } from '../work.js';
 import { NO_SAVING, tryCheaper } from './cheaper.js';
 import { consolidationBlocker } from './node-blockers.js';
 import type { Round } from './round.js';
+import { isSettled, SETTLED } from './settled.js';
 import type { Blocker, Candidate } from './types.js';
 import { savingOf, upsetOf, worthBlocker } from './worth.js';
 
@@ -48,7 +49,8 @@ function* appraise(round: Round, candidate: Candidate, known: Blocker | undefine
   const isEmpty = candidate.pods.length === 0;
   const blocker =
     known ??
-    (isEmpty ? undefined : worthBlocker(round, [candidate], launches)) ??
-    round.allowance.blocker([candidate], isEmpty ? 'Empty' : 'Underutilized');
+    (isEmpty ? undefined : worthBlocker(round, [candidate], trial.plan)) ??
+    round.allowance.blocker([candidate], isEmpty ? 'Empty' : 'Underutilized') ??
+    (!isEmpty && isSettled(candidate) ? SETTLED : undefined);
   return blocker ? { blocker, costPerHour: savingOf([candidate], launches) } : { blocker: ONLY_STALE_ROOM };
 }

@@ -10,9 +10,10 @@ import { tryCheaper } from './cheaper.js';
 import { groupsToRepack } from './groups.js';
 import { consolidationBlocker, singleReplicasIn } from './node-blockers.js';
 import type { Round } from './round.js';
+import { isConsolidating, isSettled, isSure, SETTLED } from './settled.js';
 import type { TrialOptions } from './trial.js';
-import type { Candidate } from './types.js';
-import { leastSaving, priceOf, repacksAfter, savingOf, upsetOf, worthBlocker } from './worth.js';
+import type { Blocker, Candidate } from './types.js';
+import { leastSaving, priceOf, savingOf, upsetOf, worthBlocker } from './worth.js';
 
 export function* removeEmpty(round: Round): Work<void> {
   for (const candidate of round.open
@@ -39,12 +40,35 @@ export function* consolidate(round: Round, stale: ReadonlySet<Host>): Work<void>
     ...stale,
     ...round.open.filter(({ pods }) => pods.length === 0).map(({ host }) => host),
   ]);
-  for (const candidate of able) yield* attempt(round, [candidate], { avoids, maxLaunches: 0 });
-  for (const group of groupsToRepack(round, able)) {
-    if (mayPayOff(round, group)) yield* attempt(round, group, { avoids });
+  const loose = able.filter((candidate) => !isSettled(candidate));
+  for (const candidate of loose) yield* attempt(round, [candidate], { avoids, maxLaunches: 0 });
+  for (const group of groupsToRepack(round, loose)) {
+    if (mayPayOff(round, group)) yield* repack(round, group, avoids);
     else yield;
   }
-  for (const candidate of able) yield* attempt(round, [candidate], { avoids });
+  for (const candidate of loose) yield* repack(round, [candidate], avoids);
+  if (!isConsolidating(round)) yield* makeOneSureMove(round, able, avoids);
+}
+
+/** A plan that counts on other nodes' room must save more, so one that does not may pass where it failed. */
+function* repack(round: Round, group: readonly Candidate[], avoids: ReadonlySet<Host>): Work<void> {
+  const outcome = yield* attempt(round, group, { avoids });
+  if (outcome === 'MinSaving') yield* attempt(round, group, { onlyNewNodes: true });
+}
+
+/** Settled nodes go only by a plan that kube-scheduler cannot spoil. */
+function* makeOneSureMove(round: Round, able: readonly Candidate[], avoids: ReadonlySet<Host>): Work<void> {
+  const settled = able.filter(isSettled);
+  const ontoOneNewNode = { onlyNewNodes: true, maxLaunches: 1 };
+  function* moves(group: readonly Candidate[], options: TrialOptions): Work<boolean> {
+    return (yield* attempt(round, group, options)) === 'Moved';
+  }
+  for (const candidate of settled) if (yield* moves([candidate], { avoids, maxLaunches: 0 })) return;
+  for (const group of groupsToRepack(round, able)) {
+    if (group.some(isSettled) && mayPayOff(round, group) && (yield* moves(group, ontoOneNewNode))) return;
+    yield;
+  }
+  for (const candidate of settled) if (yield* moves([candidate], ontoOneNewNode)) return;
 }
 
 /** Most groups are too well packed for any new nodes to beat, and a bound shows that at little cost. */
@@ -60,24 +84,29 @@ function isAsked({ options }: Round, { ref }: Candidate): boolean {
   return options.only?.has(ref.nodeClaim) ?? true;
 }
 
-function* attempt(round: Round, candidates: readonly Candidate[], options: TrialOptions): Work<void> {
+type Attempt = 'Moved' | 'NotTried' | Blocker['code'];
+
+function* attempt(round: Round, candidates: readonly Candidate[], options: TrialOptions): Work<Attempt> {
   const isFree = candidates.every((candidate) => round.isOpen(candidate) && !round.isAwaited(candidate));
-  if (!isFree || round.steps <= 0 || round.allowance.blocker(candidates, 'Underutilized')) return;
+  if (!isFree || round.steps <= 0 || round.allowance.blocker(candidates, 'Underutilized')) return 'NotTried';
   const { plan, blocker } = yield* tryCheaper(round, candidates, leastSaving(round, candidates), {
     ...options,
-    objects: ({ launches }) => worthBlocker(round, candidates, launches),
+    objects: (proposed) =>
+      candidates.some(isSettled) && !isSure(candidates, proposed)
+        ? SETTLED
+        : worthBlocker(round, candidates, proposed),
   });
   yield;
-  if (blocker) return;
-  const repacks = String(repacksAfter(candidates, plan.launches));
+  if (blocker) return blocker.code;
   const surging = candidates.filter((candidate) => singleReplicasIn(round, candidate) !== 'Evict');
   round.move(candidates, {
     reason: 'Underutilized',
-    launches: plan.launches.map((launch) => annotated(launch, { [ANNOTATION.repacks]: repacks })),
+    launches: plan.launches.map((launch) => annotated(launch, { [ANNOTATION.peakLoad]: '0' })),
     surge: surging.flatMap(({ pods }) => round.podBlockers.toSurge(pods).map(keyOf)),
     savingPerHour: savingOf(candidates, plan.launches),
     message: describe(candidates, plan),
   });
+  return 'Moved';
 }
 
 export function annotated(launch: Launch, more: Record<string, string>): Launch {

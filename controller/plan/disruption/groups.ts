@@ -1,24 +1,16 @@
 // Which nodes to try repacking together.
 import { memoize } from '../../../policies/model/memo.js';
-import { podSize } from '../../../policies/model/pods.js';
-import { amountOf, GiB } from '../../../policies/model/resources.js';
-import { groupBy, sum } from '../collections.js';
+import { groupBy } from '../collections.js';
 import type { Round } from './round.js';
+import { loadOf } from './settled.js';
 import type { Candidate } from './types.js';
 
 /** A larger move saves little more, and any one failure undoes all of it. */
 const LARGEST_GROUP = 8;
-/** About what EC2 charges for a GiB, as a share of a vCPU. */
-const GIB_IN_CPUS = 1 / 9;
 
-const workPerDollar = memoize(({ pods, price }: Candidate): number => {
-  const sizes = pods.map(({ spec }) => podSize(spec));
-  const work = sum(
-    sizes,
-    (size) => amountOf(size, 'cpu') / 1000 + (amountOf(size, 'memory') / GiB) * GIB_IN_CPUS,
-  );
-  return price > 0 ? work / price : Number.MAX_VALUE;
-});
+const workPerDollar = memoize(({ pods, price }: Candidate): number =>
+  price > 0 ? loadOf(pods) / price : Number.MAX_VALUE,
+);
 
 /**
  * Runs of nodes, the worst value first: within each pool, then across pools. It is lazy, and leaves out

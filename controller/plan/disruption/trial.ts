@@ -11,6 +11,8 @@ export type Trial = { plan: ProvisionPlan; blocker?: undefined } | { plan: Provi
 
 export interface TrialOptions extends Pick<WhatIf, 'maxPrice' | 'maxLaunches' | 'spotTypes'> {
   avoids?: ReadonlySet<Host>;
+  /** No pod may count on a node that is already there. */
+  onlyNewNodes?: boolean;
   /** A last word on a plan that places every pod. */
   objects?: (plan: ProvisionPlan) => Blocker | undefined;
 }
@@ -21,7 +23,7 @@ export function* tryWithout(
   candidates: readonly Candidate[],
   options: TrialOptions = {},
 ): Work<Trial> {
-  const { avoids, objects, ...limits } = options;
+  const { avoids, onlyNewNodes, objects, ...limits } = options;
   let blocker: Blocker | undefined;
   const pods = candidates.flatMap((candidate) => candidate.pods);
   round.steps -= pods.length;
@@ -29,7 +31,7 @@ export function* tryWithout(
     ...limits,
     pods,
     without: candidates.map(({ host }) => host),
-    accepts: (host) => isDependable(host) && !avoids?.has(host),
+    accepts: (host) => !onlyNewNodes && isDependable(host) && !avoids?.has(host),
     keep: (proposed) => !(blocker = placementBlocker(proposed) ?? objects?.(proposed)),
   });
   blocker ??= placementBlocker(plan);

@@ -64,6 +64,7 @@ export type BlockerCode =
   | 'HourlyRate'
   | 'MinNodeAge'
   | 'MinSaving'
+  | 'Settled'
   | 'NotBalanced'
   | 'ConsolidateAfter'
   | 'ConsolidationOff'

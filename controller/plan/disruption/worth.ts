@@ -1,20 +1,18 @@
 // Whether a consolidation saves enough to be worth its evictions.
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
-import { ANNOTATION } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { nameOf, own } from '../../../policies/model/objects.js';
 import { formatDollars, quote } from '../../../policies/model/wording.js';
 import { groupBy, sum } from '../collections.js';
-import type { Launch } from '../provision-plan.js';
+import type { Launch, ProvisionPlan } from '../provision-plan.js';
 import type { Round } from './round.js';
+import { isSure } from './settled.js';
 import type { Blocker, Candidate } from './types.js';
 
 const DEFAULT_MIN_PERCENT = 5;
-/** Each repack in a row must save this much more than the last, so a steady cluster comes to rest. */
-const PERCENT_PER_REPACK = 5;
-/** A saving this large comes of a real fall in demand, and starts the count again. */
-const FRESH_START_PERCENT = 25;
+/** kube-scheduler leaves pods over from most tight plans, and a node for those eats up a thin saving. */
+const TIGHT_PERCENT = { onNewNodes: 15, withOtherNodes: 40 };
 const LEAST_BALANCED_SCORE = 0.5;
 const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
 
@@ -32,29 +30,24 @@ export function leastSaving({ snapshot }: Round, candidates: readonly Candidate[
     const paces = snapshot.guardrails.pace(candidate.pool);
     const percents = paces.flatMap(({ minSavingPercent }) => minSavingPercent ?? []);
     const percent = percents.length > 0 ? Math.max(...percents) : DEFAULT_MIN_PERCENT;
-    const damping = Math.min(repacksOf(candidate) * PERCENT_PER_REPACK, FRESH_START_PERCENT);
     const dollars = paces.map(({ minSaving = 0 }) => minSaving);
-    return Math.max((candidate.price * Math.max(percent, damping)) / 100, ...dollars);
+    return Math.max((candidate.price * percent) / 100, ...dollars);
   });
 }
 
-/** kube-scheduler may not follow a tight plan, and the same repack could then be tried for ever. */
-export function repacksAfter(candidates: readonly Candidate[], launches: readonly Launch[]): number {
-  const isFreshStart = savingOf(candidates, launches) >= (priceOf(candidates) * FRESH_START_PERCENT) / 100;
-  return isFreshStart ? 0 : 1 + Math.max(...candidates.map(repacksOf));
-}
-
-function repacksOf({ claim }: Candidate): number {
-  return Number(own(claim.metadata.annotations, ANNOTATION.repacks)) || 0;
+function marginFor(candidates: readonly Candidate[], plan: ProvisionPlan): number {
+  if (isSure(candidates, plan)) return 0;
+  const percent = plan.placements.length > 0 ? TIGHT_PERCENT.withOtherNodes : TIGHT_PERCENT.onNewNodes;
+  return (priceOf(candidates) * percent) / 100;
 }
 
 export function worthBlocker(
   round: Round,
   candidates: readonly Candidate[],
-  launches: readonly Launch[],
+  plan: ProvisionPlan,
 ): Blocker | undefined {
-  const saving = savingOf(candidates, launches);
-  const least = leastSaving(round, candidates);
+  const saving = savingOf(candidates, plan.launches);
+  const least = Math.max(leastSaving(round, candidates), marginFor(candidates, plan));
   if (saving < least) {
     const message = `it would save ${formatDollars(saving)} an hour, less than the minimum of ${formatDollars(least)}`;
     return { code: 'MinSaving', message };

@@ -8,6 +8,7 @@ import { inParallel } from '../running.js';
 import { timestamp } from '../writes.js';
 import { advance, disruptClaim, type Ending, type Progress } from './advance.js';
 import { Journal } from './journal.js';
+import { recordPeakLoads } from './peak-loads.js';
 import type { Stage } from './stage.js';
 import { startMoves, WIDTH } from './start.js';
 import { sweep } from './sweep.js';
@@ -54,7 +55,9 @@ export class Disrupter {
   }
 
   async sweep(): Promise<void> {
-    await sweep(this.stage, await this.journal.read());
+    const ledger = await this.journal.read();
+    await sweep(this.stage, ledger);
+    await recordPeakLoads(this.stage, ledger);
   }
 
   /** Changes nothing in the cluster. */
