@@ -9,7 +9,7 @@ interface Options {
 export function registerEnforcement(program: Command): void {
   program
     .command('enforcement')
-    .description('Turn admission off in an emergency, even with every replica down, or on again.')
+    .description('turn admission off in an emergency, even with every replica down, or on again')
     .addArgument(new Argument('<action>').choices(['off', 'on', 'status']))
     .option('--kubeconfig <file>', 'default: KUBECONFIG, then ~/.kube/config')
     .option('--context <name>', 'the kubeconfig context to use')

@@ -16,7 +16,7 @@ const NINETY_DAYS = 90 * 86_400;
 export function registerWebhook(program: Command): void {
   const command = program
     .command('webhook')
-    .description('Serve admissions over TLS, keep the webhook configurations, and audit what already runs.');
+    .description('serve admissions over TLS, keep the webhook configurations, and audit what already runs');
   addServerOptions(command, 8080)
     .option('--port <port>', 'serves /validate and /mutate', parsePort, 9443)
     .option(
