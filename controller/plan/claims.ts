@@ -6,7 +6,6 @@ import { nameOf } from '../../policies/model/objects.js';
 import { poolRequirements } from '../../policies/model/pools.js';
 import { someValue } from '../../policies/model/requirement.js';
 import { Requirements } from '../../policies/model/requirements.js';
-import { formatResources, type Resources } from '../../policies/model/resources.js';
 import { hashAnnotations } from './hashes.js';
 
 export const PLAN_ANNOTATION = {
@@ -22,16 +21,14 @@ const MAX_PODS_LENGTH = 32_000;
 export interface ClaimDetails {
   /** Narrows the pool's own. */
   requirements?: Requirements;
-  requests?: Resources;
   labels?: Labels;
-  annotations?: Record<string, string>;
 }
 
 /** A NodeClaim of a pool, ready to be created. */
 export function claimFor(
   pool: NodePool,
   nodeClass: NodeClass | undefined,
-  { requirements = Requirements.NONE, requests, labels, annotations }: ClaimDetails = {},
+  { requirements = Requirements.NONE, labels }: ClaimDetails = {},
 ): NodeClaim {
   const { metadata, spec } = pool.spec.template;
   const { name = '', uid } = pool.metadata;
@@ -44,13 +41,12 @@ export function claimFor(
     metadata: {
       generateName: `${nameOf(pool)}-`,
       labels: { ...metadata?.labels, ...custom, ...labels },
-      annotations: { ...metadata?.annotations, ...annotations, ...hashAnnotations(pool, nodeClass) },
+      annotations: { ...metadata?.annotations, ...hashAnnotations(pool, nodeClass) },
       ...(uid && { ownerReferences: [{ ...owner, uid }] }),
     },
     spec: {
       ...spec,
       requirements: narrowed.and(Requirements.ofLabels(custom)).toSelectors().map(withinMinValues),
-      ...(requests && { resources: { requests: formatResources(requests) } }),
     },
   };
 }

@@ -42,8 +42,8 @@ export class Room {
     let times = pods > 0 ? this.pods / pods : Infinity;
     if (cpu > 0) times = Math.min(times, this.cpu / cpu);
     if (memory > 0) times = Math.min(times, this.memory / memory);
-    for (const [name, amount] of size.extras) times = Math.min(times, amountOf(this.extras, name) / amount);
-    return Math.max(0, Math.floor(times));
+    if (size.extras.length > 0) times = Math.min(times, this.extrasFit(size));
+    return times > 0 ? Math.floor(times) : 0;
   }
 
   /** A negative count gives room back. */
@@ -51,7 +51,16 @@ export class Room {
     this.cpu -= size.cpu * count;
     this.memory -= size.memory * count;
     this.pods -= size.pods * count;
-    for (const [name, amount] of size.extras) {
+    if (size.extras.length > 0) this.takeExtras(size, count);
+  }
+
+  // These two are apart so that the usual case stays small enough to be inlined.
+  private extrasFit({ extras }: Size): number {
+    return Math.min(...extras.map(([name, amount]) => amountOf(this.extras, name) / amount));
+  }
+
+  private takeExtras({ extras }: Size, count: number): void {
+    for (const [name, amount] of extras) {
       this.extras = { ...this.extras, [name]: amountOf(this.extras, name) - amount * count };
     }
   }

@@ -80,17 +80,20 @@ function bestBin(shapes: readonly Shape[], choice: Choice, context: PackingConte
     price + shape.pool.nodeCost + tactic.surcharge(shape);
   const { prices, candidates } = appraise(shapes, costOf, choice, context);
   const worths = new Map(candidates.map(({ item, worth }) => [item, worth]));
-  const yieldOf = (load: Load): number =>
-    sum(load.contents, ([item, count]) => (worths.get(item) ?? 0) * count) /
-    costOf(load.shape, priceOf(load, context));
+  const yieldOf = (load: Load): number => {
+    let worth = 0;
+    load.contents.forEach((count, item) => (worth += (worths.get(item) ?? 0) * count));
+    return worth / costOf(load.shape, priceOf(load, context));
+  };
   const available = sum(candidates, ({ worth, count }) => worth * count);
-  const prospects = shapes
-    .map((shape) => ({ shape, bound: Math.min(available, worthOfRoom(shape.room, prices)) / costOf(shape) }))
-    .sort((a, b) => b.bound - a.bound);
+  const bounds = shapes.map((shape) => Math.min(available, worthOfRoom(shape.room, prices)) / costOf(shape));
 
   let best: { bin: Bin; started: number; yield: number } | undefined;
   let filled = 0;
-  for (const { shape, bound } of prospects) {
+  // Few of the shapes are ever tried, so finding each in turn is quicker than sorting them.
+  for (let place = placeOfHighest(bounds), shape; (shape = shapes[place]); place = placeOfHighest(bounds)) {
+    const bound = bounds[place] ?? 0;
+    bounds[place] = -Infinity;
     if (best && !seed.wantsCompany && (bound <= best.yield || filled >= MAX_SHAPES_FILLED)) break;
     const load = new Load(shape);
     const started = company.start(load, seed);
@@ -108,6 +111,18 @@ function bestBin(shapes: readonly Shape[], choice: Choice, context: PackingConte
     if (bin && isBetter(bin.load)) best = { bin, started, yield: yieldOf(bin.load) };
   }
   return best?.bin;
+}
+
+function placeOfHighest(values: readonly number[]): number {
+  let found = -1;
+  let highest = -Infinity;
+  for (let place = 0; place < values.length; place++) {
+    const value = values[place] ?? -Infinity;
+    if (value <= highest) continue;
+    found = place;
+    highest = value;
+  }
+  return found;
 }
 
 /** Prices resources by what is still waiting, and so puts a worth on each item. */

@@ -1,17 +1,14 @@
 // The linear programme that covers total demand with fractions of nodes. Its dual prices say what a
 // millicore, a byte and a pod slot are worth, and its value is a bound that no plan can beat.
 
-export interface Cover {
-  /** What one such node gives of each resource. */
-  room: readonly number[];
-  cost: number;
-}
-
 const TOLERANCE = 1e-12;
 const MAX_PIVOTS = 200;
 
-/** The prices that value `demand` highest while no node is worth more than it costs. By the simplex method. */
-export function dualPrices(demand: readonly number[], covers: readonly Cover[]): number[] {
+/**
+ * The prices that value `demand` highest while no node is worth more than it costs. By the simplex method.
+ * `covers` has a row for each kind of node: what it gives of each resource, and then its cost.
+ */
+export function dualPrices(demand: readonly number[], covers: Float64Array): number[] {
   const tableau = new Tableau(demand, covers);
   for (let pivots = 0; pivots < MAX_PIVOTS && tableau.improve(); pivots++);
   return demand.map((amount, resource) => (amount > 0 ? tableau.valueOf(resource) / amount : 0));
@@ -22,28 +19,25 @@ class Tableau {
   private readonly cells: Float64Array;
   private readonly width: number;
   private readonly objective: number;
-  /** The variable of each column and of each row: a resource's number, or -1 for a slack. */
+  /** The variable of each column: a resource's number, or -1 for a slack. */
   private readonly columnVariables: number[];
-  private readonly rowVariables: number[];
+  /** The rows whose variable is a resource, with its number. */
+  private readonly rowVariables = new Map<number, number>();
 
-  constructor(demand: readonly number[], covers: readonly Cover[]) {
+  constructor(demand: readonly number[], covers: Float64Array) {
     this.width = demand.length + 1;
-    this.objective = covers.length;
-    this.cells = new Float64Array((covers.length + 1) * this.width);
+    this.objective = covers.length / this.width;
+    this.cells = new Float64Array(covers.length + this.width);
+    this.cells.set(covers);
     this.columnVariables = demand.map((_, resource) => resource);
-    this.rowVariables = covers.map(() => -1);
-    covers.forEach(({ cost }, row) => this.set(row, demand.length, cost));
-    demand.forEach((amount, column) => {
-      // A resource that no node has cannot be priced.
-      if (amount <= 0 || !covers.some(({ room }) => (room[column] ?? 0) > 0)) return;
-      covers.forEach(({ room }, row) => this.set(row, column, Math.max(0, room[column] ?? 0) / amount));
-      this.set(this.objective, column, -1);
-    });
+    demand.forEach((amount, column) => this.scale(column, amount));
   }
 
   valueOf(resource: number): number {
-    const row = this.rowVariables.indexOf(resource);
-    return row < 0 ? 0 : Math.max(0, this.at(row, this.width - 1));
+    for (const [row, variable] of this.rowVariables) {
+      if (variable === resource) return Math.max(0, this.at(row, this.width - 1));
+    }
+    return 0;
   }
 
   /** Makes one pivot, unless the optimum is reached. */
@@ -55,10 +49,21 @@ class Tableau {
     for (let row = 0; row < this.objective; row++) {
       const rate = this.at(row, column);
       const ratio = rate > TOLERANCE ? this.at(row, this.width - 1) / rate : Infinity;
-      if (ratio < least) [tightest, least] = [row, ratio];
+      if (ratio >= least) continue;
+      tightest = row;
+      least = ratio;
     }
     if (tightest >= 0) this.pivot(tightest, column);
     return tightest >= 0;
+  }
+
+  private scale(column: number, demand: number): void {
+    for (let row = 0; row < this.objective; row++) {
+      const share = demand > 0 ? Math.max(0, this.at(row, column)) / demand : 0;
+      this.set(row, column, share);
+      // A resource that no node has cannot be priced.
+      if (share > 0) this.set(this.objective, column, -1);
+    }
   }
 
   private pivot(pivotRow: number, pivotColumn: number): void {
@@ -75,8 +80,8 @@ class Tableau {
       }
     }
     const entering = this.columnVariables[pivotColumn] ?? -1;
-    this.columnVariables[pivotColumn] = this.rowVariables[pivotRow] ?? -1;
-    this.rowVariables[pivotRow] = entering;
+    this.columnVariables[pivotColumn] = this.rowVariables.get(pivotRow) ?? -1;
+    this.rowVariables.set(pivotRow, entering);
   }
 
   private at(row: number, column: number): number {

@@ -25,11 +25,15 @@ export function pricesFor(
     total((size) => size.pods),
     ...extras.map((name) => total((size) => extraOf(size, name))),
   ];
-  const covers = shapes.map((shape) => {
-    const room = [shape.room.cpu, shape.room.memory, shape.room.pods];
-    for (const name of extras) room.push(shape.room.amountOf(name));
-    return { room, cost: costOf(shape) };
-  });
+  const covers = new Float64Array(shapes.length * (totals.length + 1));
+  let at = 0;
+  for (const shape of shapes) {
+    covers[at++] = shape.room.cpu;
+    covers[at++] = shape.room.memory;
+    covers[at++] = shape.room.pods;
+    for (const name of extras) covers[at++] = shape.room.amountOf(name);
+    covers[at++] = costOf(shape);
+  }
   const [cpu = 0, memory = 0, pods = 0, ...rest] = dualPrices(totals, covers);
   return { cpu, memory, pods, extras: extras.map((name, index) => [name, rest[index] ?? 0]) };
 }
@@ -41,9 +45,12 @@ export function worthOfSize(size: Size, prices: Prices): number {
 }
 
 export function worthOfRoom(room: Room, prices: Prices): number {
-  let worth = room.cpu * prices.cpu + room.memory * prices.memory + room.pods * prices.pods;
-  for (const [name, price] of prices.extras) worth += price * room.amountOf(name);
-  return worth;
+  const worth = room.cpu * prices.cpu + room.memory * prices.memory + room.pods * prices.pods;
+  return prices.extras.length === 0 ? worth : worth + worthOfExtras(room, prices);
+}
+
+function worthOfExtras(room: Room, { extras }: Prices): number {
+  return sum(extras, ([name, price]) => price * room.amountOf(name));
 }
 
 /** The least that one pod costs among many of its size. */

@@ -53,9 +53,10 @@ export class Ledger {
 
   /** The first allowance that the purchase would pass. */
   exceededBy(purchase: Limited): Allowance | undefined {
-    return this.allowancesOf(purchase).find(
-      (allowance) => allowance.costOf(purchase) > this.leftOf(allowance) + ROUNDING,
-    );
+    for (const allowance of this.allowancesOf(purchase)) {
+      if (allowance.costOf(purchase) > this.leftOf(allowance) + ROUNDING) return allowance;
+    }
+    return undefined;
   }
 
   chargeFor(purchases: readonly Limited[]): Charge {

@@ -87,16 +87,23 @@ export function shapesOf(
     };
   };
   return collect(optionsIn(pool.catalog)(pool.requirements), ({ type, offerings }) => {
-    const isOnSale = (offering: Offering): boolean =>
-      offering.price <= pool.maxNodePrice && zones.bitOf(offering) !== 0 && !pool.isSoldOut(type, offering);
-    const onSale = offerings.filter(isOnSale).sort((a, b) => a.price - b.price);
-    const kinds = groupBy(onSale, (offering) => daemons.kindOf(type, offering));
-    const overpriced = offerings.filter(({ price }) => price > pool.maxNodePrice);
+    const onSale: Offering[] = [];
+    const overpriced: Offering[] = [];
+    for (const offering of offerings) {
+      if (offering.price > pool.maxNodePrice) overpriced.push(offering);
+      else if (zones.bitOf(offering) !== 0 && !pool.isSoldOut(type, offering)) onSale.push(offering);
+    }
     const siblings: Shape[] = [];
-    for (const alike of kinds.values())
+    for (const alike of daemons.byKind(type, cheapestFirst(onSale)))
       siblings.push(shapeOf(type, alike as [Offering], siblings, overpriced));
     return siblings;
   });
+}
+
+/** Most lists are in order already, and a sort costs far more than the look. */
+function cheapestFirst(offerings: Offering[]): Offering[] {
+  const isInOrder = offerings.every(({ price }, place) => price <= (offerings[place + 1]?.price ?? Infinity));
+  return isInOrder ? offerings : offerings.sort((a, b) => a.price - b.price);
 }
 
 function tierOf({ floors }: LaunchPool, { spec }: InstanceType, capacityType: CapacityType): number {
@@ -129,6 +136,8 @@ interface DaemonTerm {
 class PoolDaemons {
   private readonly candidates: { podClass: PodClass; terms: DaemonTerm[] }[];
   private readonly variesByOffering: boolean;
+  /** Set if all the pool's nodes get the same ones. */
+  private readonly everywhere?: PodClass[];
 
   constructor({ requirements, taints, catalog }: LaunchPool, { daemons }: Cluster) {
     const termOf = (wanted: Requirements): DaemonTerm => {
@@ -147,17 +156,35 @@ class PoolDaemons {
     this.variesByOffering = this.candidates.some(({ terms }) =>
       terms.some(({ onOffering }) => onOffering.size > 0),
     );
+    const variesByType = this.candidates.some(({ terms }) => terms.some(({ onType }) => onType.size > 0));
+    if (!variesByType && !this.variesByOffering) {
+      this.everywhere = this.candidates
+        .filter(({ terms }) => terms.length > 0)
+        .map(({ podClass }) => podClass);
+    }
   }
 
   on(type: InstanceType, offering: Offering): PodClass[] {
+    return this.everywhere ?? this.select(type, offering);
+  }
+
+  /** Offerings of one kind differ only in zone and price. */
+  byKind(type: InstanceType, offerings: Offering[]): Iterable<Offering[]> {
+    const [first] = offerings;
+    if (!first) return [];
+    const kind = this.kindOf(type, first);
+    if (offerings.every((offering) => this.kindOf(type, offering) === kind)) return [offerings];
+    return groupBy(offerings, (offering) => this.kindOf(type, offering)).values();
+  }
+
+  private select(type: InstanceType, offering: Offering): PodClass[] {
     const holds = ({ onType, onOffering }: DaemonTerm): boolean =>
       (onType.size === 0 || !onType.unmetBy(type.labels)) &&
       (onOffering.size === 0 || !onOffering.unmetBy(offeringLabels(offering)));
     return this.candidates.filter(({ terms }) => terms.some(holds)).map(({ podClass }) => podClass);
   }
 
-  /** Offerings of one kind differ only in zone and price. */
-  kindOf(type: InstanceType, offering: Offering): string {
+  private kindOf(type: InstanceType, offering: Offering): string {
     const bought = offering.reservation?.id ?? offering.capacityType;
     return this.variesByOffering ? [bought, ...this.on(type, offering).map(({ id }) => id)].join() : bought;
   }

@@ -68,15 +68,16 @@ export function optionsFor(catalog: Catalog, requirements: Requirements): Option
   const onType = known.filter(({ key }) => INSTANCE_LABELS.has(key));
   const onOffering = known.filter(({ key }) => OFFERING_LABELS.has(key));
   // By zone, and then by the way of buying: joining the two into one key costs more than all the rest.
-  const verdicts = new BoundedCache<BoundedCache<boolean>>(1024);
-  const isAllowed = (offering: Offering): boolean =>
-    onOffering.size === 0 ||
-    verdicts
-      .get(offering.zone, () => new BoundedCache(1024))
-      .get(
-        offering.reservation?.id ?? offering.capacityType,
-        () => !onOffering.unmetBy(offeringLabels(offering)),
-      );
+  const verdicts = new Map<string, Map<string, boolean>>();
+  const isAllowed = (offering: Offering): boolean => {
+    if (onOffering.size === 0) return true;
+    const bought = offering.reservation?.id ?? offering.capacityType;
+    let inZone = verdicts.get(offering.zone);
+    if (!inZone) verdicts.set(offering.zone, (inZone = new Map<string, boolean>()));
+    let verdict = inZone.get(bought);
+    if (verdict === undefined) inZone.set(bought, (verdict = !onOffering.unmetBy(offeringLabels(offering))));
+    return verdict;
+  };
   const options: Option[] = [];
   for (const type of catalog.types) {
     const offerings = onType.unmetBy(type.labels) ? [] : type.offerings.filter(isAllowed);
