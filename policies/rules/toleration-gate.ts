@@ -45,7 +45,7 @@ export const tolerationGate = defineRule({
   prepare: (params) => params,
 
   checkWorkload(workload, params, { facts }): Violation[] {
-    if (workload.isNodeAgent && params.allowDaemonSets) return [];
+    if ((workload.isNodeAgent && params.allowDaemonSets) || !isConcerned(workload, params)) return [];
     const found: Violation[] = [];
     for (const gated of params.taints) {
       const way = wayPast(gated, workload, params, facts);
@@ -62,8 +62,16 @@ export const tolerationGate = defineRule({
   },
 });
 
+/** A quick first look. A cluster may have a gate for each team, and most pods come near none of them. */
+function isConcerned({ pod: { spec }, unknowns }: Workload, { taints }: Params): boolean {
+  if (spec.nodeName || unknowns.runtimeClass) return true;
+  for (const { key } of spec.tolerations ?? []) {
+    for (const gated of taints) if (!key || key === gated.key) return true;
+  }
+  return false;
+}
+
 function opens(toleration: Toleration, { key, value, effect }: TaintPattern, isNodeAgent: boolean): boolean {
-  if (toleration.key && toleration.key !== key) return false;
   const taint = {
     key,
     value: value ?? toleration.value,
