@@ -30,10 +30,10 @@ const CEL_NOTES = `| In an expression | |
 | Quantities | \`quantity\`, \`isQuantity\`, \`sign\`, \`isInteger\`, \`asInteger\`, \`asApproximateFloat\`, \`add\`, \`sub\`, \`compareTo\`, \`isLessThan\`, \`isGreaterThan\`. |
 | \`matches\`, \`find\`, \`findAll\` | RE2 syntax, in linear time. |
 | Strings | \`charAt\`, \`indexOf\`, \`lastIndexOf\`, \`lowerAscii\`, \`upperAscii\`, \`replace\`, \`split\`, \`join\`, \`substring\`, \`trim\`. |
-| Lists of texts or numbers | \`sum\`, \`min\`, \`max\`, \`isSorted\`, \`sets.contains\`, \`sets.intersects\`, \`sets.equivalent\`. |
+| Lists of texts or numbers | \`sum\`, \`min\`, \`max\`, \`isSorted\`, \`indexOf\`, \`lastIndexOf\`, \`sets.contains\`, \`sets.intersects\`, \`sets.equivalent\`. |
 | Optional fields | \`object.?a.?b.orValue(x)\`, and \`cel.bind\`. |
 
-Syntax, types and constant patterns are checked when the policy is applied; field names are not. An evaluation that takes more than ${STEP_LIMIT.toLocaleString('en-US')} steps is an error. Kubernetes' other CEL additions (such as \`format\`, \`optMap\`, comprehensions with two variables, URLs, IP addresses and the authorizer) are not available.
+Syntax, types and constant patterns are checked when the policy is applied; field names are not. An evaluation that takes more than ${STEP_LIMIT.toLocaleString('en-US')} steps is an error. Kubernetes' other CEL additions are not available, and a policy that uses one is refused: comprehensions with two variables, the URL, IP address, CIDR, \`format\` and semantic version functions, list functions such as \`sort\` and \`distinct\`, \`optMap\`, \`authorizer\`, \`params\` and \`variables\`.
 
 In a file, and in a template that is judged as a Pod, an expression sees the common defaults that the API server would add to workloads, Services and autoscalers, such as \`replicas\`, \`imagePullPolicy\` and \`type\`. It does not see those of probes, volumes or rolling updates, nor a pod's token volume and priority: guard these with \`has\`.
 

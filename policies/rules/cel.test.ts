@@ -33,6 +33,8 @@ test.each([
   "'abc'.charAt(1) == 'b' && 'a12b3'.find('[0-9]+') == '12' && 'a'.find('b') == ''",
   "'a12b3'.findAll('[0-9]+') == ['12', '3'] && 'a12b3'.findAll('[0-9]', 1) == ['1']",
   '[1, 2].sum() == 3 && [0.5, 1.0].sum() == 1.5 && [2, 1, 3].min() == 1 && [2, 3, 1].max() == 3',
+  "dyn(['a', 'b', 'a']).indexOf('a') == 0 && [1, 2, 1].lastIndexOf(1) == 2 && [1].indexOf(2) == -1",
+  "object.kind.indexOf('e') == 1 && object.kind.lastIndexOf('e') == 7 && ['a'].all(url, url == 'a')",
   "['a', 'b'].isSorted() && ![2, 1].isSorted()",
   'sets.contains([1, 2], [2]) && !sets.equivalent([1, 2], [2]) && !sets.intersects([1], [2])',
 ])('evaluates %s', (expression) => {
@@ -48,6 +50,14 @@ test.each([
   ['has(objekt[0].spec)', 'Unknown variable: objekt'],
   ['1.matches(2)', 'expression: '],
   ['nothing(object)', 'no matching overload'],
+  ["object.metadata.labels.all(k, v, v != '')", 'comprehensions with two variables are not available'],
+  ['[1].transformList(i, v, v) == [1]', 'comprehensions with two variables are not available'],
+  ["url(object.spec.link).getHost() == 'a'", `uses "url", but Kubernetes' URL functions are not available`],
+  ["cidr('10.0.0.0/8').containsIP(object.spec.ip)", 'IP address and CIDR functions are not available'],
+  ["ip.isCanonical('::1')", 'IP address and CIDR functions are not available'],
+  ['format.dns1123Label().validate(object.kind).hasValue()', 'format functions are not available'],
+  ["'%s'.format([object.kind]) == 'a'", 'format functions are not available'],
+  ['object.spec.links.all(url, url == objekt)', 'Unknown variable: objekt'],
 ])('refuses %s when the policy is compiled', (expression, problem) => {
   expect(problemsOf(rule(expression)).join()).toContain(problem);
 });

@@ -15,6 +15,12 @@ export function addExtensions(environment: Environment, payForText: (length: num
     .registerFunction('string.replace(string, string): string', replace)
     .registerFunction('string.replace(string, string, int): string', replace)
     .registerFunction('string.charAt(int): string', charAt)
+    .registerFunction('list.indexOf(dyn): int', (list: unknown[], item: Scalar) =>
+      BigInt(scalars(list).indexOf(item)),
+    )
+    .registerFunction('list.lastIndexOf(dyn): int', (list: unknown[], item: Scalar) =>
+      BigInt(scalars(list).lastIndexOf(item)),
+    )
     .registerFunction('list.sum(): dyn', sum)
     .registerFunction('list.min(): dyn', (list: unknown[]) => extreme(list, (a, b) => a < b))
     .registerFunction('list.max(): dyn', (list: unknown[]) => extreme(list, (a, b) => a > b))

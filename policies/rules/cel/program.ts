@@ -6,6 +6,7 @@ import { addExtensions } from './extensions.js';
 import { celLibraries } from './libraries.js';
 import { CHARACTERS_PER_STEP, Meter } from './meter.js';
 import { addQuantities } from './quantities.js';
+import { whyUnavailable } from './unavailable.js';
 
 const VARIABLES = ['object', 'oldObject', 'request', 'namespaceObject'] as const;
 export type Variable = (typeof VARIABLES)[number];
@@ -70,7 +71,10 @@ export function compileCel(expression: string): Program {
   const nodes = nodesUnder(run.ast);
   for (const node of nodes) prepareNode(node, meter);
   const { valid, type, error } = run.check();
-  if (!valid) throw error ?? new Error('is not valid');
+  if (!valid) {
+    const lack = whyUnavailable(nodes);
+    throw lack ? new Error(lack) : (error ?? new Error('is not valid'));
+  }
   if (type !== 'bool' && type !== 'dyn') throw new Error(`gives ${type}, not bool`);
 
   const reads = VARIABLES.filter((name) => nodes.some(({ op, args }) => op === 'id' && args === name));
@@ -134,6 +138,8 @@ function widenHas(call: ASTNode, [argument]: ASTNode[]): void {
 
 /** One line. cel-js adds a picture of the source under its own. */
 export function describeCelError(error: unknown): string {
+  if (error instanceof RangeError && error.message.includes('call stack'))
+    return 'it chains too many operators';
   const [summary = ''] = (error instanceof Error ? error.message : String(error)).split('\n');
   const start = (error as { range?: { start?: number } } | undefined)?.range?.start;
   const place = start === undefined ? '' : ` at character ${start + 1}`;
