@@ -16,15 +16,15 @@ export function createProgram(): Command {
     .version(packageVersion())
     .exitOverride();
   program.createCommand = (name) => new Subcommand(name);
-  program.hook('preSubcommand', (_program, chosen) => unsetSwitchesThatAreOff(chosen));
+  program.hook('preSubcommand', (_program, chosen) => unsetBlankVariables(chosen));
   for (const register of COMMANDS) register(program);
   return program;
 }
 
-/** Commander turns a switch on whenever its variable exists, even as "false". */
-function unsetSwitchesThatAreOff(command: Command): void {
+/** Commander uses any variable that exists: an empty one, as CI systems leave them, and "false" for a switch. */
+function unsetBlankVariables(command: Command): void {
   for (const { envVar, required, optional } of command.options) {
-    const isOff = envVar && !required && !optional && /^(|0|false|no)$/i.test(process.env[envVar] ?? '');
-    if (isOff) Reflect.deleteProperty(process.env, envVar);
+    const blank = required || optional ? /^$/ : /^(|0|false|no|off)$/i;
+    if (envVar && blank.test(process.env[envVar] ?? '')) Reflect.deleteProperty(process.env, envVar);
   }
 }

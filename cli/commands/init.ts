@@ -14,8 +14,9 @@ async function init(file: string, { preset }: { preset: string }): Promise<void>
   try {
     writeFileSync(file, policy, { flag: 'wx' });
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-    throw new Error(`${printable(file)} exists already. Name another file, or - to print`, { cause: error });
+    const { code, message } = error as NodeJS.ErrnoException;
+    const fault = code === 'EEXIST' ? 'exists already' : `cannot be written (${message.split(',')[0]})`;
+    throw new Error(`${printable(file)} ${fault}. Name another file, or - to print`, { cause: error });
   }
   const shown = printable(file);
   process.stderr.write(
