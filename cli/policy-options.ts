@@ -11,7 +11,7 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 }
 
 export function commaSeparated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, ...value.split(',').filter(Boolean)];
+  return [...earlier, ...value.split(',').map((item) => item.trim())].filter(Boolean);
 }
 
 export function addPolicyOptions(command: Command): Command {

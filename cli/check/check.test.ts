@@ -293,3 +293,31 @@ test('the command line loads no heavy library to check a file', async () => {
   expect(loaded.filter((file) => file.includes('validators')).length).toBeGreaterThan(0);
   expect(loaded.filter((file) => file.includes('node_modules'))).toEqual([]);
 });
+
+test('in a dump, a workload speaks for what Kubernetes made from it', async () => {
+  const owner = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', uid: 'api', controller: true };
+  const stored = deployment('api');
+  const oldRevision = (name: string, uid: string) => ({
+    ...unsized(),
+    kind: 'ReplicaSet',
+    metadata: { name, uid: name, ownerReferences: [{ ...owner, uid }] },
+  });
+  const dump = yamlOf(
+    { ...stored, metadata: { ...stored.metadata, uid: 'api' } },
+    oldRevision('owned', 'api'),
+    oldRevision('ownerless', 'gone'),
+    policy('own', [sized]),
+  );
+  expect((await checkJson({ 'dump.yaml': dump }, '.')).findings).toMatchObject([{ name: 'ownerless' }]);
+});
+
+test('a list in a flag may have spaces after its commas', async () => {
+  const files = { 'a.yaml': yamlOf(deployment('api', { namespace: 'shop', requests: {} })) };
+  expect((await check(files, '--exclude-namespaces', 'other, shop', '.')).code).toBe(0);
+});
+
+test('in SARIF, braces in a message are no placeholder', async () => {
+  const rule = { name: 'no', cel: { kinds: ['Deployment'], expression: 'false', message: 'see {0}' } };
+  const { stdout } = await check({ 'a.yaml': yamlOf(unsized(), policy('own', [rule])) }, '-o', 'sarif', '.');
+  expect(JSON.parse(stdout).runs[0].results[0].message.text).toContain('see {{0}}');
+});

@@ -1,18 +1,18 @@
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { review } from '../../policies/engine/judge.js';
-import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
+import { isKind, NODE_POOL, WORKLOAD_KINDS } from '../../policies/engine/kinds.js';
 import { mutate } from '../../policies/engine/mutate.js';
 import { PolicySet, type PolicySetOptions, type World } from '../../policies/engine/policy-set.js';
-import { createdByKubernetes } from '../../policies/engine/requesters.js';
+import { createdByKubernetes, isOwnedByKubernetes } from '../../policies/engine/requesters.js';
 import { withServerDefaults } from '../../policies/engine/server-defaults.js';
 import type { KubeObject, PodTemplate } from '../../policies/model/kubernetes.js';
-import { nameOf, valueAt } from '../../policies/model/objects.js';
+import { controllerOf, nameOf, valueAt } from '../../policies/model/objects.js';
 import { podFromTemplate } from '../../policies/model/pods.js';
 import type { Input, InputObject, InputProblem } from '../input/index.js';
 import { isFamiliarGroup } from '../input/kinds.js';
 import { shapeProblems } from '../input/objects.js';
 import { withoutRepeats } from '../input/problem.js';
-import type { Shape } from '../input/shape.js';
+import { count, type Shape } from '../input/shape.js';
 import { METADATA, POD_TEMPLATE } from '../input/shapes.js';
 import { isBanisterObject, type PolicyInput } from '../policy-input.js';
 import type { Judged, Mutation, Report } from './report.js';
@@ -30,9 +30,8 @@ export function judgeInput(input: Input, given: PolicyInput, options: JudgeOptio
   const world = worldOf([...facts.objects, ...input.objects], policies, now);
   const problems = [...given.problems, ...facts.problems, ...input.problems];
 
-  const covered = new Set(
-    input.objects.filter(({ object }) => policies.judging(object, world.facts).length > 0),
-  );
+  const speaking = withoutOffspring(input.objects);
+  const covered = new Set(speaking.filter(({ object }) => policies.judging(object, world.facts).length > 0));
   const results = [...covered].flatMap((each) => {
     const faults = customKindProblems(each, policies);
     problems.push(...faults);
@@ -41,9 +40,18 @@ export function judgeInput(input: Input, given: PolicyInput, options: JudgeOptio
   return {
     policies: given.policies.map(nameOf),
     results,
-    unjudged: input.objects.filter((each) => !isBanisterObject(each) && !covered.has(each)).length,
+    unjudged: speaking.filter((each) => !isBanisterObject(each) && !covered.has(each)).length,
     problems: withoutRepeats(problems),
   };
+}
+
+/** In a dump, a workload speaks for what Kubernetes made from it, which the webhook never denies. */
+function withoutOffspring(objects: InputObject[]): InputObject[] {
+  const uids = new Set(objects.flatMap(({ object }) => object.metadata.uid ?? []));
+  return objects.filter(({ object }) => {
+    const isBuiltIn = WORKLOAD_KINDS.some((kind) => isKind(object, kind));
+    return !(isBuiltIn && isOwnedByKubernetes(object) && uids.has(controllerOf(object)?.uid ?? ''));
+  });
 }
 
 function worldOf(known: InputObject[], policies: PolicySet, now: number): World {
@@ -58,11 +66,13 @@ function worldOf(known: InputObject[], policies: PolicySet, now: number): World 
 }
 
 /** The reader knows nothing of custom kinds. Only a policy says that one has a pod template, and where. */
-function customKindProblems({ object, source }: InputObject, policies: PolicySet): InputProblem[] {
+export function customKindProblems({ object, source }: InputObject, policies: PolicySet): InputProblem[] {
   if (isFamiliarGroup(object.apiVersion)) return [];
-  const steps = policies.workloadKindOf(object)?.templatePath.split('.') ?? [];
-  const template = steps.reduceRight<Shape>((inner, step) => ({ [step]: inner }), POD_TEMPLATE);
-  return [...shapeProblems(source, METADATA), ...(steps.length > 0 ? shapeProblems(source, template) : [])];
+  const { templatePath, replicasPath } = policies.workloadKindOf(object) ?? {};
+  const at = (path: string | undefined, shape: Shape): Shape =>
+    path?.split('.').reduceRight<Shape>((inner, step) => ({ [step]: inner }), shape) ?? {};
+  const shapes = [METADATA, at(templatePath, POD_TEMPLATE), at(replicasPath, count)];
+  return shapes.flatMap((shape) => shapeProblems(source, shape));
 }
 
 function judgeObject(input: InputObject, world: World): Judged {

@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { formatFinding } from '../../policies/engine/messages.js';
 import type { Finding } from '../../policies/engine/rule.js';
 import { packageVersion } from '../package-files.js';
+import { printable } from '../terminal.js';
 import { toJson } from './json.js';
 import { describeObject, type Judged, type Report } from './report.js';
 
@@ -23,9 +24,9 @@ function location(file: string, line?: number): object {
   return { physicalLocation: { artifactLocation: { uri: uriOf(file) }, region } };
 }
 
-/** In a SARIF message, `[text](target)` is a link. */
+/** In a SARIF message, `[text](target)` is a link, and `{0}` a placeholder. */
 function message(text: string): object {
-  return { text: text.replaceAll('](', '] (') };
+  return { text: printable(text).replaceAll('](', '] (').replace(/[{}]/g, '$&$&') };
 }
 
 function result(finding: Finding, { object, source }: Judged): object {

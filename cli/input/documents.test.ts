@@ -145,6 +145,7 @@ describe('problems', () => {
     ['{"a": 1,\n "a": 2}', /^f:2: duplicate key "a"/],
     ['a: 1\nb: {{ .Values.b }}\n', /^f:2: an unrendered template/],
     ['a: 1\nb: {{ .Release.Name }}-web\n', /^f:2: an unrendered template/],
+    ['a: 1\nb: "{{ include "name" . }}-test"\n', /^f:2: an unrendered template/],
     ['{{- if .Values.on }}\na: 1\n{{- end }}\n', /^f:1: an unrendered template/],
     ['a:\n  {{- toYaml .Values.a | nindent 2 }}\nb: 1\n', /^f:[12]: an unrendered template/],
     ['a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x\n', /^f:2: an unresolved merge conflict/],

@@ -44,6 +44,7 @@ export function explainSyntaxError(error: unknown, text: string): { line: number
   }
   const template = lines.findLastIndex((each) => TEMPLATE_ACTION.test(each));
   if (template >= nearby) return { line: template + 1, message: UNRENDERED };
+  if (/\{\{[- ].*\}\}/.test(source.slice(0, 1000))) return { line, message: UNRENDERED };
   for (const [pattern, message] of LEFTOVERS) {
     const at = text.search(pattern);
     if (at >= 0) return { line: countLines(text.slice(0, at)) + 1, message };

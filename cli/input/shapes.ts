@@ -96,6 +96,7 @@ const podSpec: Shape = {
   priorityClassName: text,
   priority: integer,
   schedulerName: text,
+  resourceClaims: [{ name: text }],
   schedulingGates: [{ name: text }],
   hostNetwork: flag,
   terminationGracePeriodSeconds: integer,
@@ -121,7 +122,9 @@ export const METADATA: Shape = {
     namespace: name,
     creationTimestamp: text,
     deletionTimestamp: text,
-    ownerReferences: [{ apiVersion: text, kind: text, name: text, uid: text, controller: flag }],
+    uid: text,
+    finalizers: [text],
+    ownerReferences: [{ apiVersion: text, 'kind!': text, 'name!': text, uid: text, controller: flag }],
   },
 };
 
@@ -208,15 +211,31 @@ const limitRangeItem: Shape = {
   max: resources,
 };
 
+const conditions: Shape = [{ type: text, status: text }];
+const machineStatus = { conditions, capacity: resources, allocatable: resources };
+
+const nodeClassStatus: Shape = {
+  conditions,
+  amis: [{ id: text, requirements: requirements('Gt', 'Gte', 'Lt', 'Lte') }],
+  subnets: [{ id: text, 'zone!': text, zoneID: text }],
+  securityGroups: [{ id: text }],
+  capacityReservations: [{ id: text, availabilityZone: text, instanceType: text }],
+};
+
 /** By kind. Policies and exceptions are left to their own schemas. */
 export const SHAPES = {
-  Pod: { 'spec!': podSpec },
+  Pod: { 'spec!': podSpec, status: { conditions } },
   Deployment: { 'spec!': replicated },
   ReplicaSet: { 'spec!': replicated },
   DaemonSet: { 'spec!': replicated },
-  StatefulSet: { 'spec!': { ...replicated, volumeClaimTemplates: [{ 'spec!': claimSpec }] } },
+  StatefulSet: {
+    'spec!': {
+      ...replicated,
+      volumeClaimTemplates: [{ 'metadata!': { 'name!': text }, 'spec!': claimSpec }],
+    },
+  },
   ReplicationController: { 'spec!': { ...replicated, selector: labels } },
-  Job: { 'spec!': job },
+  Job: { 'spec!': job, status: { conditions } },
   CronJob: { 'spec!': { suspend: flag, 'jobTemplate!': { 'spec!': job } } },
   PodDisruptionBudget: { spec: { selector, minAvailable: disruptions, maxUnavailable: disruptions } },
   HorizontalPodAutoscaler: {
@@ -226,16 +245,23 @@ export const SHAPES = {
   RuntimeClass: { overhead: { podFixed: resources }, scheduling: { nodeSelector: labels, tolerations } },
   PriorityClass: { value: integer, globalDefault: flag },
   Namespace: {},
-  Node: { spec: { taints, unschedulable: flag }, status: { capacity: resources, allocatable: resources } },
+  Node: { spec: { taints, unschedulable: flag }, status: machineStatus },
   PersistentVolumeClaim: { 'spec!': claimSpec },
-  PersistentVolume: { 'spec!': { nodeAffinity: { required: nodeSelector } } },
+  PersistentVolume: {
+    'spec!': {
+      nodeAffinity: { required: nodeSelector },
+      claimRef: { namespace: text, name: text },
+      csi: { driver: text },
+    },
+  },
   StorageClass: {
     'provisioner!': text,
     allowedTopologies: [{ matchLabelExpressions: [{ 'key!': text, 'values!': [text] }] }],
   },
-  NodePool: { 'spec!': nodePool },
-  NodeClaim: { 'spec!': nodeSpec, status: { capacity: resources, allocatable: resources } },
-  EC2NodeClass: { 'spec!': nodeClass },
-  GuardrailPolicy: {},
+  CSINode: { spec: { drivers: [{ name: text, allocatable: { count } }] } },
+  NodePool: { 'spec!': nodePool, status: { conditions } },
+  NodeClaim: { 'spec!': nodeSpec, status: machineStatus },
+  EC2NodeClass: { 'spec!': nodeClass, status: nodeClassStatus },
+  GuardrailPolicy: { status: { conditions, rules: [{ name: text, enforcedSince: text }] } },
   GuardrailException: {},
 } satisfies Record<string, Shape>;
