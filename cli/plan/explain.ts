@@ -42,9 +42,12 @@ export async function runExplain(subject: string, paths: string[], options: Plan
 }
 
 function notFound(kind: string, name: string, known: string[]): Error {
-  const elsewhere = known.find((other) => other.endsWith(name.slice(name.indexOf('/'))));
-  const hint =
-    didYouMean(name, known) ?? (elsewhere && name.includes('/') ? `Did you mean ${quote(elsewhere)}?` : '');
+  // A workload's name for one of its pods, a node's name without its domain, or the wrong namespace.
+  const bare = (key: string): string => key.slice(key.indexOf('/') + 1);
+  const likely =
+    known.find((other) => other.startsWith(name)) ??
+    known.find((other) => bare(other).startsWith(bare(name)));
+  const hint = likely ? `Did you mean ${quote(likely)}?` : (didYouMean(name, known) ?? '');
   return new Error(`there is no ${kind} ${quote(name)}. ${hint}`.trim());
 }
 
@@ -126,9 +129,7 @@ function originOf({ claim, labels, pricePerHour, pods }: Host, name: string): Ex
     `Node ${name}: ${[...facts.filter(Boolean), count(pods.length, 'pod')].join(', ')}.`,
     `  ${reason}`,
     ...(planned.length > 0
-      ? [
-          `  Of the pods that it was made for, ${planned.filter((pod) => bound.has(pod)).length} are on it now.`,
-        ]
+      ? [`  It now holds ${planned.filter((pod) => bound.has(pod)).length} of the pods that it was made for.`]
       : []),
   ];
   const json = {

@@ -13,6 +13,8 @@ import { podSize } from '../../policies/model/pods.js';
 import { Requirements } from '../../policies/model/requirements.js';
 import { addResources } from '../../policies/model/resources.js';
 
+const MAX_STATIC_NODES = 10_000;
+
 /** A plan with its prices, in dollars an hour. Its launches include the nodes that static pools lack. */
 export interface Outcome extends ProvisionPlan {
   pricePerHour: number;
@@ -20,11 +22,16 @@ export interface Outcome extends ProvisionPlan {
   dynamicPrice: number;
   lowerBound: number;
   /** The nodes and claims that there are already, and the price of those whose type is known. */
-  existing: { nodes: number; pricePerHour: number };
+  existing: { nodes: number; pricePerHour: number; unpriced: number };
   priceNotes: string[];
 }
 
 export function outcomeOf(snapshot: Snapshot): Outcome {
+  const staticNodes = sum(snapshot.nodePools, ({ spec }) => spec.replicas ?? 0);
+  if (staticNodes > MAX_STATIC_NODES)
+    throw new Error(
+      `the static pools have ${staticNodes} replicas, and a plan takes at most ${MAX_STATIC_NODES}`,
+    );
   const cluster = finish(readCluster(snapshot));
   const replicas = new Map(
     staticLaunches(cluster).map((launch, index) => [`${launch.nodePool} (${index})`, launch]),
@@ -52,7 +59,11 @@ export function outcomeOf(snapshot: Snapshot): Outcome {
     pricePerHour: priceOf(launches),
     dynamicPrice: priceOf(plan.launches),
     lowerBound: rounded(lowerBound(cluster, podsNamed(plan.launches.flatMap((launch) => launch.pods)))),
-    existing: { nodes: cluster.hosts.length, pricePerHour: priceOf(cluster.hosts) },
+    existing: {
+      nodes: cluster.hosts.length,
+      pricePerHour: priceOf(cluster.hosts),
+      unpriced: cluster.hosts.filter((host) => host.pricePerHour === undefined).length,
+    },
     priceNotes: notes.filter((note) => hasSpot || !/^spot/i.test(note)),
   };
 }

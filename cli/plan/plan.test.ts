@@ -125,6 +125,59 @@ describe('plan', () => {
     expect(pods).toEqual(['shop/api-2']);
   });
 
+  test("a Job's pods keep apart by its name, and one that has ended has none", async () => {
+    const term = {
+      topologyKey: 'kubernetes.io/hostname',
+      labelSelector: { matchLabels: { 'job-name': 'job' } },
+    };
+    const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } };
+    const { nodeClaims, pods } = await planOf(
+      nodePool(),
+      workload('Job', 'job', { parallelism: 2 }, sized('10m', '1Mi', { affinity })),
+      { ...workload('Job', 'done', {}), status: { conditions: [{ type: 'Complete', status: 'True' }] } },
+    );
+    expect([nodeClaims.length, pods]).toEqual([2, ['shop/job-0', 'shop/job-1']]);
+  });
+
+  test('a custom workload is named if it is left out, and checked if it is planned', async () => {
+    const rollout = (spec: object) => ({
+      ...workload('Rollout', 'web', spec),
+      apiVersion: 'argoproj.io/v1alpha1',
+    });
+    const listing = policyWith({ drainablePDB: {} });
+    const workloadKinds = [
+      { group: 'argoproj.io', kind: 'Rollout', templatePath: 'spec.template', replicasPath: 'spec.replicas' },
+    ];
+    const policy = { ...listing, spec: { ...listing.spec, workloadKinds } };
+    expect((await planOf(nodePool(), rollout({}))).assumptions).toEqual([
+      expect.stringContaining('Rollout shop/web'),
+    ]);
+    expect((await planOf(nodePool(), policy, rollout({}))).pods).toEqual(['shop/web-0']);
+    expect(await run(['plan'], policy, rollout({ replicas: '3' }))).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/<stdin>:\d+: Rollout "web": spec.replicas: must be a whole number/),
+    });
+  });
+
+  test("other projects' kinds are not taken for Kubernetes' own", async () => {
+    const namesakes = ['StatefulSet', 'Node', 'NodePool', 'Job'].map((kind) => ({
+      apiVersion: 'example.com/v1',
+      kind,
+      metadata: { name: 'other' },
+    }));
+    const bound = boundTo('old', pendingPods('api', 1, sized('1', '1Gi'))[0]!);
+    expect((await planOf(nodePool(), bound, ...namesakes)).pods).toEqual(['shop/api-0']);
+  });
+
+  test('workloads that share a name get pods that do not', async () => {
+    const namesakes = ['Deployment', 'Job', 'CronJob'].map((kind) => workload(kind, 'api', {}));
+    expect((await planOf(nodePool(), ...namesakes)).pods).toEqual([
+      'shop/api-0',
+      'shop/api-0~2',
+      'shop/api-0~3',
+    ]);
+  });
+
   test("a static pool's nodes are priced, and take pods", async () => {
     const pool = nodePool('fixed', {
       replicas: 2,
@@ -152,6 +205,9 @@ describe('plan', () => {
 
   test.each([
     [workload('Deployment', 'api', { replicas: 1e9 }), 'a plan takes at most'],
+    [nodePool('fixed', { replicas: 1e8 }), 'a plan takes at most'],
+    [workload('StatefulSet', 'db', { volumeClaimTemplates: [{ spec: {} }] }), '[0].metadata: missing'],
+    [{ ...foreignNode('old', '2'), status: { conditions: {} } }, 'status.conditions: must be a list'],
     [workload('Deployment', 'api', {}, sized('lots', '1Gi')), 'resources.requests.cpu'],
   ])('bad input gets an error and no price', async (object, message) => {
     expect(await run(['plan'], nodePool(), object)).toMatchObject({

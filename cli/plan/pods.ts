@@ -5,7 +5,7 @@ import type { WorkloadKind } from '../../policies/engine/kinds.js';
 import { expectedReplicas } from '../../policies/engine/lookups.js';
 import type { World } from '../../policies/engine/policy-set.js';
 import type { KubeObject, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
-import { controllerOf, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
+import { controllerOf, hasCondition, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate } from '../../policies/model/pods.js';
 
 const MAX_PODS = 500_000;
@@ -21,19 +21,20 @@ export function isStored({ metadata }: KubeObject): boolean {
 
 const titleOf = (object: KubeObject): string => `${object.kind} ${keyOf(object)}`;
 
+function ownerOf(object: KubeObject): string {
+  const owner = controllerOf(object);
+  return owner ? `${owner.kind} ${object.metadata.namespace}/${owner.name}` : '';
+}
+
 /** The input's own pods and its workloads' replicas. All that have no node are marked as waiting for one. */
 export function podsOf(objects: readonly KubeObject[], world: World, guardrails: Guardrails): Pod[] {
   const given = objects.filter(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Pod') as Pod[];
   const titles = new Set(objects.map(titleOf));
   const hasStoredPods = given.some(isStored);
-  const isOwned = (object: KubeObject): boolean => {
-    const { kind, name } = controllerOf(object) ?? {};
-    return titles.has(`${kind} ${object.metadata.namespace}/${name}`);
-  };
   // In a dump, a workload's pods speak for it. A workload from a file replaces the pods that it has now.
   const workloads = objects.flatMap((object) => {
     const kind = world.policies.workloadKindOf(object);
-    const isExpanded = kind?.templatePath && object.kind !== 'DaemonSet' && !isOwned(object);
+    const isExpanded = kind?.templatePath && object.kind !== 'DaemonSet' && !titles.has(ownerOf(object));
     return isExpanded && !(hasStoredPods && isStored(object))
       ? [{ object, kind, count: replicasOf(object, kind, world) }]
       : [];
@@ -43,8 +44,8 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
     throw new Error(`the workloads have ${total} replicas, and a plan takes at most ${MAX_PODS}`);
 
   const replaced = new Set(workloads.map(({ object }) => titleOf(object)));
-  const hasNodes = objects.some(({ kind }) => kind === 'Node');
-  const kept = given.filter((pod) => !replaced.has(workloadOf(pod) ?? ''));
+  const hasNodes = objects.some(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Node');
+  const kept = given.filter((pod) => !replaced.has(workloadOf(pod) ?? ownerOf(pod)));
   const priorities = prioritiesIn(objects);
   const admitted = (pod: Pod): Pod => withPriority(guardrails.admitted(pod), priorities);
   return withDistinctNames([
@@ -53,10 +54,21 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
       const template = valueAt(object, kind.templatePath) as PodTemplate | undefined;
       if (!Array.isArray(template?.spec?.containers))
         throw new Error(`${titleOf(object)}: ${kind.templatePath} has no containers`);
-      const pod = asWaiting(admitted(podFromTemplate(template, object)), hasNodes);
+      const pod = asWaiting(admitted(withJobLabels(podFromTemplate(template, object), kind)), hasNodes);
       return Array.from({ length: count }, (_, index) => replicaOf(pod, object as PodController, index));
     }),
   ]);
+}
+
+/** Kubernetes adds these, and a Job's pods keep apart by them. */
+function withJobLabels(pod: Pod, { group }: WorkloadKind): Pod {
+  if (group !== 'batch') return pod;
+  const labels = {
+    'job-name': nameOf(pod),
+    'batch.kubernetes.io/job-name': nameOf(pod),
+    ...pod.metadata.labels,
+  };
+  return { ...pod, metadata: { ...pod.metadata, labels } };
 }
 
 /** By the name of the class, and under the empty name, that of the default class. */
@@ -79,7 +91,9 @@ function withPriority(pod: Pod, priorities: ReadonlyMap<string, number>): Pod {
 /** A CronJob counts as one of its Jobs. */
 function replicasOf(workload: KubeObject, { kind, replicasPath }: WorkloadKind, { facts }: World): number {
   if (replicasPath) return Math.max(0, expectedReplicas(workload, valueAt(workload, replicasPath), facts));
-  if (valueAt(workload, 'spec.suspend') === true) return 0;
+  const hasEnded =
+    kind === 'Job' && ['Complete', 'Failed'].some((type) => hasCondition(workload as Pod, type));
+  if (hasEnded || valueAt(workload, 'spec.suspend') === true) return 0;
   const job = valueAt(workload, kind === 'CronJob' ? 'spec.jobTemplate.spec' : 'spec') as
     PodController['spec'] | undefined;
   return Math.max(0, Math.min(job?.parallelism ?? 1, job?.completions ?? Infinity));
@@ -110,13 +124,10 @@ function replicaOf(pod: Pod, workload: PodController, index: number): Pod {
 
 /** A Deployment and a Job may share a name, and their pods must not. */
 function withDistinctNames(pods: Pod[]): Pod[] {
-  const taken = new Set<string>();
+  const copies = new Map<string, number>();
   return pods.map((pod) => {
-    let named = pod;
-    for (let copy = 2; taken.has(keyOf(named)); copy++) {
-      named = { ...pod, metadata: { ...pod.metadata, name: `${nameOf(pod)}~${copy}` } };
-    }
-    taken.add(keyOf(named));
-    return named;
+    const copy = (copies.get(keyOf(pod)) ?? 0) + 1;
+    copies.set(keyOf(pod), copy);
+    return copy === 1 ? pod : { ...pod, metadata: { ...pod.metadata, name: `${nameOf(pod)}~${copy}` } };
   });
 }

@@ -1,18 +1,21 @@
 import { snapshotOf } from '../../controller/plan/snapshot-of.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
-import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
+import { isKind, NODE_CLASS, NODE_POOL } from '../../policies/engine/kinds.js';
 import { mutate } from '../../policies/engine/mutate.js';
 import { API_VERSION } from '../../policies/engine/policy-schema.js';
 import { PolicySet, type World } from '../../policies/engine/policy-set.js';
 import { withServerDefaults } from '../../policies/engine/server-defaults.js';
 import { MARKET_CONFIG_MAP, marketFromConfigMap } from '../../policies/model/catalog/market-config-map.js';
-import type { NodePool } from '../../policies/model/karpenter.js';
+import type { NodeClass, NodePool } from '../../policies/model/karpenter.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
-import { groupOf, keyOf, nameOf } from '../../policies/model/objects.js';
+import { nameOf } from '../../policies/model/objects.js';
+import { customKindProblems } from '../check/judge-input.js';
 import type { PlanOptions } from '../commands/plan.js';
 import { type InputProblem, readInput } from '../input/index.js';
-import { loadPolicies } from '../policy-input.js';
+import { isBanisterObject, loadPolicies } from '../policy-input.js';
+import { gapsOfDump, unplannedWorkloads } from './gaps.js';
+import { overlaid } from './overlay.js';
 import { isStored, podsOf } from './pods.js';
 import type { Reading } from './sections.js';
 import { assumedStorage } from './storage.js';
@@ -30,21 +33,31 @@ export async function readScene(paths: string[], options: PlanOptions, isLive: b
   const live = isLive
     ? await (await import('./live.js')).readLiveCluster(options)
     : { objects: [], notes: [] };
-  const written = input.objects.map(({ object }) => object);
-  const objects = latest([...live.objects, ...written, ...given.policies, ...given.exceptions]);
+  const written = input.objects.filter((each) => !isBanisterObject(each)).map(({ object }) => object);
+  const objects = overlaid([...live.objects, ...written, ...given.policies, ...given.exceptions]);
   const world = worldOf(objects, options);
+  const faults = input.objects
+    .filter(({ object }) => world.policies.workloadKindOf(object))
+    .flatMap((each) => customKindProblems(each, world.policies));
+  if (faults.length > 0) return { problems: faults };
+
   const nodePools = admitPools(objects, world);
+  // Without its defaults, a class would differ from the one that its nodes were made from.
+  const nodeClasses = objects
+    .filter((object) => isKind(object, NODE_CLASS))
+    .map((object) => (isStored(object) ? object : withServerDefaults(object, world.facts)) as NodeClass);
   const guardrails = guardrailsOf(world);
   const pods = podsOf(objects, world, guardrails);
-  const bare = snapshotOf(objects, { now: world.now, nodePools, pods, guardrails }, world.facts.market);
-  return { snapshot: { ...bare, ...assumedStorage(bare, objects) }, objects, notes: live.notes };
-}
-
-/** As with `kubectl apply`, the later of two objects with one name wins. */
-function latest(objects: KubeObject[]): KubeObject[] {
-  const idOf = (object: KubeObject): unknown =>
-    object.metadata.name ? `${groupOf(object)}/${object.kind} ${keyOf(object)}` : object;
-  return [...new Map(objects.map((object) => [idOf(object), object])).values()];
+  const bare = snapshotOf(
+    objects,
+    { now: world.now, nodePools, nodeClasses, pods, guardrails },
+    world.facts.market,
+  );
+  const notes = [
+    ...(isLive ? live.notes : gapsOfDump(bare, objects)),
+    ...unplannedWorkloads(objects, world.policies),
+  ];
+  return { snapshot: { ...bare, ...assumedStorage(bare, objects) }, objects, notes };
 }
 
 function worldOf(objects: KubeObject[], options: PlanOptions): World & { facts: FactIndex } {

@@ -1,6 +1,7 @@
 // Manifests rarely hold every volume claim and storage class that their pods use. This assumes the rest.
 import { claimNameOf, storageClassOf } from '../../controller/plan/constraints/volumes.js';
 import type { Snapshot } from '../../controller/plan/snapshot.js';
+import { isKind } from '../../policies/engine/kinds.js';
 import type {
   KubeObject,
   PersistentVolumeClaim,
@@ -42,7 +43,9 @@ export function assumedStorage(
 }
 
 function impliedClaims({ pods }: Snapshot, objects: readonly KubeObject[]): PersistentVolumeClaim[] {
-  const statefulSets = objects.filter(({ kind }) => kind === 'StatefulSet') as PodController[];
+  const statefulSets = objects.filter((object) =>
+    isKind(object, { group: 'apps', kind: 'StatefulSet' }),
+  ) as PodController[];
   const templates = new Map(statefulSets.map((set) => [keyOf(set), set.spec.volumeClaimTemplates]));
   return pods
     .filter((pod) => !isStored(pod))

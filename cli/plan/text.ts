@@ -64,9 +64,13 @@ function summaryOf({
     lines.push(`${subject} is ${above}% above the lower bound of ${formatDollars(lowerBound)} an hour.`);
   }
   if (existing.nodes > 0) {
-    lines.push(
-      `Already there: ${count(existing.nodes, 'node')} at ${describePrice(existing.pricePerHour)}, with room for ${count(placements.length, 'waiting pod')}.`,
-    );
+    const priced = existing.nodes - existing.unpriced;
+    const nodes = [
+      ...(priced > 0 ? [`${count(priced, 'node')} at ${describePrice(existing.pricePerHour)}`] : []),
+      ...(existing.unpriced > 0 ? [`${count(existing.unpriced, 'node')} of unknown price`] : []),
+    ];
+    const taking = placements.length > 0 ? `, with room for ${count(placements.length, 'waiting pod')}` : '';
+    lines.push(`Already there: ${nodes.join(', and ')}${taking}.`);
   }
   return lines;
 }

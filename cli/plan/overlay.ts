@@ -1,0 +1,31 @@
+// What a cluster would hold once files are applied to it.
+import { isDeepStrictEqual } from 'node:util';
+import { DISRUPTION_BUDGET, isKind, NODE_CLASS } from '../../policies/engine/kinds.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { groupOf, keyOf, valueAt } from '../../policies/model/objects.js';
+import { isStored } from './pods.js';
+
+type Whole = KubeObject & { spec?: Record<string, unknown>; status?: unknown };
+
+/** Of two objects with one name, a manifest wins over a cluster's, and otherwise the later wins. */
+export function overlaid(objects: KubeObject[]): KubeObject[] {
+  const byName = new Map<unknown, KubeObject>();
+  for (const object of [...objects.filter(isStored), ...objects.filter((each) => !isStored(each))]) {
+    const name = object.metadata.name ? `${groupOf(object)}/${object.kind} ${keyOf(object)}` : object;
+    const current = byName.get(name);
+    byName.set(name, current && isStored(current) ? applied(object, current) : object);
+  }
+  return [...byName.values()];
+}
+
+/** `written` may be a manifest, or the edited output of `kubectl get`. */
+function applied(written: Whole, current: Whole): Whole {
+  if (isStored(written) && isDeepStrictEqual(written.spec, current.spec)) return written;
+  if (isKind(written, NODE_CLASS)) return { ...written, status: current.status };
+  if (isKind(written, DISRUPTION_BUDGET)) return { ...written, status: undefined };
+  if (valueAt(written, 'spec.template.spec.containers') === undefined) return written;
+  // With no UID, it no longer counts as admitted, and its pods no longer speak for it.
+  const metadata = { ...written.metadata, uid: undefined };
+  // A manifest leaves `replicas` out so that applying it keeps what an autoscaler chose.
+  return { ...written, metadata, spec: { replicas: current.spec?.replicas, ...written.spec } };
+}
