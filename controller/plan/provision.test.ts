@@ -117,6 +117,11 @@ describe('pools', () => {
     expect(staticLaunches(finish(readCluster(snapshot)))).toHaveLength(2);
     expect(provision(snapshot).launches).toEqual([]);
   });
+
+  test('a huge static pool is launched a part at a time', () => {
+    const snapshot = snapshotOf([nodePool('huge', { replicas: 1e8 }), nodePool('small', { replicas: 2 })]);
+    expect(staticLaunches(finish(readCluster(snapshot)), 5)).toHaveLength(7);
+  });
 });
 
 describe('capacity that there is', () => {

@@ -15,10 +15,10 @@ import type { LaunchPool } from './supply/launch-pool.js';
 import { Meter } from './work.js';
 
 /** The nodes that static pools lack, as far as their limits allow. */
-export function staticLaunches(cluster: Cluster): Launch[] {
+export function staticLaunches(cluster: Cluster, mostForPool = Infinity): Launch[] {
   return cluster.snapshot.nodePools.filter(isStaticPool).flatMap((pool) => {
     const members = cluster.hosts.filter((host) => host.pool === pool && !isBeingDeleted(host));
-    const missing = (pool.spec.replicas ?? 0) - members.length;
+    const missing = Math.min(mostForPool, (pool.spec.replicas ?? 0) - members.length);
     const usable = missing > 0 ? cluster.supply.pools.get(pool) : undefined;
     return typeof usable === 'object' ? emptyNodes(cluster, usable, missing) : [];
   });

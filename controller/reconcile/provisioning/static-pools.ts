@@ -13,6 +13,9 @@ import type { Context } from '../context.js';
 import { follow, queueFor, runWork } from '../running.js';
 import { launchAll } from './provisioner.js';
 
+/** For each pool. New claims start the next round, so a huge `replicas` cannot keep pending pods waiting. */
+const LAUNCHES_IN_A_ROUND = 200;
+
 export function staticPools(context: Context): Promise<void> {
   const { state, timings } = context;
   const reconcile = async (): Promise<number> => {
@@ -40,7 +43,7 @@ async function scale(context: Context): Promise<void> {
     await deleteClaim(context, claim, 'deprovisioned');
   if (pools.every((pool) => liveClaims(context, pool).length >= (pool.spec.replicas ?? 0))) return;
   const cluster = await runWork(readCluster(state.snapshot()), signal);
-  await launchAll(context, staticLaunches(cluster), 'provisioned');
+  await launchAll(context, staticLaunches(cluster, LAUNCHES_IN_A_ROUND), 'provisioned');
 }
 
 function liveClaims({ state }: Context, pool: NodePool): NodeClaim[] {
