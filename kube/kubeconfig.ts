@@ -4,12 +4,9 @@ import type { Agent, RequestOptions } from 'node:https';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type * as ClientNode from '@kubernetes/client-node';
+import { chooseEntries, type ChosenEntries, type KubeconfigChoice } from './kubeconfig-files.js';
 
-export interface KubeconfigChoice {
-  /** Without it: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
-  kubeconfig?: string;
-  context?: string;
-}
+export type { KubeconfigChoice };
 
 export interface Credentials {
   server: string;
@@ -17,9 +14,8 @@ export interface Credentials {
   headers: Record<string, string>;
   /** The context's namespace. */
   namespace?: string;
-  /** Holds a token that the kubelet replaces before it expires. */
+  /** Holds a token that is replaced before it expires. */
   tokenFile?: string;
-  proxyUrl?: string;
   proxyAgent?: Agent;
 }
 
@@ -29,8 +25,14 @@ export interface Credentials {
  */
 export async function loadCredentials(choice: KubeconfigChoice): Promise<Credentials> {
   const library = pathToFileURL(createRequire(import.meta.url).resolve('@kubernetes/client-node')).href;
-  const credentials = await resolveInChild(library, choice);
-  return credentials.proxyUrl ? resolveCredentials(library, choice) : credentials;
+  try {
+    const entries = await chooseEntries(choice);
+    const resolve = entries?.cluster['proxy-url'] ? resolveCredentials : resolveInChild;
+    return await withFreshToken(await resolve(library, entries));
+  } catch (cause) {
+    const source = choice.kubeconfig ? `kubeconfig ${choice.kubeconfig}` : 'the default kubeconfig';
+    throw new Error(`cannot use ${source}: ${(cause as Error).message}`, { cause });
+  }
 }
 
 export async function withFreshToken(credentials: Credentials): Promise<Credentials> {
@@ -39,36 +41,44 @@ export async function withFreshToken(credentials: Credentials): Promise<Credenti
   return { ...credentials, headers: { ...credentials.headers, Authorization: `Bearer ${token}` } };
 }
 
-function resolveInChild(library: string, choice: KubeconfigChoice): Promise<Credentials> {
-  const script = `(${resolveCredentials.toString()})(...JSON.parse(process.argv[1])).then(
-    (credentials) => console.log(JSON.stringify({ ...credentials, proxyAgent: undefined })),
-    (error) => { console.error(error.reason ?? error.message); process.exitCode = 1; })`;
-  const { kubeconfig, context } = choice;
-  const input = JSON.stringify([library, { kubeconfig, context }]);
+function resolveInChild(library: string, entries?: ChosenEntries): Promise<Credentials> {
+  const script = `require('node:stream/consumers').json(process.stdin)
+    .then(({ library, entries }) => (${resolveCredentials.toString()})(library, entries))
+    .then(
+      (credentials) => console.log(JSON.stringify(credentials)),
+      (error) => { console.error(error.message); process.exitCode = 1; })`;
   return new Promise((resolve, reject) => {
-    execFile(
+    const { stdin } = execFile(
       process.execPath,
-      ['--no-warnings', '-e', script, input],
+      ['--no-warnings', '-e', script],
       { timeout: 120_000 },
       (error, out, why) => {
-        if (!error) return resolve(JSON.parse(out) as Credentials);
-        const source = kubeconfig ? `kubeconfig ${kubeconfig}` : 'the default kubeconfig';
-        reject(new Error(`cannot use ${source}: ${why.trim() || 'authentication did not finish'}`));
+        if (error) reject(new Error(why.trim() || 'authentication did not finish'));
+        else resolve(JSON.parse(out) as Credentials);
       },
     );
+    // Not an argument, which other users of the machine could read.
+    stdin?.on('error', () => undefined).end(JSON.stringify({ library, entries }));
   });
 }
 
 /** Also runs as the text of the child's script, so it may use nothing from outside its own body. */
-async function resolveCredentials(library: string, choice: KubeconfigChoice): Promise<Credentials> {
+async function resolveCredentials(library: string, entries?: ChosenEntries): Promise<Credentials> {
   const { KubeConfig } = (await import(library)) as typeof ClientNode;
   const config = new KubeConfig();
-  if (choice.kubeconfig) config.loadFromFile(choice.kubeconfig);
-  else config.loadFromDefault();
-  if (choice.context) config.setCurrentContext(choice.context);
+  if (entries) {
+    const name = 'chosen';
+    config.loadFromString(
+      JSON.stringify({
+        'current-context': name,
+        contexts: [{ name, context: { cluster: name, user: name, namespace: entries.namespace } }],
+        clusters: [{ name, cluster: entries.cluster }],
+        users: [{ name, user: entries.user }],
+      }),
+    );
+  } else config.loadFromDefault();
   const cluster = config.getCurrentCluster();
-  if (!cluster) throw new Error(`context "${config.getCurrentContext() ?? ''}" names no cluster`);
-  if (!choice.kubeconfig && cluster.server === 'http://localhost:8080' && !cluster.skipTLSVerify) {
+  if (!cluster || (!entries && cluster.server === 'http://localhost:8080')) {
     throw new Error('none was found. Pass --kubeconfig or set KUBECONFIG');
   }
   const options: RequestOptions = {};
@@ -88,8 +98,7 @@ async function resolveCredentials(library: string, choice: KubeconfigChoice): Pr
     },
     headers,
     namespace: config.getContextObject(config.getCurrentContext())?.namespace,
-    tokenFile: provider?.config?.tokenFile,
-    proxyUrl: cluster.proxyUrl,
+    tokenFile: entries?.user.tokenFile ?? provider?.config?.tokenFile,
     proxyAgent: cluster.proxyUrl ? (options.agent as Agent) : undefined,
   };
 }

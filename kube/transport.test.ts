@@ -69,6 +69,23 @@ test('runs the exec plugin again once its token is refused', async () => {
   await expect(client.get(RESOURCES.nodes, target)).resolves.toEqual({});
 });
 
+test('follows a tokenFile, named from the kubeconfig, as its token is replaced', async () => {
+  let valid = 'old';
+  await writeFile(join(folder, 'token'), 'old\n');
+  const seen: unknown[] = [];
+  const client = await connect(
+    ({ headers: { authorization } }, response) => {
+      seen.push(authorization);
+      response.writeHead(authorization === `Bearer ${valid}` ? 200 : 401).end('{}');
+    },
+    { tokenFile: 'token' },
+  );
+  await client.get(RESOURCES.nodes, target);
+  await writeFile(join(folder, 'token'), (valid = 'new'));
+  await client.get(RESOURCES.nodes, target);
+  expect(seen).toEqual(['Bearer old', 'Bearer old', 'Bearer new']);
+});
+
 test('a guard stops writes but not reads, and an empty name never reaches the collection', async () => {
   const methods: unknown[] = [];
   const client = await connect((request, response) => (methods.push(request.method), response.end('{}')));
