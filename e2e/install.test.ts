@@ -42,7 +42,9 @@ async function names(...query: string[]): Promise<string[]> {
 /** There is no kubelet, so this runs the webhook as its container would: with its flags and its account. */
 async function runInstalledWebhook(): Promise<BanisterProcess> {
   const { spec } = (await cluster.get('deployment', 'banister', ...NAMESPACED)).spec.template;
-  const flags = spec.containers[0].args.slice(1).filter((flag: string) => !/^--(metrics-)?port=/.test(flag));
+  const flags = spec.containers[0].args
+    .slice(1)
+    .filter((flag: string) => !/^--(host|port|metrics-port)=/.test(flag));
   const kubeconfig = cluster.plane.writeKubeconfig(
     'installed',
     await tokenOf(cluster, spec.serviceAccountName),

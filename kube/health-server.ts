@@ -32,7 +32,8 @@ export async function serveHealth(options: HealthOptions): Promise<HealthServer>
 
 /** Resolves with the port, which the system chooses if `port` is 0. */
 export async function listen(server: Server, host: string, port: number): Promise<number> {
-  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+  // Given no host, Node.js takes "::" too, but falls back to IPv4 where the kernel has no IPv6.
+  await once(server.listen(port, host === '::' ? undefined : host), 'listening').catch((error: unknown) => {
     throw new Error(`cannot listen on ${host}:${port}: ${messageOf(error)}`);
   });
   return (server.address() as AddressInfo).port;

@@ -40,6 +40,14 @@ const podSpecs = async (values: object) =>
   ofKind(await chartObjects(values), 'Deployment').map((deployment) => deployment.spec.template.spec);
 const names = (objects: Json[]) => objects.map((object) => object.name ?? object.metadata.name);
 
+async function parseFlags(args: string[]): Promise<Json> {
+  const program = createProgram();
+  const command = program.commands.find((candidate) => candidate.name() === args[0])!;
+  command.exitOverride().action(() => undefined);
+  await program.parseAsync(args, { from: 'user' });
+  return command.opts();
+}
+
 describe('with no values', () => {
   test('it renders and lints', async () => {
     const helm = await findTool('helm');
@@ -85,13 +93,25 @@ describe.each(VARIANTS)('the %s install', (_name, values) => {
 
   test('gives its containers only flags that Banister accepts', async () => {
     for (const { args } of (await podSpecs(values)).flatMap((spec) => spec.containers)) {
-      const program = createProgram();
-      let parsed: Json;
-      const command = program.commands.find((candidate) => candidate.name() === args[0])!;
-      command.exitOverride().action((options) => void (parsed = options));
-      await program.parseAsync(args, { from: 'user' });
-      expect(parsed).toMatchObject({ namespace: 'banister-system', host: '0.0.0.0' });
+      expect(await parseFlags(args)).toMatchObject({ namespace: 'banister-system', host: '::' });
     }
+  });
+
+  test('has the Service that the webhook registers, and probes the ports that it opens', async () => {
+    const objects = await chartObjects(values);
+    const { metadata, spec } = ofKind(objects, 'Deployment')[0].spec.template;
+    const { args, ports, readinessProbe, livenessProbe } = spec.containers[0];
+    const flags = await parseFlags(args);
+    const numberOf = (name: string) => ports.find((port: Json) => port.name === name).containerPort;
+
+    const service = ofKind(objects, 'Service').find((each) => each.metadata.name === flags.service);
+    const { targetPort } = service.spec.ports.find(({ port }: Json) => port === flags.servicePort);
+    expect(metadata.labels).toMatchObject(service.spec.selector);
+    expect([targetPort, readinessProbe.httpGet.port, livenessProbe.httpGet.port].map(numberOf)).toEqual([
+      flags.port,
+      flags.metricsPort,
+      flags.metricsPort,
+    ]);
   });
 
   test("grants no wildcard, no other's Secret, and renders none of Karpenter's CRDs unseen", async () => {

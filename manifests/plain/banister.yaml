@@ -248,6 +248,7 @@ spec:
             - --owner-cluster-role=banister-webhook
             - --timeout-seconds=5
             - --namespace=banister-system
+            - "--host=::"
             - --metrics-port=8080
             - --log-level=info
           ports:

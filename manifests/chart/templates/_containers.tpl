@@ -29,6 +29,8 @@ args:
 {{/* The flags that end both containers' args. Takes the same. */}}
 {{- define "banister.serverArgs" -}}
 - --namespace={{ (first .).Release.Namespace }}
+{{- /* Both address families: in an IPv6 cluster, a pod has no IPv4 address for probes or the Service. */}}
+- "--host=::"
 - --metrics-port={{ (last .).metricsPort }}
 - --log-level={{ (first .).Values.logLevel }}
 {{- with (first .).Values.webhook.excludeNamespaces }}
