@@ -58,6 +58,12 @@ function admissionErrors(percent: number): Series {
 const rejections = (name: string, type: string): Series => ({
   [`apiserver_admission_webhook_rejection_count{name="${name}",error_type="${type}"}`]: perMinute(1),
 });
+const pollFailures = (values: string): Series => ({
+  [`banister_interruption_poll_failures_total{${CONTROLLER}}`]: values,
+});
+const silence = (values: string): Series => ({
+  [`banister_cache_silent_seconds{${WEBHOOK},resource="nodes"}`]: values,
+});
 const expiry = (days: number): Series => ({
   [`banister_certificate_expiry_timestamp_seconds{${WEBHOOK},certificate="serving"}`]: steady(days * 86400),
 });
@@ -83,6 +89,10 @@ const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
     fires: [histogram('banister_admission_duration_seconds', WEBHOOK, ['0.1', '1'], 5)],
     quiet: [histogram('banister_admission_duration_seconds', WEBHOOK, ['0.1', '1'], 0.5)],
   },
+  BanisterWebhookStale: {
+    fires: [silence('0+0x75 60+60x14')],
+    quiet: [silence(steady(30)), silence('0+0x83 60+60x6')],
+  },
   BanisterCertificateNearExpiry: { fires: [expiry(6), expiry(0)], quiet: [expiry(8)] },
   BanisterEnforcementOff: {
     fires: [{ [`banister_enforcement_enabled{${WEBHOOK}}`]: steady(0) }],
@@ -105,6 +115,10 @@ const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
   BanisterCloudErrors: {
     fires: [{ [`karpenter_cloudprovider_errors_total{${CONTROLLER},method="Create"}`]: perMinute(1) }],
     quiet: [{ [`karpenter_cloudprovider_errors_total{${CONTROLLER},method="Create"}`]: perMinute(0.2) }],
+  },
+  BanisterInterruptionQueueFailing: {
+    fires: [pollFailures(perMinute(6)), pollFailures(perMinute(0.5))],
+    quiet: [pollFailures(steady(40)), pollFailures('0+0x78 6+6x2 18+0x9')],
   },
   BanisterSchedulingSlow: {
     fires: [histogram('karpenter_scheduler_scheduling_duration_seconds', CONTROLLER, ['1', '30'], 30)],

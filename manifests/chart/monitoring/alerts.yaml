@@ -42,6 +42,15 @@ groups:
           summary: One admission in a hundred takes more than 250 ms.
           runbook: the-webhook-is-down
 
+      # A replica that is cut off stays ready, so no probe shows this.
+      - alert: BanisterWebhookStale
+        expr: max by (resource) (banister_cache_silent_seconds{job="banister-webhook"}) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A webhook replica cannot watch {{ $labels.resource }}, and judges by what it last saw.
+          runbook: the-webhook-is-down
+
       - alert: BanisterCertificateNearExpiry
         expr: |
           min by (certificate) (banister_certificate_expiry_timestamp_seconds{job="banister-webhook"}) - time() < 7 * 86400
@@ -85,6 +94,14 @@ groups:
         annotations:
           summary: The cloud keeps failing {{ $labels.method }} calls.
           runbook: a-node-fails-to-launch-or-join
+
+      - alert: BanisterInterruptionQueueFailing
+        expr: sum(increase(banister_interruption_poll_failures_total{job="banister-controller"}[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The interruption queue cannot be read, so spot nodes end without being drained.
+          runbook: a-spot-storm
 
       - alert: BanisterSchedulingSlow
         expr: |
