@@ -4,6 +4,8 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
 RUN npm run build:cli && npm prune --omit=dev --ignore-scripts
+# COPY keeps the checkout's modes, and a strict umask would hide these from the image's user.
+RUN chmod -R a+rX package.json LICENSE NOTICE manifests/crds policies/presets
 
 FROM node:24-slim
 WORKDIR /app

@@ -1,9 +1,11 @@
 import {
+  chmodSync,
   cpSync,
   existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -14,6 +16,7 @@ import { answers, eventually, outputOf, reservePort, run, useCluster, Workspace 
 import { RunningCommand } from './support/running-command.js';
 
 const INSTALL_TIMEOUT_MS = 900_000;
+const READ_AT_RUN_TIME = ['package.json', 'manifests/crds', 'policies/presets/baseline.yaml'];
 const NPM_ENV = {
   npm_config_prefer_offline: 'true',
   npm_config_audit: 'false',
@@ -159,6 +162,8 @@ describe.each([
  */
 async function buildWithoutEngine(): Promise<{ workdir: string; entrypoint: string[] }> {
   const context = copySource('context', '.dockerignore');
+  // As in a checkout made under a strict umask.
+  for (const path of READ_AT_RUN_TIME) chmodSync(join(context, path), 0o700);
   const image = { root: '', workdir: '', entrypoint: [] as string[] };
   for (const line of readFileSync(packagePath('Dockerfile'), 'utf8').match(/^[A-Z].*/gm)!) {
     const [instruction, ...words] = line.split(' ') as [string, ...string[]];
@@ -194,6 +199,8 @@ describe("the Dockerfile's steps", () => {
       expect(
         readdirSync(join(workdir, 'node_modules')).filter((name) => /^(jest|esbuild|eslint)$/.test(name)),
       ).toEqual([]);
+      const isPrivate = (path: string) => (statSync(join(workdir, path)).mode & 0o004) === 0;
+      expect(READ_AT_RUN_TIME.filter(isPrivate)).toEqual([]);
       await expectEveryPartLoads(workdir);
 
       const ownFlags = {
