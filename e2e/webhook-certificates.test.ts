@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect, test } from '@jest/globals';
 import { issue, issueAuthority, issueServing } from '../certs/issue.js';
 import { certificatesIn, isSignedBy, type KeyPair } from '../certs/x509.js';
+import { BANISTER_MAIN, BANISTER_NAMESPACE } from '../cli/sandbox/servers.js';
 import { admissionReview, post, publishedCa, putInForce } from './support/admission.js';
 import {
   answers,
@@ -12,6 +13,7 @@ import {
   eventually,
   pod,
   policy,
+  reservePort,
   useCluster,
   type BanisterProcess,
 } from './support/index.js';
@@ -192,6 +194,11 @@ async function ageAuthority(): Promise<string> {
   return inUse!;
 }
 
+async function throughApiServer(): Promise<void> {
+  const violator = deployment('violator', { requests: {} });
+  expectDenied(await cluster.tryApply([violator], '--dry-run=server'), 'sized-pods');
+}
+
 test("a user's own certificate is reloaded, and only the API server may call", async () => {
   const install = async () => {
     const authority = await issueAuthority(forAnHour());
@@ -215,11 +222,6 @@ test("a user's own certificate is reloaded, and only the API server may call", a
     flags: [...first.flags, ...clientFlags, '--certificate-lifetime-seconds=10'],
   });
   const call = (ca: string, client?: KeyPair) => post(`${webhook.url}/validate`, REVIEW, { ca, ...client });
-  const throughApiServer = async () =>
-    expectDenied(
-      await cluster.tryApply([deployment('violator', { requests: {} })], '--dry-run=server'),
-      'sized-pods',
-    );
   await putInForce(cluster, policy('rules', [SIZED]));
   await eventually(throughApiServer);
 
@@ -237,4 +239,28 @@ test("a user's own certificate is reloaded, and only the API server may call", a
   const second = await install();
   await eventually(() => call(second.ca, apiServer));
   await throughApiServer();
+  await webhook.stop();
+});
+
+test('the API server accepts the certificate when it calls by Service, as in a cluster', async () => {
+  const port = await reservePort();
+  // The one type of Service that needs no kube-proxy. The API server still expects the Service's own name.
+  await cluster.apply({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name: 'banister', namespace: BANISTER_NAMESPACE },
+    spec: { type: 'ExternalName', externalName: '127.0.0.1' },
+  });
+  const webhook = cluster.workspace.start('by-service', process.execPath, [
+    BANISTER_MAIN,
+    'webhook',
+    `--kubeconfig=${await cluster.kubeconfigFor('webhook')}`,
+    ...['--host=127.0.0.1', `--port=${port}`, `--service-port=${port}`, '--metrics-port=0'],
+    '--shutdown-delay-seconds=0',
+  ]);
+  await putInForce(cluster, policy('rules', [SIZED]));
+  await eventually(throughApiServer, { needs: [webhook] });
+  const [{ clientConfig }] = (await cluster.get('validatingwebhookconfiguration/banister')).webhooks;
+  expect(clientConfig.service).toMatchObject({ namespace: BANISTER_NAMESPACE, name: 'banister', port });
+  expect(await webhook.stop()).toBe(0);
 });
