@@ -249,6 +249,21 @@ describe('disruption', () => {
     },
   );
 
+  test.concurrent.each([
+    ['stop', 'instance_stopped'],
+    ['maintenance', 'scheduled_change'],
+  ])('a %s notice replaces the node, whatever the budget', async (name, reason) => {
+    const fleet = await running(name, 1);
+    await setDisruption(cluster, fleet, { budgets: [{ nodes: '0' }] });
+    const [{ metadata }] = await fleet.nodes();
+    await annotateNode(metadata.name, { 'simulator.banister.dev/interrupt': name });
+    await eventually(async () => (await fleet.running(1))[0].spec.nodeName !== metadata.name);
+    await atRest(cluster, fleet, 1);
+    expect(await controller.metric('karpenter_nodeclaims_disrupted_total', { nodepool: name, reason })).toBe(
+      1,
+    );
+  });
+
   test.concurrent('a node that stays unhealthy is replaced, whatever its PDB', async () => {
     const fleet = await running('repair', 1, { more: [disruptionBudget('repair', { maxUnavailable: 0 })] });
     const [{ metadata }] = await fleet.nodes();

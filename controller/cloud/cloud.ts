@@ -70,12 +70,17 @@ export class NoCapacityError extends Error {
   }
 }
 
-export type NoticeKind =
-  | 'SpotInterruption'
-  | 'RebalanceRecommendation'
-  | 'StateChange'
-  | 'ScheduledChange'
-  | 'ReservationInterruption';
+/** Each kind of notice, with Karpenter's name for it in metrics. */
+export const NOTICE_LABELS = {
+  SpotInterruption: 'spot_interrupted',
+  RebalanceRecommendation: 'rebalance_recommendation',
+  InstanceStop: 'instance_stopped',
+  InstanceTermination: 'instance_terminated',
+  ScheduledChange: 'scheduled_change',
+  ReservationInterruption: 'capacity_reservation_interrupted',
+} as const;
+
+export type NoticeKind = keyof typeof NOTICE_LABELS;
 
 /** Notices repeat and come out of order. They may be about instances that are not ours. */
 export interface Notice {

@@ -44,7 +44,8 @@ export async function createClaim(context: Context, launch: Launch, reason: stri
     });
   state.nodeClaims.record(claim);
   for (const pod of launch.pods) state.nominations.nominate(pod, nameOf(claim));
-  metrics.claimsCreated.inc({ reason, nodepool: launch.nodePool });
+  // Unlike Karpenter, Banister has no setting that relaxes minValues.
+  metrics.claimsCreated.inc({ reason, nodepool: launch.nodePool, min_values_relaxed: 'false' });
   events.normal(claim, 'Planned', `${describeLaunch(launch)}. ${launch.reason}`);
   logger.info({ nodeClaim: nameOf(claim), reason, plan: describeLaunch(launch) }, 'created a NodeClaim');
   return claim;

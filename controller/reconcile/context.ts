@@ -1,4 +1,3 @@
-import type { Registry } from 'prom-client';
 import type { EventRecorder, KubeClient, Logger } from '../../kube/index.js';
 import type { Cloud } from '../cloud/cloud.js';
 import type { Metrics } from './metrics/metrics.js';
@@ -22,7 +21,6 @@ export interface Context {
   events: EventRecorder;
   logger: Logger;
   metrics: Metrics;
-  registry: Registry;
   timings: Timings;
   /** Whether nodes that stay unhealthy are replaced. */
   nodeRepair: boolean;

@@ -134,14 +134,14 @@ export class Controller {
   }
 
   private contextFor(cloud: Cloud, { signal, client, assertLeading }: Term): Context {
-    const { options, logger, metrics, registry, state } = this;
+    const { options, logger, metrics, state } = this;
     const { mode, namespace, timings } = options;
     const guard = (): void => {
       assertLeading();
       if (mode === 'observe') throw new Error('observe mode changes nothing');
     };
     return {
-      ...{ mode, namespace, timings, signal, state, logger, metrics, registry },
+      ...{ mode, namespace, timings, signal, state, logger, metrics },
       client: client.with({ guard }),
       cloud: guardedCloud(cloud, options.cloud, metrics, guard),
       events: new EventRecorder({ client, logger, component: 'banister' }),

@@ -5,7 +5,7 @@ import { matchesAnyGlob } from '../../../policies/model/glob.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { didYouMean, quote } from '../../../policies/model/wording.js';
 
-export const FAULTS_CONFIG_MAP = 'banister-simulator';
+const FAULTS_CONFIG_MAP = 'banister-simulator';
 
 const KEYS = ['noCapacity', 'launchError', 'neverJoin', 'joinDelay', 'clearStartupTaints'];
 

@@ -1,22 +1,26 @@
 // Users inject interruptions by annotating a Node. The annotation goes once the notice has been acted on.
-import { Counter } from 'prom-client';
 import { ignoreNotFound, RESOURCES, sleep } from '../../../kube/index.js';
 import type { Node } from '../../../policies/model/kubernetes.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { nameOf } from '../../../policies/model/objects.js';
-import { instanceIdOf, type Notice, type NoticeKind } from '../cloud.js';
+import { instanceIdOf, type Notice, NOTICE_LABELS, type NoticeKind } from '../cloud.js';
 import type { CloudOptions } from '../index.js';
+import { NoticeMetrics } from '../notice-metrics.js';
 
 const INTERRUPT = 'simulator.banister.dev/interrupt';
 const POLL_MS = 250;
 const REDELIVERY_MS = 5000;
 
-/** By the annotation's value: the notice, and Karpenter's name for it in metrics. */
-const NOTICES = new Map<string, { kind: NoticeKind; messageType: string }>([
-  ['spot', { kind: 'SpotInterruption', messageType: 'spot_interrupted' }],
-  ['rebalance', { kind: 'RebalanceRecommendation', messageType: 'rebalance_recommendation' }],
-  ['stop', { kind: 'StateChange', messageType: 'instance_stopped' }],
-  ['maintenance', { kind: 'ScheduledChange', messageType: 'scheduled_change' }],
+/** By the annotation's value. */
+const NOTICES = new Map<string, NoticeKind>([
+  ['spot', 'SpotInterruption'],
+  ['rebalance', 'RebalanceRecommendation'],
+  ['stop', 'InstanceStop'],
+  ['maintenance', 'ScheduledChange'],
 ]);
+
+// A cloud outlasts terms, and each term asks for its notices anew.
+const metricsOf = memoize(({ registry }: CloudOptions) => new NoticeMetrics(registry));
 
 export async function* injectedNotices(options: CloudOptions, signal: AbortSignal): AsyncGenerator<Notice> {
   const sentAt = new WeakMap<Node, number>();
@@ -34,28 +38,20 @@ export async function* injectedNotices(options: CloudOptions, signal: AbortSigna
 
 function noticeFor(options: CloudOptions, node: Node, value: string): Notice | undefined {
   const { client, logger, cluster } = options;
-  const known = NOTICES.get(value);
-  if (!known) {
+  const kind = NOTICES.get(value);
+  if (!kind) {
     logger.warn({ node: nameOf(node), value }, `${INTERRUPT} needs one of ${[...NOTICES.keys()].join(', ')}`);
     return undefined;
   }
-  messages(options, 'received', ['message_type']).inc({ message_type: known.messageType });
+  const { received, deleted } = metricsOf(options);
+  received.inc({ message_type: NOTICE_LABELS[kind] });
   const acknowledge = async (): Promise<void> => {
     const patch = { metadata: { annotations: { [INTERRUPT]: null } } };
     const written = await client
       .mergePatch<Node>(RESOURCES.nodes, node.metadata, patch)
       .catch(ignoreNotFound);
     if (written) cluster.nodes.record(written);
-    messages(options, 'deleted', []).inc();
+    deleted.inc();
   };
-  return { kind: known.kind, instanceIds: [instanceIdOf(node.spec?.providerID ?? '')], acknowledge };
-}
-
-function messages({ registry }: CloudOptions, what: 'received' | 'deleted', labelNames: string[]): Counter {
-  const name = `karpenter_interruption_${what}_messages_total`;
-  const existing = registry.getSingleMetric(name) as Counter | undefined;
-  return (
-    existing ??
-    new Counter({ name, help: `Interruption messages ${what}.`, labelNames, registers: [registry] })
-  );
+  return { kind, instanceIds: [instanceIdOf(node.spec?.providerID ?? '')], acknowledge };
 }

@@ -1,7 +1,7 @@
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting } from '../../../policies/model/objects.js';
 import { disruptWork } from '../../plan/disrupt.js';
-import { type MoveRecord, type Outcome } from '../../plan/disruption/ledger.js';
+import type { MoveRecord, Outcome } from '../../plan/disruption/ledger.js';
 import type { DisruptionPlan, Removal } from '../../plan/disruption/types.js';
 import type { Snapshot } from '../../plan/snapshot.js';
 import { inParallel } from '../running.js';
@@ -117,7 +117,9 @@ export class Disrupter {
     const { stage } = this;
     const at = stage.now();
     const outcomes: Outcome[] = [];
-    for (const [{ nodes, reason, message }, { undone, failed }] of ended) {
+    for (const [move, { undone, failed }] of ended) {
+      const { nodes, reason, message } = move;
+      if (failed) stage.onFailure(move);
       for (const ref of nodes) {
         const claim = stage.claim(ref.nodeClaim);
         if (undone === undefined || !claim || isDeleting(claim)) {

@@ -2,9 +2,9 @@
 import { offeringKey } from '../../../policies/model/catalog/catalog.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
-import { isDeleting, nameOf, own } from '../../../policies/model/objects.js';
-import type { NoticeKind } from '../../cloud/cloud.js';
-import { type Outcome } from '../../plan/disruption/ledger.js';
+import { hasCondition, isDeleting, nameOf, own } from '../../../policies/model/objects.js';
+import { NOTICE_LABELS, type NoticeKind } from '../../cloud/cloud.js';
+import type { Outcome } from '../../plan/disruption/ledger.js';
 import { poolNameOf } from '../claims.js';
 import { disruptClaim } from './advance.js';
 import type { Changes, Stage } from './stage.js';
@@ -12,8 +12,6 @@ import type { Changes, Stage } from './stage.js';
 interface Response {
   event: string;
   message: string;
-  /** Karpenter's name for it in metrics. With none, the node stays. */
-  label?: string;
   /** The instance has minutes at most, so replicas with no PDB do not wait for each other. */
   isUrgent?: boolean;
 }
@@ -22,25 +20,22 @@ const RESPONSES: Record<NoticeKind, Response> = {
   SpotInterruption: {
     event: 'SpotInterrupted',
     message: 'EC2 takes the spot instance back in two minutes',
-    label: 'spot_interrupted',
     isUrgent: true,
   },
   ReservationInterruption: {
     event: 'CapacityReservationInterrupted',
     message: 'EC2 takes the reserved capacity back',
-    label: 'capacity_reservation_interrupted',
     isUrgent: true,
   },
-  StateChange: {
-    event: 'InstanceStopping',
-    message: 'the instance is stopping or terminating',
-    label: 'instance_stopped',
+  InstanceStop: { event: 'InstanceStopping', message: 'the instance is stopping', isUrgent: true },
+  InstanceTermination: {
+    event: 'InstanceTerminating',
+    message: 'the instance is terminating',
     isUrgent: true,
   },
   ScheduledChange: {
     event: 'InstanceUnhealthy',
     message: 'AWS has scheduled maintenance of the instance',
-    label: 'scheduled_change',
   },
   RebalanceRecommendation: {
     event: 'SpotRebalanceRecommendation',
@@ -55,17 +50,24 @@ export async function interrupt(
   kind: NoticeKind,
   avoid: (offering: string) => void,
 ): Promise<Outcome | undefined> {
-  const { event, message, label, isUrgent } = RESPONSES[kind];
+  const { event, message, isUrgent } = RESPONSES[kind];
   const ref = { nodeClaim: nameOf(claim), node: claim.status?.nodeName ?? '', nodePool: poolNameOf(claim) };
+  if (kind === 'RebalanceRecommendation') {
+    stage.tell(ref, 'normal', event, message);
+    return undefined;
+  }
   // Every instance that the controller ends is announced too.
-  if (kind === 'StateChange' && isDeleting(claim)) return undefined;
-  stage.tell(ref, label ? 'warning' : 'normal', event, message);
-  if (!label) return undefined;
+  const isExpected = kind === 'InstanceTermination' && isDeleting(claim);
+  if (!isExpected) stage.tell(ref, 'warning', event, message);
   if (kind === 'SpotInterruption' || kind === 'ReservationInterruption') avoid(offeringOf(claim, kind));
-  // A drain that is already under way must hurry as well.
   const haste: Changes = isUrgent ? { [ANNOTATION.urgent]: 'true' } : {};
-  await disruptClaim(stage, claim, 'Interrupted', haste, label);
-  return isDeleting(claim) ? undefined : { ...ref, at: stage.now(), reason: 'Interrupted', message };
+  if (isDeleting(claim)) {
+    // A drain that is already under way keeps its reason, but must hurry as well.
+    if (isUrgent && !hasCondition(claim, 'InstanceTerminating')) await stage.annotateClaim(claim, haste);
+    return undefined;
+  }
+  await disruptClaim(stage, claim, 'Interrupted', haste, NOTICE_LABELS[kind]);
+  return { ...ref, at: stage.now(), reason: 'Interrupted', message };
 }
 
 function offeringOf({ metadata: { labels } }: NodeClaim, kind: NoticeKind): string {

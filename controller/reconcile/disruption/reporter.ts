@@ -1,12 +1,11 @@
 // Events, logs and metrics about disruption.
-import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { memoize } from '../../../policies/model/memo.js';
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { isEc2Pool } from '../../../policies/model/pools.js';
 import { describeMove } from '../../plan/disruption/report.js';
 import type { BlockerCode, DisruptionPlan, Move } from '../../plan/disruption/types.js';
 import type { Context } from '../context.js';
+import type { MoveLabel } from '../metrics/disruption-metrics.js';
 import type { Stage } from './stage.js';
 
 /** These pass by themselves, or are what the pool asks for, so they earn no event. */
@@ -18,68 +17,12 @@ const UNREMARKABLE = new Set<BlockerCode>([
   'NotConsidered',
 ]);
 
-// A registry outlasts terms.
-const metricsIn = memoize((registry: Registry) => {
-  const about = (
-    name: string,
-    help: string,
-    ...labelNames: string[]
-  ): ConstructorParameters<typeof Gauge>[0] & { collect?: undefined } => ({
-    name,
-    help,
-    labelNames,
-    registers: [registry],
-  });
-  return {
-    decisions: new Counter(
-      about(
-        'karpenter_voluntary_disruption_decisions_total',
-        'Moves started.',
-        'decision',
-        'reason',
-        'consolidation_type',
-      ),
-    ),
-    eligible: new Gauge(
-      about(
-        'karpenter_voluntary_disruption_eligible_nodes',
-        'Nodes that the last plan would move.',
-        'reason',
-      ),
-    ),
-    failures: new Counter(
-      about('karpenter_voluntary_disruption_queue_failures_total', 'Nodes whose move failed and was undone.'),
-    ),
-    duration: new Histogram(
-      about('karpenter_voluntary_disruption_decision_evaluation_duration_seconds', 'Time for one decision.'),
-    ),
-    allowed: new Gauge(
-      about(
-        'karpenter_nodepools_allowed_disruptions',
-        'Nodes that the budgets allow at once.',
-        'nodepool',
-        'reason',
-      ),
-    ),
-    blocked: new Gauge(
-      about('banister_blocked_nodes', 'Nodes that something keeps from being disrupted.', 'reason'),
-    ),
-    blockedCost: new Gauge(
-      about('banister_blocked_hourly_dollars', 'What removing the blocked nodes would save.', 'reason'),
-    ),
-    saving: new Gauge(
-      about('banister_planned_saving_hourly_dollars', 'What the moves of the last plan save.'),
-    ),
-  };
-});
-
-export function reporterFor(context: Context): Pick<Stage, 'tell' | 'onPlan' | 'onStart'> {
-  const { state, events, logger, registry, signal, mode } = context;
-  const metrics = metricsIn(registry);
-  signal.addEventListener('abort', () => resetGauges(registry), { once: true });
+export function reporterFor(context: Context): Pick<Stage, 'tell' | 'onPlan' | 'onStart' | 'onFailure'> {
+  const { state, events, logger, signal, mode } = context;
+  const metrics = context.metrics.disruption;
+  signal.addEventListener('abort', () => metrics.forgetPlan(), { once: true });
 
   const tell: Stage['tell'] = ({ node, nodeClaim }, type, reason, message) => {
-    if (reason === 'DisruptionUndone' && type === 'warning') metrics.failures.inc();
     for (const object of [state.nodes.get(node), state.nodeClaims.get(nodeClaim)]) {
       if (object) events[type](object, reason, message);
     }
@@ -92,10 +35,11 @@ export function reporterFor(context: Context): Pick<Stage, 'tell' | 'onPlan' | '
       tell(ref, type, reason, message);
     },
     onStart(move) {
-      metrics.decisions.inc(labelsOf(move));
+      metrics.decisions.inc(labelsOf(move, move.launches.length));
       logger.info({ move: describeMove(move) }, 'starting a move');
       for (const ref of move.nodes) tell(ref, 'normal', 'DisruptionStarted', describeMove(move));
     },
+    onFailure: (move) => metrics.failures.inc(labelsOf(move, move.replacements.length)),
     onPlan(plan, seconds) {
       metrics.duration.observe(seconds);
       setGauges(context, plan);
@@ -115,23 +59,22 @@ export function reporterFor(context: Context): Pick<Stage, 'tell' | 'onPlan' | '
   };
 }
 
-function labelsOf({ reason, nodes, launches }: Move): Record<string, string> {
+function labelsOf(
+  { reason, nodes }: Pick<Move, 'reason' | 'nodes'>,
+  replacements: number,
+): Record<MoveLabel, string> {
   const types = { Empty: 'empty', Drifted: '', Underutilized: nodes.length > 1 ? 'multi' : 'single' };
   return {
-    decision: launches.length > 0 ? 'replace' : 'delete',
+    decision: replacements > 0 ? 'replace' : 'delete',
     reason: reason.toLowerCase(),
     consolidation_type: types[reason],
   };
 }
 
-function resetGauges(registry: Registry): void {
-  const { eligible, allowed, blocked, blockedCost, saving } = metricsIn(registry);
-  for (const gauge of [eligible, allowed, blocked, blockedCost, saving]) gauge.reset();
-}
-
-function setGauges({ registry, state, now }: Context, plan: DisruptionPlan): void {
-  const metrics = metricsIn(registry);
-  resetGauges(registry);
+function setGauges(context: Context, plan: DisruptionPlan): void {
+  const { state, now } = context;
+  const metrics = context.metrics.disruption;
+  metrics.forgetPlan();
   metrics.saving.set(plan.savingPerHour);
   for (const { reason, nodes } of plan.moves)
     metrics.eligible.inc({ reason: reason.toLowerCase() }, nodes.length);

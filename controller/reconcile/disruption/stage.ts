@@ -1,6 +1,6 @@
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node, Pod, PodController } from '../../../policies/model/kubernetes.js';
-import type { Ledger } from '../../plan/disruption/ledger.js';
+import type { Ledger, MoveRecord } from '../../plan/disruption/ledger.js';
 import type { DisruptionPlan, Move, NodeRef } from '../../plan/disruption/types.js';
 import type { Launch } from '../../plan/provision-plan.js';
 import type { Snapshot } from '../../plan/snapshot.js';
@@ -34,4 +34,5 @@ export interface Stage extends Pick<Context, 'now' | 'timings' | 'exclusively'> 
   tell(node: NodeRef, type: 'normal' | 'warning', reason: string, message: string): void;
   onPlan(plan: DisruptionPlan, seconds: number): void;
   onStart(move: Move): void;
+  onFailure(move: MoveRecord): void;
 }

@@ -27,6 +27,15 @@ interface ClusterGauge {
 
 const BY_RESOURCE = ['nodepool', 'resource_type'];
 
+/** The labels that a pod's series takes from its node. */
+const NODE_LABELS = {
+  nodepool: LABEL.nodePool,
+  capacity_type: LABEL.capacityType,
+  zone: LABEL.zone,
+  arch: LABEL.arch,
+  instance_type: LABEL.instanceType,
+};
+
 const GAUGES: ClusterGauge[] = [
   {
     name: 'karpenter_nodepools_usage',
@@ -44,7 +53,7 @@ const GAUGES: ClusterGauge[] = [
   {
     name: 'karpenter_pods_state',
     help: 'Pods that have not finished, counted and not listed by name.',
-    labelNames: ['phase', 'scheduled', 'ready', 'nodepool', 'capacity_type', 'zone'],
+    labelNames: ['phase', 'scheduled', 'ready', ...Object.keys(NODE_LABELS)],
     samples: podStates,
   },
   {
@@ -70,7 +79,7 @@ const GAUGES: ClusterGauge[] = [
   },
   {
     name: 'banister_nodepool_backing_off',
-    help: '1 while a pool may not launch, because its nodes failed to join.',
+    help: '1 while a pool may not launch, because its nodes failed to launch or join.',
     labelNames: ['nodepool'],
     samples: (state) => {
       const paused = state.pausedPools(Date.now());
@@ -156,11 +165,9 @@ function spendOf(state: ClusterState, claim: NodeClaim): Sample[] {
 
 function* podStates(state: ClusterState): Generator<Sample> {
   for (const node of [undefined, ...state.nodes.list()]) {
-    const {
-      [LABEL.nodePool]: nodepool = '',
-      [LABEL.zone]: zone = '',
-      [LABEL.capacityType]: capacityType = '',
-    } = node?.metadata.labels ?? {};
+    const place = Object.fromEntries(
+      Object.entries(NODE_LABELS).map(([name, key]) => [name, node?.metadata.labels?.[key] ?? '']),
+    );
     const counts = new Map<string, number>();
     for (const pod of state.podsOn(node ? nameOf(node) : '')) {
       const key = `${pod.status?.phase ?? 'Pending'} ${hasCondition(pod, 'Ready')}`;
@@ -168,10 +175,7 @@ function* podStates(state: ClusterState): Generator<Sample> {
     }
     for (const [key, count] of counts) {
       const [phase = '', ready = ''] = key.split(' ');
-      yield [
-        { phase, ready, scheduled: String(node !== undefined), nodepool, capacity_type: capacityType, zone },
-        count,
-      ];
+      yield [{ phase, ready, scheduled: String(node !== undefined), ...place }, count];
     }
   }
 }

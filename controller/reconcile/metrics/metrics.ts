@@ -1,10 +1,12 @@
 import { Counter, Gauge, Histogram, type Registry, Summary } from 'prom-client';
+import { describer } from './describer.js';
+import { DisruptionMetrics } from './disruption-metrics.js';
 
 const DURATION_BUCKETS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120];
 
 /** What loops count as they go. The `karpenter_` ones have Karpenter's types and label names. */
 export class Metrics {
-  readonly claimsCreated: Counter<'reason' | 'nodepool'>;
+  readonly claimsCreated: Counter<'reason' | 'nodepool' | 'min_values_relaxed'>;
   readonly claimsDisrupted: Counter<'reason' | 'nodepool' | 'capacity_type'>;
   readonly claimsTerminated: Counter<'nodepool' | 'capacity_type' | 'zone'>;
   readonly nodesCreated: Counter<'nodepool' | 'zone'>;
@@ -19,13 +21,19 @@ export class Metrics {
   readonly orphansCollected: Counter;
   readonly loopErrors: Counter<'loop'>;
   readonly leader: Gauge;
+  readonly disruption: DisruptionMetrics;
 
   constructor(registry: Registry) {
-    const about = <Label extends string>(name: string, help: string, ...labelNames: Label[]) =>
-      ({ name, help, labelNames, registers: [registry] as Registry[] }) as const;
+    const about = describer(registry);
     const cloudLabels = ['controller', 'method', 'provider'] as const;
     this.claimsCreated = new Counter(
-      about('karpenter_nodeclaims_created_total', 'NodeClaims created.', 'reason', 'nodepool'),
+      about(
+        'karpenter_nodeclaims_created_total',
+        'NodeClaims created.',
+        'reason',
+        'nodepool',
+        'min_values_relaxed',
+      ),
     );
     this.claimsDisrupted = new Counter(
       about(
@@ -52,8 +60,8 @@ export class Metrics {
       about('karpenter_nodes_terminated_total', 'Nodes terminated.', 'nodepool', 'zone'),
     );
     this.podStartup = new Summary({
-      ...about('karpenter_pods_startup_duration_seconds', 'From the creation of a pod until it runs.'),
-      percentiles: [0.5, 0.9, 0.99],
+      ...about('karpenter_pods_startup_duration_seconds', 'From the creation of a pod until it is Ready.'),
+      percentiles: [0, 0.5, 0.9, 0.99, 1],
       maxAgeSeconds: 600,
       ageBuckets: 5,
     });
@@ -82,5 +90,6 @@ export class Metrics {
       about('banister_controller_errors_total', 'Failed steps, each tried again.', 'loop'),
     );
     this.leader = new Gauge(about('banister_controller_leader', '1 while this process leads.'));
+    this.disruption = new DisruptionMetrics(registry);
   }
 }

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Registry } from 'prom-client';
 import { eventually } from '../../../../cli/sandbox/wait.js';
-import type { Notice } from '../../cloud.js';
+import { type Notice, NOTICE_LABELS } from '../../cloud.js';
 import { ec2Event, spotWarning, useScene } from '../testing/scene.js';
 import { Refusal } from '../testing/wire.js';
 import { EVENTS, parseMessage } from './messages.js';
@@ -21,10 +21,8 @@ describe('a message', () => {
     [spotWarning('i-1'), 'SpotInterruption'],
     [ec2Event('EC2 Instance Rebalance Recommendation', 'i-1'), 'RebalanceRecommendation'],
     [ec2Event('EC2 Capacity Reservation Instance Interruption Warning', 'i-1'), 'ReservationInterruption'],
-    ...['stopping', 'stopped', 'shutting-down', 'terminated'].map((state) => [
-      stateChange(state),
-      'StateChange',
-    ]),
+    ...['stopping', 'stopped'].map((state) => [stateChange(state), 'InstanceStop']),
+    ...['shutting-down', 'terminated'].map((state) => [stateChange(state), 'InstanceTermination']),
     [health({ affectedEntities }), 'ScheduledChange'],
   ])('%s is a %s', (body, kind) => expect(parseMessage(body!)).toEqual({ kind, instanceIds: ['i-1'] }));
 
@@ -46,7 +44,7 @@ describe('a message', () => {
       fc.oneof({ arbitrary: fc.constantFrom(...likely), weight: 3 }, fc.jsonValue());
     const detail = fc.record({
       'instance-id': or('i-0abc'),
-      state: or('stopped', 'running'),
+      state: or('stopped', 'terminated', 'running'),
       service: or('EC2'),
       eventTypeCategory: or('scheduledChange'),
       affectedEntities: fc.oneof(
@@ -76,7 +74,7 @@ describe('a message', () => {
       },
     );
     fc.assert(isSound, { numRuns: 5000 });
-    expect(kinds.size).toBe(EVENTS.length + 2);
+    expect(kinds).toEqual(new Set([...Object.keys(NOTICE_LABELS), 'Ignored', 'Malformed']));
   });
 });
 
@@ -115,6 +113,15 @@ describe('the queue', () => {
         'karpenter_interruption_received_messages_total{message_type="spot_interrupted"} 4',
       );
       expect(metrics).toContain('karpenter_interruption_deleted_messages_total 4');
+    }));
+
+  test("counts a stop and a termination under Karpenter's names", () =>
+    listening(async (notices, registry) => {
+      for (const state of ['stopping', 'terminated']) scene.aws.send(stateChange(state));
+      await eventually(() => notices.length === 2);
+      for (const notice of notices) await notice.acknowledge();
+      for (const type of ['instance_stopped', 'instance_terminated'])
+        expect(await registry.metrics()).toContain(`received_messages_total{message_type="${type}"} 1`);
     }));
 
   test('is read again after faults, and a long poll ends with the signal', () => {

@@ -5,7 +5,7 @@ import type { Notice, NoticeKind } from '../../cloud.js';
 export type Message = Pick<Notice, 'kind' | 'instanceIds'> | { kind: 'Ignored' | 'Malformed' };
 
 /** The EventBridge events that Banister acts on. */
-export const EVENTS: { source: string; detailType: string; kind: NoticeKind }[] = [
+export const EVENTS: { source: string; detailType: string; kind: NoticeKind | 'StateChange' }[] = [
   { source: 'aws.ec2', detailType: 'EC2 Spot Instance Interruption Warning', kind: 'SpotInterruption' },
   { source: 'aws.ec2', detailType: 'EC2 Instance Rebalance Recommendation', kind: 'RebalanceRecommendation' },
   { source: 'aws.ec2', detailType: 'EC2 Instance State-change Notification', kind: 'StateChange' },
@@ -17,7 +17,12 @@ export const EVENTS: { source: string; detailType: string; kind: NoticeKind }[] 
   { source: 'aws.health', detailType: 'AWS Health Event', kind: 'ScheduledChange' },
 ];
 
-const ENDING_STATES: unknown[] = ['stopping', 'stopped', 'shutting-down', 'terminated'];
+const ENDING_STATES = new Map<unknown, NoticeKind>([
+  ['stopping', 'InstanceStop'],
+  ['stopped', 'InstanceStop'],
+  ['shutting-down', 'InstanceTermination'],
+  ['terminated', 'InstanceTermination'],
+]);
 
 /** Never throws: anyone who can write to the queue chooses the text. */
 export function parseMessage(body: string): Message {
@@ -32,8 +37,8 @@ export function parseMessage(body: string): Message {
   if (kind === 'ScheduledChange') return parseHealthEvent(detail);
   const instanceId = detail['instance-id'];
   if (!isInstanceId(instanceId)) return { kind: 'Malformed' };
-  if (kind === 'StateChange' && !ENDING_STATES.includes(detail.state)) return { kind: 'Ignored' };
-  return { kind, instanceIds: [instanceId] };
+  const notice = kind === 'StateChange' ? ENDING_STATES.get(detail.state) : kind;
+  return notice ? { kind: notice, instanceIds: [instanceId] } : { kind: 'Ignored' };
 }
 
 /** Its entities may also be volumes or hosts. */

@@ -1,7 +1,8 @@
 import type { Message as SqsMessage } from '@aws-sdk/client-sqs';
 import { Counter, type Registry } from 'prom-client';
 import { sleep, whenAborted } from '../../../../kube/index.js';
-import type { Notice } from '../../cloud.js';
+import { type Notice, NOTICE_LABELS } from '../../cloud.js';
+import { NoticeMetrics } from '../../notice-metrics.js';
 import { type Api, LONG_POLL_SECONDS } from '../api.js';
 import type { Context } from '../context.js';
 import { type Message, parseMessage } from './messages.js';
@@ -12,11 +13,7 @@ const MAX_PAUSE_MS = 10_000;
 
 /** Karpenter's values of the `message_type` label, and one for what cannot be parsed. */
 const MESSAGE_TYPES: Record<Message['kind'], string> = {
-  SpotInterruption: 'spot_interrupted',
-  RebalanceRecommendation: 'rebalance_recommendation',
-  StateChange: 'state_change',
-  ScheduledChange: 'scheduled_change',
-  ReservationInterruption: 'capacity_reservation_interrupted',
+  ...NOTICE_LABELS,
   Ignored: 'no_op',
   Malformed: 'malformed',
 };
@@ -27,8 +24,7 @@ export async function queueUrlOf({ sqs }: Api, nameOrUrl: string): Promise<strin
 }
 
 export class InterruptionQueue {
-  private readonly received: Counter<'message_type'>;
-  private readonly deleted: Counter;
+  private readonly metrics: NoticeMetrics;
   private readonly failures: Counter;
   private url?: string;
 
@@ -37,22 +33,11 @@ export class InterruptionQueue {
     private readonly queue: string | undefined,
     registry: Registry | undefined,
   ) {
-    const registers = registry ? [registry] : [];
-    this.received = new Counter({
-      name: 'karpenter_interruption_received_messages_total',
-      help: 'Messages received from the interruption queue.',
-      labelNames: ['message_type'],
-      registers,
-    });
-    this.deleted = new Counter({
-      name: 'karpenter_interruption_deleted_messages_total',
-      help: 'Messages deleted from the interruption queue.',
-      registers,
-    });
+    this.metrics = new NoticeMetrics(registry);
     this.failures = new Counter({
       name: 'banister_interruption_poll_failures_total',
       help: 'Reads of the interruption queue that failed.',
-      registers,
+      registers: registry ? [registry] : [],
     });
   }
 
@@ -96,7 +81,7 @@ export class InterruptionQueue {
 
   private *noticesIn({ Body = '', MessageId, ReceiptHandle }: SqsMessage): Iterable<Notice> {
     const message = parseMessage(Body);
-    this.received.inc({ message_type: MESSAGE_TYPES[message.kind] });
+    this.metrics.received.inc({ message_type: MESSAGE_TYPES[message.kind] });
     if (message.kind === 'Malformed') {
       this.context.logger.warn(
         { messageId: MessageId },
@@ -111,7 +96,7 @@ export class InterruptionQueue {
   private async delete(ReceiptHandle: string | undefined): Promise<void> {
     try {
       await this.context.api.sqs.deleteMessage({ QueueUrl: this.url, ReceiptHandle });
-      this.deleted.inc();
+      this.metrics.deleted.inc();
     } catch (err) {
       this.context.logger.warn({ err }, 'could not delete a message from the interruption queue');
     }

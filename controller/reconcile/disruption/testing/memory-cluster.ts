@@ -55,6 +55,7 @@ export class MemoryCluster implements Stage {
   fetchPodsOn = async (name: string) => this.podsOn(name);
   readLedger = async () => parseLedger(this.stored);
   onPlan = () => {};
+  onFailure = () => {};
   onStart = (move) => void this.started.push({ ...move, at: this.time });
   tell = (ref, _type, reason, message) => void this.told.push({ ...ref, reason, message });
 

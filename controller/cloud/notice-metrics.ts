@@ -1,0 +1,21 @@
+import { Counter, type Registry } from 'prom-client';
+
+export class NoticeMetrics {
+  readonly received: Counter<'message_type'>;
+  readonly deleted: Counter;
+
+  constructor(registry: Registry | undefined) {
+    const registers = registry ? [registry] : [];
+    this.received = new Counter({
+      name: 'karpenter_interruption_received_messages_total',
+      help: 'Messages received from the interruption queue.',
+      labelNames: ['message_type'],
+      registers,
+    });
+    this.deleted = new Counter({
+      name: 'karpenter_interruption_deleted_messages_total',
+      help: 'Messages deleted from the interruption queue.',
+      registers,
+    });
+  }
+}
