@@ -303,6 +303,33 @@ describe('termination', () => {
   });
 });
 
+test("a Custom AMI's node is given its pool's taints as it registers", async () => {
+  const fleet = new Fleet(cluster, 'custom');
+  const [own, startup] = ['example.com/team', 'example.com/cni'].map((key) => ({
+    key,
+    effect: 'NoSchedule',
+  }));
+  await injectFaults(cluster, { neverJoin: 'custom' });
+  await cluster.apply([
+    nodeClass('custom', { amiFamily: 'Custom', amiSelectorTerms: [{ id: 'ami-0123456789abcdef0' }] }),
+    fleet.pool({
+      nodeClass: 'custom',
+      nodeSpec: { taints: [own], startupTaints: [startup] },
+      spec: { replicas: 1 },
+    }),
+  ]);
+  const [{ status }] = await fleet.claimsThatAre('Launched', 1);
+  const unregistered = { key: 'karpenter.sh/unregistered', effect: 'NoExecute' };
+  const spec = { providerID: status.providerID, taints: [unregistered] };
+  await cluster.api('POST', NODES, { metadata: { name: 'custom' }, spec });
+  await fleet.claimsThatAre('Registered', 1);
+  const [node] = await fleet.nodes();
+  expect(node.spec.taints.filter(({ key }) => !key.startsWith('node.kubernetes.io/'))).toEqual([
+    own,
+    startup,
+  ]);
+});
+
 test('a claim whose Node stays gone is collected in the end', async () => {
   const fleet = new Fleet(cluster, 'nodeless');
   await injectFaults(cluster, { neverJoin: 'nodeless' });
@@ -321,6 +348,21 @@ test('a claim whose Node stays gone is collected in the end', async () => {
   await untilCondition(`${CLAIMS}/${metadata.name}`, 'Ready', { status: 'False', reason: 'NodeNotFound' });
   await fleet.gone();
   expect(await fleet.event('GarbageCollected')).toBe('its Node is gone');
+});
+
+test('a claim that cannot launch is given up in the end, and its pod gets another', async () => {
+  await restartWith('launchTimeout=3s');
+  const fleet = new Fleet(cluster, 'overdue');
+  await injectFaults(cluster, { launchError: 'access denied' });
+  await cluster.apply([fleet.pool(), fleet.deployment()]);
+  const first = await eventually(async () => (await fleet.claims())[0].metadata.name);
+  expect(await fleet.event('LaunchTimeout')).toBe('no launch in 3s: access denied');
+  await injectFaults(cluster, {});
+  await fleet.running(1);
+  expect(namesOf(await fleet.claimsThatAre('Ready', 1))).not.toContain(first);
+  expect(await fleet.instances()).toHaveLength(1);
+  const labels = { nodepool: 'overdue', reason: 'launch_timeout' };
+  expect(await controller.metric('karpenter_nodeclaims_disrupted_total', labels)).toBeGreaterThan(0);
 });
 
 test('nodes that never join are replaced, then their pool backs off until it changes', async () => {

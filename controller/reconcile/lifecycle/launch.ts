@@ -6,7 +6,7 @@ import { formatDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Labels } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { conditionOf, createdAt, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { allows, type Requirement, someValue } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatResources } from '../../../policies/model/resources.js';
@@ -98,8 +98,8 @@ async function giveUp(
   await deleteClaim(context, claim, reason);
 }
 
-function isOverdue({ now, timings }: Context, { metadata }: NodeClaim): boolean {
-  return now() >= Date.parse(metadata.creationTimestamp ?? '') + timings.launchTimeout;
+function isOverdue({ now, timings }: Context, claim: NodeClaim): boolean {
+  return now() >= createdAt(claim) + timings.launchTimeout;
 }
 
 function notLaunched(reason: string, message: string): ConditionChange[] {

@@ -4,6 +4,7 @@ import type { Node } from '../../../policies/model/kubernetes.js';
 import type { Instance } from '../../cloud/cloud.js';
 import { whyNotInitialized } from './initialize.js';
 import { unclaimed } from './orphans.js';
+import { taintsFor } from './register.js';
 
 const nodeClassRef = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' };
 const claim = (name: string, providerID?: string): NodeClaim => ({
@@ -38,4 +39,26 @@ test.each([
     status: { conditions: [{ type: 'Ready', status }], allocatable: { cpu: '2', 'nvidia.com/gpu': gpus } },
   };
   expect(whyNotInitialized(claim('gpu'), node)?.reason).toBe(reason);
+});
+
+const CUSTOM = { amiFamily: 'Custom' };
+const INITIALIZED = [{ type: 'Initialized', status: 'True' }];
+test.each([
+  ['AL2023', { amiSelectorTerms: [{ alias: 'al2023@latest' }] }, {}, [], 'own'],
+  ['Bottlerocket', { amiFamily: 'Bottlerocket' }, {}, [], 'own'],
+  ['Custom', CUSTOM, {}, [], 'own team cni'],
+  ['Custom that opts out', CUSTOM, { 'karpenter.sh/do-not-sync-taints': 'true' }, [], 'own'],
+  ['Custom that has come back', CUSTOM, {}, INITIALIZED, 'own team'],
+])('the taints of a node of %s, once registered', (_name, spec, labels, conditions, expected) => {
+  const taint = (key: string, effect = 'NoSchedule') => ({ key, effect });
+  const tainted = {
+    spec: { taints: [taint('own'), taint('team')], startupTaints: [taint('cni')] },
+    status: { conditions },
+  };
+  const node = {
+    metadata: { labels },
+    spec: { taints: [taint('karpenter.sh/unregistered', 'NoExecute'), taint('own')] },
+  };
+  const taints = taintsFor(tainted as never, { spec } as never, node as never);
+  expect(taints.map(({ key }) => key).join(' ')).toBe(expected);
 });

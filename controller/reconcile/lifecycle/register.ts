@@ -1,5 +1,5 @@
 import { formatDuration } from '../../../policies/model/duration.js';
-import type { NodeClaim } from '../../../policies/model/karpenter.js';
+import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js';
 import type { Node, Taint } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
@@ -73,15 +73,17 @@ async function takeOver(context: Context, claim: NodeClaim, node: Node): Promise
       finalizers: [...new Set([...finalizers, TERMINATION_FINALIZER])],
       ownerReferences: [...ownerReferences.filter((other) => other.uid !== uid), owner],
     },
-    spec: { taints: taintsFor(context, claim, node) },
+    spec: { taints: taintsFor(claim, context.state.nodeClasses.get(claim.spec.nodeClassRef.name), node) },
   });
 }
 
 /** Only a Custom AMI joins without the claim's taints, since its user data is not ours. */
-function taintsFor({ state }: Context, { spec }: NodeClaim, node: Node): Taint[] {
+export function taintsFor(claim: NodeClaim, nodeClass: NodeClass | undefined, node: Node): Taint[] {
   const present = node.spec?.taints?.filter((taint) => !isSameTaint(taint, UNREGISTERED_TAINT)) ?? [];
-  const isCustom = amiFamilyOf(state.nodeClasses.get(spec.nodeClassRef.name)) === 'Custom';
+  const isCustom = amiFamilyOf(nodeClass) === 'Custom';
   if (!isCustom || node.metadata.labels?.[LABEL.doNotSyncTaints] === 'true') return present;
-  const wanted = [...(spec.taints ?? []), ...(spec.startupTaints ?? [])];
+  const { taints = [], startupTaints = [] } = claim.spec;
+  // Whatever cleared the startup taints once may not do so again for a Node that has come back.
+  const wanted = hasCondition(claim, 'Initialized') ? taints : [...taints, ...startupTaints];
   return [...present, ...wanted.filter((taint) => !present.some((other) => isSameTaint(taint, other)))];
 }

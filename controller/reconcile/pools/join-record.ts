@@ -1,6 +1,6 @@
 // Backs off a pool whose nodes keep failing to join, so that a bad AMI is not launched again and again.
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
-import { createdAt, hasCondition } from '../../../policies/model/objects.js';
+import { createdAt, hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { poolNameOf } from '../claims.js';
 import type { Context } from '../context.js';
 import { JOIN_FAILURES, joinFailuresOf, nextFailures, recipeOf, whyPaused } from '../state/join-failures.js';
@@ -27,5 +27,5 @@ export async function recordJoin(context: Context, claim: NodeClaim): Promise<vo
 }
 
 export function hasJoinedNode({ state }: Context, pool: NodePool): boolean {
-  return state.claimsOfPool(pool.metadata.name ?? '').some((claim) => hasCondition(claim, 'Registered'));
+  return state.claimsOfPool(nameOf(pool)).some((claim) => hasCondition(claim, 'Registered'));
 }

@@ -81,7 +81,7 @@ function registrationHealth(
   if (failures) {
     const message =
       whyPaused(failures, context.now()) ??
-      `its nodes failed to join ${count(failures.rounds, 'time')} in a row`;
+      `its nodes failed to launch or join ${count(failures.rounds, 'time')} in a row`;
     return { type, status: 'False', reason: 'RegistrationFailed', message };
   }
   if (conditionOf(pool, type)?.status === 'True' || hasJoinedNode(context, pool))

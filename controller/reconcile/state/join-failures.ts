@@ -48,7 +48,7 @@ export function nextFailures(
 /** Why the pool may not launch now, if it may not. */
 export function whyPaused(failures: JoinFailures | undefined, now: number): string | undefined {
   if (!failures || !(now < Date.parse(failures.pausedUntil))) return undefined;
-  return `its nodes failed to join ${failures.rounds} times in a row, so it waits until ${failures.pausedUntil}`;
+  return `its nodes failed to launch or join ${failures.rounds} times in a row, so it waits until ${failures.pausedUntil}`;
 }
 
 function parseJson(text: string): unknown {
