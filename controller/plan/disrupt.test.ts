@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
+import { offeringKey } from '../../policies/model/catalog/catalog.js';
 import { HOUR, MINUTE } from '../../policies/model/duration.js';
 import { LABEL } from '../../policies/model/labels.js';
 import { budget, namespace, ownedBy, requirement } from '../../policies/testing/objects.js';
@@ -300,7 +301,26 @@ describe('drift', () => {
   test('replaces the nodes of a static pool, within its limit', async () => {
     const simulation = await smallNodes(3, '100m');
     simulation.setPool(revised(generalPool('default', { replicas: 3, limits: { nodes: 5 } })));
-    expect(codesOf(planOf(simulation))).toEqual(['Drifted', 'Drifted', 'NoReplacement']);
+    expect(codesOf(planOf(simulation))).toEqual(['Drifted', 'Drifted', 'LimitReached']);
+  });
+
+  test.each([
+    [{}, undefined],
+    [{ terminationGracePeriod: '1h' }, PINNED],
+  ])('with %j, waits while its pool is at a limit, and says so', async (template, annotations) => {
+    const simulation = await oversizedNode({ poolOptions: { template }, annotations });
+    const limitTo = (cpu: number) =>
+      simulation.setPool(revised(generalPool('default', { template, limits: { cpu } })));
+    limitTo(8);
+    const plan = planOf(simulation);
+    expect(explainDisruption(plan, plan.blocked[0].node)).toEqual([
+      expect.stringContaining('It is due to be replaced'),
+      expect.stringMatching(
+        /\[LimitReached\] its replacement must launch before .*spec\.limits\.cpu of 8 has 0 left.* takes 2\.$/,
+      ),
+    ]);
+    limitTo(10);
+    expect(codesOf(planOf(simulation))).toEqual(['Drifted']);
   });
 });
 
@@ -314,6 +334,23 @@ describe('forceful removal', () => {
     await simulation.runFor(5 * MINUTE);
     expect([...simulation.cluster.claims.keys()]).toEqual([expect.not.stringMatching(expired)]);
     expect(simulation.isAtRest).toBe(true);
+  });
+
+  test('an expired node stays while there is known to be no capacity for its pods', async () => {
+    const simulation = await oversizedNode({ poolOptions: { template: { expireAfter: '1h' } } });
+    const { cluster } = simulation;
+    cluster.time += HOUR;
+    const everything = [...cluster.catalog.byName.values()].flatMap(({ name, offerings }) =>
+      offerings.map((offering) => offeringKey(name, offering)),
+    );
+    expect(planOf(simulation, {}, { unavailable: new Set(everything) }).blocked).toMatchObject([
+      {
+        code: 'NoReplacement',
+        message: expect.stringContaining('capacity'),
+        due: expect.stringContaining('expireAfter'),
+      },
+    ]);
+    expect(codesOf(planOf(simulation))).toEqual(['Expired']);
   });
 
   test('a node that never initialized is repaired or expires, and is removed only once', async () => {

@@ -72,7 +72,8 @@ function* expiryBlocker(round: Round, candidate: Candidate): Work<Blocker | unde
   const refusal = claim.spec.terminationGracePeriod ? undefined : round.podBlockers.admission(pods);
   if (refusal) return refusal;
   const stalled = whyPoolCannotLaunch(round, candidate);
-  const { blocker } = yield* tryWithout(round, [candidate]);
+  const { blocker, plan } = yield* tryWithout(round, [candidate]);
+  if (plan.unschedulable.some(({ code }) => code === 'NoCapacity')) return blocker;
   // A limit alone holds nothing back: the pool has room for a replacement once this node is being deleted.
   if (!blocker || !stalled) return undefined;
   return { code: 'NoReplacement', message: `${stalled}, and no other node has room` };

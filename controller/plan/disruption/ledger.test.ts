@@ -22,7 +22,7 @@ test('another version, or anything else, is an empty ledger', () => {
   expect(read(STORED.replace('"version":1', '"version":2'))).toBe(EMPTY_LEDGER);
   const damaged = fc.jsonValue().map((move) => JSON.stringify({ version: 1, moves: [move], history: [] }));
   const isEmpty = (text: string) => read(text) === EMPTY_LEDGER;
-  fc.assert(fc.property(fc.oneof(fc.string(), fc.json(), damaged), isEmpty), { seed: 5, numRuns: 500 });
+  fc.assert(fc.property(fc.oneof(fc.string(), fc.json(), damaged), isEmpty), { numRuns: 500 });
 });
 
 test('history leaves room in the ConfigMap for the moves in flight', () => {

@@ -9,7 +9,7 @@ import { pinBlocker, type SingleReplicas } from './pod-blockers.js';
 import type { Round } from './round.js';
 import type { Blocker, Candidate } from './types.js';
 
-export const PODS_ARRIVING: Blocker = { code: 'PodsArriving', message: 'pods are on their way to it' };
+const PODS_ARRIVING: Blocker = { code: 'PodsArriving', message: 'pods are on their way to it' };
 
 export function annotationBlocker(objects: readonly KubeObject[]): Blocker | undefined {
   const isPinned = objects.some(

@@ -4,7 +4,7 @@ import { isStaticPool } from '../../../policies/model/pools.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import type { Host } from '../cluster/host.js';
 import { sum } from '../collections.js';
-import type { Launch } from '../provision-plan.js';
+import type { Launch, ProvisionPlan } from '../provision-plan.js';
 import { emptyNodes } from '../static-pools.js';
 import type { Work } from '../work.js';
 import { driftOf } from './drift.js';
@@ -68,13 +68,25 @@ function* replacementsFor(
   const moving = { ...candidate, pods: candidate.pods.filter((pod) => !staysLong(pod, candidate)) };
   if (moving.pods.length < candidate.pods.length) {
     // Those that stay must have somewhere to go as well, though nothing is launched for them yet.
-    const { blocker } = yield* tryWithout(round, [candidate], { objects: () => ONLY_ASKING });
-    if (blocker && blocker !== ONLY_ASKING) return blocker;
+    const { blocker, plan } = yield* tryWithout(round, [candidate], { objects: () => ONLY_ASKING });
+    if (blocker && blocker !== ONLY_ASKING) return limitBlocker(plan) ?? blocker;
   }
   // Pods go to another drifted node only as a last resort, since they would have to move again.
   let trial = yield* tryWithout(round, [moving], { avoids: stale });
   if (trial.blocker && !whyPoolCannotLaunch(round, candidate)) trial = yield* tryWithout(round, [moving]);
-  return trial.blocker ?? trial.plan.launches;
+  return limitBlocker(trial.plan) ?? trial.blocker ?? trial.plan.launches;
+}
+
+/** As in Karpenter, a limit is never passed, not even for the time that both nodes run. */
+function limitBlocker({ unschedulable: [homeless] }: ProvisionPlan): Blocker | undefined {
+  return homeless?.code === 'LimitReached' ? atLimit(homeless.reason) : undefined;
+}
+
+function atLimit(why: string): Blocker {
+  return {
+    code: 'LimitReached',
+    message: `its replacement must launch before it goes, and a limit leaves no room: ${why}`,
+  };
 }
 
 /** A node launched now for this pod would sit idle. Provisioning launches one as the grace period ends. */
@@ -93,7 +105,6 @@ function staticReplacement(round: Round, candidate: Candidate): Launch[] | Block
     cluster.remove(candidate.host);
     return [launch];
   }
-  const why =
-    whyPoolCannotLaunch(round, candidate) ?? 'its pool can launch no further node within its limits';
-  return { code: 'NoReplacement', message: why };
+  const why = whyPoolCannotLaunch(round, candidate);
+  return why ? { code: 'NoReplacement', message: why } : atLimit('its pool can launch no further node');
 }

@@ -28,7 +28,7 @@ function formatBlockers(blocked: readonly Blocked[]): string[] {
   const groups = [...groupBy(blocked, ({ code, message }) => `[${code}] ${message}`)];
   const lines = groups
     .sort(([, a], [, b]) => costOf(b) - costOf(a))
-    .map(([why, nodes]) => `  ${formatDollars(costOf(nodes))} an hour  ${namesOf(nodes)}: ${why}.`);
+    .map(([why, nodes]) => `  ${formatDollars(costOf(nodes))} an hour  ${namesOf(nodes)}: ${withStop(why)}`);
   return blocked.length > 0
     ? [`${count(blocked.length, 'node')} blocked, costing ${money(costOf(blocked))}:`, ...lines]
     : [];
@@ -49,7 +49,7 @@ export function explainDisruption(
   const isIt = ({ node, nodeClaim }: NodeRef): boolean => node === name || nodeClaim === name;
   const past = ledger.history.filter(isIt).map(({ at, failed, reason, message }) => {
     const what = failed ? 'A move was undone' : 'It was removed';
-    return `${what} at ${new Date(at).toISOString().slice(0, 19)}Z: [${reason}] ${message}.`;
+    return `${what} at ${new Date(at).toISOString().slice(0, 19)}Z: [${reason}] ${withStop(message)}`;
   });
   const begun = ledger.moves
     .filter(({ nodes }) => nodes.some(isIt))
@@ -74,9 +74,14 @@ export function explainDisruption(
 function explainBlocked({ due, code, message, costPerHour }: Blocked): string[] {
   return [
     ...(due ? [`It is due to be replaced: ${due}.`] : []),
-    `It is not being removed: [${code}] ${message}.`,
+    `It is not being removed: [${code}] ${withStop(message)}`,
     ...(costPerHour > 0 ? [`Removing it would save ${money(costPerHour)}.`] : []),
   ];
+}
+
+/** A blocker may end by quoting a whole sentence of the planner's or a rule's. */
+function withStop(text: string): string {
+  return text.endsWith('.') ? text : `${text}.`;
 }
 
 function namesOf(nodes: readonly NodeRef[]): string {

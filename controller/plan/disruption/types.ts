@@ -57,6 +57,7 @@ export type BlockerCode =
   | 'SingleReplica'
   | 'UnmanagedPod'
   | 'NoReplacement'
+  | 'LimitReached'
   | 'PolicyGate'
   | 'PodPreference'
   | 'NodeBudget'
