@@ -19,6 +19,7 @@ import {
   eventually,
   nodeClass,
   pod,
+  policy,
   useCluster,
 } from './support/index.js';
 
@@ -59,6 +60,12 @@ async function usedUpBudgets(...apps: string[]) {
   });
 }
 
+function storeMoves(moves: object[]) {
+  const metadata = { name: 'banister-disruption', namespace: 'banister-system' };
+  const data = { 'ledger.json': JSON.stringify({ version: 1, moves, history: [] }) };
+  return cluster.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata, data }]);
+}
+
 const untilTainted = (fleet: Fleet) => eventually(async () => (await fleet.nodes()).some(isTainted));
 
 beforeAll(() => cluster.apply([nodeClass()]));
@@ -91,6 +98,8 @@ test('a move whose replacement never joins is undone, and evicts nothing', async
   expect(await fleet.event('DisruptionUndone')).toContain('was not ready within 4s');
   expect(namesOf(await atRest(cluster, fleet, 1))).toEqual(namesOf(claims));
   expect(namesOf(await fleet.running(2))).toEqual(namesOf(pods));
+  const labels = { decision: 'replace', reason: 'drifted' };
+  expect(await controller.metric('karpenter_voluntary_disruption_queue_failures_total', labels)).toBe(1);
 });
 
 test('a controller that is killed at each step of a move finishes it', async () => {
@@ -155,20 +164,37 @@ test('a controller that was killed before it launched the replacement undoes the
     pods: [],
     surge: [],
   };
-  const data = { 'ledger.json': JSON.stringify({ version: 1, moves: [move], history: [] }) };
-  await cluster.apply([
-    {
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { name: 'banister-disruption', namespace: 'banister-system' },
-      data,
-    },
-  ]);
+  await storeMoves([move]);
   const taints = [{ key: 'karpenter.sh/disrupted', effect: 'NoSchedule' }];
   await cluster.api('PATCH', `${NODES}/${node.metadata.name}`, { spec: { taints } });
   await start();
   expect(await fleet.event('DisruptionUndone')).toContain('early-new did not come up');
   expect(namesOf(await atRest(cluster, fleet, 1))).toEqual([claim.metadata.name]);
+});
+
+test('the hourly rate still holds after a restart', async () => {
+  await start();
+  const fleet = new Fleet(cluster, 'paced');
+  const pool = fleet.pool({ requirements: ofTypes('on-demand', 'm5.large') });
+  pool.metadata.labels = { pace: 'slow' };
+  const match = { objectSelector: { matchLabels: pool.metadata.labels } };
+  await cluster.apply([
+    policy('pace', [{ name: 'rare', disruptionPace: { maxPerHour: 1 } }], { match }),
+    pool,
+    fleet.deployment({ replicas: 2, requests: { cpu: '1500m' } }),
+  ]);
+  await fleet.running(2);
+  await setDisruption(cluster, fleet, EAGER);
+  await scale(cluster, fleet, 0);
+  const kept = namesOf(await atRest(cluster, fleet, 1));
+
+  await killAndStart();
+  await eventually(async () =>
+    expect(await controller.metric('banister_blocked_nodes', { reason: 'HourlyRate' })).toBe(1),
+  );
+  expect(namesOf(await atRest(cluster, fleet, 1))).toEqual(kept);
+  await cluster.kubectl(['delete', 'guardrailpolicy', 'pace']);
+  await fleet.gone();
 });
 
 test('observe mode says what it would remove, and removes nothing', async () => {
@@ -178,8 +204,17 @@ test('observe mode says what it would remove, and removes nothing', async () => 
   await fleet.running(0);
   await controller.stop();
   await setDisruption(cluster, fleet, EAGER);
-  const [node] = await fleet.nodes();
+  const [[claim], [node]] = [await fleet.claims(), await fleet.nodes()];
+  // At first, an active controller is moving the node.
+  const nodes = [{ nodeClaim: claim.metadata.name, node: node.metadata.name, nodePool: 'observed' }];
+  await storeMoves([
+    { reason: 'Empty', startedAt: Date.now(), nodes, replacements: [], pods: [], surge: [] },
+  ]);
   await start('', '--mode=observe');
+  const decisions = 'karpenter_voluntary_disruption_decision_evaluation_duration_seconds_count';
+  await eventually(async () => (await controller.metric(decisions)) > 0);
+  expect(controller.logs()).not.toContain(`[Empty] delete ${node.metadata.name}`);
+  await storeMoves([]);
   await eventually(() => expect(controller.logs()).toContain(`[Empty] delete ${node.metadata.name}`));
   expect(await controller.metric('banister_planned_saving_hourly_dollars')).toBeGreaterThanOrEqual(0.096);
   expect((await fleet.nodes()).map(isTainted)).toEqual([false]);

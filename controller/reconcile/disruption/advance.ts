@@ -4,7 +4,7 @@ import { formatDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { type MoveRecord, type Outcome } from '../../plan/disruption/ledger.js';
+import type { MoveRecord, Outcome } from '../../plan/disruption/ledger.js';
 import { type Leaving, whyStop } from '../../plan/disruption/recheck.js';
 import type { Snapshot } from '../../plan/snapshot.js';
 import type { Changes, Stage } from './stage.js';

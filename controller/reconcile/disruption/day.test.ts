@@ -5,7 +5,7 @@ import { LABEL } from '../../../policies/model/labels.js';
 import { podsByApp } from './testing/kubernetes-model.js';
 import { isTrue, type MemoryCluster, START } from './testing/memory-cluster.js';
 import { generalPool, revised } from './testing/scenes.js';
-import { Simulation } from './testing/simulation.js';
+import { seedOr, Simulation } from './testing/simulation.js';
 
 const BUDGETS = [
   { nodes: '30%' },
@@ -27,6 +27,8 @@ function watchForBreaches(cluster: MemoryCluster): string[] {
     (podsByApp(cluster).get(app) ?? []).filter((pod) => isTrue(pod, 'Ready')).length;
   const spareOf = (app: string) =>
     readyOf(app) - cluster.workloads.get(app).spec.replicas + cluster.budgets.get(app).spec.maxUnavailable;
+  const isOverdue = ({ metadata, spec }) =>
+    !spec.nodeName && cluster.time - Date.parse(metadata.creationTimestamp) >= 5 * MINUTE;
   let seen = 0;
 
   function checkStart({ reason, nodes }) {
@@ -69,7 +71,14 @@ function watchForBreaches(cluster: MemoryCluster): string[] {
     check(!isPinned(object), `pinned ${object.metadata.name} evicted`);
     if (cluster.budgets.has(app)) check(spareOf(app) > 0, `the PDB of ${app} broken`);
     if (cluster.budgets.has(app) || reason === 'Interrupted') return;
-    check(readyOf(app) >= cluster.workloads.get(app).spec.replicas, `${app} lost two replicas at once`);
+    // Expiry launches nothing beforehand, and its drain waits five minutes for a replica, no longer.
+    const overdue = podsByApp(cluster)
+      .get(app)
+      .filter((pod) => reason === 'Expired' && isOverdue(pod));
+    check(
+      readyOf(app) + overdue.length >= cluster.workloads.get(app).spec.replicas,
+      `${app} lost two replicas at once`,
+    );
     check(readyOf(app) > 1 || reason === 'Expired', `${app} went down`);
   };
   return breaches;
@@ -108,7 +117,7 @@ async function upset(simulation: Simulation) {
   simulation.hasCapacity = (offering) => !offering.includes(short);
 }
 
-test.each([1])(
+test.each([seedOr(1)])(
   'seed %i breaks no PDB, budget or pin, and comes to rest',
   async (seed) => {
     const simulation = new Simulation(seed, MINUTE);

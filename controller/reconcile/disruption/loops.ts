@@ -46,9 +46,12 @@ export const disruption: Loop = async (context) => {
 /** It reads no notices, since that would take them from the controller that acts on them. */
 export const observeDisruption: Loop = (context) => {
   const stage = clusterStage(context);
-  const disrupter = new Disrupter(stage, context.nodeRepair);
+  let disrupter: Disrupter | undefined;
   return repeat(context, 'disruption', context.timings.disruptionPoll, async () => {
-    if (disrupter.isPlanDue) await disrupter.plan();
+    if (disrupter && !disrupter.isPlanDue) return;
+    // Each reads the ledger anew, which an active controller may have changed.
+    disrupter = new Disrupter(stage, context.nodeRepair);
+    await disrupter.plan();
   });
 };
 

@@ -4,6 +4,7 @@ import { createdAt, isDeleting } from '../../../policies/model/objects.js';
 import { needsNewHome } from '../../plan/cluster/waiting.js';
 import type { Ledger } from '../../plan/disruption/ledger.js';
 import { consolidationsIn, loadOf, peakLoadOf } from '../../plan/disruption/settled.js';
+import { isOwnClaim } from '../claims.js';
 import { inParallel } from '../running.js';
 import type { Stage } from './stage.js';
 import { WIDTH } from './start.js';
@@ -18,7 +19,7 @@ export async function recordPeakLoads(stage: Stage, ledger: Ledger): Promise<voi
     from: at - SECOND,
     to: stage.claim(nodeClaim) ? Infinity : at + AFTERMATH,
   }));
-  const claims = stage.snapshot().nodeClaims.filter((claim) => !isDeleting(claim));
+  const claims = stage.snapshot().nodeClaims.filter((claim) => isOwnClaim(claim) && !isDeleting(claim));
   await inParallel(claims, WIDTH, async (claim) => {
     const peak = peakLoadOf(claim);
     const created = createdAt(claim);

@@ -3,15 +3,16 @@ import { MINUTE } from '../../../policies/model/duration.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { disrupt } from '../../plan/disrupt.js';
 import { largeCluster, loseHalfThePods } from './testing/large-cluster.js';
+import { iso } from './testing/memory-cluster.js';
 import { generalPool, grow, oversizedNode } from './testing/scenes.js';
-import { Simulation } from './testing/simulation.js';
+import { seedOr, Simulation } from './testing/simulation.js';
 
 const marksOf = ({ cluster }: Simulation) =>
   [...cluster.claims.values()].map(({ metadata }) => metadata.annotations[ANNOTATION.peakLoad]);
 
-// With this seed, kube-scheduler leaves pods over from the tight plans.
+// With seed 2, kube-scheduler leaves pods over from the tight plans.
 test('a cluster that loses half its pods comes to rest', async () => {
-  const simulation = await largeCluster(2, 24, [2, 4, 8]);
+  const simulation = await largeCluster(seedOr(2), 24, [2, 4, 8]);
   const { cluster } = simulation;
   cluster.timings.disruptionPoll = MINUTE;
   loseHalfThePods(simulation);
@@ -44,6 +45,20 @@ test('a node launched just after a consolidation is marked, and a later one is n
   simulation.deploy('later', 1, { cpu: '7' });
   await simulation.runFor(MINUTE);
   expect(marksOf(simulation)).toEqual([expect.any(String), '7000', undefined]);
+});
+
+test("another provider's claim is never marked", async () => {
+  const simulation = await oversizedNode();
+  const { cluster, disrupter } = simulation;
+  await simulation.runFor(3 * MINUTE);
+  const nodeClassRef = { group: 'eks.amazonaws.com', kind: 'NodeClass', name: 'default' };
+  const foreign = {
+    metadata: { name: 'auto', creationTimestamp: iso(cluster.time) },
+    spec: { nodeClassRef },
+  };
+  cluster.claims.set('auto', foreign);
+  await disrupter.sweep();
+  expect(cluster.claim('auto')).toBe(foreign);
 });
 
 test('settled nodes go one move at a time, until they lose load', async () => {

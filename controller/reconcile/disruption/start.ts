@@ -4,7 +4,7 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { find } from '../../plan/cluster/find.js';
 import { annotated } from '../../plan/disruption/consolidate.js';
-import { type MoveRecord } from '../../plan/disruption/ledger.js';
+import type { MoveRecord } from '../../plan/disruption/ledger.js';
 import { podMark } from '../../plan/disruption/recheck.js';
 import type { Move } from '../../plan/disruption/types.js';
 import type { Launch } from '../../plan/provision-plan.js';

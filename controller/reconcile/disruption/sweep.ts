@@ -5,7 +5,7 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf, own } from '../../../policies/model/objects.js';
 import { isDisrupted } from '../../../policies/model/taints.js';
 import { needsNewHome } from '../../plan/cluster/waiting.js';
-import { type Ledger } from '../../plan/disruption/ledger.js';
+import type { Ledger } from '../../plan/disruption/ledger.js';
 import { isOwnClaim } from '../claims.js';
 import { inParallel } from '../running.js';
 import type { Stage } from './stage.js';

@@ -16,6 +16,11 @@ import { iso, isTrue, MemoryCluster } from './memory-cluster.js';
 
 const JOIN_TIME = 45 * SECOND;
 
+/** Set TEST_SEED to explore other runs. */
+export function seedOr(usual: number): number {
+  return Number(process.env.TEST_SEED ?? usual);
+}
+
 export function seededRandom(seed: number): () => number {
   let state = Math.imul(seed + 1, 0x9e3779b1);
   return () => {
