@@ -11,7 +11,7 @@ interface GroupList {
 }
 
 /** The resources of one group and version, without subresources. Empty if it is not served. */
-export async function resourcesOf(client: KubeClient, apiVersion: string): Promise<Resource[]> {
+async function resourcesOf(client: KubeClient, apiVersion: string): Promise<Resource[]> {
   const list = await client
     .call<ResourceList>({ method: 'GET', path: groupPath(apiVersion) })
     .catch(ignoreNotFound);

@@ -30,7 +30,7 @@ export class LeadershipLostError extends Error {
   override readonly name = 'LeadershipLostError';
 }
 
-export function hasStatus(error: unknown, code: number): error is ApiError {
+function hasStatus(error: unknown, code: number): error is ApiError {
   return error instanceof ApiError && error.code === code;
 }
 

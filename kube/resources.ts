@@ -79,10 +79,6 @@ export const RESOURCES = {
   ),
 } as const satisfies Record<string, Resource>;
 
-export function wellKnownResource(kind: string): Resource | undefined {
-  return Object.values(RESOURCES).find((resource) => resource.kind === kind);
-}
-
 export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'version'>): string {
   return group ? `${group}/${version}` : version;
 }

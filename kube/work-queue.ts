@@ -29,10 +29,6 @@ export class WorkQueue {
 
   constructor(private readonly options: QueueOptions) {}
 
-  get depth(): number {
-    return this.waiting.size;
-  }
-
   add(key: string): void {
     if (this.signal?.aborted) return;
     this.waiting.add(key);

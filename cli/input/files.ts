@@ -5,7 +5,7 @@ import { decodeText } from './encoding.js';
 import { MAX_FILE_BYTES } from './limits.js';
 import type { InputProblem } from './problem.js';
 
-export const STANDARD_INPUT = '-';
+const STANDARD_INPUT = '-';
 
 const EXTENSIONS = /\.(ya?ml|json|jsonl|ndjson)$/i;
 const SKIPPED_FOLDERS = new Set(['.git', 'node_modules']);

@@ -9,7 +9,7 @@ import type { Snapshot } from './snapshot.js';
 import { finish, type Work } from './work.js';
 
 /** A step is one pod tried somewhere else. This is enough for every node of a cluster of 200,000 pods. */
-export const DISRUPTION_STEPS = 3_000_000;
+const DISRUPTION_STEPS = 3_000_000;
 
 /** Which nodes should go now, and why each of the others stays. */
 export function disrupt(snapshot: Snapshot, steps?: number, options?: DisruptOptions): DisruptionPlan {

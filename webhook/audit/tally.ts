@@ -26,7 +26,7 @@ export interface NamespaceResults {
 
 export const MAX_SAMPLE = 20;
 /** With the longest messages and names, a report stays under half of etcd's limit. */
-export const MAX_REPORT_RESULTS = 400;
+const MAX_REPORT_RESULTS = 400;
 const MAX_MESSAGE_LENGTH = 512;
 const MAX_RESULTS_IN_ALL = 30_000;
 

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 
 /** An update carries two objects, each of up to 3 MiB. */
 export const MAX_BODY_BYTES = 7 * 1024 * 1024;
-export const MAX_DEPTH = 200;
+const MAX_DEPTH = 200;
 const LARGE_BODY_BYTES = 64 * 1024;
 
 /** The request is not an AdmissionReview that can be judged. The message never quotes the body. */
