@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { type Guardrails, NO_GUARDRAILS } from '../../policies/engine/guardrails.js';
 import { catalogFor, offeringKey, withTypes } from '../../policies/model/catalog/catalog.js';
 import { embeddedMarket } from '../../policies/model/catalog/embedded.js';
-import { LABEL } from '../../policies/model/labels.js';
+import { ANNOTATION, LABEL } from '../../policies/model/labels.js';
 import { Requirements } from '../../policies/model/requirements.js';
 import { readCluster } from './cluster/read.js';
 import { provision, provisionWork } from './provision.js';
@@ -156,9 +156,10 @@ describe('capacity that there is', () => {
       ...other!,
       metadata: { ...other!.metadata, annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
     };
-    const movedWith = (annotations: Record<string, string>) => {
+    const movedWith = (annotations: Record<string, string>, nodeClassRef = claim.spec.nodeClassRef) => {
       const deleting = {
         ...claim,
+        spec: { ...claim.spec, nodeClassRef },
         metadata: { ...claim.metadata, annotations, deletionTimestamp: '1970-01-01T00:00:00Z' },
       };
       return planFor([nodePool(), deleting, node, free!, pinned]).launches.flatMap(({ pods }) => pods);
@@ -167,6 +168,8 @@ describe('capacity that there is', () => {
     expect(
       movedWith({ 'karpenter.sh/nodeclaim-termination-timestamp': '1970-01-01T00:02:00Z' }),
     ).toHaveLength(2);
+    expect(movedWith({ [ANNOTATION.urgent]: 'true' })).toHaveLength(2);
+    expect(movedWith({}, { group: 'eks.amazonaws.com', kind: 'NodeClass', name: 'default' })).toEqual([]);
   });
 
   test('a nomination lapses where a spread now keeps the pod out', () => {

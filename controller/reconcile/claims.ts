@@ -4,6 +4,7 @@ import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { KubeObject, Node } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';
 import { isDeleting, nameOf, own } from '../../policies/model/objects.js';
+import { namesEc2Class } from '../../policies/model/pools.js';
 import { count, formatDollars } from '../../policies/model/wording.js';
 import type { Launch } from '../plan/provision-plan.js';
 import type { Context } from './context.js';
@@ -12,8 +13,8 @@ import { remove } from './writes.js';
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
 
 /** Claims of another provider are left alone. */
-export function isOwnClaim({ spec: { nodeClassRef } }: NodeClaim): boolean {
-  return nodeClassRef.group === 'karpenter.k8s.aws' && nodeClassRef.kind === 'EC2NodeClass';
+export function isOwnClaim(claim: NodeClaim): boolean {
+  return namesEc2Class(claim);
 }
 
 /** Whether registration, Banister's or Karpenter's, has marked it as a node of an EC2NodeClass. */

@@ -1,4 +1,4 @@
-import type { NodeClass, NodePool } from './karpenter.js';
+import type { NodeClaim, NodeClass, NodePool } from './karpenter.js';
 import { isCloudLabel, LABEL } from './labels.js';
 import { memoize } from './memo.js';
 import { nameOf } from './objects.js';
@@ -7,7 +7,12 @@ import { NODE_NAME_FIELD, Requirements } from './requirements.js';
 
 /** Whether the pool's nodes are EC2 instances that the catalog describes, and not another provider's. */
 export function isEc2Pool(pool: NodePool): boolean {
-  const { group, kind } = pool.spec.template.spec.nodeClassRef;
+  return namesEc2Class(pool.spec.template);
+}
+
+/** False for a claim, or a pool's template, of another provider. */
+export function namesEc2Class({ spec }: { spec: Pick<NodeClaim['spec'], 'nodeClassRef'> }): boolean {
+  const { group, kind } = spec.nodeClassRef;
   return group === 'karpenter.k8s.aws' && kind === 'EC2NodeClass';
 }
 

@@ -3,6 +3,7 @@ import type { Pod, PodDisruptionBudget } from '../../../policies/model/kubernete
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { conditionOf, controllerOf, isDeleting } from '../../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod } from '../../../policies/model/pods.js';
+import { namesEc2Class } from '../../../policies/model/pools.js';
 import { selects } from '../../../policies/model/selector.js';
 import { groupBy } from '../collections.js';
 import { drainDeadline, gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from '../disruption/pod-protection.js';
@@ -31,6 +32,8 @@ function isImmovable({ status }: PodDisruptionBudget): boolean {
 /** A voluntary move owes a protected pod a new node before its drain forces it out. Expiry does not. */
 function isSoonForced(pod: Pod, { claim }: Host, now: number): boolean {
   const annotations = claim?.metadata.annotations ?? {};
+  // Its instance is about to be taken, whatever protects the pod.
+  if (ANNOTATION.urgent in annotations) return true;
   const isOwed =
     annotations[ANNOTATION.disruptionReason] === 'Drifted' || ANNOTATION.terminationTimestamp in annotations;
   return claim !== undefined && isOwed && drainDeadline(claim) - gracePeriodOf(pod) - now < TIME_TO_LAUNCH;
@@ -43,9 +46,9 @@ export interface Displaced {
   announced: Pod[];
 }
 
-/** Nothing is launched for a pod that cannot move yet, or that nothing would make again. */
+/** Nothing is launched for a pod that cannot move yet, or that nothing would make again, or that another provider moves. */
 export function displacedPods({ hosts, snapshot }: Cluster): Displaced {
-  const leaving = hosts.filter((host) => host.isGone && host.claim);
+  const leaving = hosts.filter(({ isGone, claim }) => isGone && claim && namesEc2Class(claim));
   const budgets = groupBy(leaving.length > 0 ? snapshot.budgets : [], ({ metadata }) => metadata.namespace);
   const willMove = (pod: Pod, host: Host): boolean => {
     if (!controllerOf(pod)) return false;
