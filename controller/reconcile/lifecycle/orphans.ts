@@ -16,8 +16,9 @@ export function orphans(context: Context): Promise<void> {
     context.state.assertFresh();
     // A listing that fails, or is not whole, throws: nothing is collected then.
     const instances = await context.cloud.list();
-    await collectClaims(context, new Set(instances.map(({ providerId }) => providerId)));
-    await collectInstances(context, instances);
+    const listed = new Set(instances.map(({ providerId }) => providerId));
+    // A claim that cannot be settled must not keep a leaked instance running.
+    await collectClaims(context, listed).finally(() => collectInstances(context, instances));
   });
 }
 
