@@ -11,7 +11,7 @@ const snapshotFor = ({ pools, pods, daemonSets, nodes }: Mix) =>
 
 function forMixes(numRuns: number, check: (mix: Mix) => void): void {
   const property = fc.property(fc.integer({ min: 1, max: 1e6 }), (seed) => check(mixOf(seed, true)));
-  fc.assert(property, { seed: 4, numRuns, endOnFailure: true });
+  fc.assert(property, { numRuns, endOnFailure: true });
 }
 
 describe('for any mix of constraints', () => {

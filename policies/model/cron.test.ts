@@ -51,10 +51,7 @@ describe('parseCron', () => {
         return error instanceof CronError;
       }
     };
-    fc.assert(fc.property(fc.oneof(line, fc.string({ unit: 'binary' })), firesOrFails), {
-      seed: 5,
-      numRuns: 3000,
-    });
+    fc.assert(fc.property(fc.oneof(line, fc.string({ unit: 'binary' })), firesOrFails), { numRuns: 3000 });
   });
 });
 
@@ -79,6 +76,6 @@ describe('windows', () => {
       while (!fires(new Date(time))) time += MINUTE;
       expect(nextFiring(parseCron(`${minutes} ${hours} * * ${weekdays}`), after)).toBe(time);
     };
-    fc.assert(fc.property(some(59), some(23), some(6), fc.nat(), agrees), { seed: 5, numRuns: 100 });
+    fc.assert(fc.property(some(59), some(23), some(6), fc.nat(), agrees), { numRuns: 100 });
   });
 });

@@ -64,7 +64,7 @@ test('no fleet within the limits costs more than the bound', () => {
     const subject = pool('p', { requirements: [types(...allowed.map(({ name }) => name))], limits: written });
     expect(spent).toBeLessThanOrEqual(costWhenFull(catalog)(subject).cost + 1e-6);
   });
-  fc.assert(property, { seed: 1, numRuns: 150 });
+  fc.assert(property, { numRuns: 150 });
 });
 
 test('needs a figure, and tells the planner', () => {

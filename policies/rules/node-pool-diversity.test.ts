@@ -114,7 +114,7 @@ test('an update is denied exactly when it leaves fewer of something that is shor
     const isNoWorse = scores(after).every((score, index) => score >= scores(before)[index]);
     expect(admitsUpdate(rule, poolWith(types(...before)), poolWith(types(...after)))).toBe(isNoWorse);
   });
-  fc.assert(property, { seed: 1, numRuns: 40 });
+  fc.assert(property, { numRuns: 40 });
 });
 
 test('tells the planner', () => {

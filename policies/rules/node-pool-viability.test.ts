@@ -124,7 +124,7 @@ describe('requirements', () => {
       expect(isEmpty(conflict)).toBe(true);
       for (const entry of conflict) expect(isEmpty(conflict.filter((it) => it !== entry))).toBe(false);
     });
-    fc.assert(property, { seed: 1, numRuns: 30 });
+    fc.assert(property, { numRuns: 30 });
   });
 });
 
@@ -167,6 +167,6 @@ describe('budgets', () => {
       const expected = hours.every((time) => activeBudgets(subject, 'Empty', time).length > 0);
       expect(isAlwaysActive(budgetsOf(subject), NOW)).toBe(expected);
     });
-    fc.assert(property, { seed: 1, numRuns: 100 });
+    fc.assert(property, { numRuns: 100 });
   });
 });
