@@ -12,6 +12,15 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Reads JSON that others wrote, where the caller checks the shape anyway. */
+export function parsedOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** The value at a dotted path, such as `spec.template`. */
 export function valueAt(root: unknown, path: string): unknown {
   return path.split('.').reduce((value, key) => (isRecord(value) ? own(value, key) : undefined), root);

@@ -1,7 +1,7 @@
 // A pool's record of nodes that never joined. It is kept on the pool, so a restart does not end a back-off.
 import { createHash } from 'node:crypto';
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
-import { isRecord } from '../../../policies/model/objects.js';
+import { isRecord, parsedOrNothing } from '../../../policies/model/objects.js';
 import type { Timings } from '../timings.js';
 
 export const JOIN_FAILURES = 'banister.dev/join-failures';
@@ -26,7 +26,7 @@ export function recipeOf(pool: NodePool, nodeClass: NodeClass | undefined): stri
 /** Nothing if the pool has no record, a damaged one, or one of another recipe. */
 export function joinFailuresOf(pool: NodePool, nodeClass: NodeClass | undefined): JoinFailures | undefined {
   const text = pool.metadata.annotations?.[JOIN_FAILURES];
-  const record = text === undefined ? undefined : parseJson(text);
+  const record = text === undefined ? undefined : parsedOrNothing(text);
   if (!isRecord(record) || record.version !== 1 || !Number.isInteger(record.rounds)) return undefined;
   return record.recipe === recipeOf(pool, nodeClass) ? (record as unknown as JoinFailures) : undefined;
 }
@@ -49,12 +49,4 @@ export function nextFailures(
 export function whyPaused(failures: JoinFailures | undefined, now: number): string | undefined {
   if (!failures || !(now < Date.parse(failures.pausedUntil))) return undefined;
   return `its nodes failed to launch or join ${failures.rounds} times in a row, so it waits until ${failures.pausedUntil}`;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

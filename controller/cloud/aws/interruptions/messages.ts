@@ -1,4 +1,4 @@
-import { isRecord, valueAt } from '../../../../policies/model/objects.js';
+import { isRecord, parsedOrNothing, valueAt } from '../../../../policies/model/objects.js';
 import type { Notice, NoticeKind } from '../../cloud.js';
 
 /** `Ignored` is a well-formed event that asks for nothing. */
@@ -26,7 +26,7 @@ const ENDING_STATES = new Map<unknown, NoticeKind>([
 
 /** Never throws: anyone who can write to the queue chooses the text. */
 export function parseMessage(body: string): Message {
-  const event = parseJson(body);
+  const event = parsedOrNothing(body);
   const source = valueAt(event, 'source');
   const detailType = valueAt(event, 'detail-type');
   if (typeof source !== 'string' || typeof detailType !== 'string') return { kind: 'Malformed' };
@@ -55,12 +55,4 @@ function parseHealthEvent({
 
 function isInstanceId(value: unknown): value is string {
   return typeof value === 'string' && /^i-[0-9a-z]{1,64}$/.test(value);
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
