@@ -37,7 +37,10 @@ export function assumedStorage(
       provisioner: 'ebs.csi.aws.com',
     };
     classes.set(nameOf(storageClass), { ...storageClass, volumeBindingMode: 'WaitForFirstConsumer' });
-    return { ...claim, spec: { storageClassName: nameOf(storageClass) } };
+    return {
+      ...claim,
+      spec: { accessModes: claim.spec.accessModes, storageClassName: nameOf(storageClass) },
+    };
   });
   return { volumeClaims, storageClasses: [...classes.values()] };
 }

@@ -238,7 +238,7 @@ export interface RuntimeClass extends KubeObject {
 }
 
 export interface PersistentVolumeClaim extends KubeObject {
-  spec: { storageClassName?: string; volumeName?: string };
+  spec: { storageClassName?: string; volumeName?: string; accessModes?: string[] };
 }
 
 export interface PersistentVolume extends KubeObject {

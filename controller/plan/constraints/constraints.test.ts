@@ -176,6 +176,46 @@ describe('volumes', () => {
     expect(zonesOf(planFor(objects))).toEqual([B]);
   });
 
+  describe('a claim that pods share', () => {
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'db' } }];
+    const unbound = claim('db', { storageClassName: 'gp3' });
+    const inOne = (app: string, zone: string) =>
+      pods(app, 1, { volumes, nodeSelector: { [LABEL.zone]: zone } });
+
+    test('keeps them in one zone until it is bound', () => {
+      const free = pendingPods(
+        'free',
+        2,
+        sized('3', '1Gi', { volumes, ...awayFrom(LABEL.hostname, 'free') }),
+      );
+      expect(zonesOf(planFor([pool, storageClass({}), unbound, free, inOne('pinned', C)]))).toEqual([
+        C,
+        C,
+        C,
+      ]);
+    });
+
+    test.each([
+      ['ebs.csi.aws.com', 1],
+      ['efs.csi.aws.com', 2],
+    ])('from %s, serves %i of two zones', (provisioner, served) => {
+      const plan = planFor([pool, storageClass({ provisioner }), unbound, inOne('a', A), inOne('b', B)]);
+      expect(plan.launches).toHaveLength(served);
+    });
+
+    test('with ReadWriteOncePod, gets no node for a second pod', () => {
+      const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'pv' }, spec: {} };
+      const exclusive = claim('db', { volumeName: 'pv', accessModes: ['ReadWriteOncePod'] });
+      const holder = boundTo('old', pods('old', 1, { volumes })[0]!);
+      const node = foreignNode('old', '500m', { [LABEL.os]: 'linux' });
+      const objects = [pool, volume, exclusive, pods('new', 2, { volumes })];
+      expect(zonesOf(planFor(objects))).toHaveLength(1);
+      const plan = planFor([...objects, node, holder]);
+      expect(plan.launches).toEqual([]);
+      expect(JSON.stringify(plan.unschedulable)).toContain('ReadWriteOncePod');
+    });
+  });
+
   test('no node gets more volumes than it can attach', () => {
     const names = Array.from({ length: 60 }, (_, index) => `db${index}`);
     const claims = names.map((name) => claim(name, { storageClassName: 'gp3' }));

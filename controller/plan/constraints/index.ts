@@ -5,6 +5,7 @@ import { hostPorts } from './host-ports.js';
 import { nodeAffinity } from './node-affinity.js';
 import { podAffinity } from './pod-affinity.js';
 import { podAntiAffinity } from './pod-anti-affinity.js';
+import { sharedClaims } from './shared-claims.js';
 import { spread } from './spread.js';
 import { taints } from './taints.js';
 import { volumes } from './volumes.js';
@@ -15,6 +16,7 @@ export const CONSTRAINTS: readonly Constraint[] = [
   taints,
   nodeAffinity,
   volumes,
+  sharedClaims,
   hostPorts,
   podAffinity,
   podAntiAffinity,

@@ -106,6 +106,10 @@ export function storageClassOf(
   return storageClasses.find(({ metadata }) => metadata.annotations?.[DEFAULT_CLASS] === 'true');
 }
 
+export function isEbsClass(storageClass: StorageClass | undefined): boolean {
+  return storageClass?.provisioner === EBS_DRIVER || storageClass?.provisioner === IN_TREE_EBS;
+}
+
 function boundMount(text: string, { spec }: PersistentVolume): Mount {
   const anyOf = spec.nodeAffinity?.required?.nodeSelectorTerms.map((term) => Requirements.ofTerm(term));
   return {

@@ -1,0 +1,57 @@
+import type { Pod } from '../../../policies/model/kubernetes.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { isFinished } from '../../../policies/model/pods.js';
+import { quote } from '../../../policies/model/wording.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { find } from '../cluster/find.js';
+import { bump, unique } from '../collections.js';
+import type { Constraint, CountNeed } from './constraint.js';
+import { isEbsClass, storageClassOf } from './volumes.js';
+
+/** What pods that mount one volume claim ask of each other. */
+export const sharedClaims: Constraint = {
+  // The `volumes` constraint reads the claims' names already.
+  reads: () => undefined,
+  mark({ pod, weights }, cluster) {
+    for (const { tally } of needsOf(pod, cluster)) weights.set(tally, 1);
+  },
+  needs: ({ pod }, cluster) => needsOf(pod, cluster),
+};
+
+function claimKeysOf({ metadata, spec }: Pod): string[] {
+  const names = spec.volumes?.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []) ?? [];
+  return unique(names).map((name) => `${metadata.namespace}/${name}`);
+}
+
+const usersOfClaims = memoize((pods: readonly Pod[]) => {
+  const users = new Map<string, number>();
+  for (const pod of pods) {
+    if (pod.spec.volumes && !isFinished(pod)) for (const key of claimKeysOf(pod)) bump(users, key, 1);
+  }
+  return users;
+});
+
+function needsOf(pod: Pod, { snapshot, tallies }: Cluster): CountNeed[] {
+  if (!pod.spec.volumes) return [];
+  return claimKeysOf(pod).flatMap((key): CountNeed[] => {
+    const spec = find(snapshot.volumeClaims, key)?.spec;
+    if (!spec) return [];
+    const isExclusive = spec.accessModes?.includes('ReadWriteOncePod');
+    const awaitsZone = !spec.volumeName && isEbsClass(storageClassOf(spec, snapshot));
+    if (!(isExclusive || awaitsZone) || (usersOfClaims(snapshot.pods).get(key) ?? 0) < 2) return [];
+    // Every node that can be launched has the same OS, so that label counts over the whole cluster.
+    const tally = tallies.get(['claim', key], () => ({ key: isExclusive ? LABEL.os : LABEL.zone }));
+    const rule = isExclusive
+      ? {
+          text: `the one pod that ReadWriteOncePod allows on volume claim ${quote(key)}`,
+          ceiling: () => 1,
+        }
+      : {
+          text: `one zone for the pods that share volume claim ${quote(key)}`,
+          ceiling: () => Infinity,
+          wantsCompany: true,
+        };
+    return [{ kind: 'count', tally, remedy: 'Give each pod a claim of its own.', ...rule }];
+  });
+}
