@@ -72,6 +72,53 @@ describe('plan', () => {
     expect(nodeClaims).toMatchObject([{ zone: 'us-east-1c' }]);
   });
 
+  const apartBy = (term: object) =>
+    sized('100m', '128Mi', {
+      affinity: {
+        podAntiAffinity: {
+          requiredDuringSchedulingIgnoredDuringExecution: [
+            { topologyKey: 'kubernetes.io/hostname', ...term },
+          ],
+        },
+      },
+    });
+
+  test.each([{ 'statefulset.kubernetes.io/pod-name': 'db-5' }, { 'apps.kubernetes.io/pod-index': '5' }])(
+    "a StatefulSet's pods are numbered from ordinals.start, and one has %j",
+    async (matchLabels) => {
+      const { pods, nodeClaims } = await planOf(
+        nodePool(),
+        workload('StatefulSet', 'db', { replicas: 2, ordinals: { start: 5 } }, sized('100m', '128Mi')),
+        workload('Deployment', 'backup', {}, apartBy({ labelSelector: { matchLabels } })),
+      );
+      expect(pods).toEqual(['shop/backup-0', 'shop/db-5', 'shop/db-6']);
+      expect(nodeClaims).toHaveLength(2);
+    },
+  );
+
+  test('replicas that avoid only other revisions share a node', async () => {
+    const term = { labelSelector: { matchLabels: { app: 'api' } }, mismatchLabelKeys: ['pod-template-hash'] };
+    const plan = await planOf(nodePool(), workload('Deployment', 'api', { replicas: 3 }, apartBy(term)));
+    expect(plan.nodeClaims).toHaveLength(1);
+  });
+
+  test('a Rollout takes its template from its workloadRef', async () => {
+    const policy = policyWith({ podRequests: { requests: ['cpu'] } });
+    const workloadKinds = [{ group: 'argoproj.io', kind: 'Rollout', replicasPath: 'spec.replicas' }];
+    const rollout = {
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'Rollout',
+      metadata: { name: 'canary', namespace: 'shop' },
+      spec: { replicas: 2, workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api' } },
+    };
+    const objects = [nodePool(), { ...policy, spec: { ...policy.spec, workloadKinds } }, rollout];
+    const { pods } = await planOf(...objects, workload('Deployment', 'api', { replicas: 0 }));
+    expect(pods).toEqual(['shop/canary-0', 'shop/canary-1']);
+    const { code, stderr } = await run(['plan'], ...objects);
+    expect(code).toBe(2);
+    expect(stderr).toContain('spec.workloadRef names Deployment shop/api, which is not in the input');
+  });
+
   test('workloads of every kind become their pods', async () => {
     const autoscaler = {
       apiVersion: 'autoscaling/v2',

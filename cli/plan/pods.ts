@@ -4,11 +4,18 @@ import type { Guardrails } from '../../policies/engine/guardrails.js';
 import type { WorkloadKind } from '../../policies/engine/kinds.js';
 import { expectedReplicas } from '../../policies/engine/lookups.js';
 import type { World } from '../../policies/engine/policy-set.js';
-import type { KubeObject, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
+import type { KubeObject, Labels, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
 import { controllerOf, hasCondition, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate } from '../../policies/model/pods.js';
 
 const MAX_PODS = 500_000;
+const JOB_LABELS = ['job-name', 'batch.kubernetes.io/job-name'];
+const CONTROLLER_LABELS = new Map([
+  ['Job', JOB_LABELS],
+  ['CronJob', JOB_LABELS],
+  ['Deployment', ['pod-template-hash']],
+  ['StatefulSet', ['controller-revision-hash']],
+]);
 const SYSTEM_PRIORITIES = [
   ['system-cluster-critical', 2_000_000_000],
   ['system-node-critical', 2_000_001_000],
@@ -51,24 +58,43 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
   return withDistinctNames([
     ...kept.map((pod) => asWaiting(isStored(pod) || isDaemonPod(pod) ? pod : admitted(pod), hasNodes)),
     ...workloads.flatMap(({ object, kind, count }) => {
-      const template = valueAt(object, kind.templatePath) as PodTemplate | undefined;
-      if (!Array.isArray(template?.spec?.containers))
-        throw new Error(`${titleOf(object)}: ${kind.templatePath} has no containers`);
-      const pod = asWaiting(admitted(withJobLabels(podFromTemplate(template, object), kind)), hasNodes);
+      const made = withControllerLabels(podFromTemplate(templateOf(object, kind, objects), object), object);
+      const pod = asWaiting(admitted(made), hasNodes);
       return Array.from({ length: count }, (_, index) => replicaOf(pod, object as PodController, index));
     }),
   ]);
 }
 
-/** Kubernetes adds these, and a Job's pods keep apart by them. */
-function withJobLabels(pod: Pod, { group }: WorkloadKind): Pod {
-  if (group !== 'batch') return pod;
-  const labels = {
-    'job-name': nameOf(pod),
-    'batch.kubernetes.io/job-name': nameOf(pod),
-    ...pod.metadata.labels,
-  };
-  return { ...pod, metadata: { ...pod.metadata, labels } };
+/** An Argo Rollout may have no template of its own, and name the workload that has it. */
+function templateOf(
+  workload: KubeObject,
+  { templatePath }: WorkloadKind,
+  objects: readonly KubeObject[],
+): PodTemplate {
+  const [kind, name] = ['kind', 'name'].map((field) => valueAt(workload, `spec.workloadRef.${field}`));
+  let template = valueAt(workload, templatePath) as PodTemplate | undefined;
+  if (!template?.spec && typeof kind === 'string' && typeof name === 'string') {
+    const title = `${kind} ${workload.metadata.namespace}/${name}`;
+    const source = objects.find((object) => titleOf(object) === title);
+    if (!source)
+      throw new Error(`${titleOf(workload)}: spec.workloadRef names ${title}, which is not in the input`);
+    template = valueAt(source, 'spec.template') as PodTemplate | undefined;
+  }
+  if (!Array.isArray(template?.spec?.containers))
+    throw new Error(`${titleOf(workload)}: ${templatePath} has no containers`);
+  return template;
+}
+
+function withLabels(pod: Pod, added: Labels): Pod {
+  return { ...pod, metadata: { ...pod.metadata, labels: { ...added, ...pod.metadata.labels } } };
+}
+
+/** Selectors and `matchLabelKeys` rely on these. The workload's name stands in for a hash. */
+function withControllerLabels(pod: Pod, { kind = '' }: KubeObject): Pod {
+  return withLabels(
+    pod,
+    Object.fromEntries(CONTROLLER_LABELS.get(kind)?.map((key) => [key, nameOf(pod)]) ?? []),
+  );
 }
 
 /** By the name of the class, and under the empty name, that of the default class. */
@@ -112,14 +138,21 @@ function asWaiting(pod: Pod, hasNodes: boolean): Pod {
 }
 
 function replicaOf(pod: Pod, workload: PodController, index: number): Pod {
-  const name = `${nameOf(workload)}-${index}`;
+  const start = valueAt(workload, 'spec.ordinals.start');
+  const ordinal = index + (typeof start === 'number' ? start : 0);
+  const name = `${nameOf(workload)}-${ordinal}`;
   const claimed = (workload.spec.volumeClaimTemplates ?? []).map((template) => ({
     name: nameOf(template),
     persistentVolumeClaim: { claimName: `${nameOf(template)}-${name}` },
   }));
   const others = pod.spec.volumes?.filter((volume) => !claimed.some((own) => own.name === volume.name)) ?? [];
   const spec = claimed.length > 0 ? { ...pod.spec, volumes: [...claimed, ...others] } : pod.spec;
-  return { ...pod, metadata: { ...pod.metadata, name }, spec };
+  const replica = { ...pod, metadata: { ...pod.metadata, name }, spec };
+  if (workload.kind !== 'StatefulSet') return replica;
+  return withLabels(replica, {
+    'statefulset.kubernetes.io/pod-name': name,
+    'apps.kubernetes.io/pod-index': `${ordinal}`,
+  });
 }
 
 /** A Deployment and a Job may share a name, and their pods must not. */
