@@ -8,7 +8,8 @@ import { readCluster } from './cluster/read.js';
 import { provision, provisionWork } from './provision.js';
 import type { Launch } from './provision-plan.js';
 import { snapshotOf } from './snapshot-of.js';
-import { staticLaunches } from './static-pools.js';
+import { emptyNodes, staticLaunches } from './static-pools.js';
+import type { LaunchPool } from './supply/launch-pool.js';
 import {
   boundTo,
   created,
@@ -116,6 +117,53 @@ describe('pools', () => {
     const snapshot = snapshotOf([nodePool('fixed', { replicas: 3, limits: { nodes: 2 } }), ...small()]);
     expect(staticLaunches(finish(readCluster(snapshot)))).toHaveLength(2);
     expect(provision(snapshot).launches).toEqual([]);
+  });
+
+  test.each([
+    ['500m', 'Raise its spec.replicas.'],
+    ['3', 'require a type such as c6a.xlarge'],
+  ])('a pod of %s CPU hears first of the static pool that it may use: %s', (cpu, remedy) => {
+    const taints = [{ key: 'other', effect: 'NoSchedule' as const }];
+    const pools = [nodePool('closed', { taints }), nodePool('fixed', { replicas: 0 })];
+    const [report] = planFor([pools, pendingPods('api', 1, sized(cpu, '512Mi'))]).unschedulable;
+    expect(report!.reason).toMatch(/^Pool fixed: it is static/);
+    expect(report!.pools![1]!.remedy).toContain(remedy);
+  });
+
+  test('a static pool that the pod does not tolerate is not to be raised', () => {
+    const pool = nodePool('fixed', { replicas: 1, taints: [{ key: 'other', effect: 'NoSchedule' }] });
+    expect(planFor([pool, small()]).unschedulable).toMatchObject([{ code: 'UntoleratedTaint' }]);
+  });
+
+  describe('the zones of a static pool', () => {
+    const zones = ['us-east-1a', 'us-east-1b', 'us-east-1c'];
+    const poolIn = (...allowed: string[]) =>
+      nodePool('fixed', { replicas: 6, requirements: [...GENERAL, oneOf(LABEL.zone, ...allowed)] });
+    const clusterOf = (...objects: Parameters<typeof snapshotOf>[0]) =>
+      finish(readCluster(snapshotOf(objects)));
+    const zonesOf = (launches: Launch[]) => launches.flatMap((launch) => listed(launch, LABEL.zone));
+    const launches = staticLaunches(clusterOf(poolIn(...zones)));
+
+    test('are filled evenly', () => {
+      expect(zonesOf(launches)).toEqual([...zones, ...zones]);
+    });
+
+    test('get back a node that they lost', () => {
+      const others = launches.map((launch, index) => created(launch, `n${index}`)).toSpliced(4, 1);
+      expect(zonesOf(staticLaunches(clusterOf(poolIn(...zones), ...others)))).toEqual(['us-east-1b']);
+    });
+
+    test.each([
+      [zones, 'us-east-1c'],
+      [['us-east-1b'], 'us-east-1b'],
+    ])('in %j, replace a node of us-east-1c in %s', (allowed, zone) => {
+      const pool = poolIn(...allowed);
+      const cluster = clusterOf(pool, ...running(launches[2]!, 'old'));
+      const usable = cluster.supply.pools.get(pool) as LaunchPool;
+      expect(zonesOf(emptyNodes(cluster, usable, 1, { replacing: cluster.hostNamed('old') }))).toEqual([
+        zone,
+      ]);
+    });
   });
 
   test('a huge static pool is launched a part at a time', () => {

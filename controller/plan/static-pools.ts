@@ -1,7 +1,10 @@
+import { LABEL } from '../../policies/model/labels.js';
 import { isStaticPool } from '../../policies/model/pools.js';
-import { Requirements } from '../../policies/model/requirements.js';
+import { labelValue, Requirements } from '../../policies/model/requirements.js';
 import type { Cluster } from './cluster/cluster.js';
+import type { Host } from './cluster/host.js';
 import { isBeingDeleted } from './cluster/read.js';
+import { bump, lowest } from './collections.js';
 import type { PackingContext } from './packing/choose.js';
 import type { Item } from './packing/item.js';
 import { Load } from './packing/load.js';
@@ -12,7 +15,18 @@ import { widen } from './placing/widen.js';
 import type { Launch } from './provision-plan.js';
 import { Ledger } from './supply/allowance.js';
 import type { LaunchPool } from './supply/launch-pool.js';
+import type { Shape } from './supply/shape.js';
 import { Meter } from './work.js';
+
+const SPARE_SLOT: Omit<Item, 'scope'> = {
+  lots: [],
+  size: { cpu: 1, memory: 1, pods: 1, extras: [] },
+  priority: 0,
+  rules: [],
+  marks: new Map(),
+  wantsCompany: false,
+  count: 1,
+};
 
 /** The nodes that static pools lack, as far as their limits allow. */
 export function staticLaunches(cluster: Cluster, mostForPool = Infinity): Launch[] {
@@ -20,12 +34,26 @@ export function staticLaunches(cluster: Cluster, mostForPool = Infinity): Launch
     const members = cluster.hosts.filter((host) => host.pool === pool && !isBeingDeleted(host));
     const missing = Math.min(mostForPool, (pool.spec.replicas ?? 0) - members.length);
     const usable = missing > 0 ? cluster.supply.pools.get(pool) : undefined;
-    return typeof usable === 'object' ? emptyNodes(cluster, usable, missing) : [];
+    return typeof usable === 'object' ? emptyNodes(cluster, usable, missing, { beside: members }) : [];
   });
 }
 
+interface Siting {
+  /** New nodes go to the zones that have the fewest of these. */
+  beside?: readonly Host[];
+  /** Its pods may have volumes in its zone, so that zone comes before price. */
+  replacing?: Host;
+}
+
+const zoneOf = ({ labels }: Host): string => labelValue(labels, LABEL.zone) ?? '';
+
 /** Each is the cheapest that holds the pool's DaemonSets and has a slot to spare. */
-export function emptyNodes({ supply }: Cluster, pool: LaunchPool, wanted: number): Launch[] {
+export function emptyNodes(
+  { supply }: Cluster,
+  pool: LaunchPool,
+  wanted: number,
+  { beside = [], replacing }: Siting,
+): Launch[] {
   const ledger = new Ledger();
   const context: PackingContext = {
     ledger,
@@ -34,26 +62,27 @@ export function emptyNodes({ supply }: Cluster, pool: LaunchPool, wanted: number
     floors: [],
     profiles: new Profiles(),
   };
-  const scope = supply.scopeOf(Requirements.NONE, [pool]);
-  const size = { cpu: 1, memory: 1, pods: 1, extras: [] };
-  const spare: Item = {
-    lots: [],
-    size,
-    priority: 0,
-    scope,
-    rules: [],
-    marks: new Map(),
-    wantsCompany: false,
-    count: 1,
-  };
-  const nextBin = (): Bin | undefined => {
-    for (const shape of scope.shapes.list) {
-      const load = ledger.exceededBy(shape) ? undefined : Load.of(shape, [[spare, 1]]);
+  const scopeIn = (zone: string): Item['scope'] =>
+    supply.scopeOf(Requirements.of([{ key: LABEL.zone, operator: 'In', values: [zone] }]), [pool]);
+  const shapes = supply.scopeOf(Requirements.NONE, [pool]).shapes.list;
+  const counts = new Map<string, number>();
+  for (const host of beside) bump(counts, zoneOf(host), 1);
+  const emptiestZone = ({ offerings }: Shape): string | undefined =>
+    lowest(offerings, ({ zone }) => counts.get(zone) ?? 0)?.zone;
+  const nextBinIn = (zoneFor: (shape: Shape) => string | undefined): Bin | undefined => {
+    for (const shape of shapes) {
+      const zone = ledger.exceededBy(shape) ? undefined : zoneFor(shape);
+      if (zone === undefined) continue;
+      const load = Load.of(shape, [[{ ...SPARE_SLOT, scope: scopeIn(zone) }, 1]]);
       const bin = load && binOf(load, load, [], ledger);
-      if (bin) return bin;
+      if (!bin) continue;
+      bump(counts, zone, 1);
+      return bin;
     }
     return undefined;
   };
+  const nextBin = (): Bin | undefined =>
+    (replacing && nextBinIn(() => zoneOf(replacing))) ?? nextBinIn(emptiestZone);
   const bins: Bin[] = [];
   for (let bin; bins.length < wanted && (bin = nextBin());) {
     ledger.book(ledger.chargeFor(bin.options));

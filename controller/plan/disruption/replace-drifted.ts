@@ -100,7 +100,10 @@ function staticReplacement(round: Round, candidate: Candidate): Launch[] | Block
   const usable = cluster.supply.pools.get(candidate.pool);
   const earlier = round.launchesIn(candidate.ref.nodePool);
   // Asking for the earlier replacements again counts them against the pool's limits.
-  const launch = typeof usable === 'object' ? emptyNodes(cluster, usable, earlier + 1)[earlier] : undefined;
+  const launch =
+    typeof usable === 'object'
+      ? emptyNodes(cluster, usable, earlier + 1, { replacing: candidate.host })[earlier]
+      : undefined;
   if (launch) {
     cluster.remove(candidate.host);
     return [launch];

@@ -51,13 +51,6 @@ interface Case {
 
 export function diagnose(cluster: Cluster, stage: Stage, pool: LaunchPool | string, ledger: Ledger): Verdict {
   if (typeof pool === 'string') return verdict('PoolUnavailable', pool);
-  if (isStaticPool(pool.pool)) {
-    return verdict(
-      'PoolUnavailable',
-      'it is static, and none of its nodes can take the pod',
-      'Raise its spec.replicas.',
-    );
-  }
   for (const need of stage.needs) {
     const taint = need.kind === 'taints' ? need.refused(pool.taints) : undefined;
     if (taint)
@@ -157,6 +150,7 @@ function diagnoseShapes(subject: Case, wanted: Requirements, shapes: Shape[]): V
   const fitting = shapes.filter(({ room }) => room.fit(stage.podClass.size) > 0);
   const [first] = fitting;
   if (!first) return tooLarge(subject, wanted, shapes);
+  if (isStaticPool(pool.pool)) return staticVerdict(subject, fitting, first);
   const broken = brokenAlone(stage, stage.firmRules, first);
   if (broken && fitting.every((shape) => brokenAlone(stage, stage.firmRules, shape))) {
     return verdict(
@@ -176,6 +170,17 @@ function diagnoseShapes(subject: Case, wanted: Requirements, shapes: Shape[]): V
   }
   if (affordable.length === 0) return overLimit(subject, fitting);
   return topologyVerdict(subject) ?? overLimit(subject, fitting);
+}
+
+/** A static pool launches its cheapest type, so more replicas help only if that one suits the pod. */
+function staticVerdict(subject: Case, fitting: Shape[], example: Shape): Verdict {
+  const next = shapesFor(subject, Requirements.NONE).find(({ room }) => room.pods > 0);
+  const remedy =
+    next && !fitting.includes(next)
+      ? `Its new nodes are ${next.type.name}, which does not suit the pod: require a type such as ${example.type.name}.`
+      : 'Raise its spec.replicas.';
+  const reason = 'it is static, and none of its nodes can take the pod';
+  return { ...verdict('PoolUnavailable', reason, remedy), depth: CODES.indexOf('TooLarge') };
 }
 
 function tooLarge({ stage, pool }: Case, wanted: Requirements, shapes: Shape[]): Verdict {
