@@ -108,6 +108,32 @@ describe('pools', () => {
     expect(planFor([nodePool('default', { limits }), small(31)]).unschedulable).toEqual([]);
   });
 
+  describe('preferences at a limit', () => {
+    const apart = spreadBy(LABEL.hostname, 'api', { whenUnsatisfiable: 'ScheduleAnyway' });
+    const planUnder = (limits: Record<string, number>, ...others: ReturnType<typeof small>) =>
+      planFor([nodePool('default', { limits }), small(7, apart), others]);
+
+    test.each<Record<string, number>>([{ cpu: 8 }, { nodes: 2 }])(
+      'leave no pod pending under %j',
+      (limits) => {
+        const plan = planUnder(limits);
+        expect(plan.unschedulable).toEqual([]);
+        expect(plan.notes[0]).toMatchObject({ code: 'PreferenceDropped' });
+      },
+    );
+
+    test("do not take another workload's room", () => {
+      const late = pendingPods('late', 7, sized('900m', '1Gi'));
+      expect(planUnder({ cpu: 16 }, ...late).unschedulable).toEqual([]);
+    });
+
+    test('are kept where giving them up helps no pod', () => {
+      const plan = planUnder({ cpu: 14 }, ...pendingPods('huge', 1, sized('64', '1Gi')));
+      expect(plan.launches).toHaveLength(7);
+      expect(plan.unschedulable).toHaveLength(1);
+    });
+  });
+
   test('a limit that is reached says by how much to raise it', () => {
     const [report] = planFor([nodePool('default', { limits: { cpu: 0 } }), small()]).unschedulable;
     expect(report).toMatchObject({ code: 'LimitReached', pools: [{ remedy: 'Raise it by at least 2.' }] });

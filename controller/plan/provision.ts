@@ -43,7 +43,7 @@ function* scheduleWaiting(cluster: Cluster, meter: Meter): Work<Scheduled> {
   const scheduled = yield* schedule(
     cluster,
     kept.rest.filter((pod) => !isAnnounced.has(pod)),
-    { meter },
+    { meter, areWaiting: true },
   );
   const { plan } = scheduled;
   const staying = new Set(announced.map(keyOf));

@@ -26,6 +26,10 @@ export class Meter {
     return this.left <= 0;
   }
 
+  copy(): Meter {
+    return new Meter(this.left);
+  }
+
   spend(steps: number): void {
     this.left -= steps;
     this.sincePause += steps;

@@ -16,6 +16,7 @@ import { demandsOf } from './demand.js';
 import { designOf, launchOf } from './launch.js';
 import { noteFor, reportsFor } from './reports.js';
 import { type Filled, solve } from './solve.js';
+import { solveThriftily } from './thrift.js';
 import { settle, widen } from './widen.js';
 
 export interface ScheduleOptions {
@@ -25,6 +26,8 @@ export interface ScheduleOptions {
   /** A spot launch needs this many instance types, and keeps no more. */
   spotTypes?: number;
   accepts?: (host: Host) => boolean;
+  /** The pods have no node, so at a limit it matters more that they get one than what they prefer. */
+  areWaiting?: boolean;
 }
 
 export interface Scheduled {
@@ -42,7 +45,8 @@ export function* schedule(cluster: Cluster, pods: readonly Pod[], options: Sched
   const floors = spotTypes
     ? [{ key: LABEL.instanceType, least: spotTypes, capacityTypes: ['spot'] as const }]
     : [];
-  const { placed, refused, nodes, ledger, context, unpin } = yield* solve(cluster, demands, {
+  const solver = options.areWaiting ? solveThriftily : solve;
+  const { placed, refused, nodes, ledger, context, unpin } = yield* solver(cluster, demands, {
     ...options,
     floors,
   });

@@ -31,7 +31,7 @@ export interface Solution extends Pick<Assignment, 'placed' | 'refused' | 'unpin
   context?: PackingContext;
 }
 
-interface SolveOptions {
+export interface SolveOptions {
   meter: Meter;
   floors: readonly Floor[];
   allowances?: readonly Allowance[];
