@@ -136,6 +136,21 @@ describe('pin', () => {
     expect(isPinned('2026-01-01T00:00:00Z', node('managed'))).toBe(true);
     expect(isPinned('2027-02-01T00:00:00Z')).toBe(true);
   });
+
+  test.each(['Job', 'StrimziPodSet'])('does not strand the pods of a %s, whose age is not known', (kind) => {
+    const isPinned = (...more) => {
+      const world = worldOf(PIN, [pool('spot', { requirements: [capacity('spot')] }), ...more]);
+      return mutate(createdByKubernetes(pod({}, ownedBy(kind, 'api'))), world).changes.length > 0;
+    };
+    expect([isPinned(), isPinned(ON_DEMAND), isPinned(node('managed'))]).toEqual([false, true, true]);
+  });
+
+  test('denies a new Job that only gated capacity can run, and says that affinity alone will not do', () => {
+    const onlySpot = pool('spot', { requirements: [capacity('spot')] });
+    expect(checked(PIN, workload({ kind: 'Job' }), [onlySpot]).findings).toMatchObject([
+      { action: 'deny', fix: expect.stringContaining('No other NodePool can run it') },
+    ]);
+  });
 });
 
 test('only a pool that lists reservations leads to them', () => {

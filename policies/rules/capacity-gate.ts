@@ -158,7 +158,8 @@ function throughPools(
   params: Params,
   facts: Facts,
 ): Violation[] {
-  const { gatedPools, fence, avoids, insists } = reachOf(pod.spec, params, facts);
+  const reach = reachOf(pod.spec, params, facts);
+  const { gatedPools, fence, avoids, insists } = reach;
   const gated = describeGated(params);
   const path = `${podPath}spec.${pod.spec.nodeSelector && insists ? 'nodeSelector' : 'affinity'}`;
   const pools = facts.list('NodePool');
@@ -168,7 +169,7 @@ function throughPools(
   if (gatedPools.length > 0 || (insists && (params.pin || !hasPools))) {
     const through =
       gatedPools.length > 0 ? `can run in NodePool ${listSome(gatedPools.map(quote))} on` : 'asks for';
-    const change = insists ? 'Stop asking for it' : `Add required node affinity for ${formatFence(fence)}`;
+    const change = wayOut(reach);
     const message = `${through} ${gated}, which namespace ${quote(namespace)} may not use`;
     return [
       { path, key: 'reach', magnitude: gatedPools.length, message, fix: change + orMoveToAllowed(params) },
@@ -181,6 +182,15 @@ function throughPools(
   return missing && !isSafe
     ? [{ path, message: `may reach ${gated}: could not find ${missing}`, unknown: true }]
     : [];
+}
+
+function wayOut({ insists, hasUngatedPool, fence }: Reach): string {
+  if (insists) return 'Stop asking for it';
+  const affinity = `required node affinity for ${formatFence(fence)}`;
+  // The affinity alone would leave it Pending.
+  return hasUngatedPool
+    ? `Add ${affinity}`
+    : `No other NodePool can run it: change its selectors or add a pool, and then add ${affinity}`;
 }
 
 function onNamedNode({ pod, podPath, namespace }: Workload, params: Params, facts: Facts): Violation[] {
@@ -199,22 +209,21 @@ function onNamedNode({ pod, podPath, namespace }: Workload, params: Params, fact
 }
 
 /**
- * Whether pinning would take away the only capacity of a pod that chose it by its selectors, or of a service
- * that ran before the rule did. The first is denied instead, and the second keeps running.
+ * Whether pinning would take away the only capacity of a pod that chose it by its selectors, or of a workload
+ * that may have run before the rule did. What is new is denied instead, and what is old keeps running.
  */
-function wouldStrand(
-  pod: Pod,
-  { gatedPools, hasUngatedPool, fence }: Reach,
-  params: Params,
-  context: Context,
-): boolean {
-  if (hasUngatedPool || gatedPools.length === 0) return false;
-  if (!hasChosenPool(pod.spec, params) && !predatesRule(pod, context)) return false;
-  const nodes = context.facts.list('Node');
+function wouldStrand(pod: Pod, reach: Reach, params: Params, context: Context): boolean {
+  if (reach.hasUngatedPool || reach.gatedPools.length === 0) return false;
+  if (!hasChosenPool(pod.spec, params) && !mayPredateRule(pod, context)) return false;
+  return !hasUngatedNode(pod.spec, reach, context.facts);
+}
+
+function hasUngatedNode(spec: PodSpec, { fence }: Reach, facts: Facts): boolean {
+  const nodes = facts.list('Node');
   const ungated = Requirements.of(fence);
   return (
-    nodes === UNKNOWN ||
-    !nodes.some((node) => !ungated.unmetBy(node.metadata.labels) && nodeAccepts(node, pod.spec))
+    nodes !== UNKNOWN &&
+    nodes.some((node) => !ungated.unmetBy(node.metadata.labels) && nodeAccepts(node, spec))
   );
 }
 
@@ -228,10 +237,12 @@ function hasChosenPool(spec: PodSpec, { nodePools, accelerators }: Params): bool
   );
 }
 
-function predatesRule(pod: Pod, { facts, enforcedSince = -Infinity }: Context): boolean {
+function mayPredateRule(pod: Pod, { facts, enforcedSince = -Infinity }: Context): boolean {
   return ownersOf(pod).some(({ kind, name }) => {
     const replicated = REPLICATED_KINDS.find((it) => it === kind);
-    const workloads = replicated ? facts.list(replicated, pod.metadata.namespace) : UNKNOWN;
+    // The age of a Job, a CronJob or an operator's object is not among the facts.
+    if (!replicated) return true;
+    const workloads = facts.list(replicated, pod.metadata.namespace);
     const owner = workloads === UNKNOWN ? undefined : workloads.find((it) => nameOf(it) === name);
     return Date.parse(owner?.metadata.creationTimestamp ?? '') < enforcedSince;
   });
