@@ -75,6 +75,15 @@ describe('defaults', () => {
     });
   });
 
+  test.each([
+    ['227Mi', { cpu: '100m' }],
+    ['228Mi', { cpu: '100m', memory: '128Mi' }],
+  ])("keep a pod within a LimitRange's max of %s", (memory, expected) => {
+    const containers = [{ name: 'app', resources: { limits: { memory: '100Mi' } } }, { name: 'side' }];
+    const { after } = checked(rule, pod({ containers }), [limitRange({ type: 'Pod', max: { memory } })]);
+    expect(after.spec.containers[1].resources.requests).toEqual(expected);
+  });
+
   test('are recorded and idempotent, and leave the request untouched', () => {
     const world = worldOf(rule);
     const object = pod(sized());

@@ -1,10 +1,11 @@
+import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
 import { type Infer, list, map, object, quantity, text } from '../engine/schema.js';
-import type { Container, QuantityText, ResourceList } from '../model/kubernetes.js';
+import type { Container, Pod, QuantityText, ResourceList } from '../model/kubernetes.js';
 import { fieldPath, own } from '../model/objects.js';
-import { type ContainerField, containersOf } from '../model/pods.js';
+import { type ContainerField, containersOf, containersSize } from '../model/pods.js';
 import { ONE, parseQuantity } from '../model/quantity.js';
-import { isCountedInBytes } from '../model/resources.js';
+import { isCountedInBytes, parseResources } from '../model/resources.js';
 import { didYouMean, quote } from '../model/wording.js';
 
 const resourceName = text('A resource, such as `cpu` or `memory`.');
@@ -66,18 +67,16 @@ export const podRequests = defineRule({
 
   mutates: ({ defaults }) => Object.keys(defaults).length > 0,
 
-  mutatePod({ pod }, { defaults }): string[] {
+  mutatePod({ pod }, { defaults }, { facts }): string[] {
     const fields: string[] = [];
     for (const [name, amount] of Object.entries(defaults)) {
       // Under pod-level resources, a container's request could exceed the pod's and make it invalid.
       if (own(pod.spec.resources?.requests, name) ?? own(pod.spec.resources?.limits, name)) continue;
+      let fits: boolean | undefined;
       for (const { container, path } of containersOf(pod.spec)) {
         const request = defaultRequest(container, name, amount);
-        if (request === undefined) continue;
-        container.resources = {
-          ...container.resources,
-          requests: { ...container.resources?.requests, [name]: request },
-        };
+        if (request === undefined || !(fits ??= fitsLimitRanges(pod, name, amount, facts))) continue;
+        container.resources = withRequest(container, name, request);
         fields.push(`${fieldPath(`${path}.resources.requests`, name)}: ${request}`);
       }
     }
@@ -140,4 +139,27 @@ function defaultRequest({ resources }: Container, name: string, amount: Quantity
   const ceiling = parseQuantity(limit);
   if (ceiling === 0n) return undefined;
   return String(ceiling !== undefined && ceiling < (parseQuantity(amount) ?? 0n) ? limit : amount);
+}
+
+function withRequest({ resources }: Container, name: string, request: string): Container['resources'] {
+  return { ...resources, requests: { ...resources?.requests, [name]: request } };
+}
+
+/** Kubernetes checks a LimitRange's `max` for pods after mutation, and would refuse a pod that passed without it. */
+function fitsLimitRanges({ metadata, spec }: Pod, name: string, amount: QuantityText, facts: Facts): boolean {
+  const ranges = facts.list('LimitRange', metadata.namespace);
+  if (ranges === UNKNOWN || ranges.length === 0) return true;
+  const caps = ranges.flatMap((range) => range.spec?.limits ?? []).filter(({ type }) => type === 'Pod');
+  if (caps.length === 0) return true;
+  const filled = (container: Container): Container => {
+    const request = defaultRequest(container, name, amount);
+    return request === undefined
+      ? container
+      : { ...container, resources: withRequest(container, name, request) };
+  };
+  const size = containersSize({
+    containers: spec.containers.map(filled),
+    initContainers: spec.initContainers?.map(filled),
+  });
+  return caps.every(({ max }) => (size[name] ?? 0) <= (parseResources(max)[name] ?? Infinity));
 }
