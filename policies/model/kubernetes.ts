@@ -28,6 +28,8 @@ export interface ObjectMeta {
   annotations?: Record<string, string>;
   finalizers?: string[];
   ownerReferences?: OwnerReference[];
+  /** Only in an admission request: the caches drop it. */
+  managedFields?: { fieldsV1?: object }[];
 }
 
 export interface KubeObject {

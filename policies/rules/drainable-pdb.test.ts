@@ -64,3 +64,18 @@ test('a budget that already blocks may be edited, and does not overlap its own o
   );
   expect(verdict.findings).toMatchObject([{ path: 'spec.minAvailable', action: 'warn' }]);
 });
+
+test('a workload that Helm applies without replicas only warns, since its autoscaler comes after it', () => {
+  const HELM = { 'meta.helm.sh/release-name': 'api' };
+  const actionOf = (annotations, managed, ...others) => {
+    const managedFields = [{ fieldsV1: { 'f:spec': managed } }];
+    const object = workload({ replicas: 1, meta: { annotations, managedFields } });
+    return judge({ operation: 'CREATE', object }, worldOf(RULE, others)).findings[0].action;
+  };
+  const one = budget({ minAvailable: 1 });
+  expect(actionOf(HELM, {}, one)).toBe('warn');
+  expect(actionOf(HELM, { 'f:replicas': {} }, one)).toBe('deny');
+  expect(actionOf(HELM, {}, one, autoscaler(1))).toBe('deny');
+  expect(actionOf(HELM, {}, budget({ maxUnavailable: 0 }))).toBe('deny');
+  expect(actionOf({}, {}, one)).toBe('deny');
+});

@@ -1,10 +1,16 @@
 import { type Facts, UNKNOWN, type Unknown, type WorkloadFact } from '../engine/facts.js';
-import { budgetsOver, expectedReplicas, REPLICATED_KINDS, workloadsUnder } from '../engine/lookups.js';
+import {
+  autoscalerOf,
+  budgetsOver,
+  expectedReplicas,
+  REPLICATED_KINDS,
+  workloadsUnder,
+} from '../engine/lookups.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { object } from '../engine/schema.js';
 import { allowedDisruptions, blocksAtAnySize } from '../model/budgets.js';
 import type { PodDisruptionBudget } from '../model/kubernetes.js';
-import { nameOf } from '../model/objects.js';
+import { nameOf, valueAt } from '../model/objects.js';
 import { count, listSome, quote } from '../model/wording.js';
 
 const UNREADABLE: Violation = {
@@ -12,6 +18,8 @@ const UNREADABLE: Violation = {
   message: "the namespace's budgets or workloads could not be read",
   unknown: true,
 };
+
+const HELM_RELEASE = 'meta.helm.sh/release-name';
 
 const NO_DRAIN = 'so their nodes can never drain';
 const TWO_BUDGETS = 'and eviction fails for a pod under two budgets';
@@ -34,13 +42,13 @@ export const drainablePDB = defineRule({
     return [...blocking(budget, pods), ...overlaps(budget, running, facts)];
   },
 
-  checkWorkload(workload, _params, { facts }): Violation[] {
+  checkWorkload(workload, _params, { facts, isAdmission }): Violation[] {
     // A workload with no pods blocks nothing, and a drain does not wait for node agents.
     if (workload.replicas === 0 || workload.isNodeAgent) return [];
     const budgets = budgetsOver(workload.pod.metadata.labels, workload.namespace, facts);
     if (budgets === UNKNOWN) return [UNREADABLE];
     return [
-      ...budgets.flatMap((budget) => blockedBy(budget, workload, facts)),
+      ...budgets.flatMap((budget) => blockedBy(budget, workload, facts, isAdmission)),
       ...underSeveral(budgets, workload),
     ];
   },
@@ -64,7 +72,8 @@ function blocking(budget: PodDisruptionBudget, pods: number): Violation[] {
   const { field, text } = settingOf(budget);
   const selected = isAlways ? 'whatever pods it selects' : `the ${count(pods, 'pod')} that it selects`;
   const message = `with ${text}, it allows no disruption of ${selected}, ${NO_DRAIN}`;
-  return [{ path: field, key: 'blocks', message, fix: 'Use maxUnavailable: 1 instead.' }];
+  const fix = `Use maxUnavailable: 1 instead${isAlways ? '' : ', or add replicas first'}.`;
+  return [{ path: field, key: 'blocks', message, fix }];
 }
 
 function overlaps(budget: PodDisruptionBudget, workloads: WorkloadFact[], facts: Facts): Violation[] {
@@ -106,16 +115,35 @@ function isBlocking(budget: PodDisruptionBudget, workload: Workload, facts: Fact
   return true;
 }
 
-function blockedBy(budget: PodDisruptionBudget, workload: Workload, facts: Facts): Violation[] {
+/**
+ * Helm applies the budget, then the workload, then its autoscaler, and no chart can change that order.
+ * Only under server-side apply does a `replicas` that was left out have no manager.
+ */
+function mayAwaitAutoscaler({ object, replicasPath }: Workload, facts: Facts): boolean {
+  const { annotations, managedFields = [] } = object.metadata;
+  if (!replicasPath || !annotations?.[HELM_RELEASE] || managedFields.length === 0) return false;
+  const field = replicasPath.replace(/^|(?<=\.)/g, 'f:');
+  return !autoscalerOf(object, facts) && managedFields.every(({ fieldsV1 }) => !valueAt(fieldsV1, field));
+}
+
+function blockedBy(
+  budget: PodDisruptionBudget,
+  workload: Workload,
+  facts: Facts,
+  isAdmission: boolean,
+): Violation[] {
   const blocks = isBlocking(budget, workload, facts);
   if (blocks !== true) return blocks === UNKNOWN ? [UNREADABLE] : [];
   const pods = workload.replicas === undefined ? 'its pods' : count(workload.replicas, 'replica');
+  const isAlways = blocksAtAnySize(budget);
+  const mayGrow = isAdmission && !isAlways && mayAwaitAutoscaler(workload, facts);
   return [
     {
       path: workload.replicasPath ?? `${workload.podPath}metadata.labels`,
       key: `blocked by ${nameOf(budget)}`,
       message: `PodDisruptionBudget ${quote(nameOf(budget))} (${settingOf(budget).text}) allows no disruption of ${pods}, ${NO_DRAIN}`,
-      fix: `Give that budget maxUnavailable: 1${blocksAtAnySize(budget) ? '' : ', or run more replicas'}.`,
+      fix: `Give that budget maxUnavailable: 1${isAlways ? '' : ', or run more replicas'}.${mayGrow ? ' An autoscaler that follows may do that.' : ''}`,
+      treat: mayGrow ? 'warn' : undefined,
     },
   ];
 }
