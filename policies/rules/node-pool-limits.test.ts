@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { judge } from '../engine/judge.js';
 import { mutate } from '../engine/mutate.js';
 import { pool } from '../testing/objects.js';
 import { admitsUpdate, outcome } from '../testing/pools.js';
@@ -70,4 +71,11 @@ describe('defaults', () => {
       'nodePoolLimits.defaults.cpu: is above the max of 10',
     );
   });
+});
+
+test('replacing a pool with the file that was once given a default says why it is not given again', () => {
+  const request = { operation: 'UPDATE', object: limited(undefined), oldObject: limited({ cpu: '100' }) };
+  expect(judge(request, worldOf({ nodePoolLimits: { defaults: { cpu: '100' } } })).findings).toMatchObject([
+    { action: 'deny', fix: expect.stringContaining('only to a new pool') },
+  ]);
 });

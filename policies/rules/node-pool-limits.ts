@@ -73,7 +73,7 @@ export function limitPath(name: string): string {
 }
 
 /** No limit is worse than any limit, so an old pool may go from none to one that is too high. */
-function missing(pool: NodePool, name: string, { required, max }: Params): Violation {
+function missing(pool: NodePool, name: string, { required, max, defaults }: Params): Violation {
   const fault = { path: limitPath(name), magnitude: Infinity };
   const strays = Object.keys(pool.spec.limits ?? {}).filter(
     (key) => !required.includes(key) && !max.has(key),
@@ -83,7 +83,8 @@ function missing(pool: NodePool, name: string, { required, max }: Params): Viola
     return { ...fault, message: `missing; found ${quote(slip)}`, fix: `Rename it to ${quote(name)}.` };
   const most = max.has(name) ? `, at most ${max.get(name)?.text}` : '';
   const message = isStaticPool(pool) ? 'missing; a static pool can only limit its nodes' : 'missing';
-  return { ...fault, message, fix: `Set it to the most that the pool may ever hold${most}.` };
+  const note = defaults.has(name) ? ' The default is given only to a new pool, under Enforce.' : '';
+  return { ...fault, message, fix: `Set it to the most that the pool may ever hold${most}.${note}` };
 }
 
 function checkValue(name: string, written: QuantityText, most: Amount | undefined): Violation[] {
