@@ -44,6 +44,7 @@ const KEEP_OFF = `require ${LABEL.capacityType} NotIn ["spot"]`;
 export const spotFitness = defineRule({
   schema,
   needs: POOL_FACTS,
+  sideDoors: ['scale'],
 
   prepare({ minReplicas = 2, maxGracePeriod = '2m', allowStateful = false, allowCritical = false }): Params {
     return { minReplicas, maxGracePeriod: parseDuration(maxGracePeriod) ?? 0, allowStateful, allowCritical };
