@@ -203,6 +203,40 @@ describe('never causing an outage', () => {
     expectWarned(await kubectl('set', 'image', 'deployment/first', 'app=b'));
   });
 
+  test("a chart's workload with no replicas may come after its PDB and before its autoscaler", async () => {
+    await cluster.createNamespace('chart');
+    await enforce([{ name: 'drainable', drainablePDB: {} }]);
+    await cluster.apply([disruptionBudget('api', { minAvailable: 1 }, 'chart')]);
+    const api = deployment('api', { namespace: 'chart' });
+    api.metadata.annotations = { 'meta.helm.sh/release-name': 'api' };
+    expectDenied(await cluster.tryApply([api], '--server-side'), 'drainable');
+    delete api.spec.replicas;
+    expectWarned(await cluster.tryApply([api], '--server-side'), 'drainable');
+  });
+
+  test("a default request never takes a pod past a LimitRange's max", async () => {
+    await namespaceForPods(cluster, 'capped');
+    const limits = [{ type: 'Pod', max: { memory: '200Mi' } }];
+    const api = deployment('api', { namespace: 'capped', replicas: 0 });
+    api.spec.template.spec.containers = [
+      { name: 'app', image: 'example.com/app:1', resources: { limits: { memory: '100Mi' } } },
+      { name: 'side', image: 'example.com/side:1' },
+    ];
+    await cluster.apply([
+      {
+        apiVersion: 'v1',
+        kind: 'LimitRange',
+        metadata: { name: 'cap', namespace: 'capped' },
+        spec: { limits },
+      },
+      api,
+    ]);
+    await enforce([{ name: 'sized-pods', podRequests: { defaults: { cpu: '50m', memory: '128Mi' } } }]);
+    await cluster.kubectl(['-n', 'capped', 'scale', 'deployment/api', '--replicas=1']);
+    const [made] = await livePods(cluster, 'capped', 1);
+    expect(made.spec.containers[1].resources.requests).toEqual({ cpu: '50m' });
+  });
+
   test('a namespace with covered workloads can be deleted', async () => {
     await cluster.createNamespace('doomed');
     await enforce([SIZED, STRICTLY_COVERED, { name: 'drainable', drainablePDB: {} }]);
@@ -244,6 +278,15 @@ describe('other ways in', () => {
       ),
     ).toMatchObject({ code: 0 });
     expect(await scale('--replicas=2')).toMatchObject({ code: 0 });
+  });
+
+  test('/scale: a service on spot cannot be left with one replica', async () => {
+    const podSpec = { nodeSelector: { 'karpenter.sh/capacity-type': 'spot' } };
+    await cluster.createNamespace('fit');
+    await enforce([{ name: 'fit', spotFitness: {} }]);
+    await cluster.apply([deployment('api', { namespace: 'fit', replicas: 2, podSpec })]);
+    expectDenied(await kubectlIn('fit')('scale', 'deployment/api', '--replicas=1'), 'fit');
+    expectWarned(await kubectlIn('fit')('scale', 'deployment/api', '--replicas=0'));
   });
 
   test('nodepools/scale: a static pool is judged as it would be', async () => {
