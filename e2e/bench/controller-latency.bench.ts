@@ -1,4 +1,4 @@
-// From Unschedulable to NodeClaim on a real control plane, with the controller's default batch window.
+// From Unschedulable to NodeClaim on a real control plane, with the controller's default time of quiet.
 import { eventually } from '../../cli/sandbox/wait.js';
 import { plannedPods } from '../../controller/plan/claims.js';
 import { isUnschedulable } from '../../controller/plan/cluster/waiting.js';
@@ -40,8 +40,8 @@ async function watch(): Promise<void> {
   await Promise.all([pods.start(watching.signal), claims.start(watching.signal)]);
 }
 
-/** Milliseconds from when the last batch window closed to the last claim. */
-async function scaleUp(fleet: Fleet, controller: BanisterProcess): Promise<number> {
+/** Milliseconds from when the batch window closed to the first and the last claim, and the number of claims. */
+async function scaleUp(fleet: Fleet, controller: BanisterProcess): Promise<Record<string, number>> {
   await cluster.apply([fleet.pool()]);
   const pods = Array.from({ length: COUNT }, (_, index) =>
     pod(
@@ -54,7 +54,6 @@ async function scaleUp(fleet: Fleet, controller: BanisterProcess): Promise<numbe
   const keys = pods.map(keyOf);
   await inParallel(pods, 16, (object) => cluster.api('POST', PODS, object));
   await eventually(() => keys.every((key) => markedAt.has(key)));
-  // A pod of a later window may fit on an earlier claim, and is then named on none.
   await eventually(
     async () => (await controller.metric('banister_pending_pods', { reason: 'NodeStarting' })) === COUNT,
   );
@@ -62,27 +61,30 @@ async function scaleUp(fleet: Fleet, controller: BanisterProcess): Promise<numbe
   await eventually(
     () => claims.list().filter(({ metadata }) => metadata.name!.startsWith(fleet.name)).length === length,
   );
-  const marks = keys.map((key) => markedAt.get(key)!);
-  const { batchIdle, batchMax } = DEFAULT_TIMINGS;
-  if (Math.max(...marks) - Math.min(...marks) > batchMax - batchIdle)
-    console.log('  (the pods took more than one window to be marked)');
-  return Math.max(...keys.flatMap((key) => claimedAt.get(key) ?? [])) - Math.max(...marks) - batchIdle;
+  const closedAt = Math.max(...keys.map((key) => markedAt.get(key)!)) + DEFAULT_TIMINGS.batchIdle;
+  const waits = keys.flatMap((key) => claimedAt.get(key) ?? []).map((time) => time - closedAt);
+  if (Math.min(...waits) < 0) throw new Error('The pods were marked in more than one window.');
+  return { first: Math.min(...waits), last: Math.max(...waits), claims: length };
 }
 
 try {
   await cluster.apply([nodeClass()]);
   // Nodes that join would set the scheduler and the simulated kubelets to work on the same cores.
   await injectFaults(cluster, { neverJoin: '*' });
-  const controller = await cluster.startController({ flags: ['--timings=replan=2s'] });
+  // Making the pods can take longer than the usual longest window.
+  const controller = await cluster.startController({ flags: ['--timings=replan=2s,batchMax=2m'] });
   await watch();
-  const beyond: number[] = [];
+  const rounds: Record<string, number>[] = [];
   for (let round = 0; round < ROUNDS; round++) {
-    beyond.push(await scaleUp(new Fleet(cluster, `round-${round}`), controller));
+    rounds.push(await scaleUp(new Fleet(cluster, `round-${round}`), controller));
     await cluster.api('DELETE', PODS);
     await eventually(async () => (await controller.metric('banister_pending_pods')) === 0);
   }
   console.log(`From Unschedulable to NodeClaim, ${COUNT} pods`);
-  figure('time beyond the batch window, to the last NodeClaim', beyond, { unit: 'ms' });
+  const all = (name: string) => rounds.map((round) => round[name]!);
+  figure('NodeClaims', all('claims'));
+  figure('time beyond the batch window, to the first', all('first'), { unit: 'ms' });
+  figure('time beyond the batch window, to the last', all('last'), { unit: 'ms' });
 } catch (error) {
   console.error(cluster.recentLogs());
   throw error;

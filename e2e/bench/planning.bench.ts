@@ -9,9 +9,10 @@ import { firstFit } from './first-fit.js';
 import { figure, ratio } from './report.js';
 
 const ROUNDS = 5;
-const DUELS = 15;
+const DUELS = 25;
 const WARM_UP_ROUNDS = 3;
-const WARM_UP_DUELS = 15;
+/** V8 is still compiling the planner's many small functions until about here. */
+const WARM_UP_DUELS = 60;
 
 /** Milliseconds of processor time, with the collector's and the compiler's threads. */
 function timed<Result>(task: () => Result): { result: Result; ms: number } {
@@ -34,6 +35,8 @@ function planAll(snapshot: Snapshot): number {
 }
 
 function measure(snapshot: Snapshot, planner: (snapshot: Snapshot) => number) {
+  // Two minor collections move the input out of the young generation, so neither side pays for its making.
+  for (let pass = 0; pass < 2; pass++) globalThis.gc?.({ type: 'minor' });
   return timed(() => planner(snapshot));
 }
 
