@@ -19,6 +19,6 @@ export function lowerBound(cluster: Cluster, pods: readonly Pod[]): number {
   const shapes = unique(unique(sets).flatMap(({ list }) => list));
   const demand = classes.map(([{ size }, members]) => ({ size, count: members.length }));
   const extras = unique(demand.flatMap(({ size }) => size.extras.map(([name]) => name)));
-  const prices = pricesFor(demand, extras, shapes, ({ price }) => price);
+  const prices = pricesFor(demand, extras, shapes, { costOf: ({ price }) => price });
   return sum(demand, ({ size, count }) => worthOfSize(size, prices) * count);
 }

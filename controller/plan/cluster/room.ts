@@ -46,6 +46,13 @@ export class Room {
     return times > 0 ? Math.floor(times) : 0;
   }
 
+  /** Whether it has at least as much of the three usual resources, and of the `extras`. */
+  covers(other: Room, extras: readonly string[]): boolean {
+    if (this.cpu < other.cpu || this.memory < other.memory || this.pods < other.pods) return false;
+    for (const name of extras) if (this.amountOf(name) < other.amountOf(name)) return false;
+    return true;
+  }
+
   /** A negative count gives room back. */
   take(size: Size, count: number): void {
     this.cpu -= size.cpu * count;

@@ -1,7 +1,7 @@
 // Greedy packing is at its worst at the end. This takes a few nodes apart at a time, and keeps what is cheaper.
 import { bump, groupBy, sum } from '../collections.js';
 import type { Work } from '../work.js';
-import { type PackingContext, priceOf, type Tactic } from './choose.js';
+import type { PackingContext, Tactic } from './choose.js';
 import { packGreedily } from './greedy.js';
 import type { Contents } from './item.js';
 import type { Bin } from './options.js';
@@ -36,7 +36,7 @@ function weightOf({ load }: Bin): number {
 function* improveAmong(bins: Bin[], context: PackingContext): Work<Bin[]> {
   const random = sequence();
   const costOf = (some: readonly Bin[]): number =>
-    sum(some, ({ load }) => priceOf(load, context) + load.shape.pool.nodeCost);
+    sum(some, ({ load }) => load.priceIn(context.zones) + load.shape.pool.nodeCost);
   const pods = sum(bins, ({ load }) => sum(load.contents.values(), (count) => count));
   const rounds = Math.min(
     MAX_ROUNDS,

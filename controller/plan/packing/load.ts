@@ -4,6 +4,7 @@ import type { NodeFacts, Tally } from '../cluster/tally.js';
 import { bump, sum } from '../collections.js';
 import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
 import type { Shape } from '../supply/shape.js';
+import type { Zones } from '../supply/zones.js';
 import type { Contents, Item } from './item.js';
 
 export function factsOf({ type, pool }: Shape): NodeFacts {
@@ -53,6 +54,11 @@ export class Load {
       if (ceiling !== undefined) most = Math.min(most, this.under(ceiling, tally, item));
     }
     return most;
+  }
+
+  /** Dollars an hour, in the cheapest zone that its pods allow. */
+  priceIn(zones: Zones): number {
+    return zones.cheapest(this.shape, this.zones).price;
   }
 
   missingCompany({ rules, marks }: Item, mayStart: boolean): CountNeed | undefined {

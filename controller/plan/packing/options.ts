@@ -1,38 +1,49 @@
 // A claim lists several instance types. These are the ones that it must list, and the ones that it may.
 import type { Size } from '../cluster/room.js';
-import { collect, lowest, unique } from '../collections.js';
 import type { Ledger } from '../supply/allowance.js';
 import type { Floor } from '../supply/launch-pool.js';
 import { type Shape, valuesOf } from '../supply/shape.js';
+import type { ShapeSet } from '../supply/shape-set.js';
+import type { Item } from './item.js';
 import { Load } from './load.js';
 
 export const MAX_OPTIONS = 60;
 
-/** Tells the shapes of the load's pool that its pods could have instead. */
-export function canHold(load: Load): (shape: Shape) => boolean {
-  const { contents, zones } = load;
-  const sets = unique([...contents.keys()].map(({ scope }) => scope.shapes));
-  const counted = [...contents].filter(([{ rules, marks }]) => rules.length > 0 || marks.size > 0);
-  const used = usedBy(load);
-  return (shape) =>
-    shape.room.fit(used) > 0 &&
-    shape.pool === load.shape.pool &&
-    (shape.zones & zones) !== 0 &&
-    sets.every((set) => set.has(shape)) &&
-    (counted.length === 0 || countsAlike(shape, load.shape) || Load.of(shape, counted) !== undefined);
-}
+/** The shapes of a load's pool that its pods could have instead. */
+export class Holders {
+  private readonly sets: ShapeSet[] = [];
+  /** The items that some rule counts. */
+  private readonly counted: [Item, number][] = [];
+  private readonly used: Size;
+  private narrowest?: ShapeSet;
+  private place = 0;
 
-/** Those shapes, in order of preference. */
-export function* shapesHolding(load: Load, holds = canHold(load)): Generator<Shape, void, void> {
-  const narrowest = lowest(load.contents.keys(), ({ scope }) => scope.shapes.list.length);
-  if (!narrowest) return;
-  const { shapes } = narrowest.scope;
-  const used = usedBy(load);
-  for (let place = 0; ; place++) {
-    place = shapes.nextWithRoom(used, place);
-    const shape = shapes.list[place];
-    if (!shape) return;
-    if (holds(shape)) yield shape;
+  constructor(private readonly load: Load) {
+    this.used = usedBy(load);
+    for (const entry of load.contents) {
+      const [{ scope, rules, marks }] = entry;
+      if (rules.length > 0 || marks.size > 0) this.counted.push(entry);
+      if (!this.sets.includes(scope.shapes)) this.sets.push(scope.shapes);
+      if (scope.shapes.list.length < (this.narrowest?.list.length ?? Infinity)) this.narrowest = scope.shapes;
+    }
+  }
+
+  has(shape: Shape): boolean {
+    const { load, counted } = this;
+    if (shape.pool !== load.shape.pool || (shape.zones & load.zones) === 0) return false;
+    if (shape.room.fit(this.used) === 0) return false;
+    for (const set of this.sets) if (!set.has(shape)) return false;
+    return counted.length === 0 || countsAlike(shape, load.shape) || Load.of(shape, counted) !== undefined;
+  }
+
+  /** Gives them one by one, in order of preference. */
+  next(): Shape | undefined {
+    while (this.narrowest) {
+      this.place = this.narrowest.nextWithRoom(this.used, this.place);
+      const shape = this.narrowest.list[this.place++];
+      if (!shape || this.has(shape)) return shape;
+    }
+    return undefined;
   }
 }
 
@@ -46,12 +57,14 @@ function countsAlike(left: Shape, right: Shape): boolean {
 }
 
 function usedBy({ shape, room, contents }: Load): Size {
-  const names = new Set(collect(contents.keys(), ({ size }) => size.extras).map(([name]) => name));
+  const names: string[] = [];
+  for (const { size } of contents.keys())
+    for (const [name] of size.extras) if (!names.includes(name)) names.push(name);
   return {
     cpu: shape.room.cpu - room.cpu,
     memory: shape.room.memory - room.memory,
     pods: shape.room.pods - room.pods,
-    extras: [...names].map((name) => [name, shape.room.amountOf(name) - room.amountOf(name)]),
+    extras: names.map((name) => [name, shape.room.amountOf(name) - room.amountOf(name)]),
   };
 }
 
@@ -71,15 +84,20 @@ export function requiredOptions(load: Load, floors: readonly Floor[], ledger: Le
   };
   count(load.shape);
   if (unmet.length === 0) return chosen;
-  for (const shape of shapesHolding(load)) {
+  const holders = new Holders(load);
+  for (let shape; (shape = holders.next());) {
     if (shape.capacityType !== load.shape.capacityType || ledger.exceededBy(shape)) continue;
-    if (unmet.every(({ key, seen }) => valuesOf(shape, key).every((value) => seen.has(value)))) continue;
+    if (!addsTo(unmet, shape)) continue;
     chosen.push(shape);
     count(shape);
     if (unmet.length === 0) return chosen;
     if (chosen.length === MAX_OPTIONS) break;
   }
   return undefined;
+}
+
+function addsTo(floors: readonly { key: string; seen: Set<string> }[], shape: Shape): boolean {
+  return floors.some(({ key, seen }) => valuesOf(shape, key).some((value) => !seen.has(value)));
 }
 
 /** A node's pods, with the shapes that its claim must list. */
@@ -110,7 +128,7 @@ const SHARE_KEPT = 0.85;
 
 function lighter(load: Load, core: Load): Load | undefined {
   let kept = Math.floor((core.room.pods - load.room.pods) * SHARE_KEPT);
-  const contents = [...load.contents].flatMap(([item, count]): [typeof item, number][] => {
+  const contents = [...load.contents].flatMap(([item, count]): [Item, number][] => {
     const fixed = core.contents.get(item) ?? 0;
     const extra = Math.min(count - fixed, kept);
     kept -= extra;

@@ -15,7 +15,7 @@ export function pricesFor(
   demand: readonly { size: Size; count: number }[],
   extras: readonly string[],
   shapes: readonly Shape[],
-  costOf: (shape: Shape) => number,
+  tariff: { costOf(shape: Shape): number },
 ): Prices {
   const total = (amountOf: (size: Size) => number): number =>
     sum(demand, ({ size, count }) => amountOf(size) * count);
@@ -32,7 +32,7 @@ export function pricesFor(
     covers[at++] = shape.room.memory;
     covers[at++] = shape.room.pods;
     for (const name of extras) covers[at++] = shape.room.amountOf(name);
-    covers[at++] = costOf(shape);
+    covers[at++] = tariff.costOf(shape);
   }
   const [cpu = 0, memory = 0, pods = 0, ...rest] = dualPrices(totals, covers);
   return { cpu, memory, pods, extras: extras.map((name, index) => [name, rest[index] ?? 0]) };

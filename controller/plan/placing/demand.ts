@@ -111,16 +111,21 @@ function largestFirst({ podClass: a }: Demand, { podClass: b }: Demand): number 
   );
 }
 
+function wantedBy({ stages }: Demand): CountNeed[] {
+  return (stages[0]?.needs ?? []).filter((need) => need.kind === 'count').filter((need) => need.wantsCompany);
+}
+
+const isFollower = (demand: Demand): boolean => wantedBy(demand).length > 0;
+
 /** Moves each class with pod affinity behind the classes that it wants to be near. */
 function leadersFirst(demands: Demand[]): Demand[] {
-  const wantedBy = ({ stages }: Demand): CountNeed[] =>
-    (stages[0]?.needs ?? []).filter((need) => need.kind === 'count').filter((need) => need.wantsCompany);
-  const followers = demands.filter((demand) => wantedBy(demand).length > 0);
+  const followers = demands.filter(isFollower);
+  if (followers.length === 0) return demands;
   const counted = new Map<CountNeed['tally'], Demand[]>();
   for (const demand of followers)
     for (const tally of demand.podClass.weights.keys()) append(counted, tally, demand);
 
-  const ordered = new Set(demands.filter((demand) => wantedBy(demand).length === 0));
+  const ordered = new Set(demands.filter((demand) => !isFollower(demand)));
   const visited = new Set<CountNeed['tally']>();
   const visit = (demand: Demand): void => {
     for (const { tally } of wantedBy(demand)) {

@@ -62,17 +62,17 @@ export function launchOf(design: Design, pods: readonly Pod[], purpose?: string)
   };
 }
 
+const once = (daemon: { size: Size }): [{ size: Size }, number] => [daemon, 1];
+
 function requestsOf(contents: Load['contents'], { daemons }: Shape): Resources {
   const total = { cpu: 0, memory: 0, pods: 0 };
   const extras = new Map<string, number>();
-  const add = (pods: number, { size }: { size: Size }): void => {
+  for (const [{ size }, pods] of [...contents, ...daemons.map(once)]) {
     total.cpu += size.cpu * pods;
     total.memory += size.memory * pods;
     total.pods += size.pods * pods;
     for (const [name, amount] of size.extras) bump(extras, name, amount * pods);
-  };
-  contents.forEach(add);
-  for (const daemon of daemons) add(1, daemon);
+  }
   return Object.fromEntries([...Object.entries(total), ...extras].filter(([, amount]) => amount > 0));
 }
 

@@ -4,7 +4,7 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Host } from '../cluster/host.js';
-import { bump, collect, getOrAdd, sum } from '../collections.js';
+import { bump, getOrAdd, sum } from '../collections.js';
 import type { PackingContext } from '../packing/choose.js';
 import { type Item, itemsOf } from '../packing/item.js';
 import type { Bin } from '../packing/options.js';
@@ -77,21 +77,28 @@ export function* solve(cluster: Cluster, demands: readonly Demand[], options: So
 /** Takes each bin's pods out of their lots. What stays in a lot got no node. */
 function handOut(bins: readonly Bin[]): Filled[] {
   const queues = new Map<Item, PlannedLot[]>();
-  const takeFrom = (item: Item, count: number): Filled['parts'] => {
-    const queue = getOrAdd(queues, item, () => item.lots.toReversed() as PlannedLot[]);
+  const filled: Filled[] = [];
+  for (const bin of bins) {
     const parts: Filled['parts'] = [];
-    for (let left = count, lot = queue.at(-1); lot && left > 0; lot = queue.at(-1)) {
-      const pods = lot.pods.splice(0, left);
-      parts.push({ stage: lot.stage, pods });
-      left -= pods.length;
-      if (lot.pods.length === 0) queue.pop();
+    for (const [item, count] of bin.load.contents) {
+      takeFrom(
+        getOrAdd(queues, item, () => item.lots.toReversed() as PlannedLot[]),
+        count,
+        parts,
+      );
     }
-    return parts;
-  };
-  return bins.map((bin) => ({
-    bin,
-    parts: collect(bin.load.contents, ([item, count]) => takeFrom(item, count)),
-  }));
+    filled.push({ bin, parts });
+  }
+  return filled;
+}
+
+function takeFrom(queue: PlannedLot[], count: number, parts: Filled['parts']): void {
+  for (let left = count, lot = queue.at(-1); lot && left > 0; lot = queue.at(-1)) {
+    const pods = lot.pods.splice(0, left);
+    parts.push({ stage: lot.stage, pods });
+    left -= pods.length;
+    if (lot.pods.length === 0) queue.pop();
+  }
 }
 
 /** A route that left pods without a node may take only as many as it did place. */

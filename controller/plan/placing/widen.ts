@@ -1,14 +1,7 @@
 // Turns a packed node into a claim's options: the cheapest type that holds its pods, and others to fall back on.
 import type { PackingContext } from '../packing/choose.js';
 import { Load } from '../packing/load.js';
-import {
-  type Bin,
-  canHold,
-  floorsFor,
-  MAX_OPTIONS,
-  requiredOptions,
-  shapesHolding,
-} from '../packing/options.js';
+import { type Bin, floorsFor, Holders, MAX_OPTIONS, requiredOptions } from '../packing/options.js';
 import type { Shape } from '../supply/shape.js';
 import { type Menu, menuOf, type Span } from './menu.js';
 
@@ -16,8 +9,8 @@ import { type Menu, menuOf, type Span } from './menu.js';
 export function settle(bin: Bin, { ledger, floors: extraFloors }: PackingContext): Bin {
   ledger.refund(ledger.chargeFor(bin.options));
   let settled = bin;
-  for (const shape of shapesHolding(bin.load)) {
-    if (shape === bin.load.shape) break;
+  const holders = new Holders(bin.load);
+  for (let shape; (shape = holders.next()) && shape !== bin.load.shape;) {
     const load = ledger.exceededBy(shape) ? undefined : Load.of(shape, bin.load.contents);
     const floors =
       shape.capacityType === bin.load.shape.capacityType ? bin.floors : floorsFor(shape, extraFloors);
@@ -36,42 +29,71 @@ export function settle(bin: Bin, { ledger, floors: extraFloors }: PackingContext
  */
 export function widen(bin: Bin, context: PackingContext, mostTypes = MAX_OPTIONS): Menu {
   const { ledger } = context;
-  const { load, options: required } = bin;
-  const own = load.shape;
-  ledger.refund(ledger.chargeFor(required));
-  const holds = canHold(load);
-  const isUsable = (shape: Shape): boolean =>
-    required.includes(shape) || (holds(shape) && !ledger.exceededBy(shape));
-  // A claim allows every mix of its types, zones and capacity types, so each mix must do.
-  const isSafe = ({ siblings, overpriced }: Shape, span: Span): boolean => {
-    for (const shape of siblings) if (isWithin(span, shape) && !isUsable(shape)) return false;
-    for (const offering of overpriced) {
-      if (isWithin(span, { ...offering, zones: context.zones.bitOf(offering) })) return false;
-    }
-    return true;
-  };
-
-  const narrowest = { capacityTypes: [own.capacityType], zones: load.zones & own.zones };
-  const span =
-    widerSpans(load, mostTypes === MAX_OPTIONS).find((each) =>
-      required.every((shape) => isSafe(shape, each)),
-    ) ?? narrowest;
-  const byType = new Map(required.map((shape) => [shape.type, shape]));
-  // Fallbacks are no more exotic than the first choice, and a reserved claim has none.
-  for (const shape of own.capacityType === 'reserved' ? [] : shapesHolding(load, holds)) {
-    if (byType.size >= mostTypes || shape.tier > own.tier) break;
-    const isNew = shape.capacityType === own.capacityType && !byType.has(shape.type);
-    if (isNew && isWithin(span, shape) && isSafe(shape, span)) byType.set(shape.type, shape);
-  }
-  const options = [...byType.values()];
-  const allowed: Shape[] = [];
-  for (const option of options) {
-    for (const shape of own.capacityType === 'reserved' ? [option] : option.siblings) {
-      if (shape === option || (isWithin(span, shape) && isUsable(shape))) allowed.push(shape);
-    }
-  }
+  ledger.refund(ledger.chargeFor(bin.options));
+  const widening = new Widening(bin, context);
+  const span = widening.widestSpan(mostTypes === MAX_OPTIONS);
+  // A reserved claim has no fallbacks.
+  const isReserved = bin.load.shape.capacityType === 'reserved';
+  const options = widening.types(span, isReserved ? 0 : mostTypes);
+  const allowed = isReserved ? options : widening.withSiblings(options, span);
   ledger.book(ledger.chargeFor(allowed));
   return menuOf({ options, allowed, span }, context);
+}
+
+class Widening {
+  private readonly holders: Holders;
+
+  constructor(
+    private readonly bin: Bin,
+    private readonly context: PackingContext,
+  ) {
+    this.holders = new Holders(bin.load);
+  }
+
+  widestSpan(mayFallBack: boolean): Span {
+    const { load, options } = this.bin;
+    for (const span of widerSpans(load, mayFallBack)) {
+      if (options.every((shape) => this.isSafe(shape, span))) return span;
+    }
+    return { capacityTypes: [load.shape.capacityType], zones: load.zones & load.shape.zones };
+  }
+
+  /** One shape of each type: the required ones, and then fallbacks that are no more exotic than the first choice. */
+  types(span: Span, most: number): Shape[] {
+    const { tier, capacityType } = this.bin.load.shape;
+    const byType = new Map(this.bin.options.map((shape) => [shape.type, shape]));
+    for (let shape; byType.size < most && (shape = this.holders.next()) && shape.tier <= tier;) {
+      const isNew = shape.capacityType === capacityType && !byType.has(shape.type);
+      if (isNew && isWithin(span, shape) && this.isSafe(shape, span)) byType.set(shape.type, shape);
+    }
+    return [...byType.values()];
+  }
+
+  /** With the other ways to buy each. */
+  withSiblings(options: readonly Shape[], span: Span): Shape[] {
+    const allowed: Shape[] = [];
+    for (const option of options) {
+      for (const shape of option.siblings) {
+        if (shape === option || (isWithin(span, shape) && this.isUsable(shape))) allowed.push(shape);
+      }
+    }
+    return allowed;
+  }
+
+  /** A claim allows every mix of its types, zones and capacity types, so each mix must do. */
+  private isSafe({ siblings, overpriced }: Shape, span: Span): boolean {
+    for (const shape of siblings) if (isWithin(span, shape) && !this.isUsable(shape)) return false;
+    for (const offering of overpriced) {
+      if (isWithin(span, { ...offering, zones: this.context.zones.bitOf(offering) })) return false;
+    }
+    return true;
+  }
+
+  private isUsable(shape: Shape): boolean {
+    return (
+      this.bin.options.includes(shape) || (this.holders.has(shape) && !this.context.ledger.exceededBy(shape))
+    );
+  }
 }
 
 function isWithin(span: Span, { capacityType, zones }: Pick<Shape, 'capacityType' | 'zones'>): boolean {

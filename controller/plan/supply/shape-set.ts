@@ -54,15 +54,14 @@ export class ShapeSet {
 /** Drops each shape that an earlier, so no dearer, one of its pool matches in every resource. */
 export function undominated(shapes: readonly Shape[], extras: readonly string[]): Shape[] {
   const kept: Shape[] = [];
-  for (const shape of shapes) {
-    const { room, pool } = shape;
-    const dominates = ({ room: other, pool: otherPool }: Shape): boolean =>
-      other.cpu >= room.cpu &&
-      other.memory >= room.memory &&
-      other.pods >= room.pods &&
-      otherPool === pool &&
-      extras.every((name) => other.amountOf(name) >= room.amountOf(name));
-    if (!kept.findLast(dominates)) kept.push(shape);
-  }
+  for (const shape of shapes) if (!isDominated(shape, kept, extras)) kept.push(shape);
   return kept;
+}
+
+/** From the end, where the largest are. */
+function isDominated({ room, pool }: Shape, earlier: readonly Shape[], extras: readonly string[]): boolean {
+  for (let place = earlier.length - 1, other; place >= 0 && (other = earlier[place]); place--) {
+    if (other.pool === pool && other.room.covers(room, extras)) return true;
+  }
+  return false;
 }

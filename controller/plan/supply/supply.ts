@@ -8,7 +8,8 @@ import type { Cluster } from '../cluster/cluster.js';
 import { collect, compareText, getOrAdd } from '../collections.js';
 import { type Allowance, allowancesByPool } from './allowance.js';
 import { isOpenLabel, type LaunchPool, launchPoolOf } from './launch-pool.js';
-import { type Shape, shapesOf } from './shape.js';
+import type { Shape } from './shape.js';
+import { ShapeMaker } from './shape-maker.js';
 import { ShapeSet } from './shape-set.js';
 import { isZoneLabel, Zones } from './zones.js';
 
@@ -43,8 +44,8 @@ export class Supply {
     const usable = [...this.pools.values()].filter((pool) => typeof pool !== 'string');
     const reservations = new Map<string, Allowance>();
     this.dynamicPools = usable.filter(({ pool }) => !isStaticPool(pool));
-    this.shapes = collect(usable, (pool) => shapesOf(pool, cluster, this.zones, reservations));
-    this.shapes.sort((a, b) => b.pool.weight - a.pool.weight || a.tier - b.tier || a.price - b.price);
+    this.shapes = collect(usable, (pool) => new ShapeMaker(pool, cluster, this.zones, reservations).all());
+    this.shapes.sort(byPreference);
     this.shapes.forEach((shape, index) => (shape.index = index));
   }
 
@@ -74,6 +75,10 @@ export class Supply {
   private setOf(key: string, select: () => Shape[]): ShapeSet {
     return getOrAdd(this.sets, key, () => new ShapeSet(this.sets.size, select()));
   }
+}
+
+function byPreference(a: Shape, b: Shape): number {
+  return b.pool.weight - a.pool.weight || a.tier - b.tier || Math.sign(a.price - b.price);
 }
 
 function shapeFilter(requirements: Requirements, pools: readonly LaunchPool[]): (shape: Shape) => boolean {

@@ -23,6 +23,12 @@ export class Zones {
     return entry.bit;
   }
 
+  bitsOf(offerings: readonly Offering[]): number {
+    let bits = 0;
+    for (const offering of offerings) bits |= this.bitOf(offering);
+    return bits;
+  }
+
   /** A zone ID that the catalog does not know rules nothing out. */
   allowedBy(requirements: Requirements): number {
     let bits = 0;
