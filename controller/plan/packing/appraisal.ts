@@ -81,7 +81,7 @@ export class Appraisal {
     // Pods that cannot share a node need many, so each node should take its share of them.
     const urgency =
       Math.sqrt(worth + Number.EPSILON) * (perNode < Infinity ? 8 : 1) * this.choice.tactic.jitter();
-    this.candidates.push({ item, size: item.size, count: this.countOf(item), worth, urgency });
+    this.candidates.push({ item, count: this.countOf(item), worth, urgency });
     this.worths.set(item, worth);
   }
 

@@ -7,7 +7,7 @@ import type { Zones } from '../supply/zones.js';
 import type { Meter } from '../work.js';
 import { Appraisal } from './appraisal.js';
 import type { Company } from './company.js';
-import { fill } from './fill.js';
+import { Filler } from './fill.js';
 import type { Contents, Item } from './item.js';
 import { Load } from './load.js';
 import { type Bin, binOf, floorsFor } from './options.js';
@@ -83,6 +83,7 @@ interface Trial {
 function bestBin(shapes: readonly Shape[], choice: Choice, context: PackingContext): Bin | undefined {
   const { seed, company } = choice;
   const appraisal = new Appraisal(shapes, choice, context);
+  const filler = new Filler(appraisal.candidates, appraisal.prices);
   let best: Trial | undefined;
   let filled = 0;
   for (let prospect; (prospect = appraisal.nextProspect());) {
@@ -92,7 +93,7 @@ function bestBin(shapes: readonly Shape[], choice: Choice, context: PackingConte
     const started = company.start(load, seed);
     if (started === 0 || (best && started < best.started)) continue;
     const core = floorsFor(shape, context.floors).length > 0 ? Load.of(shape, load.contents) : undefined;
-    fill(load, appraisal.candidates, appraisal.prices, context.meter);
+    filler.fill(load, context.meter);
     filled++;
     const toBeat = best && started === best.started ? best.yield : -Infinity;
     if (appraisal.yieldOf(load) <= toBeat) continue;

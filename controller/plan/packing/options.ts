@@ -68,7 +68,8 @@ function usedBy({ shape, room, contents }: Load): Size {
   };
 }
 
-export function floorsFor({ pool, capacityType }: Shape, extra: readonly Floor[]): Floor[] {
+export function floorsFor({ pool, capacityType }: Shape, extra: readonly Floor[]): readonly Floor[] {
+  if (pool.floors.length + extra.length === 0) return extra;
   return [...pool.floors, ...extra].filter(
     ({ capacityTypes }) => capacityTypes?.includes(capacityType) ?? true,
   );

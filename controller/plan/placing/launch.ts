@@ -53,13 +53,10 @@ export function launchOf(design: Design, pods: readonly Pod[], purpose?: string)
   const { claim } = design;
   const names = pods.map(keyOf);
   const reason = `${purpose ?? `For ${count(names.length, 'pod')}: ${listSome(names)}.`} ${design.reason}`;
-  const annotations = { ...claim.metadata.annotations, ...planAnnotations(reason, names) };
-  return {
-    ...design,
-    claim: { ...claim, metadata: { ...claim.metadata, annotations } },
-    pods: names,
-    reason,
-  };
+  // A spread that adds fields is three times as slow, and this runs for every node.
+  const annotations = Object.assign({}, claim.metadata.annotations, planAnnotations(reason, names));
+  const metadata = Object.assign({}, claim.metadata, { annotations });
+  return Object.assign({}, design, { claim: Object.assign({}, claim, { metadata }), pods: names, reason });
 }
 
 const once = (daemon: { size: Size }): [{ size: Size }, number] => [daemon, 1];
