@@ -163,3 +163,25 @@ test('a repair that was cut short leaves no deadline for a later drain', async (
   await disrupter.sweep();
   expect(cluster.claim(claim.metadata.name).metadata.annotations).toEqual(claim.metadata.annotations);
 });
+
+test.each([
+  { replicas: 7, work: 10, rest: 5000 },
+  { replicas: 7, work: 500, rest: 15_000 },
+  { replicas: 7, work: 2000, rest: 30_000 },
+  { replicas: 7, work: 10_000, rest: 40_000 },
+  { replicas: 2, work: 2000, rest: 8000 },
+])(
+  'a plan of $work ms for $replicas replicas is followed by $rest ms of rest',
+  async ({ replicas, work, rest }) => {
+    const { cluster } = await oversizedNode({ replicas, poolOptions: { makers: ['amd'] } });
+    const { run } = cluster;
+    cluster.run = (planning) => ((cluster.time += work), run(planning));
+    const disrupter = new Disrupter(cluster, false);
+    const { plan } = await disrupter.plan();
+    expect(plan.moves).toHaveLength(replicas === 7 ? 0 : 1);
+    cluster.time += rest - 1;
+    expect(disrupter.isPlanDue).toBe(false);
+    cluster.time += 1;
+    expect(disrupter.isPlanDue).toBe(true);
+  },
+);

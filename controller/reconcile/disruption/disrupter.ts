@@ -15,6 +15,9 @@ import { sweep } from './sweep.js';
 
 /** Planning takes at most about a fifth of the time, however large the cluster. */
 const REST_PER_WORK = 4;
+/** While there is nothing to do it takes far less, but a change still waits no more than a few polls. */
+const IDLE_REST_PER_WORK = 30;
+const MOST_IDLE_POLLS = 6;
 
 /** Decides, and carries out. It holds nothing that a new leader would miss. */
 export class Disrupter {
@@ -74,8 +77,11 @@ export class Disrupter {
       repairAfter: this.repairs ? repairAfter : undefined,
     };
     const plan = await stage.run(disruptWork(snapshot, undefined, options));
-    this.nextPlanAt = stage.now() + Math.max(disruptionPoll, (stage.now() - snapshot.now) * REST_PER_WORK);
-    if (!only) stage.onPlan(plan, (stage.now() - snapshot.now) / 1000);
+    const work = stage.now() - snapshot.now;
+    const isIdle = !only && ledger.moves.length + plan.moves.length + plan.removals.length === 0;
+    const idleRest = isIdle ? Math.min(work * IDLE_REST_PER_WORK, disruptionPoll * MOST_IDLE_POLLS) : 0;
+    this.nextPlanAt = stage.now() + Math.max(disruptionPoll, work * REST_PER_WORK, idleRest);
+    if (!only) stage.onPlan(plan, work / 1000);
     return { snapshot, plan };
   }
 
