@@ -50,7 +50,7 @@ export class Supply {
   }
 
   scopeOf(requirements: Requirements, candidates: readonly LaunchPool[]): Scope {
-    // Instances are launched with shared tenancy only.
+    // Only a pool can ask for dedicated instances, and a pod cannot.
     const isPossible = requirements.allows(LABEL.tenancy, 'default');
     const pools = candidates.filter(
       (pool) => isPossible && !conflictWithPool(pool.requirements, requirements),
