@@ -6,8 +6,8 @@ import {
   type LedgerData,
   parseLedger,
 } from '../../controller/plan/disruption/ledger.js';
-import { explainDisruption, formatDisruptionPlan } from '../../controller/plan/disruption/report.js';
-import type { DisruptionPlan, Move, NodeRef } from '../../controller/plan/disruption/types.js';
+import { explainDisruption, formatDisruptionPlan, isNamed } from '../../controller/plan/disruption/report.js';
+import type { DisruptionPlan, Move } from '../../controller/plan/disruption/types.js';
 import type { PodController } from '../../policies/model/kubernetes.js';
 import { groupOf, nameOf } from '../../policies/model/objects.js';
 import type { Reading, Section } from './sections.js';
@@ -26,7 +26,7 @@ export function disruptionOfNode(reading: Reading, name: string): Section | unde
   const { plan, ledger } = decide(reading);
   const lines = explainDisruption(plan, name, ledger);
   if (lines.length === 0) return undefined;
-  const isIt = ({ node, nodeClaim }: NodeRef): boolean => node === name || nodeClaim === name;
+  const isIt = isNamed(name);
   const json = {
     history: ledger.history.filter(isIt),
     begun: ledger.moves.find(({ nodes }) => nodes.some(isIt))?.reason,

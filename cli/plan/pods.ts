@@ -1,5 +1,5 @@
 // Turns workloads into the pods that their controllers would make.
-import { workloadOf } from '../../controller/plan/disruption/pod-protection.js';
+import { TEMPLATE_HASH_LABEL, workloadOf } from '../../controller/plan/disruption/pod-protection.js';
 import type { Guardrails } from '../../policies/engine/guardrails.js';
 import type { WorkloadKind } from '../../policies/engine/kinds.js';
 import { expectedReplicas } from '../../policies/engine/lookups.js';
@@ -13,7 +13,7 @@ const JOB_LABELS = ['job-name', 'batch.kubernetes.io/job-name'];
 const CONTROLLER_LABELS = new Map([
   ['Job', JOB_LABELS],
   ['CronJob', JOB_LABELS],
-  ['Deployment', ['pod-template-hash']],
+  ['Deployment', [TEMPLATE_HASH_LABEL]],
   ['StatefulSet', ['controller-revision-hash']],
 ]);
 const SYSTEM_PRIORITIES = [

@@ -1,5 +1,5 @@
 // Manifests rarely hold every volume claim and storage class that their pods use. This assumes the rest.
-import { claimNameOf, storageClassOf } from '../../controller/plan/constraints/volumes.js';
+import { claimNameOf, EBS_DRIVER, storageClassOf } from '../../controller/plan/constraints/volumes.js';
 import type { Snapshot } from '../../controller/plan/snapshot.js';
 import { isKind } from '../../policies/engine/kinds.js';
 import type {
@@ -34,7 +34,7 @@ export function assumedStorage(
     if (volumeName) return { ...claim, spec: { ...claim.spec, volumeName } };
     const storageClass: StorageClass = storageClassOf(claim.spec, snapshot) ?? {
       metadata: { name: ASSUMED_CLASS },
-      provisioner: 'ebs.csi.aws.com',
+      provisioner: EBS_DRIVER,
     };
     classes.set(nameOf(storageClass), { ...storageClass, volumeBindingMode: 'WaitForFirstConsumer' });
     return {

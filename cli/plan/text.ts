@@ -1,11 +1,11 @@
 import { groupBy } from '../../controller/plan/collections.js';
 import { percentUsed } from '../../controller/plan/placing/launch.js';
 import type { Launch, PodReport } from '../../controller/plan/provision-plan.js';
+import { HOURS_IN_A_MONTH } from '../../policies/model/duration.js';
 import { count, formatDollars, listSome } from '../../policies/model/wording.js';
 import { printable } from '../terminal.js';
 import type { Outcome } from './outcome.js';
 
-const HOURS_IN_A_MONTH = 730;
 const HEADINGS = ['POOL', 'TYPE', 'ZONE', 'CAPACITY', 'PODS', 'CPU', 'MEMORY', '$/HOUR'];
 const TEXT_COLUMNS = 4;
 

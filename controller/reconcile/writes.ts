@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ignoreNotFound, type WatchCache } from '../../kube/index.js';
 import type { Condition, KubeObject } from '../../policies/model/kubernetes.js';
-import { own } from '../../policies/model/objects.js';
+import { own, timestamp } from '../../policies/model/objects.js';
 import type { Context } from './context.js';
 
 export interface Patch {
@@ -101,11 +101,6 @@ export async function remove<T extends KubeObject>(
   const kept = await client.delete<T>(cache.resource, object.metadata, { uid: object.metadata.uid });
   if (kept) cache.record(kept);
   return kept;
-}
-
-/** Kubernetes keeps whole seconds. */
-export function timestamp(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
 const MAX_MESSAGE_LENGTH = 2048;

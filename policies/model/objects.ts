@@ -56,6 +56,11 @@ export function createdAt({ metadata }: KubeObject): number {
   return Date.parse(metadata.creationTimestamp ?? '');
 }
 
+/** Kubernetes keeps whole seconds. */
+export function timestamp(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
 export function isDeleting(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp != null;
 }

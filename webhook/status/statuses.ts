@@ -5,7 +5,7 @@ import type { GuardrailException, GuardrailPolicy } from '../../policies/engine/
 import type { PolicySet } from '../../policies/engine/policy-set.js';
 import { formatProblems, type Problem } from '../../policies/engine/problems.js';
 import type { Condition } from '../../policies/model/kubernetes.js';
-import { conditionOf } from '../../policies/model/objects.js';
+import { conditionOf, timestamp } from '../../policies/model/objects.js';
 import { count, listSome, quote } from '../../policies/model/wording.js';
 import { ENFORCEMENT_ANNOTATION } from '../registration/emergency-switch.js';
 import type { FindResources } from '../registration/routes.js';
@@ -100,8 +100,4 @@ function withReadiness(object: GuardrailPolicy, [isReady, reason, message]: Read
     lastTransitionTime,
   };
   return { observedGeneration, conditions: [ready] };
-}
-
-function timestamp(milliseconds: number): string {
-  return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, 'Z');
 }

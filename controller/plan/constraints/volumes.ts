@@ -16,7 +16,7 @@ import { bump, unique } from '../collections.js';
 import type { Snapshot } from '../snapshot.js';
 import type { Constraint, CountNeed, Need } from './constraint.js';
 
-const EBS_DRIVER = 'ebs.csi.aws.com';
+export const EBS_DRIVER = 'ebs.csi.aws.com';
 const IN_TREE_EBS = 'kubernetes.io/aws-ebs';
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 

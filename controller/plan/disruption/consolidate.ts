@@ -1,6 +1,5 @@
 // Removes nodes for the money: empty ones, then those whose pods fit elsewhere, then by repacking.
 import { ANNOTATION } from '../../../policies/model/labels.js';
-import { keyOf } from '../../../policies/model/objects.js';
 import { count, formatDollars } from '../../../policies/model/wording.js';
 import type { Host } from '../cluster/host.js';
 import { lowerBound } from '../lower-bound.js';
@@ -8,7 +7,7 @@ import type { Launch, ProvisionPlan } from '../provision-plan.js';
 import type { Work } from '../work.js';
 import { tryCheaper } from './cheaper.js';
 import { groupsToRepack } from './groups.js';
-import { consolidationBlocker, singleReplicasIn } from './node-blockers.js';
+import { consolidationBlocker, podsToSurge } from './node-blockers.js';
 import type { Round } from './round.js';
 import { isConsolidating, isSettled, isSure, SETTLED } from './settled.js';
 import type { TrialOptions } from './trial.js';
@@ -87,7 +86,7 @@ function isAsked({ options }: Round, { ref }: Candidate): boolean {
 type Attempt = 'Moved' | 'NotTried' | Blocker['code'];
 
 function* attempt(round: Round, candidates: readonly Candidate[], options: TrialOptions): Work<Attempt> {
-  const isFree = candidates.every((candidate) => round.isOpen(candidate) && !round.isAwaited(candidate));
+  const isFree = candidates.every((candidate) => round.isFree(candidate));
   if (!isFree || round.steps <= 0 || round.allowance.blocker(candidates, 'Underutilized')) return 'NotTried';
   const { plan, blocker } = yield* tryCheaper(round, candidates, leastSaving(round, candidates), {
     ...options,
@@ -98,11 +97,10 @@ function* attempt(round: Round, candidates: readonly Candidate[], options: Trial
   });
   yield;
   if (blocker) return blocker.code;
-  const surging = candidates.filter((candidate) => singleReplicasIn(round, candidate) !== 'Evict');
   round.move(candidates, {
     reason: 'Underutilized',
     launches: plan.launches.map((launch) => annotated(launch, { [ANNOTATION.peakLoad]: '0' })),
-    surge: surging.flatMap(({ pods }) => round.podBlockers.toSurge(pods).map(keyOf)),
+    surge: candidates.flatMap((candidate) => podsToSurge(round, candidate)),
     savingPerHour: savingOf(candidates, plan.launches),
     message: describe(candidates, plan),
   });

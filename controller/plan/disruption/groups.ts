@@ -33,11 +33,10 @@ function* runsOf(
   size: number,
 ): Generator<Candidate[], void, void> {
   let run: Candidate[] = [];
-  const isFree = (node: Candidate): boolean => round.isOpen(node) && !round.isAwaited(node);
   for (const node of nodes) {
     const most = Math.min(size, round.allowance.left(node.pool, 'Underutilized'));
     // A smaller size will try what the budget cuts down to it.
-    if (!isFree(node) || most === 0 || (size > 2 && most <= size / 2)) continue;
+    if (!round.isFree(node) || most === 0 || (size > 2 && most <= size / 2)) continue;
     run.push(node);
     if (run.length < Math.max(most, 2)) continue;
     yield run;

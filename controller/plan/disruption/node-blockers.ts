@@ -2,7 +2,7 @@
 import { formatDuration, parseDuration } from '../../../policies/model/duration.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
-import { conditionOf, own } from '../../../policies/model/objects.js';
+import { conditionOf, keyOf, own } from '../../../policies/model/objects.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { quote } from '../../../policies/model/wording.js';
 import { pinBlocker, type SingleReplicas } from './pod-blockers.js';
@@ -41,8 +41,14 @@ export function consolidationBlocker(round: Round, candidate: Candidate): Blocke
   );
 }
 
+/** The keys of the single replicas whose replacements start before the node is drained. */
+export function podsToSurge(round: Round, candidate: Candidate): string[] {
+  if (singleReplicasIn(round, candidate) === 'Evict') return [];
+  return round.podBlockers.toSurge(candidate.pods).map(keyOf);
+}
+
 /** Where rules disagree, the most careful one wins. */
-export function singleReplicasIn({ snapshot }: Round, { pool }: Candidate): SingleReplicas {
+function singleReplicasIn({ snapshot }: Round, { pool }: Candidate): SingleReplicas {
   const asked = snapshot.guardrails.pace(pool).map((pace) => pace.singleReplicas);
   return (['Leave', 'Surge', 'Evict'] as const).find((each) => asked.includes(each)) ?? 'Surge';
 }

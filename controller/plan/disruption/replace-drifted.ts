@@ -1,7 +1,6 @@
 import { parseDuration } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
-import { keyOf } from '../../../policies/model/objects.js';
 import type { Host } from '../cluster/host.js';
 import { sum } from '../collections.js';
 import type { Launch, ProvisionPlan } from '../provision-plan.js';
@@ -9,7 +8,7 @@ import { emptyNodes } from '../static-pools.js';
 import type { Work } from '../work.js';
 import { driftOf } from './drift.js';
 import { whyPoolCannotLaunch } from './forceful.js';
-import { driftBlocker, singleReplicasIn, timeOf } from './node-blockers.js';
+import { driftBlocker, podsToSurge, timeOf } from './node-blockers.js';
 import { gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from './pod-protection.js';
 import type { Round } from './round.js';
 import { tryWithout } from './trial.js';
@@ -44,11 +43,10 @@ export function* replaceDrifted(round: Round, drifted: DriftedNodes): Work<void>
       round.allowance.blocker([candidate], 'Drifted') ??
       (yield* replacementsFor(round, candidate, stale));
     if (Array.isArray(outcome)) {
-      const surges = singleReplicasIn(round, candidate) !== 'Evict';
       round.move([candidate], {
         reason: 'Drifted',
         launches: outcome,
-        surge: surges ? round.podBlockers.toSurge(candidate.pods).map(keyOf) : [],
+        surge: podsToSurge(round, candidate),
         savingPerHour: candidate.price - sum(outcome, (launch) => launch.pricePerHour),
         message: why,
       });

@@ -1,11 +1,11 @@
 // A disruption plan in words, for `banister plan` and `banister explain`.
+import { HOURS_IN_A_MONTH } from '../../../policies/model/duration.js';
+import { timestamp } from '../../../policies/model/objects.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import { groupBy, sum } from '../collections.js';
 import type { Launch } from '../provision-plan.js';
 import { EMPTY_LEDGER, type Ledger } from './ledger.js';
 import type { Blocked, DisruptionPlan, Move, NodeRef } from './types.js';
-
-const HOURS_IN_A_MONTH = 730;
 
 /** Nothing for a cluster with no node of its own. */
 export function formatDisruptionPlan({ removals, moves, blocked, savingPerHour }: DisruptionPlan): string[] {
@@ -40,16 +40,21 @@ export function describeMove({ reason, nodes, launches, pods, message }: Move): 
   return `[${reason}] ${action}, evicting ${count(pods.length, 'pod')}: ${message}.`;
 }
 
-/** Why a node was removed, is being removed, or stays. `name` is its own or its NodeClaim's. */
+/** `name` is a node's own, or its NodeClaim's. */
+export function isNamed(name: string): (ref: NodeRef) => boolean {
+  return ({ node, nodeClaim }) => node === name || nodeClaim === name;
+}
+
+/** Why a node was removed, is being removed, or stays. */
 export function explainDisruption(
   plan: DisruptionPlan,
   name: string,
   ledger: Ledger = EMPTY_LEDGER,
 ): string[] {
-  const isIt = ({ node, nodeClaim }: NodeRef): boolean => node === name || nodeClaim === name;
+  const isIt = isNamed(name);
   const past = ledger.history.filter(isIt).map(({ at, failed, reason, message }) => {
     const what = failed ? 'A move was undone' : 'It was removed';
-    return `${what} at ${new Date(at).toISOString().slice(0, 19)}Z: [${reason}] ${withStop(message)}`;
+    return `${what} at ${timestamp(at)}: [${reason}] ${withStop(message)}`;
   });
   const begun = ledger.moves
     .filter(({ nodes }) => nodes.some(isIt))

@@ -69,6 +69,11 @@ export class Round {
     return this.awaited.has(ref.nodeClaim) || this.awaited.has(ref.node);
   }
 
+  /** Undecided, and no pod is counting on it. */
+  isFree(candidate: Candidate): boolean {
+    return this.isOpen(candidate) && !this.isAwaited(candidate);
+  }
+
   expect({ placements }: ProvisionPlan): void {
     for (const { target } of placements) this.awaited.add(target);
   }

@@ -1,5 +1,6 @@
 import { offeringKey } from '../../../policies/model/catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
+import { HOURS_IN_A_MONTH } from '../../../policies/model/duration.js';
 import type { CapacityType, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
 import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
@@ -49,7 +50,7 @@ export interface LaunchPool {
 
 const DEFAULT_DISK_GIB = 20;
 /** The list price of gp3 in us-east-1. */
-const DOLLARS_PER_GIB_HOUR = 0.08 / 730;
+const DOLLARS_PER_GIB_HOUR = 0.08 / HOURS_IN_A_MONTH;
 
 /** The pool as the planner uses it, or why it cannot launch. */
 export function launchPoolOf(

@@ -2,13 +2,13 @@
 import { ignoreNotFound, RESOURCES } from '../../../kube/index.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
-import { isDeleting } from '../../../policies/model/objects.js';
+import { isDeleting, timestamp } from '../../../policies/model/objects.js';
 import { isDaemonPod } from '../../../policies/model/pods.js';
 import { driftOf, type Network } from '../../plan/disruption/drift.js';
 import { isOwnClaim, poolNameOf } from '../claims.js';
 import type { Context } from '../context.js';
 import { inParallel, onChange } from '../running.js';
-import { patchStatus, timestamp } from '../writes.js';
+import { patchStatus } from '../writes.js';
 import { WIDTH } from './start.js';
 
 export class PodChanges {

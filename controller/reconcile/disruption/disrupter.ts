@@ -1,11 +1,10 @@
 import { ANNOTATION } from '../../../policies/model/labels.js';
-import { isDeleting } from '../../../policies/model/objects.js';
+import { isDeleting, timestamp } from '../../../policies/model/objects.js';
 import { disruptWork } from '../../plan/disrupt.js';
 import type { MoveRecord, Outcome } from '../../plan/disruption/ledger.js';
 import type { DisruptionPlan, Removal } from '../../plan/disruption/types.js';
 import type { Snapshot } from '../../plan/snapshot.js';
 import { inParallel } from '../running.js';
-import { timestamp } from '../writes.js';
 import { advance, disruptClaim, type Ending, type Progress } from './advance.js';
 import { Journal } from './journal.js';
 import { recordPeakLoads } from './peak-loads.js';
