@@ -32,6 +32,7 @@ export const RESOURCES = {
   replicationControllers: namespacedResource('v1', 'ReplicationController', 'replicationcontrollers'),
   secrets: namespacedResource('v1', 'Secret', 'secrets'),
   services: namespacedResource('v1', 'Service', 'services'),
+  controllerRevisions: namespacedResource('apps/v1', 'ControllerRevision', 'controllerrevisions'),
   daemonSets: namespacedResource('apps/v1', 'DaemonSet', 'daemonsets'),
   deployments: namespacedResource('apps/v1', 'Deployment', 'deployments'),
   replicaSets: namespacedResource('apps/v1', 'ReplicaSet', 'replicasets'),
@@ -71,6 +72,8 @@ export const RESOURCES = {
   ec2NodeClasses: clusterResource('karpenter.k8s.aws/v1', 'EC2NodeClass', 'ec2nodeclasses'),
   guardrailPolicies: clusterResource('banister.dev/v1', 'GuardrailPolicy', 'guardrailpolicies'),
   guardrailExceptions: clusterResource('banister.dev/v1', 'GuardrailException', 'guardrailexceptions'),
+  rollouts: namespacedResource('argoproj.io/v1alpha1', 'Rollout', 'rollouts'),
+  scaledObjects: namespacedResource('keda.sh/v1alpha1', 'ScaledObject', 'scaledobjects'),
   policyReports: namespacedResource('wgpolicyk8s.io/v1alpha2', 'PolicyReport', 'policyreports'),
   clusterPolicyReports: clusterResource(
     'wgpolicyk8s.io/v1alpha2',

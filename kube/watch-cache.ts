@@ -17,6 +17,8 @@ export interface CacheOptions<T, Raw> extends ListOptions {
   optional?: boolean;
   /** How long one watch lasts, which bounds how long a stalled connection goes unnoticed. */
   watchSeconds?: number;
+  /** How often to look for a CRD that is missing. */
+  missingRetryMs?: number;
 }
 
 const WATCH_SECONDS = 25;
@@ -141,7 +143,7 @@ export class WatchCache<T = KubeObject, Raw extends KubeObject = T & KubeObject>
       for (const name of this.names()) this.store(name, undefined);
       this.heardAt = performance.now();
       this.enter('missing');
-      return MISSING_RETRY_MS;
+      return this.options.missingRetryMs ?? MISSING_RETRY_MS;
     }
     const isExpired = error instanceof ApiError && error.code === 410;
     const isRepeat = failures > 1 && failures % 20 !== 0;

@@ -2,7 +2,7 @@
 import { TEMPLATE_HASH_LABEL, workloadOf } from '../../controller/plan/disruption/pod-protection.js';
 import type { Guardrails } from '../../policies/engine/guardrails.js';
 import type { WorkloadKind } from '../../policies/engine/kinds.js';
-import { expectedReplicas } from '../../policies/engine/lookups.js';
+import { ownReplicas } from '../../policies/engine/replicas.js';
 import type { World } from '../../policies/engine/policy-set.js';
 import type { KubeObject, Labels, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
 import { controllerOf, hasCondition, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
@@ -116,7 +116,8 @@ function withPriority(pod: Pod, priorities: ReadonlyMap<string, number>): Pod {
 
 /** A CronJob counts as one of its Jobs. */
 function replicasOf(workload: KubeObject, { kind, replicasPath }: WorkloadKind, { facts }: World): number {
-  if (replicasPath) return Math.max(0, expectedReplicas(workload, valueAt(workload, replicasPath), facts));
+  if (replicasPath)
+    return Math.max(0, ownReplicas(workload, valueAt(workload, replicasPath), facts).replicas);
   const hasEnded =
     kind === 'Job' && ['Complete', 'Failed'].some((type) => hasCondition(workload as Pod, type));
   if (hasEnded || valueAt(workload, 'spec.suspend') === true) return 0;

@@ -269,7 +269,13 @@ kind: GuardrailPolicy
 metadata:
   name: baseline
 spec:
+  breakGlass:
+    groups:
+    - banister:break-glass
+  hookJobs: Warn
+  incompleteChanges: Warn
   mode: Audit
+  rollbackWindow: 24h
   rules:
   - name: diverse-spot
     nodePoolDiversity:
@@ -296,6 +302,7 @@ spec:
     name: drainable
   - name: spot-for-batch
     tolerationGate:
+      allowDaemonSets: true
       allowedNamespaces:
       - batch-*
       taints:

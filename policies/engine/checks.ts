@@ -4,7 +4,7 @@ import { namesPods } from './coverage.js';
 import { DISRUPTION_BUDGET, isKind, NODE_CLASS, NODE_POOL } from './kinds.js';
 import { contextFor } from './mutate.js';
 import type { ActiveRule, World } from './policy-set.js';
-import type { Context, Violation } from './rule.js';
+import type { Context, Setting, Violation } from './rule.js';
 import type { Subject } from './subjects.js';
 
 export interface Sides {
@@ -13,14 +13,9 @@ export interface Sides {
   old?: () => Subject;
 }
 
-export function violationsOf(
-  rule: ActiveRule,
-  sides: Sides,
-  world: World,
-  isAdmission: boolean,
-): Violation[] {
+export function violationsOf(rule: ActiveRule, sides: Sides, world: World, setting: Setting): Violation[] {
   if (sides.subject.unreadable) return unreadable(sides.subject.unreadable);
-  const context = contextFor(rule, sides.subject.request, world, isAdmission);
+  const context = contextFor(rule, sides.subject.request, world, setting);
   try {
     return rule.definition.checkObject
       ? checkAsObject(rule, sides, context)
@@ -32,7 +27,8 @@ export function violationsOf(
 
 function unreadable(error: unknown): Violation[] {
   const cause = error instanceof Error ? error.message : String(error);
-  return [{ path: 'spec', message: `has a shape that the rule could not read (${cause})`, unknown: true }];
+  const message = `has a shape that the rule could not read (${cause})`;
+  return [{ path: 'spec', message, unknown: true, error }];
 }
 
 function checkByKind(

@@ -1,3 +1,4 @@
+import { parseDuration } from '../model/duration.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
 import { fieldPath, isRecord, nameOf } from '../model/objects.js';
@@ -20,12 +21,19 @@ export interface CompiledRule {
   name: string;
   type: string;
   mode: Mode;
+  /** Whether the rule sets `mode` itself, and so does not follow its policy's. */
+  hasOwnMode?: boolean;
   /** The policy's and the rule's own. Both must hold. */
   matches: Match[];
   definition: Rule<unknown>;
   params: unknown;
   workloadKinds: NonNullable<PolicySpec['workloadKinds']>;
   trustedOperators: NonNullable<PolicySpec['trustedOperators']>;
+  incompleteChanges?: PolicySpec['incompleteChanges'];
+  hookJobs?: PolicySpec['hookJobs'];
+  /** Milliseconds. */
+  rollbackWindow?: number;
+  breakGlass?: PolicySpec['breakGlass'];
   enforcedSince?: number;
 }
 
@@ -98,9 +106,14 @@ function compileSpec(
       policy: nameOf(object),
       name,
       mode: mode ?? spec.mode ?? 'Audit',
+      hasOwnMode: mode !== undefined,
       matches: [spec.match, match].filter((term) => term !== undefined),
       workloadKinds: spec.workloadKinds ?? [],
       trustedOperators: spec.trustedOperators ?? [],
+      incompleteChanges: spec.incompleteChanges,
+      hookJobs: spec.hookJobs,
+      rollbackWindow: parseDuration(spec.rollbackWindow),
+      breakGlass: spec.breakGlass,
       enforcedSince: Date.parse(since ?? '') || undefined,
     };
     return body ? [{ ...rule, ...body }] : [];

@@ -1,6 +1,7 @@
 import type { CompiledRule } from './compile.js';
 import type { FactKind } from './facts.js';
 import { DISRUPTION_BUDGET, NODE_CLASS, NODE_POOL, POD, WORKLOAD_KINDS, type WorkloadKind } from './kinds.js';
+import { SCALING_FACTS } from './replicas.js';
 import type { KindRef, SideDoor } from './rule.js';
 
 /** What a rule has to be shown. The webhook registers for this and no more. */
@@ -12,7 +13,7 @@ export interface Coverage {
   facts: FactKind[];
 }
 
-const POD_FACTS: FactKind[] = ['LimitRange', 'RuntimeClass', 'HorizontalPodAutoscaler'];
+const POD_FACTS: FactKind[] = ['LimitRange', 'RuntimeClass', ...SCALING_FACTS];
 
 export function customWorkloadKinds(rule: CompiledRule): WorkloadKind[] {
   return rule.workloadKinds.map((kind) => ({ templatePath: 'spec.template', ...kind }));
@@ -38,7 +39,7 @@ export function coverageOf(rule: CompiledRule): Coverage {
   );
   const sideDoors = definition.sideDoors ?? sideDoorsTo(named);
   // An autoscaler's scaling is never denied, so it must be known.
-  const ofScaling: FactKind[] = sideDoors.includes('scale') ? ['HorizontalPodAutoscaler'] : [];
+  const ofScaling = sideDoors.includes('scale') ? SCALING_FACTS : [];
   return {
     judges: [
       ...(judgesPods ? workloads.map(({ group, kind }) => ({ group, kind })) : []),

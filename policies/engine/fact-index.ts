@@ -15,6 +15,7 @@ const EMPTY: readonly never[] = [];
 export class FactIndex implements Facts {
   market: Market | undefined;
   private readonly shelves = new Map(FACT_KINDS.map((kind) => [kind, new Map<string, Shelf>()]));
+  private readonly everywhere = new Map<FactKind, readonly KubeObject[]>();
   private readonly complete = new Set<FactKind>();
 
   /**
@@ -48,6 +49,7 @@ export class FactIndex implements Facts {
     const shelf = this.shelf(kind, namespace) ?? { byName: new Map<string, KubeObject>() };
     const stored = shelf.byName.get(name);
     if (stored && JSON.stringify(stored) === JSON.stringify(fact)) return;
+    this.everywhere.delete(kind);
     this.shelves.get(kind)?.set(namespace, { byName: shelf.byName.set(name, fact) });
   }
 
@@ -56,6 +58,7 @@ export class FactIndex implements Facts {
     const shelf = this.shelf(kind, namespace);
     if (!shelf?.byName.delete(metadata.name ?? '')) return;
     shelf.listed = undefined;
+    this.everywhere.delete(kind);
     if (shelf.byName.size === 0) this.shelves.get(kind)?.delete(namespace);
   }
 
@@ -69,6 +72,18 @@ export class FactIndex implements Facts {
     if (!shelf) return EMPTY;
     shelf.listed ??= [...shelf.byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, fact]) => fact);
     return shelf.listed as readonly FactObjects[Kind][];
+  }
+
+  listEverywhere<Kind extends FactKind>(kind: Kind): readonly FactObjects[Kind][] | Unknown {
+    if (!this.complete.has(kind)) return UNKNOWN;
+    if (!this.everywhere.has(kind)) {
+      const shelves = [...(this.shelves.get(kind)?.values() ?? [])];
+      this.everywhere.set(
+        kind,
+        shelves.flatMap(({ byName }) => [...byName.values()]),
+      );
+    }
+    return this.everywhere.get(kind) as readonly FactObjects[Kind][];
   }
 
   liveMarket(): Market | undefined {

@@ -1,6 +1,13 @@
 // Which objects are facts, and the little of each that rules read.
-import type { KubeObject, ObjectMeta } from '../model/kubernetes.js';
-import { controllerOf, isDeleting } from '../model/objects.js';
+import type {
+  Container,
+  KubeObject,
+  Labels,
+  LabelSelector,
+  ObjectMeta,
+  PodSpec,
+} from '../model/kubernetes.js';
+import { controllerOf, isDeleting, isRecord, valueAt } from '../model/objects.js';
 import type { FactKind, FactObjects, WorkloadFact } from './facts.js';
 import { isKind } from './kinds.js';
 
@@ -8,6 +15,8 @@ interface FactSource<Fact> {
   apiVersion: string;
   plural: string;
   namespaced: boolean;
+  /** Its CRD is another project's, which most clusters do not have. */
+  isAddOn?: boolean;
   /** Drops what churns and what no rule reads. Nothing means that the object is no fact. */
   trim(object: Fact): Fact | undefined;
 }
@@ -16,18 +25,73 @@ function identity({ kind, metadata }: KubeObject, more?: ObjectMeta): KubeObject
   return { kind, metadata: { name: metadata.name, namespace: metadata.namespace, ...more } };
 }
 
+/** The fields of any workload kind that its fact is made from. */
+interface StoredWorkload extends KubeObject {
+  spec?: Partial<WorkloadFact['spec']> & {
+    ordinals?: { start?: number };
+    jobTemplate?: { spec?: Pick<WorkloadFact['spec'], 'template'> };
+  };
+}
+
+const SPEAK_FOR_OFFSPRING: ReadonlySet<unknown> = new Set(['Deployment', 'Rollout', 'CronJob']);
+
 function workloadSource(apiVersion: string, plural: string): FactSource<WorkloadFact> {
-  const trim = (workload: WorkloadFact): WorkloadFact | undefined => {
-    // A Deployment speaks for its ReplicaSets.
-    if (isDeleting(workload) || controllerOf(workload)?.kind === 'Deployment') return undefined;
-    const template = { metadata: { labels: workload.spec?.template?.metadata?.labels } };
-    const { creationTimestamp } = workload.metadata;
+  const trim = (workload: StoredWorkload): WorkloadFact | undefined => {
+    if (isDeleting(workload) || SPEAK_FOR_OFFSPRING.has(controllerOf(workload)?.kind)) return undefined;
+    const { uid, labels, creationTimestamp } = workload.metadata;
+    const {
+      replicas,
+      ordinals,
+      workloadRef,
+      jobTemplate,
+      template = jobTemplate?.spec?.template,
+    } = workload.spec ?? {};
+    const podSpec = template?.spec && placementOf(template.spec, workload.kind === 'DaemonSet');
     return {
-      ...identity(workload, { creationTimestamp }),
-      spec: { replicas: workload.spec?.replicas, template },
+      ...identity(workload, { uid, labels, creationTimestamp }),
+      apiVersion,
+      spec: {
+        replicas,
+        selector: selectorOf(workload),
+        firstOrdinal: ordinals?.start,
+        workloadRef,
+        template: { metadata: { labels: template?.metadata?.labels }, spec: podSpec },
+      },
     };
   };
   return { apiVersion, plural, namespaced: true, trim };
+}
+
+/** A workload's own selector. A ReplicationController's is a plain map of labels. */
+export function selectorOf(workload: KubeObject): LabelSelector | undefined {
+  const selector = valueAt(workload, 'spec.selector');
+  if (!isRecord(selector)) return undefined;
+  return workload.kind === 'ReplicationController' ? { matchLabels: selector as Labels } : selector;
+}
+
+function placementOf(spec: PodSpec, withSize: boolean): PodSpec {
+  const { nodeName, nodeSelector, tolerations, runtimeClassName, hostNetwork, resources } = spec;
+  const required = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  const affinity = required && { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } };
+  // A request for a device brings a toleration with it.
+  const decides = (container: Container): boolean =>
+    withSize || Object.keys({ ...container?.resources?.limits }).some((name) => name.includes('/'));
+  const sized = (containers: Container[] | undefined): Container[] =>
+    (Array.isArray(containers) ? containers : [])
+      .filter((container) => isRecord(container) && decides(container))
+      .map(({ name, resources, restartPolicy }) => ({ name, resources, restartPolicy }));
+  const [containers, initContainers] = [sized(spec.containers), sized(spec.initContainers)];
+  return {
+    nodeName,
+    nodeSelector,
+    affinity,
+    tolerations,
+    runtimeClassName,
+    hostNetwork,
+    resources,
+    containers,
+    initContainers,
+  };
 }
 
 export const FACT_SOURCES: { [Kind in FactKind]: FactSource<FactObjects[Kind]> } = {
@@ -92,7 +156,10 @@ export const FACT_SOURCES: { [Kind in FactKind]: FactSource<FactObjects[Kind]> }
     apiVersion: 'policy/v1',
     plural: 'poddisruptionbudgets',
     namespaced: true,
-    trim: (budget) => ({ ...identity(budget), spec: budget.spec }),
+    trim: (pdb) => {
+      const { ownerReferences } = pdb.metadata;
+      return { ...identity(pdb, { ownerReferences }), spec: pdb.spec };
+    },
   },
   HorizontalPodAutoscaler: {
     apiVersion: 'autoscaling/v2',
@@ -100,13 +167,35 @@ export const FACT_SOURCES: { [Kind in FactKind]: FactSource<FactObjects[Kind]> }
     namespaced: true,
     trim: (autoscaler) => {
       const { scaleTargetRef, minReplicas, maxReplicas } = autoscaler.spec ?? {};
-      return { ...identity(autoscaler), spec: { scaleTargetRef, minReplicas, maxReplicas } };
+      const { creationTimestamp } = autoscaler.metadata;
+      return {
+        ...identity(autoscaler, { creationTimestamp }),
+        spec: { scaleTargetRef, minReplicas, maxReplicas },
+      };
+    },
+  },
+  ScaledObject: {
+    apiVersion: 'keda.sh/v1alpha1',
+    plural: 'scaledobjects',
+    namespaced: true,
+    isAddOn: true,
+    trim: (scaled) => {
+      const { scaleTargetRef, minReplicaCount, maxReplicaCount } = scaled.spec ?? {};
+      const { creationTimestamp } = scaled.metadata;
+      return {
+        ...identity(scaled, { creationTimestamp }),
+        spec: { scaleTargetRef, minReplicaCount, maxReplicaCount },
+      };
     },
   },
   Deployment: workloadSource('apps/v1', 'deployments'),
   StatefulSet: workloadSource('apps/v1', 'statefulsets'),
   ReplicaSet: workloadSource('apps/v1', 'replicasets'),
   ReplicationController: workloadSource('v1', 'replicationcontrollers'),
+  Rollout: { ...workloadSource('argoproj.io/v1alpha1', 'rollouts'), isAddOn: true },
+  DaemonSet: workloadSource('apps/v1', 'daemonsets'),
+  Job: workloadSource('batch/v1', 'jobs'),
+  CronJob: workloadSource('batch/v1', 'cronjobs'),
 };
 
 export const FACT_KINDS = Object.keys(FACT_SOURCES) as FactKind[];

@@ -4,20 +4,32 @@ import type {
   HorizontalPodAutoscaler,
   KubeObject,
   Labels,
+  LabelSelector,
   LimitRange,
   Namespace,
   Node,
   PodDisruptionBudget,
+  PodSpec,
   RuntimeClass,
+  ScaledObject,
 } from '../model/kubernetes.js';
 
 /** A fact that could not be had. It is reported as such, and never counts as a pass. */
 export const UNKNOWN = Symbol('unknown');
 export type Unknown = typeof UNKNOWN;
 
-/** As much of a replicated workload as its neighbours' rules need. */
+/** As much of a workload as its neighbours' rules need. A CronJob's pod template is in `spec.template` too. */
 export interface WorkloadFact extends KubeObject {
-  spec: { replicas?: number; template: { metadata?: { labels?: Labels } } };
+  spec: {
+    replicas?: number;
+    selector?: LabelSelector;
+    /** The number of a StatefulSet's first pod. */
+    firstOrdinal?: number;
+    /** The Deployment whose template a Rollout uses. */
+    workloadRef?: { kind?: string; name?: string };
+    /** With what decides where its pods can run, and for a DaemonSet also their size. */
+    template: { metadata?: { labels?: Labels }; spec?: PodSpec };
+  };
 }
 
 export interface FactObjects {
@@ -29,10 +41,15 @@ export interface FactObjects {
   LimitRange: LimitRange;
   PodDisruptionBudget: PodDisruptionBudget;
   HorizontalPodAutoscaler: HorizontalPodAutoscaler;
+  ScaledObject: ScaledObject;
   Deployment: WorkloadFact;
   StatefulSet: WorkloadFact;
   ReplicaSet: WorkloadFact;
   ReplicationController: WorkloadFact;
+  Rollout: WorkloadFact;
+  DaemonSet: WorkloadFact;
+  Job: WorkloadFact;
+  CronJob: WorkloadFact;
 }
 
 export type FactKind = keyof FactObjects;
@@ -43,6 +60,8 @@ export interface Facts {
   get<Kind extends FactKind>(kind: Kind, name: string): FactObjects[Kind] | Unknown;
   /** The same array until something in it changes, so what is derived from it can be memoized. */
   list<Kind extends FactKind>(kind: Kind, namespace?: string): readonly FactObjects[Kind][] | Unknown;
+  /** A namespaced kind in all namespaces. The same array until something in it changes. */
+  listEverywhere?<Kind extends FactKind>(kind: Kind): readonly FactObjects[Kind][] | Unknown;
   /** The region's live market, where a controller has published one. */
   liveMarket(): Market | undefined;
 }

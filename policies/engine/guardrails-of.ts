@@ -49,7 +49,7 @@ export function guardrailsOf(world: World): Guardrails {
       const request = recreationOf(asPod(pod));
       const workload = podWorkload(request);
       return ask(request, (rule) =>
-        rule.definition.gate?.(workload, rule.params, contextFor(rule, request, world, false)),
+        rule.definition.gate?.(workload, rule.params, contextFor(rule, request, world, 'cluster')),
       );
     },
     poolBounds: memoize((pool: NodePool) =>

@@ -101,18 +101,32 @@ describe('an update is denied only for what is new or worse', () => {
     expect(allowed(old, workload({ replicas: 4, spec: bare('app', 'second') }))).toBe(false);
   });
 
-  test('an old violator may scale down into its budget, and a clean workload may not', () => {
-    expect(allowed(old, workload({ replicas: 2, spec: UNSIZED }))).toBe(true);
-    expect(allowed(old, workload({ replicas: 2, spec: bare('app', 'second') }))).toBe(false);
+  test('a scale-down passes the rules that were broken, and no other', () => {
+    expect(allowed(old, workload({ replicas: 3, spec: UNSIZED }))).toBe(true);
+    expect(allowed(old, workload({ replicas: 2, spec: UNSIZED }))).toBe(false);
+    expect(allowed(workload({ replicas: 2 }), workload({ replicas: 1 }))).toBe(true);
     expect(allowed(workload({ replicas: 4 }), workload({ replicas: 2 }))).toBe(false);
   });
 
-  test('an object that is being deleted always passes', () => {
+  test('an object that is being deleted keeps its faults, and may not gain one', () => {
     const meta = { deletionTimestamp: '2027-01-01T00:00:00Z' };
-    expect(allowed(workload({ replicas: 4, meta }), workload({ replicas: 4, meta, spec: UNSIZED }))).toBe(
-      true,
-    );
-    expect(judge(create(workload({ replicas: 4, meta, spec: UNSIZED })), world).allowed).toBe(false);
+    const [clean, unsized] = [
+      workload({ replicas: 4, meta }),
+      workload({ replicas: 4, meta, spec: UNSIZED }),
+    ];
+    expect(allowed(unsized, workload({ replicas: 5, meta, spec: UNSIZED }))).toBe(true);
+    expect(allowed(clean, unsized)).toBe(false);
+    expect(judge(create(unsized), world).allowed).toBe(false);
+  });
+
+  test('an object that is being deleted may lose a finalizer that a rule demands', () => {
+    const demanding = worldOf({
+      cel: { kinds: ['Deployment'], expression: 'has(object.metadata.finalizers)' },
+    });
+    const letsGo = (meta) =>
+      judge(update(workload({ meta: { ...meta, finalizers: ['a/b'] } }), workload({ meta })), demanding)
+        .allowed;
+    expect([letsGo({ deletionTimestamp: '2027-01-01T00:00:00Z' }), letsGo({})]).toEqual([true, false]);
   });
 });
 
@@ -211,23 +225,23 @@ describe('exceptions', () => {
 });
 
 describe('custom kinds', () => {
-  const rollout = (spec) => ({
-    apiVersion: 'argoproj.io/v1alpha1',
-    kind: 'Rollout',
+  const cloneSet = (spec) => ({
+    apiVersion: 'apps.kruise.io/v1alpha1',
+    kind: 'CloneSet',
     metadata: { name: 'r', namespace: 'shop' },
     spec,
   });
-  const workloadKinds = [{ group: 'argoproj.io', kind: 'Rollout', replicasPath: 'spec.replicas' }];
+  const workloadKinds = [{ group: 'apps.kruise.io', kind: 'CloneSet', replicasPath: 'spec.replicas' }];
   const policy = policyOf([SIZED, { name: 'covered', requirePDB: {} }], { workloadKinds });
 
   test('are judged by their template where the policy points at it', () => {
-    const object = rollout({ replicas: 3, template: { spec: UNSIZED } });
+    const object = cloneSet({ replicas: 3, template: { spec: UNSIZED } });
     expect(checked(policy, object).findings.map(({ rule }) => rule)).toEqual(['sized', 'sized', 'covered']);
     expect(checked(SIZED, object).findings).toEqual([]);
   });
 
   test('with a template of the wrong shape are unknown, not a crash', () => {
-    const verdict = checked(policy, rollout({ template: { spec: { containers: 'app' } } }));
+    const verdict = checked(policy, cloneSet({ template: { spec: { containers: 'app' } } }));
     expect(verdict.allowed).toBe(true);
     expect(verdict.unknown[0].message).toMatch(/shape/);
   });

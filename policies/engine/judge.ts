@@ -1,21 +1,15 @@
 import type { KubeObject, Pod } from '../model/kubernetes.js';
-import { isDeleting } from '../model/objects.js';
+import { isDeleting, withValue } from '../model/objects.js';
 import { quote } from '../model/wording.js';
+import { type Circumstances, findingFor, isAmong } from './actions.js';
 import { type Sides, violationsOf } from './checks.js';
 import { type FactKind, type Facts, UNKNOWN } from './facts.js';
 import { isKind, POD } from './kinds.js';
-import { autoscalerOf } from './lookups.js';
 import { type Change, mutate } from './mutate.js';
 import { unknownDefaults } from './pod-defaults.js';
 import { type ActiveRule, binds, type World } from './policy-set.js';
-import {
-  isFromKubernetes,
-  isFromServiceAccount,
-  isFromTrustedOperator,
-  isOwnedByTrustedOperator,
-  recreationOf,
-} from './requesters.js';
-import type { Finding, Request, Violation } from './rule.js';
+import { isFromKubernetes, recreationOf } from './requesters.js';
+import type { Finding, Request, Setting, Violation } from './rule.js';
 import { withServerDefaults } from './server-defaults.js';
 import { type Subject, subjectOf } from './subjects.js';
 
@@ -27,10 +21,9 @@ export interface Verdict {
   unknown: Finding[];
   /** What mutation will give a template's pods. They are no fault. */
   notices: Finding[];
+  /** What rules threw, if any did. Each is among `unknown` too. */
+  errors?: unknown[];
 }
-
-/** Where an object is met: on its way in, in a file, or already in the cluster. */
-type Setting = 'admission' | 'file' | 'cluster';
 
 /** Judges an admission request, whose object has been through mutation. */
 export function judge(request: Request, world: World): Verdict {
@@ -54,34 +47,44 @@ export function audit(stored: KubeObject, world: World): Verdict {
 
 function evaluate(request: Request, world: World, setting: Setting): Verdict {
   const verdict: Verdict = { allowed: true, findings: [], unknown: [], notices: [] };
-  const { object, oldObject } = request;
-  const existing = setting === 'cluster' ? object : oldObject;
-  if (existing && isDeleting(existing)) return verdict;
-  const rules = world.policies.judging(object, world.facts);
+  if (setting === 'cluster' ? isDeleting(request.object) : onlyLetsGo(request)) return verdict;
+  const rules = world.policies.judging(request.object, world.facts);
   if (rules.length === 0) return verdict;
 
   const sides = sidesOf(request, world, setting);
-  let hasOldViolation = false;
+  const precedent = request.precedent && precedentOf(sides.subject, world);
   for (const rule of rules) {
     const found = findViolations(rule, sides, world, setting);
     if (found.length === 0) continue;
-    const before = sides.old
-      ? magnitudesOf(violationsOf(rule, { subject: sides.old() }, world, true))
-      : NOTHING_BEFORE;
-    const isSpared = isNeverDenied(request, rule, world.facts, setting);
+    const faultsOf = (subject: Subject | undefined): Violation[] =>
+      subject ? violationsOf(rule, { subject }, world, setting).filter(({ unknown }) => !unknown) : [];
+    const before = faultsOf(sides.old?.());
+    // Scaling down always passes a rule that was broken already.
+    const onlyShrinks = before.some(({ treat }) => treat !== 'warn') && isScaleDown(sides);
+    const circumstances: Circumstances = {
+      rule,
+      request,
+      setting,
+      world,
+      isOld: onlyShrinks ? () => true : isAmong(before),
+      hasPrecedent: isAmong(faultsOf(precedent)),
+    };
     for (const violation of found) {
-      const isOld = (violation.magnitude ?? 0) <= (before.get(violation.key ?? violation.path) ?? NaN);
-      hasOldViolation ||= isOld && !violation.unknown;
-      const finding = findingOf(rule, violation, isSpared ? 'record' : actionFor(rule, violation, isOld));
-      (violation.unknown ? verdict.unknown : verdict.findings).push(finding);
+      (violation.unknown ? verdict.unknown : verdict.findings).push(findingFor(violation, circumstances));
+      if (violation.error) (verdict.errors ??= []).push(violation.error);
     }
-  }
-  if (hasOldViolation && isScaleDown(sides)) {
-    for (const finding of verdict.findings) if (finding.action === 'deny') finding.action = 'warn';
   }
   verdict.allowed = verdict.findings.every(({ action }) => action !== 'deny');
   verdict.notices = noticesFor(sides.subject);
   return verdict;
+}
+
+/** Whatever the rules say, an object that is being deleted may lose its finalizers and owners. */
+function onlyLetsGo({ object, oldObject }: Request): boolean {
+  if (!oldObject || !isDeleting(oldObject)) return false;
+  const contentOf = ({ metadata: { labels, annotations }, ...rest }: KubeObject): string =>
+    JSON.stringify([labels, annotations, rest]);
+  return contentOf(object) === contentOf(oldObject);
 }
 
 function sidesOf(request: Request, world: World, setting: Setting): Sides {
@@ -98,9 +101,17 @@ function sidesOf(request: Request, world: World, setting: Setting): Sides {
   return { subject, old: () => (old ??= subjectOf(creation, world)) };
 }
 
+/** The stored object with only its template changed, so that a precedent excuses nothing else in the request. */
+function precedentOf({ request, workload }: Subject, world: World): Subject | undefined {
+  if (!workload?.podPath) return undefined;
+  const { object, oldObject = object, precedent, userInfo } = request;
+  const earlier = withValue(oldObject, workload.podPath.slice(0, -1), precedent?.template);
+  return subjectOf({ operation: 'CREATE', object: earlier, userInfo }, world);
+}
+
 /** Most objects break no rule, so exceptions are looked at only after the check. */
 function findViolations(rule: ActiveRule, sides: Sides, world: World, setting: Setting): Violation[] {
-  const found = violationsOf(rule, sides, world, setting === 'admission');
+  const found = violationsOf(rule, sides, world, setting);
   if (found.length === 0) return found;
   const { target } = sides.subject;
   const isBound = binds(rule, target, world.facts, world.now);
@@ -113,41 +124,16 @@ function findViolations(rule: ActiveRule, sides: Sides, world: World, setting: S
   }));
 }
 
-const NOTHING_BEFORE: ReadonlyMap<string, number> = new Map();
-
-function magnitudesOf(violations: Violation[]): Map<string, number> {
-  const magnitudes = new Map<string, number>();
-  for (const { key, path, magnitude = 0, unknown } of violations) {
-    if (!unknown) magnitudes.set(key ?? path, Math.max(magnitude, magnitudes.get(key ?? path) ?? -Infinity));
-  }
-  return magnitudes;
-}
-
-function isNeverDenied(request: Request, rule: ActiveRule, facts: Facts, setting: Setting): boolean {
-  if (isFromKubernetes(request) || isFromTrustedOperator(request, rule)) return true;
-  if (setting === 'cluster') return isOwnedByTrustedOperator(request.object, rule);
-  // Autoscalers such as KEDA scale under their own account, beside the HPA that they make.
-  return (
-    request.subResource === 'scale' && isFromServiceAccount(request) && !!autoscalerOf(request.object, facts)
-  );
-}
-
-function actionFor({ mode }: ActiveRule, { treat, unknown }: Violation, isOld: boolean): Finding['action'] {
-  if (mode === 'Audit') return 'record';
-  if (mode === 'Warn' || unknown) return 'warn';
-  return treat ?? (isOld ? 'warn' : 'deny');
-}
-
-/** Whether the pods stay as they are and only become fewer. On an old violator, that always passes. */
-function isScaleDown({ subject, old }: Sides): boolean {
-  const [now, before] = [subject.workload, old?.().workload];
-  if (now?.replicas === undefined || before?.replicas === undefined) return false;
-  return now.replicas < before.replicas && JSON.stringify(now.pod) === JSON.stringify(before.pod);
-}
-
-function findingOf(rule: ActiveRule, { path, message, fix }: Violation, action: Finding['action']): Finding {
-  const { policy, name, type, mode } = rule;
-  return { policy, rule: name, type, mode, action, path, message, ...(fix && { fix }) };
+/** Whether the replicas become fewer, and nothing else that a rule could read changes. */
+function isScaleDown({ subject: { request, workload }, old }: Sides): boolean {
+  const before = old?.().workload;
+  if (!workload?.replicasPath || !before || (workload.replicas ?? 0) >= (before.replicas ?? 0)) return false;
+  const { replicasPath } = workload;
+  const restOf = (object: KubeObject): string => {
+    const { metadata, ...rest } = withValue(object, replicasPath, undefined);
+    return JSON.stringify([metadata.labels, { ...rest, status: undefined }]);
+  };
+  return restOf(request.object) === restOf(before.object);
 }
 
 function noticesFor({ request, workload, podChanges }: Subject): Finding[] {
@@ -176,6 +162,7 @@ export function factsBehind(
   const facts: Facts = {
     get: (kind, name) => (note({ kind, name }), world.facts.get(kind, name)),
     list: (kind, namespace) => (note({ kind, namespace }), world.facts.list(kind, namespace)),
+    listEverywhere: world.facts.listEverywhere?.bind(world.facts),
     liveMarket: () => world.facts.liveMarket(),
   };
   decide(request, { ...world, facts });

@@ -16,6 +16,7 @@ export const POD = { group: '', kind: 'Pod' };
 export const NODE_POOL = { group: 'karpenter.sh', kind: 'NodePool' };
 export const NODE_CLASS = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass' };
 export const DISRUPTION_BUDGET = { group: 'policy', kind: 'PodDisruptionBudget' };
+export const ROLLOUT = { group: 'argoproj.io', kind: 'Rollout' };
 
 export const WORKLOAD_KINDS: readonly WorkloadKind[] = [
   { ...POD, templatePath: '' },
@@ -26,6 +27,7 @@ export const WORKLOAD_KINDS: readonly WorkloadKind[] = [
   { group: 'apps', kind: 'DaemonSet', templatePath: 'spec.template' },
   { group: 'batch', kind: 'Job', templatePath: 'spec.template' },
   { group: 'batch', kind: 'CronJob', templatePath: 'spec.jobTemplate.spec.template' },
+  { ...ROLLOUT, ...REPLICATED },
 ];
 
 export function isKind(object: Pick<KubeObject, 'apiVersion' | 'kind'>, { kind, group }: KindRef): boolean {

@@ -1,13 +1,6 @@
 // Questions about a namespace's workloads, budgets and autoscalers, answered from indexes.
-import type {
-  HorizontalPodAutoscaler,
-  KubeObject,
-  Labels,
-  LabelSelector,
-  PodDisruptionBudget,
-} from '../model/kubernetes.js';
+import type { Labels, LabelSelector, PodDisruptionBudget } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
-import { nameOf } from '../model/objects.js';
 import { LabelIndex, SelectorIndex } from '../model/selector.js';
 import { type Facts, UNKNOWN, type Unknown, type WorkloadFact } from './facts.js';
 
@@ -21,13 +14,6 @@ const workloadIndex = memoize((workloads: readonly WorkloadFact[]) => {
   const index = new LabelIndex(workloads, (workload) => workload.spec.template.metadata?.labels);
   return memoize((selector: LabelSelector) => index.selectedBy(selector));
 });
-
-const autoscalerIndex = memoize(
-  (autoscalers: readonly HorizontalPodAutoscaler[]) =>
-    new Map(
-      autoscalers.map((it) => [`${it.spec?.scaleTargetRef?.kind}/${it.spec?.scaleTargetRef?.name}`, it]),
-    ),
-);
 
 /** The budgets that select pods with these labels. */
 export function budgetsOver(
@@ -49,17 +35,4 @@ export function workloadsUnder(budget: PodDisruptionBudget, facts: Facts): Workl
     if (selector && workloads.length > 0) selected = selected.concat(workloadIndex(workloads)(selector));
   }
   return selected;
-}
-
-export function autoscalerOf(workload: KubeObject, facts: Facts): HorizontalPodAutoscaler | undefined {
-  const autoscalers = facts.list('HorizontalPodAutoscaler', workload.metadata.namespace);
-  return autoscalers === UNKNOWN
-    ? undefined
-    : autoscalerIndex(autoscalers).get(`${workload.kind}/${nameOf(workload)}`);
-}
-
-/** Omitted replicas is 1, and an autoscaler raises it to its minimum. It leaves a workload at zero alone. */
-export function expectedReplicas(workload: KubeObject, written: unknown, facts: Facts): number {
-  const replicas = typeof written === 'number' ? written : 1;
-  return replicas === 0 ? 0 : Math.max(replicas, autoscalerOf(workload, facts)?.spec?.minReplicas ?? 1);
 }

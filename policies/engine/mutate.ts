@@ -3,7 +3,7 @@ import type { KubeObject } from '../model/kubernetes.js';
 import { ANNOTATION } from '../model/labels.js';
 import { copyOf, isRecord, valueAt } from '../model/objects.js';
 import { type ActiveRule, binds, type World } from './policy-set.js';
-import type { Context, Request } from './rule.js';
+import type { Context, Request, Setting } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
 
 export interface Change {
@@ -22,11 +22,21 @@ export interface Mutated {
 
 const MAX_ANNOTATION_LENGTH = 4096;
 
-export function contextFor(rule: ActiveRule, request: Request, world: World, isAdmission: boolean): Context {
+export function contextFor(rule: ActiveRule, request: Request, world: World, setting: Setting): Context {
   const { facts, now } = world;
   const bindsOther = (object: KubeObject): boolean =>
     binds(rule, targetOf({ operation: 'CREATE', object }), facts, now) === true;
-  return { facts, now, request, isAdmission, enforcedSince: rule.enforcedSince, binds: bindsOther };
+  const { mode, enforcedSince } = rule;
+  return {
+    facts,
+    now,
+    request,
+    setting,
+    mode,
+    rules: world.policies.rules,
+    enforcedSince,
+    binds: bindsOther,
+  };
 }
 
 /** Applies the enforced mutations to a new Pod or NodePool, and records them in an annotation. */
@@ -56,7 +66,7 @@ export function mutate(request: Request, world: World): Mutated {
 
 function applyRule(rule: ActiveRule, draft: Request, world: World): string[] {
   const { definition, params } = rule;
-  const context = contextFor(rule, draft, world, true);
+  const context = contextFor(rule, draft, world, 'admission');
   const fields =
     draft.object.kind === 'Pod'
       ? definition.mutatePod?.(podWorkload(draft), params, context)

@@ -1,7 +1,17 @@
 // The stored form of banister.dev/v1.
 import type { Condition, KubeObject } from '../model/kubernetes.js';
 import { RULES } from '../rules/index.js';
-import { choice, globs, type Infer, type JsonSchema, labelSelector, list, object, text } from './schema.js';
+import {
+  choice,
+  duration,
+  globs,
+  type Infer,
+  type JsonSchema,
+  labelSelector,
+  list,
+  object,
+  text,
+} from './schema.js';
 
 export const API_VERSION = 'banister.dev/v1';
 const MODES = ['Audit', 'Warn', 'Enforce'] as const;
@@ -55,6 +65,16 @@ const trustedOperator = object('An operator whose objects are mutated and audite
   },
 });
 
+const breakGlass = object(
+  'Whose changes are admitted with a warning instead of being denied. Each use is an event, an audit annotation and a metric.',
+  {
+    optional: {
+      groups: list('Groups, as the API server authenticates them.', text('A group, by its exact name.')),
+      users: list('Users, as the API server authenticates them.', text('A user, by its exact name.')),
+    },
+  },
+);
+
 const ruleFields = {
   required: { name: ruleName },
   optional: { mode: { ...mode, default: undefined }, match },
@@ -69,6 +89,20 @@ const policySpec = object('Rules, and the objects that they judge.', {
     match,
     workloadKinds: list('Custom kinds that workload rules judge too.', workloadKind),
     trustedOperators: list("Operators that are treated like Kubernetes' own controllers.", trustedOperator),
+    incompleteChanges: choice(
+      'What the webhook does with a finding that another object of the same change could cure, such as replicas, a PodDisruptionBudget or an autoscaler. `check` sees the whole change, and always fails on it.',
+      ['Warn', 'Deny'],
+      { default: 'Deny' },
+    ),
+    hookJobs: choice(
+      'What a Job gets that is a hook of Helm or Argo CD. Refusing one blocks a rollback or an uninstall. Anyone who can make a Job can mark it as a hook.',
+      ['Warn', 'Deny'],
+      { default: 'Deny' },
+    ),
+    rollbackWindow: duration(
+      'A pod template that a Deployment, StatefulSet or DaemonSet ran this recently may return, with a warning.',
+    ),
+    breakGlass,
   },
 });
 

@@ -20,6 +20,8 @@ export interface PolicySetOptions {
   excludedNamespaces?: readonly string[];
   /** Treats every rule as enforced, to see what would break. */
   enforceAll?: boolean;
+  /** Treats every policy's `mode` as Enforce. A rule that sets its own keeps it. */
+  enforcePolicies?: boolean;
 }
 
 export interface ActiveRule extends CompiledRule {
@@ -64,7 +66,8 @@ export class PolicySet {
     this.rules = sorted
       .flatMap((policy) => policy.rules)
       .map((written) => {
-        const rule: CompiledRule = options.enforceAll ? { ...written, mode: 'Enforce' } : written;
+        const isPromoted = options.enforceAll || (options.enforcePolicies && !written.hasOwnMode);
+        const rule: CompiledRule = isPromoted ? { ...written, mode: 'Enforce' } : written;
         const lifting = exceptions.filter(
           ({ policy, rules }) => policy === rule.policy && (rules?.includes(rule.name) ?? true),
         );

@@ -3,7 +3,7 @@ import { matchesGlob } from '../model/glob.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { controllerOf } from '../model/objects.js';
 import type { CompiledRule } from './compile.js';
-import { isKind, WORKLOAD_KINDS } from './kinds.js';
+import { isKind, ROLLOUT, WORKLOAD_KINDS } from './kinds.js';
 import type { Request } from './rule.js';
 
 const SERVICE_ACCOUNT = 'system:serviceaccount:';
@@ -62,6 +62,27 @@ export function isFromKubernetes({ userInfo }: Request): boolean {
 
 export function isFromServiceAccount({ userInfo }: Request): boolean {
   return userInfo?.username?.startsWith(SERVICE_ACCOUNT) ?? false;
+}
+
+/** The account of Argo Rollouts' controller in its own manifests and chart. */
+export const ARGO_ROLLOUTS_USER = `${SERVICE_ACCOUNT}argo-rollouts:argo-rollouts`;
+
+/** A ReplicaSet that names a Rollout as its owner, and that no person sends. */
+export function isOfRollout(request: Request): boolean {
+  const { object, userInfo } = request;
+  if (object.kind !== 'ReplicaSet' || !isKind(controllerOf(object) ?? {}, ROLLOUT)) return false;
+  return !userInfo || isFromServiceAccount(request) || isFromKubernetes(request);
+}
+
+/** The Rollout was judged. Refusing its ReplicaSet would stop a release where nobody sees why. */
+export function isFromArgoRollouts(request: Request): boolean {
+  return request.userInfo?.username === ARGO_ROLLOUTS_USER && isOfRollout(request);
+}
+
+export function breaksGlass({ userInfo }: Request, { breakGlass }: CompiledRule): boolean {
+  if (!breakGlass || !userInfo) return false;
+  const { users = [], groups = [] } = breakGlass;
+  return users.includes(userInfo.username ?? '') || groups.some((group) => userInfo.groups?.includes(group));
 }
 
 export function isFromTrustedOperator(request: Request, rule: CompiledRule): boolean {

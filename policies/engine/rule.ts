@@ -1,8 +1,14 @@
 import type { NodeClass, NodePool } from '../model/karpenter.js';
-import type { KubeObject, Pod, PodDisruptionBudget } from '../model/kubernetes.js';
+import type { IntOrPercent, KubeObject, Pod, PodDisruptionBudget, PodTemplate } from '../model/kubernetes.js';
 import type { FactKind, Facts } from './facts.js';
 import type { Gate, Pace, PoolBounds } from './guardrails.js';
 import type { Schema } from './schema.js';
+
+/** How many pods a replicated service can have, when it has any. */
+export interface ReplicaRange {
+  fewest: number;
+  most: number;
+}
 
 /** A bare Pod, or anything with a pod template. */
 export interface Workload {
@@ -14,8 +20,9 @@ export interface Workload {
   pod: Pod;
   /** Turns a path from the pod's root into one from the object's: `spec.template.`, or empty for a Pod. */
   podPath: string;
-  /** Only for replicated services. It is at least the `minReplicas` of an autoscaler that targets it. */
+  /** Only for replicated services. It is within the range of an autoscaler that targets it. */
   replicas?: number;
+  range?: ReplicaRange;
   replicasPath?: string;
   /** A DaemonSet, or a pod that Kubernetes itself made for one or for a kubelet. */
   isNodeAgent: boolean;
@@ -32,6 +39,28 @@ export interface Request {
   subResource?: string;
   userInfo?: { username?: string; groups?: string[] };
   dryRun?: boolean;
+  /** The tool that sends it, such as `kustomize-controller`. The sender chooses the text. */
+  fieldManager?: string;
+  /** A pod template whose faults are not new. The webhook looks for one before it denies. */
+  precedent?: Precedent;
+}
+
+export interface Precedent {
+  template: PodTemplate;
+  /** When the workload last ran it. Absent for the template of the Rollout that makes this ReplicaSet. */
+  ranAt?: number;
+}
+
+/** Where an object is met: on its way in, in a file, or already in the cluster. */
+export type Setting = 'admission' | 'file' | 'cluster';
+
+/** A rule in force, as other rules see it. */
+export interface OtherRule {
+  policy: string;
+  name: string;
+  type: string;
+  mode: Mode;
+  params: unknown;
 }
 
 export interface Context {
@@ -40,8 +69,10 @@ export interface Context {
   now: number;
   /** While the old side of an UPDATE is judged, this is a CREATE of the old object. */
   request: Request;
-  /** False in `check`, the audit and the controller, which see a whole state and not one request. */
-  isAdmission: boolean;
+  setting: Setting;
+  mode: Mode;
+  /** Every rule in force, for advice that must not lead into another rule's denial. */
+  rules: readonly OtherRule[];
   /** When this rule came to be enforced, if it is and the policy's status says. */
   enforcedSince?: number;
   /** Whether this rule binds another object too, for rules that add objects up. */
@@ -59,10 +90,19 @@ export interface Violation {
   key?: string;
   /** On UPDATE, a greater number than before makes the same fault worse. */
   magnitude?: number;
+  /** Whom the fault harms. On UPDATE, one who was not harmed before makes it worse. */
+  victims?: readonly string[];
+  /** Another object of the same change could cure it, so a policy's `incompleteChanges` decides. */
+  awaitsSibling?: boolean;
+  /** What the rule threw. It comes with `unknown`. */
+  error?: unknown;
   /** A fact was missing, so this is neither a pass nor a violation. */
   unknown?: boolean;
-  /** Overrides "deny what is new or worse": `warn` never denies, and `deny` does even for an old fault. */
-  treat?: 'warn' | 'deny';
+  /**
+   * Overrides "deny what is new or worse". `warn` never denies, `warnInCluster` denies only in a file, and
+   * `deny` does even for an old fault.
+   */
+  treat?: 'warn' | 'warnInCluster' | 'deny';
 }
 
 /** Something wrong with a rule's parameters that its schema cannot express. */
@@ -98,6 +138,8 @@ export interface Rule<Written, Params = Written> {
   sideDoors?: readonly SideDoor[];
   /** `checkWorkload` has nothing to say about pods, jobs and DaemonSets, so they are not sent to it. */
   replicatedOnly?: boolean;
+  /** The kinds of which it never denies an object, so that they can be changed while the webhook is down. */
+  onlyWarnsOn?: readonly KindRef[];
   /** Whether it compares a workload's age with `enforcedSince`. */
   sparesOlderWorkloads?(params: Params): boolean;
 
@@ -115,6 +157,9 @@ export interface Rule<Written, Params = Written> {
   mutatePod?(draft: Workload, params: Params, context: Context): string[];
   /** Likewise. The schema has not been checked yet: only `spec` is sure to be an object. */
   mutateNodePool?(draft: NodePool, params: Params, context: Context): string[];
+
+  /** The PodDisruptionBudget that the webhook makes for a replicated service with none, while the rule is enforced. */
+  generates?(params: Params): { minReplicas: number; maxUnavailable: IntOrPercent } | undefined;
 
   // What the controller obeys while the rule is enforced.
   gate?(workload: Workload, params: Params, context: Context): Gate | undefined;
@@ -138,4 +183,6 @@ export interface Finding extends Pick<Violation, 'path' | 'message' | 'fix'> {
   mode: Mode;
   /** `record` only counts it. */
   action: 'deny' | 'warn' | 'record';
+  /** The field of the policy that made a warning of a denial. */
+  excuse?: 'breakGlass' | 'hookJobs' | 'rollbackWindow' | 'incompleteChanges';
 }

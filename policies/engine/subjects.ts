@@ -2,12 +2,12 @@ import type { Pod, PodTemplate } from '../model/kubernetes.js';
 import { isRecord, nameOf, valueAt } from '../model/objects.js';
 import { podFromTemplate } from '../model/pods.js';
 import type { WorkloadKind } from './kinds.js';
-import { expectedReplicas } from './lookups.js';
 import type { Target } from './match.js';
 import { type Change, mutate } from './mutate.js';
 import { withPodDefaults } from './pod-defaults.js';
 import type { World } from './policy-set.js';
-import { createdByKubernetes } from './requesters.js';
+import { replicasOf } from './replicas.js';
+import { createdByKubernetes, isOfRollout } from './requesters.js';
 import type { Request, Workload } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
 
@@ -48,7 +48,9 @@ function templateSubject(request: Request, kind: WorkloadKind, template: PodTemp
   const { object } = request;
   const { pod, unknowns } = withPodDefaults(podFromTemplate(template, object), world.facts);
   const mutated = mutate(createdByKubernetes(pod), world);
-  const written = kind.replicasPath && valueAt(object, kind.replicasPath);
+  // A Rollout speaks for the size of its ReplicaSets, each of which has only some of its pods.
+  const replicasPath = isOfRollout(request) ? undefined : kind.replicasPath;
+  const size = replicasPath ? replicasOf(object, valueAt(object, replicasPath), world.facts) : undefined;
   const workload = {
     object,
     kind: kind.kind,
@@ -56,8 +58,9 @@ function templateSubject(request: Request, kind: WorkloadKind, template: PodTemp
     namespace: object.metadata.namespace ?? '',
     pod: mutated.object as Pod,
     podPath: `${kind.templatePath}.`,
-    replicas: kind.replicasPath ? expectedReplicas(object, written, world.facts) : undefined,
-    replicasPath: kind.replicasPath,
+    replicas: size?.replicas,
+    range: size,
+    replicasPath,
     isNodeAgent: kind.kind === 'DaemonSet',
     unknowns,
   };

@@ -29,7 +29,7 @@ export interface ObjectMeta {
   finalizers?: string[];
   ownerReferences?: OwnerReference[];
   /** Only in an admission request: the caches drop it. */
-  managedFields?: { fieldsV1?: object }[];
+  managedFields?: { manager?: string; time?: string; fieldsV1?: object }[];
 }
 
 export interface KubeObject {
@@ -232,6 +232,15 @@ export interface LimitRange extends KubeObject {
 
 export interface HorizontalPodAutoscaler extends KubeObject {
   spec?: { scaleTargetRef?: { kind: string; name: string }; minReplicas?: number; maxReplicas?: number };
+}
+
+/** KEDA's autoscaler. */
+export interface ScaledObject extends KubeObject {
+  spec?: {
+    scaleTargetRef?: { kind?: string; name: string };
+    minReplicaCount?: number;
+    maxReplicaCount?: number;
+  };
 }
 
 export interface RuntimeClass extends KubeObject {

@@ -26,6 +26,12 @@ export function valueAt(root: unknown, path: string): unknown {
   return path.split('.').reduce((value, key) => (isRecord(value) ? own(value, key) : undefined), root);
 }
 
+/** A copy with another value at a dotted path. What is not on the path is shared. */
+export function withValue<Root>(root: Root, path: string, value: unknown): Root {
+  const [key = '', ...rest] = path.split('.');
+  return { ...root, [key]: rest.length > 0 ? withValue(valueAt(root, key), rest.join('.'), value) : value };
+}
+
 /** Extends a field path by a key that a user chose: `spec.limits.cpu`, or `spec.limits["nvidia.com/gpu"]`. */
 export function fieldPath(parent: string, key: string): string {
   if (!/^[\w-]+$/.test(key)) return `${parent}[${JSON.stringify(key)}]`;

@@ -6,6 +6,14 @@ metadata:
 spec:
   # Audit only records, Warn also tells kubectl, Enforce denies and mutates.
   mode: Enforce
+  # Helm, kustomize and Flux send a change one object at a time. What the next one could cure only warns.
+  incompleteChanges: Warn
+  # Refusing a hook of Helm or Argo CD would block a rollback or an uninstall.
+  hookJobs: Warn
+  # A pod template that ran this recently may return, with a warning.
+  rollbackWindow: 24h
+  # Their changes are admitted with a warning, and recorded. Name the group of your on-call engineers.
+  breakGlass: { groups: ['banister:break-glass'] }
   rules:
     # With few spot markets to choose from, nodes are reclaimed more often and may not be replaced.
     - name: diverse-spot
@@ -34,6 +42,7 @@ spec:
         minReplicas: 2
         onCreate: Warn # a file often has its budget after its Deployment
         gracePeriod: 2m
+        # generate: { maxUnavailable: 1 } # makes the missing budget instead of denying
 
     # A budget that allows no disruption keeps its nodes from ever being consolidated or patched.
     - name: drainable
@@ -44,3 +53,4 @@ spec:
       tolerationGate:
         taints: [{ key: capacity-type, value: spot, effect: NoSchedule }]
         allowedNamespaces: ['batch-*']
+        allowDaemonSets: true # a node agent must run on spot nodes too

@@ -1,11 +1,6 @@
 import { type Facts, UNKNOWN, type Unknown, type WorkloadFact } from '../engine/facts.js';
-import {
-  autoscalerOf,
-  budgetsOver,
-  expectedReplicas,
-  REPLICATED_KINDS,
-  workloadsUnder,
-} from '../engine/lookups.js';
+import { budgetsOver, REPLICATED_KINDS, workloadsUnder } from '../engine/lookups.js';
+import { autoscalerOf, replicasOf as sizeOf } from '../engine/replicas.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { object } from '../engine/schema.js';
 import { allowedDisruptions, blocksAtAnySize } from '../model/budgets.js';
@@ -42,20 +37,20 @@ export const drainablePDB = defineRule({
     return [...blocking(budget, pods), ...overlaps(budget, running, facts)];
   },
 
-  checkWorkload(workload, _params, { facts, isAdmission }): Violation[] {
+  checkWorkload(workload, _params, { facts, setting }): Violation[] {
     // A workload with no pods blocks nothing, and a drain does not wait for node agents.
     if (workload.replicas === 0 || workload.isNodeAgent) return [];
     const budgets = budgetsOver(workload.pod.metadata.labels, workload.namespace, facts);
     if (budgets === UNKNOWN) return [UNREADABLE];
     return [
-      ...budgets.flatMap((budget) => blockedBy(budget, workload, facts, isAdmission)),
+      ...budgets.flatMap((budget) => blockedBy(budget, workload, facts, setting === 'admission')),
       ...underSeveral(budgets, workload),
     ];
   },
 });
 
 function replicasOf(workload: WorkloadFact, facts: Facts): number {
-  return expectedReplicas(workload, workload.spec.replicas, facts);
+  return sizeOf(workload, workload.spec.replicas, facts).replicas;
 }
 
 function settingOf({ spec }: PodDisruptionBudget): { field: string; text: string } {

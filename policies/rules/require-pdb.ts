@@ -1,5 +1,6 @@
 import { UNKNOWN } from '../engine/facts.js';
-import { autoscalerOf, budgetsOver } from '../engine/lookups.js';
+import { budgetsOver } from '../engine/lookups.js';
+import { autoscalerOf } from '../engine/replicas.js';
 import { type Context, defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { choice, duration, integer, object } from '../engine/schema.js';
 import { parseDuration } from '../model/duration.js';
@@ -63,12 +64,12 @@ export const requirePDB = defineRule({
 });
 
 function treatmentOf(workload: Workload, params: Params, context: Context): Violation['treat'] {
-  const { request, isAdmission, enforcedSince, now, facts } = context;
-  if (!isAdmission || params.onCreate === 'Deny') return undefined;
+  const { request, setting, enforcedSince, now, facts } = context;
+  if (setting === 'file' || params.onCreate === 'Deny') return undefined;
   if (!request.oldObject) return 'warn';
   // Its file passes `check`, and a release must not depend on how far an autoscaler has taken it.
   const autoscaler = autoscalerOf(workload.object, facts);
-  if (autoscaler && (autoscaler.spec?.minReplicas ?? 1) < params.minReplicas) return undefined;
+  if (autoscaler && autoscaler.fewest < params.minReplicas) return undefined;
   // A service from before the rule never loses its hotfixes.
   const madeAt = createdAt(request.oldObject);
   const isOverdue = madeAt >= (enforcedSince ?? Infinity) && now - madeAt >= params.gracePeriod;

@@ -3,7 +3,7 @@ import { apiVersionOf, RESOURCES, type Resource } from '../../kube/index.js';
 import type { PolicySet } from '../../policies/engine/policy-set.js';
 import type { Request } from '../../policies/engine/rule.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
-import { isRecord, valueAt } from '../../policies/model/objects.js';
+import { isRecord, valueAt, withValue } from '../../policies/model/objects.js';
 import type { JsonObject, ReviewRequest } from '../wire/review.js';
 
 /** Nothing for a deletion or a connection, which are never judged. */
@@ -17,6 +17,7 @@ export function requestOf(review: ReviewRequest): Request | undefined {
     subResource: subResource || undefined,
     userInfo: userInfo ?? undefined,
     dryRun,
+    fieldManager: review.options?.fieldManager,
   };
 }
 
@@ -60,9 +61,4 @@ export function asParentUpdate(request: Request, parent: KubeObject, policies: P
     ...update,
     object: withValue(parent, replicasPath, valueAt(request.object, 'spec.replicas') ?? 0),
   };
-}
-
-function withValue<Root>(root: Root, path: string, value: unknown): Root {
-  const [key = '', ...rest] = path.split('.');
-  return { ...root, [key]: rest.length > 0 ? withValue(valueAt(root, key), rest.join('.'), value) : value };
 }

@@ -23,9 +23,13 @@ interface Watched {
   synced: Promise<void>;
   /** By namespace. */
   lists: Map<string, readonly KubeObject[]>;
+  everywhere?: readonly KubeObject[];
 }
 
+type ChangeHandler = (kind: FactKind, namespace: string | undefined) => void;
+
 const NONE: readonly KubeObject[] = [];
+const ADD_ON_RETRY_MS = 5000;
 const LONGEST_WATCH_LAG_MS = 3000;
 
 export function resourceOfFact(kind: FactKind): Resource {
@@ -39,6 +43,7 @@ export class ClusterFacts implements Facts {
   /** Admitted writes that the watch has not delivered yet, by `kind key`. */
   private readonly awaited = new Map<string, { kind: FactKind; namespace?: string; timer: NodeJS.Timeout }>();
   private readonly markets: WatchCache<Market, MarketConfigMap>;
+  private readonly handlers = new Set<ChangeHandler>();
   private marketSynced: Promise<void> | undefined;
 
   constructor(
@@ -88,13 +93,25 @@ export class ClusterFacts implements Facts {
     return objects as readonly FactObjects[Kind][];
   }
 
+  listEverywhere<Kind extends FactKind>(kind: Kind): readonly FactObjects[Kind][] | Unknown {
+    const watched = this.watched.get(kind);
+    if (watched?.cache.state !== 'synced') return UNKNOWN;
+    return (watched.everywhere ??= watched.cache.list()) as readonly FactObjects[Kind][];
+  }
+
+  /** Tells of each change to a field that rules read. */
+  onChange(handler: ChangeHandler): void {
+    this.handlers.add(handler);
+  }
+
   liveMarket(): Market | undefined {
     return this.markets.get(MARKET_CONFIG_MAP, this.namespace);
   }
 
-  /** Whether a look-up could work where the cache does. */
+  /** Whether a look-up could work where the cache does. An add-on may have been installed a moment ago. */
   isWatching(kind: FactKind): boolean {
-    return this.watched.get(kind)?.cache.state === 'synced';
+    const state = this.watched.get(kind)?.cache.state;
+    return state === 'synced' || (state === 'missing' && FACT_SOURCES[kind].isAddOn === true);
   }
 
   /** Notes a write that was just admitted: the next object of the same file may arrive before its event. */
@@ -129,14 +146,17 @@ export class ClusterFacts implements Facts {
       logger,
       trim,
       optional: true,
+      missingRetryMs: FACT_SOURCES[kind].isAddOn ? ADD_ON_RETRY_MS : undefined,
     });
     const lists: Watched['lists'] = new Map();
     cache.onChange((current, previous, name) => {
       if (current === previous) return;
       lists.delete(name.namespace ?? '');
+      watched.everywhere = undefined;
       this.stopAwaiting(`${kind} ${keyOf(name)}`);
+      for (const handler of this.handlers) handler(kind, name.namespace);
     });
-    const watched = { cache, lists, synced: cache.start(signal) };
+    const watched: Watched = { cache, lists, synced: cache.start(signal) };
     this.watched.set(kind, watched);
     return watched;
   }

@@ -1,4 +1,11 @@
-import type { KubeClient, Logger, ObjectName, Resource } from '../../kube/index.js';
+import {
+  ignoreNotFound,
+  type KubeClient,
+  type Logger,
+  type ObjectName,
+  type Resource,
+  type Selection,
+} from '../../kube/index.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import type { FactKind, Facts } from '../../policies/engine/facts.js';
 import type { FactQuery } from '../../policies/engine/judge.js';
@@ -24,12 +31,17 @@ export class Lookups {
     return this.attempt((client) => client.get<KubeObject>(resource, name));
   }
 
+  list(resource: Resource, selection: Selection): Promise<KubeObject[] | undefined> {
+    return this.attempt((client) => client.list<KubeObject>(resource, selection));
+  }
+
   /** `cached`, but with the API server's present answer to each query. */
   async refresh(cached: Facts, queries: FactQuery[]): Promise<Facts> {
     const fresh = new FactIndex();
     const answered: FactQuery[] = [];
     const read = async (query: FactQuery): Promise<void> => {
-      if (await this.attempt((client) => this.readInto(client, fresh, query))) answered.push(query);
+      if (await this.attempt((client) => this.readInto(client, fresh, query).catch(ignoreNotFound)))
+        answered.push(query);
     };
     await Promise.all(queries.map(read));
     const sourceOf = (kind: FactKind, name?: string, namespace?: string): Facts =>
@@ -39,6 +51,7 @@ export class Lookups {
     return {
       get: (kind, name) => sourceOf(kind, name).get(kind, name),
       list: (kind, namespace) => sourceOf(kind, undefined, namespace).list(kind, namespace),
+      listEverywhere: cached.listEverywhere?.bind(cached),
       liveMarket: () => cached.liveMarket(),
     };
   }

@@ -16,6 +16,7 @@ export interface ReviewRequest {
   object?: JsonObject | null;
   oldObject?: JsonObject | null;
   dryRun?: boolean;
+  options?: { fieldManager?: string } | null;
 }
 
 /** Its `response`, less the `uid`. */

@@ -978,6 +978,40 @@ spec:
                           description: A kind.
                           minLength: 1
                     x-kubernetes-preserve-unknown-fields: true
+                incompleteChanges:
+                  type: string
+                  description: What the webhook does with a finding that another object of the same change could cure, such as replicas, a PodDisruptionBudget or an autoscaler. `check` sees the whole change, and always fails on it.
+                  enum:
+                    - Warn
+                    - Deny
+                hookJobs:
+                  type: string
+                  description: What a Job gets that is a hook of Helm or Argo CD. Refusing one blocks a rollback or an uninstall. Anyone who can make a Job can mark it as a hook.
+                  enum:
+                    - Warn
+                    - Deny
+                rollbackWindow:
+                  type: string
+                  description: A pod template that a Deployment, StatefulSet or DaemonSet ran this recently may return, with a warning.
+                breakGlass:
+                  type: object
+                  description: Whose changes are admitted with a warning instead of being denied. Each use is an event, an audit annotation and a metric.
+                  properties:
+                    groups:
+                      type: array
+                      description: Groups, as the API server authenticates them.
+                      items:
+                        type: string
+                        description: A group, by its exact name.
+                        minLength: 1
+                    users:
+                      type: array
+                      description: Users, as the API server authenticates them.
+                      items:
+                        type: string
+                        description: A user, by its exact name.
+                        minLength: 1
+                  x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-preserve-unknown-fields: true
             status:
               type: object

@@ -1,0 +1,111 @@
+// What becomes of a violation: it denies, it warns, or it is only recorded.
+import type { KubeObject } from '../model/kubernetes.js';
+import { memoize } from '../model/memo.js';
+import { isDeleting, own } from '../model/objects.js';
+import { isKind } from './kinds.js';
+import type { ActiveRule, World } from './policy-set.js';
+import { autoscalerOf } from './replicas.js';
+import {
+  breaksGlass,
+  isFromArgoRollouts,
+  isFromKubernetes,
+  isFromServiceAccount,
+  isFromTrustedOperator,
+  isOwnedByTrustedOperator,
+} from './requesters.js';
+import type { Finding, Request, Setting, Violation } from './rule.js';
+
+/** All that decides an action, besides the violation. */
+export interface Circumstances {
+  rule: ActiveRule;
+  request: Request;
+  setting: Setting;
+  world: World;
+  /** Whether the stored object has this fault already. */
+  isOld(violation: Violation): boolean;
+  /** Whether the request's `precedent` has it. */
+  hasPrecedent(violation: Violation): boolean;
+}
+
+const EXCUSES: Record<NonNullable<Finding['excuse']>, string> = {
+  breakGlass: 'Admitted by breakGlass, and recorded.',
+  hookJobs: 'Admitted as a hook.',
+  rollbackWindow: 'Admitted as a rollback.',
+  incompleteChanges: 'Admitted, since the rest of the change may cure it. If not, the audit reports it.',
+};
+
+export function findingFor(violation: Violation, circumstances: Circumstances): Finding {
+  const { policy, name, type, mode } = circumstances.rule;
+  const { path, message, fix } = violation;
+  const action = actionFor(violation, circumstances);
+  const finding = { policy, rule: name, type, mode, action, path, message, ...(fix && { fix }) };
+  const excuse = action === 'deny' && excuseFor(violation, circumstances);
+  if (!excuse) return finding;
+  return { ...finding, action: 'warn', excuse, fix: fix ? `${fix} ${EXCUSES[excuse]}` : EXCUSES[excuse] };
+}
+
+function actionFor(violation: Violation, circumstances: Circumstances): Finding['action'] {
+  const { rule, request, setting } = circumstances;
+  const { treat, unknown } = violation;
+  if (rule.mode === 'Audit' || isNeverDenied(circumstances)) return 'record';
+  if (rule.mode === 'Warn' || unknown || treat === 'warn') return 'warn';
+  if (treat === 'warnInCluster' && setting !== 'file') return 'warn';
+  if (rule.definition.onlyWarnsOn?.some((kind) => isKind(request.object, kind))) return 'warn';
+  // A Rollout's ReplicaSet is no worse than the Rollout.
+  if (request.precedent?.ranAt === undefined && circumstances.hasPrecedent(violation)) return 'record';
+  const deniesOldFault = treat === 'deny' && !isDeleting(request.oldObject ?? request.object);
+  return circumstances.isOld(violation) && !deniesOldFault ? 'warn' : 'deny';
+}
+
+function isNeverDenied({ request, rule, setting, world }: Circumstances): boolean {
+  if (isFromKubernetes(request) || isFromArgoRollouts(request) || isFromTrustedOperator(request, rule))
+    return true;
+  if (setting === 'cluster') return isOwnedByTrustedOperator(request.object, rule);
+  // Autoscalers such as KEDA scale under their own account.
+  return (
+    request.subResource === 'scale' &&
+    isFromServiceAccount(request) &&
+    !!autoscalerOf(request.object, world.facts)
+  );
+}
+
+/** The field of the policy that turns this denial into a warning. `breakGlass` is used only where no other would do. */
+function excuseFor(violation: Violation, circumstances: Circumstances): Finding['excuse'] {
+  const { rule, request, setting, world } = circumstances;
+  if (rule.hookJobs === 'Warn' && isHookJob(request.object)) return 'hookJobs';
+  if (rule.incompleteChanges === 'Warn' && violation.awaitsSibling && setting !== 'file')
+    return 'incompleteChanges';
+  const age = world.now - (request.precedent?.ranAt ?? -Infinity);
+  if (age < (rule.rollbackWindow || -Infinity) && circumstances.hasPrecedent(violation))
+    return 'rollbackWindow';
+  return breaksGlass(request, rule) ? 'breakGlass' : undefined;
+}
+
+const HOOK_PHASES = {
+  'helm.sh/hook': /^((pre|post)-(install|upgrade|rollback|delete)|test(-success)?)$/i,
+  'argocd.argoproj.io/hook': /^(PreSync|Sync|PostSync|SyncFail|PreDelete|PostDelete)$/,
+};
+
+const isHookJob = memoize((object: KubeObject): boolean => {
+  if (!isKind(object, { group: 'batch', kind: 'Job' })) return false;
+  return Object.entries(HOOK_PHASES).some(([annotation, phase]) =>
+    own(object.metadata.annotations, annotation)
+      ?.split(',')
+      .some((written) => phase.test(written.trim())),
+  );
+});
+
+/** Tells whether a violation is one of these, no greater and with no new victim. */
+export function isAmong(known: readonly Violation[]): (violation: Violation) => boolean {
+  const byKey = new Map<string, Violation>();
+  for (const violation of known) {
+    const key = violation.key ?? violation.path;
+    if ((violation.magnitude ?? 0) >= (byKey.get(key)?.magnitude ?? -Infinity)) byKey.set(key, violation);
+  }
+  return ({ key, path, magnitude = 0, victims = [] }) => {
+    const before = byKey.get(key ?? path);
+    if (!before || magnitude > (before.magnitude ?? 0)) return false;
+    const harmed = new Set(before.victims);
+    return victims.every((victim) => harmed.has(victim));
+  };
+}
