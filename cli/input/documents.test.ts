@@ -37,6 +37,10 @@ describe('values', () => {
 
   test.each([
     ['empty documents', '---\n# none\n---\na: 1\n--- # next\n\n---\na: 2\n...\n---\n'],
+    ['a comment that touches the separator', '---# one\na: 1\n---# Source: b.yaml\na: 2\n---#'],
+    ['other spaces after the separator', 'a: 1\n---\u00A0\n---\t# next\na: 2\n'],
+    ['content after the separator', '--- {a: 1}\n--- {a: 2}\n'],
+    ['JSON documents with a comment', '{"a":1}\n---#\n{"a":2}'],
     ['directives', '%YAML 1.1\n---\na: 1\n...\n%YAML 1.2\n---\na: 2'],
     ['a JSON stream', '{"a":1}{\n\t"a": 2\n}\n'],
     ['JSON documents', '{"a":1}\n---\n{"a":2}'],
@@ -176,6 +180,12 @@ describe('problems', () => {
     expect(problems('---\n]\n'.repeat(5000)).slice(100)).toEqual([
       expect.stringContaining('f:201: not read'),
     ]);
+  });
+
+  test.each(['---b: 2', '----', '-------- next'])('%s is no separator, as for kubectl', (line) => {
+    const text = `a: 1\n${line}\nc: 3\n---\nd: 4\n`;
+    expect(problems(text)).toEqual([expect.stringContaining('f:2: a document separator is')]);
+    expect(values(text)).toEqual([{ a: 1 }, { d: 4 }]);
   });
 
   test('a broken document does not hide the others', () => {

@@ -4,7 +4,7 @@ import { MAX_BROKEN_DOCUMENTS } from './limits.js';
 import { LineIndex } from './lines.js';
 import { explainSyntaxError, parseYaml } from './parse.js';
 import { FieldError, type InputProblem, type Steps } from './problem.js';
-import { type Chunk, splitDocuments } from './split.js';
+import { type Chunk, hasBrokenSeparator, splitDocuments } from './split.js';
 
 /** A value of a file, that knows where its fields are written. */
 export class Document {
@@ -50,6 +50,11 @@ export function parseDocuments(text: string, file: string): ParsedFile {
       const message = `not read from here on, after ${MAX_BROKEN_DOCUMENTS} broken documents`;
       result.problems.push({ file, line: chunk.linesBefore + 1, message });
       break;
+    }
+    if (hasBrokenSeparator(chunk)) {
+      const message = 'a document separator is "---" on a line of its own, with at most a comment after it';
+      result.problems.push({ file, line: chunk.linesBefore + 1, message });
+      continue;
     }
     try {
       addDocuments(chunk, file, expander, result);

@@ -5,13 +5,16 @@ export interface Chunk {
   linesBefore: number;
 }
 
+/** kubectl takes any spaces and a comment after the dashes. YAML itself wants a plain space before the `#`. */
+const SEPARATOR = /^---[^\S\n]*(?:#[^\n]*)?(?=\n|$)/;
+
 export function splitDocuments(text: string): Chunk[] {
   const starts = jsonStarts(text) ?? yamlStarts(text);
   let linesBefore = 0;
   return starts.map((start, index) => {
     const part = text.slice(start, starts[index + 1]);
     // A directive belongs to the next document, and changes nothing that kubectl does.
-    const chunk = { text: part.replace(/^%YAML .*/gm, ''), linesBefore };
+    const chunk = { text: part.replace(SEPARATOR, '---').replace(/^%YAML .*/gm, ''), linesBefore };
     linesBefore += countLines(part);
     return chunk;
   });
@@ -23,8 +26,13 @@ export function countLines(text: string): number {
   return count;
 }
 
+/** Whether it starts with a line such as `---apiVersion: v1`. YAML takes that for a key, and kubectl refuses it. */
+export function hasBrokenSeparator({ text }: Chunk): boolean {
+  return /^---[^ \t\n]/.test(text);
+}
+
 function yamlStarts(text: string): number[] {
-  return [0, ...Array.from(text.matchAll(/\n(?=---(\s|$))/g), (match) => match.index + 1)];
+  return [0, ...Array.from(text.matchAll(/\n(?=---)/g), (match) => match.index + 1)];
 }
 
 /** Where each value of a JSON stream starts, or undefined if the text is no such stream. */
