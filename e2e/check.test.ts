@@ -8,7 +8,10 @@ import { parseText } from '../cli/input/index.js';
 import { MERGES, SCALARS } from '../cli/input/testing/scalars.js';
 import { packagePath } from '../cli/package-files.js';
 import { presetPath } from '../cli/policy-input.js';
+import { AS_ON_EKS } from '../cli/sandbox/control-plane.js';
 import { banister, yamlOf } from '../cli/testing/banister.js';
+import { FactIndex } from '../policies/engine/fact-index.js';
+import { withServerDefaults } from '../policies/engine/server-defaults.js';
 import { formatDenial } from '../policies/index.js';
 import { POLICIES, putInForce, rulesIn } from './support/admission.js';
 import { NAMESPACES, pools, SPOT_TAINT, workloads } from './support/generated-objects.js';
@@ -19,13 +22,14 @@ import {
   namespace,
   nodeClass,
   nodePool,
+  pod,
   policy,
   requirement,
   useCluster,
 } from './support/index.js';
 
 const CASES = packagePath('e2e', 'fixtures', 'cases');
-const cluster = useCluster();
+const cluster = useCluster({ flags: AS_ON_EKS });
 const firstObject = (file: string): Json => parseText(readFileSync(file, 'utf8'), file).objects[0]!.object;
 
 beforeAll(async () => void (await cluster.startWebhook()));
@@ -38,6 +42,48 @@ test('scalars and merges are read as kubectl reads them', async () => {
     text,
   );
   expect(parseText(text, 'f').objects[0]!.object).toEqual(JSON.parse(printed));
+});
+
+test.each([
+  ['---# Source: b.yaml', true],
+  ['---\t# next', true],
+  ['---\u00A0', true],
+  ['----', false],
+  ['---kind: Secret', false],
+])('documents are split at %j as kubectl splits them', async (separator, isRead) => {
+  const text = ['a', 'b']
+    .map((name) => `apiVersion: v1\nkind: Namespace\nmetadata: {name: ${name}}\n`)
+    .join(`${separator}\n`);
+  const { code, stdout } = await cluster.tryKubectl(
+    ['create', '--dry-run=client', '-f', '-', '-o', 'name'],
+    text,
+  );
+  const { objects, problems } = parseText(text, 'f');
+  expect([code === 0, problems.length === 0]).toEqual([isRead, isRead]);
+  if (isRead)
+    expect(objects.map(({ object }) => `namespace/${object.metadata.name}\n`).join('')).toBe(stdout);
+});
+
+const GPU = 'nvidia.com/gpu';
+const limitedTo = (limits: object, name = 'app') => [
+  { name, image: 'example.com/app:1', resources: { limits } },
+];
+
+test.each([
+  { containers: limitedTo({ [GPU]: 1, 'example.com/fuse': 1 }) },
+  { containers: limitedTo({ [GPU]: 0 }) },
+  { initContainers: limitedTo({ [GPU]: 1 }, 'init') },
+  { containers: limitedTo({ memory: '1Gi', 'hugepages-2Mi': '2Mi', 'kubernetes.io/own': 1 }) },
+  {
+    containers: limitedTo({ [GPU]: 1 }),
+    tolerations: [{ key: GPU, operator: 'Exists', effect: 'NoSchedule' }],
+  },
+  { containers: limitedTo({ [GPU]: 1 }), tolerations: [{ key: GPU, operator: 'Exists' }] },
+  { containers: limitedTo({ [GPU]: 1 }), tolerations: [{ key: GPU, value: 'a', effect: 'NoSchedule' }] },
+])('a pod with %j gets the tolerations that the API server of EKS gives it', async (podSpec) => {
+  const written = pod('app', { podSpec });
+  const stored = await cluster.api('POST', '/api/v1/namespaces/default/pods?dryRun=All', written);
+  expect(withServerDefaults(written, FactIndex.of([])).spec.tolerations).toEqual(stored.spec.tolerations);
 });
 
 describe('generated objects', () => {

@@ -13,6 +13,9 @@ import type { Daemon, Workspace } from './workspace.js';
 export type Component = 'scheduler' | 'controller-manager';
 export const ALL_COMPONENTS: Component[] = ['scheduler', 'controller-manager'];
 
+/** `check` and `plan` count on this admission plugin, which EKS turns on. */
+export const AS_ON_EKS = { apiserver: ['--enable-admission-plugins=ExtendedResourceToleration'] };
+
 export interface ControlPlaneOptions {
   components: Component[];
   /** More flags for kube-apiserver, kube-scheduler or kube-controller-manager. They override the usual ones. */

@@ -1,5 +1,5 @@
 import { crdManifests } from '../commands/crds.js';
-import { ALL_COMPONENTS, ControlPlane } from './control-plane.js';
+import { ALL_COMPONENTS, AS_ON_EKS, ControlPlane } from './control-plane.js';
 import { Kubectl } from './kubectl.js';
 import { findControlPlanePrograms } from './programs/control-plane-programs.js';
 import { BANISTER_NAMESPACE, launchServer, type Server, untilReady } from './servers.js';
@@ -33,7 +33,10 @@ async function start(workspace: Workspace): Promise<Sandbox> {
   const programs = await findControlPlanePrograms({ report });
 
   report('Starting etcd, kube-apiserver, kube-scheduler and kube-controller-manager on loopback');
-  const plane = await ControlPlane.start(workspace, programs, { components: ALL_COMPONENTS });
+  const plane = await ControlPlane.start(workspace, programs, {
+    components: ALL_COMPONENTS,
+    flags: AS_ON_EKS,
+  });
   const kubectl = new Kubectl(workspace, plane);
 
   report('Installing the CRDs');

@@ -7,9 +7,10 @@ import type {
   ResourceList,
   ResourceRequirements,
   RuntimeClass,
+  Toleration,
 } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
-import { containersSize, isDaemonPod } from '../model/pods.js';
+import { containersSize, extendedResourcesOf, isDaemonPod } from '../model/pods.js';
 import { formatResources } from '../model/resources.js';
 import { AUTOMATIC_TOLERATIONS } from '../model/taints.js';
 import { type Facts, UNKNOWN } from './facts.js';
@@ -39,6 +40,8 @@ export function withPodDefaults(pod: Pod, facts: Facts): Pick<Workload, 'pod' | 
   if (ranges !== UNKNOWN && ranges.length > 0) spec = withContainerDefaults(spec, containerDefaults(ranges));
   if (runtimeClass && runtimeClass !== UNKNOWN) spec = withRuntimeClass(spec, runtimeClass);
   spec = withAutomaticTolerations(spec, isDaemonPod(pod));
+  // A stored pod shows whether its cluster adds these.
+  if (pod.metadata.uid === undefined) spec = withExtendedResourceTolerations(spec);
 
   return { pod: { ...pod, spec }, unknowns: unknownDefaults(pod, facts) };
 }
@@ -91,6 +94,22 @@ function withRuntimeClass(spec: PodSpec, { overhead, scheduling }: RuntimeClass)
     ...(scheduling?.nodeSelector && { nodeSelector: { ...spec.nodeSelector, ...scheduling.nodeSelector } }),
     ...(scheduling?.tolerations && { tolerations: [...(spec.tolerations ?? []), ...scheduling.tolerations] }),
   };
+}
+
+/** EKS runs the ExtendedResourceToleration plugin: a pod tolerates the taints named after the devices that it requests. */
+function withExtendedResourceTolerations(spec: PodSpec): PodSpec {
+  const requested = extendedResourcesOf(spec);
+  if (requested.length === 0) return spec;
+  const written = spec.tolerations ?? [];
+  const present = new Set(
+    written
+      .filter(({ operator, effect }) => operator === 'Exists' && effect === 'NoSchedule')
+      .map(({ key }) => key),
+  );
+  const added = requested
+    .filter((key) => !present.has(key))
+    .map((key): Toleration => ({ key, operator: 'Exists', effect: 'NoSchedule' }));
+  return { ...spec, tolerations: [...written, ...added] };
 }
 
 function withAutomaticTolerations(spec: PodSpec, isDaemon: boolean): PodSpec {

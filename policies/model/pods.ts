@@ -45,6 +45,20 @@ export function containersOf(spec: PodSpec): ContainerField[] {
   return fields;
 }
 
+/** A resource that a device plugin or an operator provides, such as `nvidia.com/gpu`. */
+export function isExtendedResource(name: string): boolean {
+  return name.includes('/') && !name.includes('kubernetes.io/') && !name.startsWith('requests.');
+}
+
+/** The extended resources that any container or init container requests, even at zero, in order of name. */
+export function extendedResourcesOf({ containers, initContainers = [] }: PodSpec): string[] {
+  const names = new Set<string>();
+  for (const { resources } of [...containers, ...initContainers]) {
+    for (const name in resources?.requests) if (isExtendedResource(name)) names.add(name);
+  }
+  return [...names].sort();
+}
+
 export function isDaemonPod(pod: Pod): boolean {
   return controllerOf(pod)?.kind === 'DaemonSet';
 }
@@ -73,5 +87,7 @@ export function podFromTemplate(
   const { name = '', namespace, uid = '' } = owner.metadata;
   const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
   const metadata = { ...template.metadata, name, namespace, ownerReferences };
+  // Only a stored pod has a UID, whatever the template says.
+  if (metadata.uid !== undefined) delete metadata.uid;
   return { apiVersion: 'v1', kind: 'Pod', metadata, spec: template.spec };
 }
