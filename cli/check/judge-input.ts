@@ -4,6 +4,7 @@ import { isKind, NODE_POOL, WORKLOAD_KINDS } from '../../policies/engine/kinds.j
 import { mutate } from '../../policies/engine/mutate.js';
 import { PolicySet, type PolicySetOptions, type World } from '../../policies/engine/policy-set.js';
 import { createdByKubernetes, isOwnedByKubernetes } from '../../policies/engine/requesters.js';
+import type { Finding } from '../../policies/engine/rule.js';
 import { withServerDefaults } from '../../policies/engine/server-defaults.js';
 import type { KubeObject, PodTemplate } from '../../policies/model/kubernetes.js';
 import { controllerOf, nameOf, valueAt } from '../../policies/model/objects.js';
@@ -21,6 +22,8 @@ export interface JudgeOptions extends PolicySetOptions {
   /** Objects that are known, but not judged. The input's own replace those of the same name. */
   facts?: Input;
   now?: number;
+  /** What the API server itself would refuse in an object. */
+  schemaFindings?: (object: InputObject) => Finding[];
 }
 
 /** Judges each object of the input, with all the others as its facts. */
@@ -31,18 +34,30 @@ export function judgeInput(input: Input, given: PolicyInput, options: JudgeOptio
   const problems = [...given.problems, ...facts.problems, ...input.problems];
 
   const speaking = withoutOffspring(input.objects);
-  const covered = new Set(speaking.filter(({ object }) => policies.judging(object, world.facts).length > 0));
-  const results = [...covered].flatMap((each) => {
+  const results: Judged[] = [];
+  let unjudged = 0;
+  for (const each of speaking) {
+    const refusals = options.schemaFindings?.(each) ?? [];
+    if (refusals.length === 0 && policies.judging(each.object, world.facts).length === 0) {
+      if (!isBanisterObject(each)) unjudged++;
+      continue;
+    }
     const faults = customKindProblems(each, policies);
     problems.push(...faults);
-    return faults.length > 0 ? [] : [judgeObject(each, world)];
-  });
+    if (faults.length === 0) results.push(withRefusals(judgeObject(each, world), refusals));
+  }
   return {
     policies: given.policies.map(nameOf),
     results,
-    unjudged: speaking.filter((each) => !isBanisterObject(each) && !covered.has(each)).length,
+    unjudged,
     problems: withoutRepeats(problems),
   };
+}
+
+function withRefusals(judged: Judged, refusals: Finding[]): Judged {
+  return refusals.length === 0
+    ? judged
+    : { ...judged, allowed: false, findings: [...refusals, ...judged.findings] };
 }
 
 /** In a dump, a workload speaks for what Kubernetes made from it, which the webhook never denies. */

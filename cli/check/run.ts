@@ -1,5 +1,5 @@
 import type { CheckOptions } from '../commands/check.js';
-import { readInput } from '../input/index.js';
+import { type Input, readInput } from '../input/index.js';
 import { finish } from '../output.js';
 import { DEFAULT_PRESET, loadPolicies } from '../policy-input.js';
 import { jsonReport } from './json.js';
@@ -12,11 +12,19 @@ const FORMATS = { text: textReport, json: jsonReport, sarif: sarifReport, junit:
 
 export async function runCheck(paths: string[], options: CheckOptions): Promise<void> {
   const input = await readInput(paths, options.namespace);
+  // The schemas and their CEL are loaded only for an input that has Karpenter's kinds.
+  const crds = hasKarpenterKinds(input) ? await import('./crds/index.js') : undefined;
   const report = judgeInput(input, await loadPolicies(options, input.objects, DEFAULT_PRESET), {
     facts: options.facts && (await readInput(options.facts, options.namespace)),
     enforceAll: options.enforce,
     excludedNamespaces: options.excludeNamespaces,
+    schemaFindings: crds?.crdFindings,
   });
+  if (crds) report.problems = report.problems.concat(crds.crdProblems(input));
   const isDenied = report.results.some(({ allowed }) => !allowed);
   finish(FORMATS[options.output](report, options.diff), isDenied, report.problems);
+}
+
+function hasKarpenterKinds({ objects, malformed = [] }: Input): boolean {
+  return [...objects, ...malformed].some(({ object }) => object.apiVersion.startsWith('karpenter.'));
 }

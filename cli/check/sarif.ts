@@ -9,7 +9,11 @@ import { describeObject, type Judged, type Report } from './report.js';
 
 const LEVELS = { deny: 'error', warn: 'warning', record: 'note' };
 
-const ruleId = ({ policy, rule }: Finding): string => `${policy}/${rule}`;
+const ruleId = ({ policy, rule }: Finding): string => (policy === '' ? rule : `${policy}/${rule}`);
+
+function describeRule({ policy, rule, type }: Finding): string {
+  return policy === '' ? "What Karpenter's CRDs refuse" : `Rule "${rule}" (${type}) of policy "${policy}"`;
+}
 
 /** Code hosts want paths from the root of the repository, which is where CI runs. */
 function uriOf(file: string): string {
@@ -43,7 +47,7 @@ export function sarifReport({ results, problems }: Report): string {
   const rules = [...new Map(all.map((finding) => [ruleId(finding), finding]))].map(([id, finding]) => ({
     id,
     name: finding.type,
-    shortDescription: { text: `Rule "${finding.rule}" (${finding.type}) of policy "${finding.policy}"` },
+    shortDescription: { text: describeRule(finding) },
   }));
   const run = {
     tool: { driver: { name: 'banister', version: packageVersion(), rules } },

@@ -49,7 +49,7 @@ function findingLines(label: Label, finding: Finding, { source }: Judged, namesP
   const { policy, rule, path, message, fix } = finding;
   const { word, style } = LABELS[label];
   const place = `${source.file}:${source.lineOf(path)}`;
-  const origin = namesPolicy ? ` of policy ${quote(policy)}` : '';
+  const origin = namesPolicy && policy !== '' ? ` of policy ${quote(policy)}` : '';
   return [
     `  ${paint(style, word.padEnd(LABEL_WIDTH))}${printable(`[${rule}]${origin} at ${place}`)}`,
     INDENT + printable(`${path === '' ? '' : `${path}: `}${message}.`),

@@ -19,6 +19,7 @@ export async function readInput(paths: string[], namespace = 'default'): Promise
     if (foundInFolder && !MENTIONS_KUBERNETES.test(text)) continue;
     const parsed = parseText(text, file, namespace);
     for (const object of parsed.objects) input.objects.push(object);
+    for (const object of parsed.malformed ?? []) (input.malformed ??= []).push(object);
     for (const problem of parsed.problems) input.problems.push(problem);
   }
   if (input.objects.length === 0 && input.problems.length === 0) {

@@ -19,9 +19,11 @@ export interface Input {
   objects: InputObject[];
   /** An object with a problem is not among the objects. */
   problems: InputProblem[];
+  /** The objects of known kinds that were left out for a bad field. Any of their fields may have any type. */
+  malformed?: InputObject[];
 }
 
-const MAX_PROBLEMS_PER_OBJECT = 20;
+export const MAX_PROBLEMS_PER_OBJECT = 20;
 
 /** Adds the objects of a document to the input. A document that is not for Kubernetes adds nothing. */
 export function collectObjects(source: Document, namespace: string, input: Input): void {
@@ -71,7 +73,10 @@ function admit(source: Document, object: Manifest, namespace: string, input: Inp
   if (!known && (!isRecord(object.metadata) || apiVersion.includes('.config.k8s.io/'))) return [];
   if (known) {
     const problems = [...shapeProblems(source, METADATA), ...shapeProblems(source, known.shape)];
-    if (problems.length > 0) return problems;
+    if (problems.length > 0) {
+      (input.malformed ??= []).push({ object, source });
+      return problems;
+    }
     if (!object.metadata.name && !object.metadata.generateName) {
       return [source.problem(`${kind}: metadata.name: missing`, 'metadata')];
     }

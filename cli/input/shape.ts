@@ -33,7 +33,7 @@ function visit(value: unknown, shape: Shape, steps: Steps, report: Report): void
   }
 }
 
-function mustBe(wanted: string, value: unknown): string {
+export function mustBe(wanted: string, value: unknown): string {
   return `must be ${wanted}, not ${describe(value)}`;
 }
 

@@ -11,6 +11,11 @@ test.each(['baseline', 'production'])("check reads all of Karpenter's examples u
   expect({ code, stderr, errors }).toEqual({ code: 1, stderr: '', errors: [] });
   expect(unknown.filter(({ message }: Json) => message.includes('could not read'))).toEqual([]);
 
+  // This one names an API version where a group belongs, which Karpenter's own CRD refuses too.
+  expect(findings.filter(({ type }: Json) => type === 'karpenterCRD')).toMatchObject([
+    { file: 'v1/windows-custom-userdata.yaml', path: 'spec.template.spec.nodeClassRef.group' },
+  ]);
+
   const unbounded = findings
     .filter(({ type }: Json) => type === 'nodePoolLimits')
     .map(({ file }: Json) => file);

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { crdFaults } from '../../cli/check/crds/faults.js';
 import { parseDocuments } from '../../cli/input/documents.js';
 import { packagePath } from '../../cli/package-files.js';
 import { type Cluster, type Json, useCluster } from '../support/index.js';
@@ -42,6 +44,64 @@ test("Karpenter's CRDs accept nearly all of its examples", () => {
 
 test.each(OBJECTS)('object %# gets the same verdict and defaults from both', async (object) => {
   expect(await outcome(banister, object)).toEqual(expected[OBJECTS.indexOf(object)]);
+});
+
+const isRefusedByCheck = (object: Json): boolean => crdFaults(JSON.parse(JSON.stringify(object))).length > 0;
+
+test("check refuses the same objects as Karpenter's CRDs", () => {
+  expect(
+    OBJECTS.filter((object, index) => isRefusedByCheck(object) !== (expected[index] === 'refused')),
+  ).toEqual([]);
+});
+
+const ODD_VALUES = [
+  ...[
+    '',
+    'a',
+    'A b',
+    '0',
+    '+5',
+    '-1',
+    '007',
+    '0x10',
+    '1.5',
+    '5%',
+    '1h',
+    'Never',
+    '20Gi',
+    'Exists',
+    'Gt',
+    'a/b',
+    'é',
+  ],
+  ...[0, 1, -1, 1.5, 101, 2 ** 31, true, [], ['a'], ['1', '1'], [{}], {}, { a: 'b' }, undefined],
+];
+
+/** Every field and item under `value`, as its parent and its key. */
+function slotsOf(value: Json): [Json, string][] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.keys(value).flatMap((key): [Json, string][] => [[value, key], ...slotsOf(value[key])]);
+}
+
+test('check agrees with the API server on objects with one field changed', async () => {
+  const accepted = OBJECTS.filter((_object, index) => expected[index] !== 'refused');
+  const changed = fc
+    .tuple(fc.constantFrom(...accepted), fc.nat(), fc.constantFrom(...ODD_VALUES))
+    .map(([original, place, odd]) => {
+      const object = JSON.parse(JSON.stringify(original));
+      const slots = slotsOf(object.spec);
+      const [parent, key] = slots[place % slots.length]!;
+      parent[key] = odd;
+      return JSON.parse(JSON.stringify(object));
+    });
+  await fc.assert(
+    fc.asyncProperty(changed, async (object) => {
+      const isRefused = isRefusedByCheck(object);
+      expect(isRefused).toBe((await outcome(banister, object)) === 'refused');
+      if (isRefused) expect(await outcome(karpenter, object)).toBe('refused');
+    }),
+    { numRuns: 1500 },
+  );
 });
 
 /** Every field's path, type, default and choices, then the names, columns and subresources. */

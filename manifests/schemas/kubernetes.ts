@@ -7,7 +7,18 @@ const DECIMAL = '[+-]?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)';
 
 export const QUALIFIED_NAME = `^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?${NAME}$`;
 export const LABEL_VALUE = `^(${NAME})?$`;
+export const OBJECT_NAME = `^${DNS_LABEL}(\\.${DNS_LABEL})*$`;
 export const ATOMIC_LIST: Schema = { 'x-kubernetes-list-type': 'atomic' };
+
+const OTHER_METADATA = `generateName namespace annotations uid resourceVersion generation selfLink creationTimestamp
+  deletionTimestamp deletionGracePeriodSeconds finalizers ownerReferences managedFields`;
+
+/** No CRD spells this out, since the API server checks it for every kind. `check` has to do so itself. */
+export const OBJECT_META = object({
+  name: text({ maxLength: 253, pattern: OBJECT_NAME }),
+  labels: map(text({ maxLength: 63, pattern: LABEL_VALUE })),
+  ...Object.fromEntries(OTHER_METADATA.split(/\s+/).map((field) => [field, {}])),
+});
 
 const quantity: Schema = {
   anyOf: [{ type: 'integer' }, { type: 'string' }],
