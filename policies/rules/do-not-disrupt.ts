@@ -1,3 +1,4 @@
+import type { Facts } from '../engine/facts.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { duration, globs, object } from '../engine/schema.js';
 import { formatDuration, parseDuration, SECOND } from '../model/duration.js';
@@ -8,12 +9,14 @@ import { quote } from '../model/wording.js';
 import {
   ALLOWED_NAMESPACE_FIELDS,
   type AllowedNamespaces,
+  isAllowedNamespace,
   orMoveToAllowed,
   unlessAllowed,
 } from './allowed-namespaces.js';
+import { deadAnnotations, type Places } from './dead-annotations.js';
 
 const schema = object(
-  'Who may set `karpenter.sh/do-not-disrupt`, and for how long: one such pod keeps its node from being consolidated or patched. With only `maxDuration`, every namespace may. With no parameters, none may.',
+  "Who may set `karpenter.sh/do-not-disrupt`, and for how long: one such pod keeps its node from being consolidated or patched. With only `maxDuration`, every namespace may. With no parameters, none may. It also warns of what only seems to protect: `do-not-evict`, `do-not-consolidate`, Cluster Autoscaler's annotations, a misspelt key, and the annotation as a label or outside the template.",
   {
     optional: {
       ...ALLOWED_NAMESPACE_FIELDS,
@@ -41,13 +44,18 @@ export const doNotDisrupt = defineRule({
   },
 
   checkWorkload(workload, params, { facts }): Violation[] {
-    const { pod, podPath, namespace } = workload;
+    const { object, pod, podPath, namespace } = workload;
     const value = own(pod.metadata.annotations, ANNOTATION.doNotDisrupt);
-    if (value === undefined || value === 'false') return [];
+    if (value === 'false') return [];
+    if (value === undefined) {
+      const remedy = (written: string): string => podRemedy(written, workload, params, facts);
+      return deadAnnotations(object, placesOf(podPath), remedy);
+    }
     const path = fieldPath(`${podPath}metadata.annotations`, ANNOTATION.doNotDisrupt);
     const asked = protectionOf(value);
     if (asked === undefined) {
-      const fix = 'Write "true" or a duration such as 4h, or remove it.';
+      const allowed = allowedValue(value, workload, params, facts);
+      const fix = allowed ? `Set it to ${quote(allowed)}, or remove it.` : mayNotProtect(namespace);
       return [{ path, key: 'value', message: `${quote(value)} protects nothing`, fix }];
     }
     const message = `namespace ${quote(namespace)} may not set it`;
@@ -60,12 +68,59 @@ export const doNotDisrupt = defineRule({
 
   checkNodePool(pool, { allowedNodePools }): Violation[] {
     const value = own(pool.spec.template.metadata?.annotations, ANNOTATION.doNotDisrupt);
-    if (value !== 'true' || matchesAnyGlob(allowedNodePools, nameOf(pool))) return [];
-    const path = fieldPath('spec.template.metadata.annotations', ANNOTATION.doNotDisrupt);
+    const isAllowed = matchesAnyGlob(allowedNodePools, nameOf(pool));
+    const useBudgets = 'Remove it, and use disruption budgets.';
+    if (value === 'false') return [];
+    if (value === undefined)
+      return deadAnnotations(pool, POOL_PLACES, () =>
+        isAllowed ? replacement('true', POOL_PLACES) : useBudgets,
+      );
+    const path = fieldPath(`${POOL_PLACES.live}.annotations`, ANNOTATION.doNotDisrupt);
+    if (value !== 'true') {
+      const message = `${quote(value)} protects nothing: on a node, only "true" counts`;
+      const fix = isAllowed ? 'Set it to "true", or remove it.' : useBudgets;
+      return [{ path, key: 'value', treat: 'warn', message, fix }];
+    }
     const message = 'keeps every node of the pool from being consolidated or replaced after drift';
-    return [{ path, message, fix: 'Remove it, and use disruption budgets.' }];
+    return isAllowed ? [] : [{ path, message, fix: useBudgets }];
   },
 });
+
+const POOL_PLACES: Places = { live: 'spec.template.metadata', outer: ['metadata'], subject: 'node' };
+
+/** A CronJob's template lies inside that of its Job, which has metadata too. */
+function placesOf(podPath: string): Places {
+  const ofJob = podPath.endsWith('jobTemplate.spec.template.')
+    ? [podPath.replace(/spec\.template\.$/, 'metadata')]
+    : [];
+  return { live: `${podPath}metadata`, outer: podPath ? ['metadata', ...ofJob] : [], subject: 'pod' };
+}
+
+function replacement(value: string, { live }: Places): string {
+  return `Remove it, and put ${ANNOTATION.doNotDisrupt}: ${quote(value)} in ${live}.annotations.`;
+}
+
+function mayNotProtect(namespace: string): string {
+  return `Remove it: namespace ${quote(namespace)} may not set ${ANNOTATION.doNotDisrupt}.`;
+}
+
+function podRemedy(written: string, workload: Workload, params: Params, facts: Facts): string {
+  const allowed = allowedValue(written, workload, params, facts);
+  return allowed ? replacement(allowed, placesOf(workload.podPath)) : mayNotProtect(workload.namespace);
+}
+
+/** The protection nearest to what was written that this rule lets the workload have. */
+function allowedValue(written: string, workload: Workload, params: Params, facts: Facts): string | undefined {
+  const { isOpenToAll, maxDuration } = params;
+  if (
+    maxDuration < SECOND ||
+    (!isOpenToAll && isAllowedNamespace(workload.namespace, params, facts) === false)
+  )
+    return undefined;
+  const asked = protectionOf(written) ?? Infinity;
+  if (Math.min(asked, deadlineOf(workload)) > maxDuration) return formatDuration(maxDuration);
+  return asked < Infinity ? written : 'true';
+}
 
 function protectionOf(value: string): number | undefined {
   if (value === 'true') return Infinity;
