@@ -55,7 +55,11 @@ function metadataFaults({ spec }: NodeClass, { requireIMDSv2, maxHopLimit }: Par
   if (httpEndpoint === 'disabled') return faults;
   if (requireIMDSv2 && httpTokens !== 'required') {
     const message = `is ${httpTokens}, which leaves IMDSv1 on`;
-    faults.push({ path: 'spec.metadataOptions.httpTokens', message, fix: 'Set it to required.' });
+    faults.push({
+      path: 'spec.metadataOptions.httpTokens',
+      message,
+      fix: 'Set it to required. Software on the nodes that knows only IMDSv1 then gets no credentials.',
+    });
   }
   if (hops > maxHopLimit) {
     faults.push({
@@ -89,7 +93,10 @@ function volumeFaults(nodeClass: NodeClass): Violation[] {
 }
 
 function addressFaults({ spec }: NodeClass, { publicAddress }: Params): Violation[] {
-  const fault = { path: 'spec.associatePublicIPAddress', fix: 'Set it to false.' };
+  const fault = {
+    path: 'spec.associatePublicIPAddress',
+    fix: 'Set it to false. Nodes then need a NAT gateway or VPC endpoints to pull images.',
+  };
   if (publicAddress === 'Allow' || spec.associatePublicIPAddress === false) return [];
   if (spec.associatePublicIPAddress)
     return [{ ...fault, magnitude: 1, message: 'gives every node a public address' }];

@@ -27,7 +27,7 @@ const families = (...names) => requirement(LABEL.family, 'In', ...names);
 describe('counting', () => {
   test('gives the count, and a suggestion whose own count is computed', () => {
     expect(judged(SPOT, types('m6i.large')).split('\n')).toEqual([
-      'spec.template.spec.requirements: allows 1 spot instance type (m6i.large), needs 15. Use instance-category In [c, m, r] and instance-generation Gt 5 instead: that allows 649.',
+      "spec.template.spec.requirements: allows 1 spot instance type (m6i.large), needs 15. Remove the requirement on node.kubernetes.io/instance-type. Use karpenter.k8s.aws/instance-category In [c, m, r] and karpenter.k8s.aws/instance-generation Gt 5 instead: that allows 649. Some are arm64: if its pods' images do not run there, also add kubernetes.io/arch In [amd64], which leaves 380.",
       'spec.template.spec.requirements: allows 1 instance family (m6i), needs 3.',
     ]);
     const atLeast = (minInstanceTypes) =>
@@ -45,8 +45,26 @@ describe('counting', () => {
     ['one zone ID', [requirement(LABEL.zoneId, 'In', 'use1-az1')], 'allows 1 zone (use1-az1)'],
     ['unknown sizes', [types('m5.large', 'm5.5xlarge', 'm5.7xlarge')], 'allows 1 spot instance type'],
     ['a contradiction', [families('m5'), families('c5')], 'allows 0 spot instance types'],
-    ['a GPU type', [types('g5.xlarge')], 'Use instance-category In [g, p] instead'],
-    ['a rare size', [requirement(LABEL.size, 'In', 'nano')], 'Remove the requirement on instance-size'],
+    [
+      'a GPU type',
+      [types('g5.xlarge')],
+      'same accelerator (A10G) and cost under twice its dearest: 3, in 1 family. Exempt',
+    ],
+    [
+      'a type of another category',
+      [types('i3.large')],
+      `${LABEL.category} In [c, i, m, r] and ${LABEL.generation} Gt 2 instead`,
+    ],
+    [
+      'two GPU models',
+      [families('g5', 'g6'), requirement(LABEL.gpuCount, 'In', '1', '4')],
+      `Use ${LABEL.instanceType} In [g5.12xlarge, `,
+    ],
+    [
+      'a rare size',
+      [requirement(LABEL.size, 'In', 'nano'), requirement(LABEL.category, 'In', 't')],
+      `Remove the requirement on ${LABEL.size}: that allows`,
+    ],
     [
       'too few even with an unknown family',
       [types('m5.large', 'm9z.large')],
@@ -100,6 +118,14 @@ describe('counting', () => {
     expect(azure(ON_DEMAND)).toBe('pass');
     expect(azure(types('Standard_D4s_v5'))).toContain('allows 1 instance type (Standard_D4s_v5), needs 15');
   });
+});
+
+test('a wider pool that another rule would refuse is not advised', () => {
+  const rules = [RULE, { name: 'cheap', nodePoolInstances: { maxNodePrice: 0.2 } }];
+  const advice = outcome(rules, poolWith(SPOT, types('m6i.large')));
+  expect(advice).toContain(`Use ${LABEL.instanceType} In [`);
+  const [, listed] = /In \[(.*?)\]/.exec(advice);
+  expect(outcome(rules, poolWith(SPOT, types(...listed.split(', '))))).toBe('pass');
 });
 
 test('an update is denied exactly when it leaves fewer of something that is short', () => {

@@ -1,25 +1,24 @@
 import { catalogOf } from '../engine/reach.js';
-import { defineRule, type Violation } from '../engine/rule.js';
+import { type Context, defineRule, type Violation } from '../engine/rule.js';
 import { integer, object } from '../engine/schema.js';
 import type { Option } from '../model/catalog/catalog.js';
-import { hasAccelerator, parseTypeName } from '../model/catalog/instance-labels.js';
 import type { Catalog } from '../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
-import type { NodeSelectorRequirement } from '../model/kubernetes.js';
-import { INSTANCE_LABELS, LABEL } from '../model/labels.js';
+import { canonicalLabel, INSTANCE_LABELS, LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
-import { Requirements } from '../model/requirements.js';
+import type { Requirements } from '../model/requirements.js';
 import { count, listSome } from '../model/wording.js';
+import { describeEdit } from './advice/pool-edit.js';
+import { suggestWider } from './advice/wider-pool.js';
 import {
-  brief,
   CAPACITY_TYPES,
   capacityTypeList,
+  familiesOf,
   limitedTo,
   listedValues,
   poolOptions,
   possibleOptions,
   REQUIREMENTS_PATH,
-  shortLabel,
   typeNames,
   unknownProvider,
   unknownTypes,
@@ -55,7 +54,7 @@ interface Measure {
   needed: number;
   /** How many more there could be among types that the catalog does not know. */
   mostUnseen: number;
-  fix(): string | undefined;
+  fix: () => string | undefined;
 }
 
 export const nodePoolDiversity = defineRule({
@@ -67,12 +66,12 @@ export const nodePoolDiversity = defineRule({
     return { capacityTypes: judged, minInstanceTypes, minFamilies, minZones };
   },
 
-  checkNodePool(pool, params, { facts }): Violation[] {
+  checkNodePool(pool, params, context): Violation[] {
     const requirements = limitedTo(poolRequirements(pool), LABEL.capacityType, params.capacityTypes);
     if (listedValues(requirements, LABEL.capacityType)?.length === 0) return [];
-    const catalog = catalogOf(pool, facts);
+    const catalog = catalogOf(pool, context.facts);
     return catalog
-      ? checkInCatalog(pool, requirements, catalog, params)
+      ? checkInCatalog(pool, requirements, catalog, params, context)
       : checkListsOnly(pool, requirements, params);
   },
 
@@ -84,13 +83,18 @@ function checkInCatalog(
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
+  context: Context,
 ): Violation[] {
   const options = possibleOptions(catalog, requirements);
   const unseen = unseenTypes(catalog, requirements);
   // Its types are not sold in this way, as Macs are not sold as spot.
   if (options.length === 0 && !unseen && poolOptions(pool, catalog).length > 0) return [];
 
-  const measures = measuresOf(options, requirements, catalog, params);
+  const measures = measuresOf(options, requirements, catalog, params, {
+    // With no rules, this is a trial of another rule's advice, whose words nobody reads.
+    widen: () => (context.rules.length > 0 ? suggestWider(pool, catalog, params, context) : undefined),
+    spread: () => suggestZones(pool, requirements, catalog, params),
+  });
   const short = measures.filter(({ found, needed }) => found.length < needed);
   const certain = short.filter(({ found, needed, mostUnseen }) => found.length + mostUnseen < needed);
   if (certain.length > 0) return certain.map((measure) => shortfall(pool, measure));
@@ -103,12 +107,12 @@ function measuresOf(
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
+  { widen, spread }: Record<'widen' | 'spread', Measure['fix']>,
 ): Measure[] {
   const unseen = unseenTypes(catalog, requirements);
   const bought = params.capacityTypes.length === 1 ? `${params.capacityTypes.join()} ` : '';
   const zones = zonesOf(options, requirements);
   const openZones = catalog.zones.filter((zone) => requirements.allows(LABEL.zone, zone));
-  const widen = (): string | undefined => suggestWider(options, requirements, catalog, params);
   const hasEnoughTypes = options.length + (unseen?.mostTypes ?? 0) >= params.minInstanceTypes;
   return [
     {
@@ -130,13 +134,9 @@ function measuresOf(
       found: zones,
       needed: params.minZones,
       mostUnseen: unseen ? Math.max(0, openZones.length - zones.length) : 0,
-      fix: () => suggestZones(requirements, catalog, params),
+      fix: spread,
     },
   ];
-}
-
-function familiesOf(options: readonly Option[]): string[] {
-  return [...new Set(options.map(({ type }) => parseTypeName(type.name).family))];
 }
 
 /** The embedded catalog has no zone IDs, but a list of them still caps the number of zones. */
@@ -157,13 +157,17 @@ function shortfall(pool: NodePool, measure: Measure): Violation {
     key: nouns[0],
     magnitude: needed - found.length - mostUnseen,
     message: `allows ${allowed}, needs ${needed}`,
-    fix: fix && fix + labelNote(pool),
+    fix: fix && fix + labelNote(pool, fix),
   };
 }
 
-function labelNote(pool: NodePool): string {
-  const keys = [...Requirements.ofLabels(pool.spec.template.metadata?.labels)].map(({ key }) => key);
-  const narrowing = keys.filter((key) => INSTANCE_LABELS.has(key) || key === LABEL.zone);
+function labelNote(pool: NodePool, fix: string): string {
+  const keys = Object.keys(pool.spec.template.metadata?.labels ?? {});
+  const narrowing = keys.filter(
+    (key) =>
+      (INSTANCE_LABELS.has(canonicalLabel(key)) || canonicalLabel(key) === LABEL.zone) &&
+      !fix.includes(`template label ${key}`),
+  );
   return narrowing.length > 0 ? ` The template label ${listSome(narrowing)} narrows the pool too.` : '';
 }
 
@@ -173,7 +177,7 @@ function uncountedLabels(requirements: Requirements, catalog: Catalog): Violatio
     (key) => catalog.unknownLabels.has(key) && requirements.get(key),
   );
   if (uncounted.length === 0) return [];
-  const message = `the embedded catalog does not know which types meet ${uncounted.map(shortLabel).join(' and ')}`;
+  const message = `the embedded catalog does not know which types meet ${uncounted.join(' and ')}`;
   return [{ path: REQUIREMENTS_PATH, message, unknown: true }];
 }
 
@@ -192,53 +196,18 @@ function checkListsOnly(pool: NodePool, requirements: Requirements, params: Para
   return violations.length > 0 ? violations : [unknownProvider(pool)];
 }
 
-const NAMING_LABELS = [LABEL.instanceType, LABEL.family, LABEL.category, LABEL.generation];
-const GENERAL_PURPOSE: NodeSelectorRequirement[] = [
-  { key: LABEL.category, operator: 'In', values: ['c', 'm', 'r'] },
-  { key: LABEL.generation, operator: 'Gt', values: ['5'] },
-];
-const WITH_GPUS: NodeSelectorRequirement[] = [{ key: LABEL.category, operator: 'In', values: ['g', 'p'] }];
-
-/** The first change that really is enough, with what it would allow. */
-function suggestWider(
-  options: readonly Option[],
+function suggestZones(
+  pool: NodePool,
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
 ): string | undefined {
-  const isForGpus = options.length > 0 && options.every(({ type }) => hasAccelerator(type.spec));
-  const usual = Requirements.of(isForGpus ? WITH_GPUS : GENERAL_PURPOSE);
-  const useUsual = `Use ${[...usual].map(brief).join(' and ')} instead`;
-  const narrowing = [...requirements]
-    .map(({ key }) => key)
-    .filter((key) => INSTANCE_LABELS.has(key) && key.includes('instance-'));
-  const others = narrowing.filter((key) => !NAMING_LABELS.some((naming) => naming === key));
-  const changes: [string, Requirements][] = [
-    [useUsual, without(requirements, ...NAMING_LABELS).and(usual)],
-    ...narrowing.map((key): [string, Requirements] => [
-      `Remove the requirement on ${shortLabel(key)}`,
-      without(requirements, key),
-    ]),
-    [
-      `${useUsual}, without ${others.map(shortLabel).join(', ')}`,
-      without(requirements, ...narrowing).and(usual),
-    ],
-  ];
-  for (const [advice, changed] of changes) {
-    const wider = possibleOptions(catalog, changed);
-    if (wider.length >= params.minInstanceTypes && familiesOf(wider).length >= params.minFamilies)
-      return `${advice}: that allows ${wider.length}.`;
-  }
-  return 'Loosen its requirements.';
-}
-
-function suggestZones(requirements: Requirements, catalog: Catalog, params: Params): string | undefined {
-  const key = [LABEL.zone, LABEL.zoneId].find((label) => requirements.get(label));
-  const open = without(requirements, LABEL.zone, LABEL.zoneId);
+  const remove = [LABEL.zone, LABEL.zoneId].filter((label) => requirements.get(label));
+  const open = without(requirements, ...remove);
   const zones = zonesOf(possibleOptions(catalog, open), open);
-  if (key && zones.length >= params.minZones)
-    return `Remove the requirement on ${key}: that allows ${count(zones.length, 'zone')}.`;
-  if (key && zones.length > 0) return `List more zones for ${key}.`;
+  if (remove.length > 0 && zones.length >= params.minZones)
+    return `${describeEdit(pool, { remove })}: that allows ${count(zones.length, 'zone')}.`;
+  if (remove.length > 0 && zones.length > 0) return `List more zones for ${remove.join(' and ')}.`;
   if (catalog.zones.length < params.minZones) return 'Give its EC2NodeClass subnets in more zones.';
   return zones.length > 0 ? 'Allow instance types that more zones offer.' : undefined;
 }

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { guardrailsOf } from '../engine/guardrails-of.js';
 import { LABEL } from '../model/labels.js';
-import { requirement } from '../testing/objects.js';
+import { requirement, workload } from '../testing/objects.js';
 import { admitsUpdate, GENERAL_PURPOSE, outcome, poolWith, SPOT, types } from '../testing/pools.js';
 import { worldOf } from '../testing/worlds.js';
 
@@ -10,7 +10,11 @@ const judged = (params, ...requirements) => outcome({ nodePoolInstances: params 
 test.each([
   [{}, GENERAL_PURPOSE, 'of bare metal'],
   [{}, [types('m5.large', 'm5.metal', 'g5.xlarge')], 'pass'],
-  [{ metal: 'Deny' }, [types('m5.large', 'm5.metal')], 'Add instance-size NotIn [metal]: that leaves 1.'],
+  [
+    { metal: 'Deny' },
+    [types('m5.large', 'm5.metal')],
+    'Add karpenter.k8s.aws/instance-size NotIn [metal]: that leaves 1.',
+  ],
   [{ metal: 'Allow' }, [], 'with accelerators'],
   [{ metal: 'Allow' }, [requirement(LABEL.gpuCount, 'Gt', '0')], 'pass'],
   [{ accelerators: 'Deny' }, [types('inf2.xlarge')], 'Choose other instance types.'],
@@ -22,7 +26,7 @@ test.each([
   [
     { maxNodePrice: 0.096 },
     [SPOT, types('m5.large', 'm5.xlarge')],
-    'up to $0.192 (m5.xlarge). Add instance-cpu Lt 4: that leaves 1.',
+    'up to $0.192 (m5.xlarge). Add karpenter.k8s.aws/instance-cpu Lt 4: that leaves 1.',
   ],
   [{ maxNodePrice: 1 }, [types('p9.48xlarge')], 'unknown'],
 ])('%j on %j', (params, requirements, expected) => {
@@ -33,6 +37,24 @@ test('the suggested price fix passes', () => {
   const params = { maxNodePrice: 2, metal: 'Allow' };
   const [, bound] = /instance-cpu Lt (\d+)/.exec(judged(params, ...GENERAL_PURPOSE));
   expect(judged(params, ...GENERAL_PURPOSE, requirement(LABEL.cpu, 'Lt', bound))).toBe('pass');
+});
+
+test('narrowing names the workloads that it strands', () => {
+  const container = { name: 'app', resources: { limits: { 'nvidia.com/gpu': 1 } } };
+  const others = [workload({ name: 'train', spec: { containers: [container] } }), workload()];
+  expect(outcome({ nodePoolInstances: { metal: 'Allow' } }, poolWith(), others)).toContain(
+    'That strands Deployment "train" in shop, which no other NodePool takes.',
+  );
+});
+
+test('narrowing that another rule would refuse is not advised', () => {
+  const rules = [
+    { nodePoolInstances: { metal: 'Deny' } },
+    { name: 'diverse', nodePoolDiversity: { minInstanceTypes: 2 } },
+  ];
+  expect(outcome(rules, poolWith(types('m5.large', 'm5.metal')))).toContain(
+    'Choose other instance types: only leaving these out would break rule "diverse".',
+  );
 });
 
 test('a broad pool may narrow, but not widen', () => {

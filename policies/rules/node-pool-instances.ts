@@ -1,12 +1,17 @@
 import { catalogOf } from '../engine/reach.js';
-import { defineRule, type Violation } from '../engine/rule.js';
+import { type Context, defineRule, type Violation } from '../engine/rule.js';
 import { choice, type Infer, list, number, object, text } from '../engine/schema.js';
 import type { Option } from '../model/catalog/catalog.js';
 import { hasAccelerator } from '../model/catalog/instance-labels.js';
+import type { Catalog } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
+import type { NodeSelectorRequirement } from '../model/kubernetes.js';
 import { LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
-import { count, formatDollars, listSome } from '../model/wording.js';
+import { count, formatDollars, listSome, quote } from '../model/wording.js';
+import { ruleBrokenBy } from './advice/other-rules.js';
+import { describeEdit, edited } from './advice/pool-edit.js';
+import { narrowingWarning } from './advice/stranding.js';
 import {
   asksFor,
   ceilingPrice,
@@ -48,16 +53,16 @@ export const nodePoolInstances = defineRule({
   needs: ['EC2NodeClass'],
   prepare: (written): Infer<typeof schema> => written,
 
-  checkNodePool(pool, params, { facts }): Violation[] {
-    const catalog = catalogOf(pool, facts);
+  checkNodePool(pool, params, context): Violation[] {
+    const catalog = catalogOf(pool, context.facts);
     if (!catalog) return [unknownProvider(pool)];
     const options = poolOptions(pool, catalog);
     const found = [
-      ...categoryFaults(options, params.categories),
-      ...priceFaults(options, params.maxNodePrice),
-      ...metalFaults(pool, options, params.metal ?? 'IfAsked'),
-      ...acceleratorFaults(pool, options, params.accelerators ?? 'IfAsked'),
-    ];
+      otherCategories(options, params.categories),
+      tooDear(options, params.maxNodePrice),
+      unwantedMetal(pool, options, params.metal ?? 'IfAsked'),
+      unwantedAccelerators(pool, options, params.accelerators ?? 'IfAsked'),
+    ].flatMap((excess) => (excess?.unwanted.length ? faultOf(excess, pool, catalog, context) : []));
     const unseen = unseenTypes(catalog, poolRequirements(pool));
     return found.length === 0 && unseen ? [unknownTypes(unseen)] : found;
   },
@@ -65,68 +70,83 @@ export const nodePoolInstances = defineRule({
   poolBounds: (_pool, { maxNodePrice }) => ({ maxNodePrice }),
 });
 
+/** Instance types that the pool should not allow. */
 interface Excess {
   key: string;
   what: string;
-  /** The requirement that removes the unwanted types, and how many types it leaves. */
-  remedy: string;
-  left: number;
+  unwanted: readonly Option[];
+  /** The requirements that remove them. */
+  add: NodeSelectorRequirement[];
 }
 
-function faultsFor(unwanted: readonly Option[], { key, what, remedy, left }: Excess): Violation[] {
-  if (unwanted.length === 0) return [];
+function faultOf(excess: Excess, pool: NodePool, catalog: Catalog, context: Context): Violation {
+  const { key, what, unwanted } = excess;
   const message = `allows ${count(unwanted.length, 'instance type')} ${what} (${listSome(typeNames(unwanted))})`;
-  const fix = left > 0 ? `Add ${remedy}: that leaves ${left}.` : 'Choose other instance types.';
-  return [{ path: REQUIREMENTS_PATH, key, magnitude: unwanted.length, message, fix }];
+  const fix = remedyFor(excess, pool, catalog, context);
+  return { path: REQUIREMENTS_PATH, key, magnitude: unwanted.length, message, fix };
 }
 
-function categoryFaults(options: readonly Option[], categories: string[] | undefined): Violation[] {
-  if (!categories) return [];
-  const unwanted = options.filter(({ type }) => !categories.includes(type.labels[LABEL.category] ?? ''));
-  return faultsFor(unwanted, {
+function remedyFor({ add }: Excess, pool: NodePool, catalog: Catalog, context: Context): string {
+  const changed = edited(pool, { add });
+  const left = poolOptions(changed, catalog).length;
+  if (left === 0) return 'Choose other instance types.';
+  const broken = ruleBrokenBy(pool, changed, context);
+  if (broken) return `Choose other instance types: only leaving these out would break rule ${quote(broken)}.`;
+  const warning = narrowingWarning(pool, changed, 'a type that this leaves out', context);
+  return `${describeEdit(pool, { add })}: that leaves ${left}. ${warning}`;
+}
+
+function otherCategories(options: readonly Option[], categories: string[] | undefined): Excess | undefined {
+  if (!categories) return undefined;
+  return {
     key: 'categories',
     what: `outside the categories ${categories.join(', ')}`,
-    remedy: `instance-category In [${categories.join(', ')}]`,
-    left: options.length - unwanted.length,
-  });
+    unwanted: options.filter(({ type }) => !categories.includes(type.labels[LABEL.category] ?? '')),
+    add: [{ key: LABEL.category, operator: 'In', values: categories }],
+  };
 }
 
-function priceFaults(options: readonly Option[], most = Infinity): Violation[] {
+function tooDear(options: readonly Option[], most = Infinity): Excess | undefined {
   const dear = options
     .filter(({ type }) => ceilingPrice(type) > most)
     .sort((a, b) => ceilingPrice(b.type) - ceilingPrice(a.type));
   const [dearest] = dear;
-  if (!dearest) return [];
+  if (!dearest) return undefined;
   const fewestCpus = Math.min(...dear.map(({ type }) => type.spec.vcpus));
-  return faultsFor(dear, {
+  return {
     key: 'price',
     what: `above ${formatDollars(most)} an hour, up to ${formatDollars(ceilingPrice(dearest.type))}`,
-    remedy: `instance-cpu Lt ${fewestCpus}`,
-    left: options.filter(({ type }) => type.spec.vcpus < fewestCpus).length,
-  });
+    unwanted: dear,
+    add: [{ key: LABEL.cpu, operator: 'Lt', values: [String(fewestCpus)] }],
+  };
 }
 
-function metalFaults(pool: NodePool, options: readonly Option[], stance: Stance): Violation[] {
+function unwantedMetal(pool: NodePool, options: readonly Option[], stance: Stance): Excess | undefined {
   const metal = options.filter(({ type }) => type.spec.bareMetal);
-  if (stance === 'Allow') return [];
-  if (stance === 'IfAsked' && asksFor(pool, metal, options, [LABEL.instanceType, LABEL.size])) return [];
-  const sizes = [...new Set(metal.map(({ type }) => type.labels[LABEL.size]))].sort();
-  return faultsFor(metal, {
+  if (stance === 'Allow') return undefined;
+  if (stance === 'IfAsked' && asksFor(pool, metal, options, [LABEL.instanceType, LABEL.size]))
+    return undefined;
+  const values = [...new Set(metal.flatMap(({ type }) => type.labels[LABEL.size] ?? []))].sort();
+  return {
     key: 'metal',
     what: 'of bare metal',
-    remedy: `instance-size NotIn [${sizes.join(', ')}]`,
-    left: options.length - metal.length,
-  });
+    unwanted: metal,
+    add: [{ key: LABEL.size, operator: 'NotIn', values }],
+  };
 }
 
-function acceleratorFaults(pool: NodePool, options: readonly Option[], stance: Stance): Violation[] {
+function unwantedAccelerators(
+  pool: NodePool,
+  options: readonly Option[],
+  stance: Stance,
+): Excess | undefined {
   const accelerated = options.filter(({ type }) => hasAccelerator(type.spec));
-  if (stance === 'Allow') return [];
-  if (stance === 'IfAsked' && asksFor(pool, accelerated, options, NAMES_ACCELERATORS)) return [];
-  return faultsFor(accelerated, {
+  if (stance === 'Allow') return undefined;
+  if (stance === 'IfAsked' && asksFor(pool, accelerated, options, NAMES_ACCELERATORS)) return undefined;
+  return {
     key: 'accelerators',
     what: 'with accelerators',
-    remedy: 'instance-gpu-count DoesNotExist and instance-accelerator-count DoesNotExist',
-    left: options.length - accelerated.length,
-  });
+    unwanted: accelerated,
+    add: [LABEL.gpuCount, LABEL.acceleratorCount].map((key) => ({ key, operator: 'DoesNotExist' })),
+  };
 }

@@ -1,14 +1,16 @@
-import type { Facts } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
-import { defineRule, ParamError, type Violation } from '../engine/rule.js';
+import { type Context, defineRule, ParamError, type Violation } from '../engine/rule.js';
 import { flag, list, object, text } from '../engine/schema.js';
 import { hasAccelerator } from '../model/catalog/instance-labels.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
+import type { Taint } from '../model/kubernetes.js';
 import { LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
-import { formatTaint } from '../model/taints.js';
 import { listSome } from '../model/wording.js';
+import { taintAdvice } from './advice/stranding.js';
+import { gatedSpotTaint } from './gate-cover.js';
 import {
+  acceleratorsOf,
   asksFor,
   capacityTypeList,
   NAMES_ACCELERATORS,
@@ -52,14 +54,14 @@ export const nodePoolTaints = defineRule({
     throw new ParamError('', 'judges no pool. Give capacityTypes or accelerators.');
   },
 
-  checkNodePool(pool, params, { facts }): Violation[] {
+  checkNodePool(pool, params, context): Violation[] {
     const isTainted = pool.spec.template.spec.taints?.some(
       ({ key, effect }) => effect !== 'PreferNoSchedule' && (params.keys?.includes(key) ?? true),
     );
     if (isTainted) return [];
     return [
-      ...capacityFaults(pool, params),
-      ...(params.accelerators ? acceleratorFaults(pool, params, facts) : []),
+      ...capacityFaults(pool, params, context),
+      ...(params.accelerators ? acceleratorFaults(pool, params, context) : []),
     ];
   },
 });
@@ -68,24 +70,31 @@ function lacking({ keys }: Params): string {
   return keys ? `no taint with the key ${keys.join(' or ')} keeps pods out` : 'no taint keeps pods out';
 }
 
-function capacityFaults(pool: NodePool, params: Params): Violation[] {
+/** Spot gets the taint that a gate names, or the gate would guard nothing. */
+function taintFor(type: CapacityType, { keys }: Params, context: Context): Taint {
+  const gated = type === 'spot' ? gatedSpotTaint(context) : undefined;
+  if (gated && (keys?.includes(gated.key) ?? true)) return gated;
+  return { key: keys?.[0] ?? 'capacity-type', value: type, effect: 'NoSchedule' };
+}
+
+function capacityFaults(pool: NodePool, params: Params, context: Context): Violation[] {
   const requirements = poolRequirements(pool);
-  const how = requirements.get(LABEL.capacityType) ? '' : ' (it has no capacity-type requirement)';
+  const how = requirements.get(LABEL.capacityType) ? '' : ` (it has no requirement on ${LABEL.capacityType})`;
   return params.capacityTypes
     .filter((type) => requirements.allows(LABEL.capacityType, type))
     .map((type) => {
-      const taint = formatTaint({
-        key: params.keys?.[0] ?? 'capacity-type',
-        value: type,
-        effect: 'NoSchedule',
-      });
       const message = `the pool can launch ${type}${how}, and ${lacking(params)}`;
-      return { path: PATH, key: type, message, fix: `Add the taint ${taint}.` };
+      return {
+        path: PATH,
+        key: type,
+        message,
+        fix: taintAdvice(pool, taintFor(type, params, context), context),
+      };
     });
 }
 
-function acceleratorFaults(pool: NodePool, params: Params, facts: Facts): Violation[] {
-  const catalog = catalogOf(pool, facts);
+function acceleratorFaults(pool: NodePool, params: Params, context: Context): Violation[] {
+  const catalog = catalogOf(pool, context.facts);
   if (!catalog) return [unknownProvider(pool)];
   const options = poolOptions(pool, catalog);
   const accelerated = options.filter(({ type }) => hasAccelerator(type.spec));
@@ -94,8 +103,8 @@ function acceleratorFaults(pool: NodePool, params: Params, facts: Facts): Violat
     return unseen ? [unknownTypes(unseen)] : [];
   }
   // Kubernetes' ExtendedResourceToleration plugin lets in the pods that request a resource named like the taint.
-  const device = Object.keys(accelerated[0]?.type.capacity ?? {}).find((name) => name.includes('/'));
-  const taint = formatTaint({ key: params.keys?.[0] ?? device ?? 'nvidia.com/gpu', effect: 'NoSchedule' });
+  const [device = 'nvidia.com/gpu'] = accelerated.flatMap(({ type }) => acceleratorsOf(type));
+  const taint: Taint = { key: params.keys?.[0] ?? device, effect: 'NoSchedule' };
   const message = `the pool is for accelerators (${listSome(typeNames(accelerated))}), and ${lacking(params)}`;
-  return [{ path: PATH, key: 'accelerators', message, fix: `Add the taint ${taint}.` }];
+  return [{ path: PATH, key: 'accelerators', message, fix: taintAdvice(pool, taint, context) }];
 }

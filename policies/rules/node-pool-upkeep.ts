@@ -1,6 +1,6 @@
 import { defineRule, type Violation } from '../engine/rule.js';
 import { duration, flag, globs, object } from '../engine/schema.js';
-import { formatDuration, parseDuration } from '../model/duration.js';
+import { formatDuration, HOUR, parseDuration } from '../model/duration.js';
 import { matchesAnyGlob } from '../model/glob.js';
 import type { DisruptionReason, NodePool } from '../model/karpenter.js';
 import { budgetsOf } from '../model/node-budgets.js';
@@ -104,7 +104,7 @@ function graceFaults(pool: NodePool, { requireGrace, maxGrace }: Params): Violat
       path: GRACE_PATH,
       magnitude: Infinity,
       message,
-      fix: `Set it to the longest that a drain may take${most}.`,
+      fix: `Set it to the longest that a drain may take${most}, such as ${formatDuration(Math.min(maxGrace, 24 * HOUR))}. After that, pods are deleted whatever their PDBs say.`,
     },
   ];
 }

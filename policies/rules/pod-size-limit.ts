@@ -34,7 +34,7 @@ export const podSizeLimit = defineRule({
         key: name,
         magnitude: amountOf(size, name),
         message: `the pod requests ${formatAmount(name, amountOf(size, name))} of ${name}, above the most allowed, ${text}`,
-        fix: 'Lower its requests, or split the work over more pods.',
+        fix: `Lower its ${name} requests to ${text} or less in all, and split the work over more pods if it needs more.`,
       }));
   },
 });

@@ -11,6 +11,7 @@ import { BoundedCache, memoize } from '../model/memo.js';
 import { poolRequirements } from '../model/pools.js';
 import { formatRequirement, type Requirement } from '../model/requirement.js';
 import { Requirements } from '../model/requirements.js';
+import { amountOf } from '../model/resources.js';
 import { listSome, quote } from '../model/wording.js';
 
 export const REQUIREMENTS_PATH = 'spec.template.spec.requirements';
@@ -71,6 +72,24 @@ export const NAMES_ACCELERATORS = [LABEL.instanceType, LABEL.family, LABEL.categ
 
 export function typeNames(options: readonly Option[]): string[] {
   return options.map(({ type }) => type.name);
+}
+
+export function familiesOf(options: readonly Option[]): string[] {
+  return [...new Set(options.map(({ type }) => parseTypeName(type.name).family))];
+}
+
+/** The resources by which pods ask for the type's accelerators. A type with a share of a GPU has none. */
+export function acceleratorsOf({ capacity }: InstanceType): string[] {
+  return Object.keys(capacity).filter((name) => isAcceleratorResource(name) && amountOf(capacity, name) > 0);
+}
+
+/** Judges a category, a family or a type by its name alone. */
+export function isAcceleratorFamily(name: string): boolean {
+  return /^(g|gr|p|inf|trn|dl)(\d|$)/i.test(name);
+}
+
+export function isAcceleratorResource(name: string): boolean {
+  return /\/(gpu|gaudi|neuron|neuroncore)$/.test(name);
 }
 
 /** Instance types that requirements ask for, and that may have come out since the catalog was made. */
@@ -147,16 +166,10 @@ function suitsName(requirements: Requirements, name: string): boolean {
   );
 }
 
-export function shortLabel(key: string): string {
-  return key.replace(/^karpenter\.k8s\.aws\//, '');
-}
-
-/** A requirement inside a sentence: `instance-generation Gt 5`. */
+/** A requirement inside a sentence. A long list is cut, but never the key, since users paste it. */
 export function brief(requirement: Requirement): string {
-  const key = shortLabel(requirement.key);
-  if (requirement.complement || requirement.values.size <= 5)
-    return formatRequirement({ ...requirement, key });
-  return `${key} In [${listSome([...requirement.values], 5)}]`;
+  if (requirement.complement || requirement.values.size <= 5) return formatRequirement(requirement);
+  return `${requirement.key} In [${listSome([...requirement.values], 5)}]`;
 }
 
 export function unknownTypes(unseen: Unseen, path = REQUIREMENTS_PATH): Violation {

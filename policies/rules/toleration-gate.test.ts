@@ -1,6 +1,7 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { judge } from '../engine/judge.js';
-import { namespace, node, pod, workload } from '../testing/objects.js';
+import { namespace, node, pod, pool, workload } from '../testing/objects.js';
+import { ON_DEMAND, outcome } from '../testing/pools.js';
 import { checked, worldOf } from '../testing/worlds.js';
 
 const SPOT = { key: 'capacity-type', value: 'spot', effect: 'NoSchedule' };
@@ -84,4 +85,63 @@ test('naming a tainted node, or adding a toleration later, is a way past too', (
     true,
     false,
   ]);
+});
+
+test('the advice covers every toleration that opens the gate, and says when it strands the pod', () => {
+  const tolerant = pod({ tolerations: [SPOT, { key: SPOT.key, operator: 'Exists' }] });
+  const spot = pool('spot', { template: { taints: [SPOT] } });
+  expect(outcome(gate(), tolerant, [spot])).toContain(
+    'Do the same with tolerations[1]. Removing it strands the pod',
+  );
+  expect(outcome(gate(), tolerant, [spot, pool('open')])).toMatch(/tolerations\[1\]\.$/);
+  expect(outcome(gate(), tolerant)).toContain('stays Pending unless other nodes take it');
+});
+
+describe('a gate that guards nothing', () => {
+  const TEAM = { key: 'team', value: 'a', effect: 'NoSchedule' };
+  const OTHER = { key: 'spot', value: 'true', effect: 'NoSchedule' };
+  const tainted = (taints, requirements = []) => pool('p', { requirements, template: { taints } });
+  const gateOn = (...taints) => ({ ...gate({ taints }), name: 'other' });
+
+  test.each([
+    ['another key', gate(), [OTHER], 'Add the taint capacity-type=spot:NoSchedule.'],
+    [
+      'another value',
+      gate(),
+      [{ ...SPOT, value: 'Spot' }],
+      'Replace the taint capacity-type=Spot:NoSchedule with',
+    ],
+    [
+      'an effect that keeps nobody out',
+      gate(),
+      [{ ...SPOT, effect: 'PreferNoSchedule' }],
+      'keeps no pod out',
+    ],
+    [
+      "a team's taint with another effect",
+      gateOn(TEAM),
+      [{ ...TEAM, effect: 'NoExecute' }],
+      'Add the taint team=a:NoSchedule.',
+    ],
+  ])('warns of %s', (_, rule, taints, expected) => {
+    expect(outcome(rule, tainted(taints))).toContain(expected);
+    expect(checked(rule, tainted(taints)).allowed).toBe(true);
+  });
+
+  test.each([
+    ['the gated taint among others', gate(), tainted([TEAM, SPOT])],
+    ['an on-demand pool', gate(), tainted([TEAM], [ON_DEMAND])],
+    ['a pool with no taint', gate(), tainted([])],
+    ["a team's gate", gateOn(TEAM), tainted([{ ...TEAM, value: 'b' }])],
+    ['a gate on GPUs', gateOn({ key: 'nvidia.com/gpu' }), tainted([OTHER])],
+    ['a gate on what is not spot', gateOn({ key: 'non-spot' }, { key: 'hotspot' }), tainted([OTHER])],
+    ['a taint that another gate names', [gate(), gateOn(TEAM)], tainted([TEAM])],
+    [
+      'spot behind a capacityGate',
+      [gate(), { name: 'other', capacityGate: { capacityTypes: ['spot'] } }],
+      tainted([OTHER]),
+    ],
+  ])('says nothing of %s', (_, rules, object) => {
+    expect(outcome(rules, object)).toBe('pass');
+  });
 });

@@ -1,7 +1,8 @@
 import { type Facts, UNKNOWN } from '../engine/facts.js';
+import { NODE_POOL } from '../engine/kinds.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { choice, flag, type Infer, list, object, text } from '../engine/schema.js';
-import type { Toleration } from '../model/kubernetes.js';
+import type { PodSpec, Toleration } from '../model/kubernetes.js';
 import {
   AUTOMATIC_TOLERATIONS,
   formatTaint,
@@ -9,13 +10,15 @@ import {
   type TaintPattern,
   tolerates,
 } from '../model/taints.js';
-import { quote } from '../model/wording.js';
+import { listSome, quote } from '../model/wording.js';
+import { hasNowhereToRun } from './advice/stranding.js';
 import {
   ALLOWED_NAMESPACE_FIELDS,
   isAllowedNamespace,
   orMoveToAllowed,
   unlessAllowed,
 } from './allowed-namespaces.js';
+import { unguardedFaults } from './gate-cover.js';
 
 const taint = object('A taint.', {
   required: { key: text('Its key.') },
@@ -25,16 +28,19 @@ const taint = object('A taint.', {
   },
 });
 
-const schema = object('Only some namespaces may tolerate a taint, or name a node that has it.', {
-  required: { taints: list('The taints that are gated.', taint, { minItems: 1 }) },
-  optional: {
-    ...ALLOWED_NAMESPACE_FIELDS,
-    allowDaemonSets: flag(
-      'Lets DaemonSets through in every namespace: node agents often tolerate everything.',
-      { default: false },
-    ),
+const schema = object(
+  'Only some namespaces may tolerate a taint, or name a node that has it. It warns of a pool that the gate does not guard: one that has the taint with another effect or, where the taint is named for spot, a spot pool whose taints no gate names.',
+  {
+    required: { taints: list('The taints that are gated.', taint, { minItems: 1 }) },
+    optional: {
+      ...ALLOWED_NAMESPACE_FIELDS,
+      allowDaemonSets: flag(
+        'Lets DaemonSets through in every namespace: node agents often tolerate everything.',
+        { default: false },
+      ),
+    },
   },
-});
+);
 
 type Params = Infer<typeof schema>;
 
@@ -42,7 +48,10 @@ export const tolerationGate = defineRule({
   schema,
   needs: ['Node'],
   sideDoors: ['podUpdate', 'binding'],
+  onlyWarnsOn: [NODE_POOL],
   prepare: (params) => params,
+
+  checkNodePool: (pool, { taints }, context) => unguardedFaults(pool, taints, context),
 
   checkWorkload(workload, params, { facts }): Violation[] {
     if ((workload.isNodeAgent && params.allowDaemonSets) || !isConcerned(workload, params)) return [];
@@ -99,7 +108,7 @@ function wayPast(
 
   const key = formatTaint(gated);
   const forbidden = `${key}, which namespace ${quote(namespace)} may not use`;
-  if (index >= 0) return { key, ...viaToleration(workload, index, forbidden, params, facts) };
+  if (index >= 0) return { key, ...viaToleration(workload, gated, forbidden, params, facts) };
   const node = nodeName ? facts.get('Node', nodeName) : undefined;
   const path = `${podPath}spec.nodeName`;
   if (node && node !== UNKNOWN && node.spec?.taints?.some((taint) => matchesTaint(gated, taint))) {
@@ -120,12 +129,14 @@ function wayPast(
 
 function viaToleration(
   { pod, podPath, isNodeAgent }: Workload,
-  index: number,
+  gated: TaintPattern,
   forbidden: string,
   params: Params,
   facts: Facts,
 ): Violation {
-  const toleration = pod.spec.tolerations?.[index];
+  const { tolerations = [] } = pod.spec;
+  const [index = 0, ...more] = tolerations.flatMap((it, at) => (opens(it, gated, isNodeAgent) ? at : []));
+  const toleration = tolerations[index];
   const runtime = pod.spec.runtimeClassName ? facts.get('RuntimeClass', pod.spec.runtimeClassName) : UNKNOWN;
   const added = runtime === UNKNOWN ? [] : (runtime.scheduling?.tolerations ?? []);
   if (added.some(({ key, value }) => key === toleration?.key && value === toleration?.value)) {
@@ -139,11 +150,24 @@ function viaToleration(
   const forAgents = isNodeAgent
     ? ' A node agent that must run everywhere needs allowDaemonSets on the rule, or an exception.'
     : '';
+  const others = listSome(
+    more.map((at) => `tolerations[${at}]`),
+    5,
+  );
+  const also = more.length > 0 ? ` Do the same with ${others}.` : '';
+  const rest = { ...pod.spec, tolerations: tolerations.filter((it) => !opens(it, gated, isNodeAgent)) };
+  const stranding = isNodeAgent ? '' : strandingNote(rest, facts);
   return {
     path: `${podPath}spec.tolerations[${index}]`,
     message: isBlanket
       ? `has no key, so it tolerates every taint, among them ${forbidden}`
       : `tolerates ${forbidden}`,
-    fix: `${isBlanket ? 'Name the taints that it needs' : 'Remove the toleration'}${orMoveToAllowed(params)}${forAgents}`,
+    fix: `${isBlanket ? 'Name the taints that it needs' : 'Remove the toleration'}${orMoveToAllowed(params)}${also}${stranding}${forAgents}`,
   };
+}
+
+function strandingNote(without: PodSpec, facts: Facts): string {
+  const isStranded = hasNowhereToRun(without, facts);
+  if (isStranded === UNKNOWN) return ' Without it, the pod stays Pending unless other nodes take it.';
+  return isStranded ? ' Removing it strands the pod: no NodePool takes it then.' : '';
 }

@@ -12,7 +12,6 @@ import {
   listedValues,
   possibleOptions,
   REQUIREMENTS_PATH,
-  shortLabel,
   unknownTypes,
   unseenTypes,
 } from '../pool-offer.js';
@@ -84,7 +83,7 @@ function minValuesFaults(
       path,
       key: `minValues ${key}`,
       magnitude: minValues - found,
-      message: `is ${minValues}, but the pool allows ${count(found, 'value')} of ${shortLabel(key)}, so it launches nothing`,
+      message: `is ${minValues}, but the pool allows ${count(found, 'value')} of ${key}, so it launches nothing`,
       fix: found > 0 ? `Lower it to ${found}, or allow more.` : 'Remove it.',
     },
   ];

@@ -6,16 +6,16 @@ import { embeddedMarket, isForeignZone } from '../../model/catalog/embedded.js';
 import type { Market } from '../../model/catalog/types.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../model/kubernetes.js';
-import { canonicalLabel, LABEL, LABEL_ALIASES } from '../../model/labels.js';
+import { canonicalLabel, isCloudLabel, LABEL, LABEL_ALIASES } from '../../model/labels.js';
 import { BoundedCache, memoize } from '../../model/memo.js';
 import { fieldPath } from '../../model/objects.js';
 import { closestMatch, didYouMean, listSome, quote } from '../../model/wording.js';
 import {
   CAPACITY_TYPES,
+  isAcceleratorFamily,
   isUnseenFamily,
   isUnseenType,
   REQUIREMENTS_PATH,
-  shortLabel,
 } from '../pool-offer.js';
 
 /** A requirement or a template label, and where it is written. */
@@ -66,6 +66,41 @@ export function keyFaults({ key, path }: Entry): Violation[] {
   return [{ ...fault, message: `Banister does not know the label ${quote(key)}`, unknown: true }];
 }
 
+const KEYS_BY_NAME = new Map(
+  Object.values(LABEL)
+    .filter(isCloudLabel)
+    .map((key) => [key.slice(key.indexOf('/') + 1), key]),
+);
+const HALF_A_DOMAIN = /^(karpenter[a-z0-9.]*|aws|k8s|kubernetes|node|topology)\//;
+
+/** A requirement on `instance-category` makes a custom label. That may be meant, so it only warns. */
+export function prefixFaults(entries: Entry[]): Violation[] {
+  const written = new Set(entries.map(({ key }) => canonicalLabel(key)));
+  return entries.flatMap((entry): Violation[] => {
+    const { key, path } = entry;
+    if (!path.startsWith(REQUIREMENTS_PATH) || PLATFORM_DOMAIN.test(key)) return [];
+    const name = key.replace(HALF_A_DOMAIN, '').toLowerCase();
+    const isDistinctive = name.startsWith('instance');
+    const near = isDistinctive ? closestMatch(name, KEYS_BY_NAME.keys()) : undefined;
+    const meant = KEYS_BY_NAME.get(near !== undefined && distance(near, name) <= 2 ? near : name);
+    // A short name beside the real label is a copy of it, for pods to select on.
+    if (!meant || (!isDistinctive && written.has(meant))) return [];
+    if (!(hasValueOf(entry, meant) ?? isDistinctive) || keyFaults(entry).length > 0) return [];
+    const message = `${quote(key)} is a custom label, which does not narrow what the pool launches`;
+    return [{ path, key: `prefix ${key}`, treat: 'warn', message, fix: `Did you mean ${quote(meant)}?` }];
+  });
+}
+
+/** Whether the entry lists a value that nodes have for this label. Nothing if that cannot be told. */
+function hasValueOf({ operator, values = [] }: Entry, key: string): boolean | undefined {
+  if (operator !== 'In' && operator !== 'NotIn') return undefined;
+  const known = new Set(FIXED_VALUES.get(key) ?? valuesIn(embeddedMarket(), key));
+  if (known.size === 0) return undefined;
+  const isOfOtherCatalog = (value: string): boolean =>
+    key === LABEL.zone ? isForeignZone(value) : isUnseenFamily(value) || isUnseenType(value);
+  return values.some((value) => known.has(value) || isOfOtherCatalog(value));
+}
+
 const FIXED_VALUES = new Map<string, readonly string[]>([
   [LABEL.capacityType, CAPACITY_TYPES],
   [LABEL.arch, ['amd64', 'arm64']],
@@ -96,7 +131,7 @@ const COULD_BE_NEW = new Map<string, (value: string) => boolean>([
   [LABEL.acceleratorName, isLabelText],
 ]);
 
-const valuesByMarket = memoize<Market, BoundedCache<Set<string>>>(() => new BoundedCache(COULD_BE_NEW.size));
+const valuesByMarket = memoize<Market, BoundedCache<Set<string>>>(() => new BoundedCache(KEYS_BY_NAME.size));
 
 function valuesIn(market: Market, key: string): ReadonlySet<string> {
   return valuesByMarket(market).get(key, () => {
@@ -131,11 +166,35 @@ export function catalogValueFaults(entry: Entry, live: Market | undefined): Viol
   );
   return strays.slice(0, MOST_VALUE_FAULTS).map((value) => {
     const fault = { path: entry.path, key: `value ${key} ${value}` };
-    const named = `${shortLabel(key)} ${quote(value)}`;
+    const named = `${key} ${quote(value)}`;
     return couldBeNew(value)
       ? { ...fault, message: `the catalog does not know ${named}`, unknown: true }
-      : { ...fault, message: `${named} does not exist`, fix: didYouMean(value, known) ?? 'Remove it.' };
+      : { ...fault, message: `${named} does not exist`, fix: correction(key, value, known) };
   });
+}
+
+const SIZE_NAME = /^(nano|micro|small|medium|large|\d*xlarge|metal(-\d+xl)?)$/;
+
+/** One letter makes another GPU, or a node of many times the price, so such a guess is never offered. */
+function correction(key: string, value: string, known: ReadonlySet<string>): string {
+  const bare = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '');
+  const written = bare(value);
+  const same = [...known].find((candidate) => bare(candidate) === written);
+  if (same) return `Did you mean ${quote(same)}?`;
+  const other = 'Replace it with one that exists';
+  if (key === LABEL.gpuName || key === LABEL.acceleratorName) return `${other}.`;
+  if (key !== LABEL.instanceType && key !== LABEL.family) return didYouMean(value, known) ?? `${other}.`;
+
+  const [family = '', size = ''] = value.toLowerCase().split('.');
+  const siblings = [...known].filter((name) => name.startsWith(`${family}.`));
+  if (siblings.length === 0) {
+    const plain = [...known].filter((name) => !isAcceleratorFamily(name));
+    return (isAcceleratorFamily(value) ? undefined : didYouMean(value, plain)) ?? `${other}.`;
+  }
+  const digits = (text: string): string => text.replace(/\D/g, '');
+  const alike = SIZE_NAME.test(size) ? [] : siblings.filter((name) => digits(name) === digits(value));
+  const sizes = siblings.map((name) => name.slice(family.length + 1));
+  return didYouMean(value, alike) ?? `${other}: the sizes of ${family} are ${sizes.join(', ')}.`;
 }
 
 // Each suggestion is a search of the catalog.

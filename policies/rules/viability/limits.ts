@@ -7,22 +7,27 @@ import type { QuantityText } from '../../model/kubernetes.js';
 import { amountOf, formatAmount, parseAmount } from '../../model/resources.js';
 import { didYouMean, quote } from '../../model/wording.js';
 import { limitPath, unitSlip } from '../node-pool-limits.js';
+import { acceleratorsOf } from '../pool-offer.js';
 
 const NODE_RESOURCES = ['cpu', 'memory', 'nodes', 'pods', 'ephemeral-storage'];
 const DEVICES = ['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'aws.amazon.com/neuroncore'];
 
 export function limitFaults(pool: NodePool, options: readonly Option[]): Violation[] {
   return Object.entries(pool.spec.limits ?? {}).flatMap(([name, written]) => {
-    const [fault] = [...nameFaults(name), ...unitSlip(name, written), ...sizeFaults(name, written, options)];
+    const [fault] = [
+      ...nameFaults(name, options),
+      ...unitSlip(name, written),
+      ...sizeFaults(name, written, options),
+    ];
     return fault ?? [];
   });
 }
 
 /** A name with a domain may be any device plugin's, unless it is a slip for a well-known one. */
-function nameFaults(name: string): Violation[] {
+function nameFaults(name: string, options: readonly Option[]): Violation[] {
   if (NODE_RESOURCES.includes(name) || DEVICES.includes(name) || name.startsWith('hugepages-')) return [];
   const device = /^gpus?$/i.test(name)
-    ? DEVICES[0]
+    ? (DEVICES.find((it) => options.some(({ type }) => acceleratorsOf(type).includes(it))) ?? DEVICES[0])
     : DEVICES.find((it) => distance(it, name.toLowerCase()) <= 2);
   if (name.includes('/') && !device) return [];
   const bare = name.replace(/^(requests|limits)\./, '');

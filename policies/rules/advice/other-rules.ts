@@ -1,0 +1,75 @@
+// What the other rules in force would say to a piece of advice.
+import { exceptionMatches, matchesNamespace, matchesObject, type Target } from '../../engine/match.js';
+import type { ActiveRule } from '../../engine/policy-set.js';
+import type { Context, Violation } from '../../engine/rule.js';
+import type { NodePool } from '../../model/karpenter.js';
+import type { KubeObject, Taint } from '../../model/kubernetes.js';
+import { nameOf } from '../../model/objects.js';
+import { matchesTaint, type TaintPattern } from '../../model/taints.js';
+import { type AllowedNamespaces, isAllowedNamespace } from '../allowed-namespaces.js';
+
+export interface GateParams extends AllowedNamespaces {
+  taints: TaintPattern[];
+  allowDaemonSets?: boolean;
+}
+
+export type GateRule = ActiveRule & { params: GateParams };
+
+function rulesOf({ rules }: Context): readonly ActiveRule[] {
+  return rules as readonly ActiveRule[];
+}
+
+/** Whether the rule is sure to apply to the object. */
+function appliesTo(rule: ActiveRule, object: KubeObject, { facts, now }: Context): boolean {
+  const { namespace, labels } = object.metadata;
+  const target: Target = {
+    namespace,
+    labels,
+    identities: [{ kind: object.kind ?? '', name: nameOf(object) }],
+  };
+  return (
+    namespace !== 'kube-system' &&
+    rule.matches.every(
+      (it) => matchesObject(it, target) && matchesNamespace(it, namespace, facts) === true,
+    ) &&
+    rule.exceptions.every((it) => now >= it.expiresAt || exceptionMatches(it.match, target, facts) === false)
+  );
+}
+
+export function tolerationGates(context: Context): GateRule[] {
+  return rulesOf(context).filter((rule): rule is GateRule => rule.type === 'tolerationGate');
+}
+
+export function gatesOn(taint: Taint, context: Context): GateRule[] {
+  return tolerationGates(context).filter(({ params }) => params.taints.some((it) => matchesTaint(it, taint)));
+}
+
+export function keepsOut(gate: GateRule, workload: KubeObject, context: Context): boolean {
+  if (workload.kind === 'DaemonSet' && gate.params.allowDaemonSets) return false;
+  const isAllowed = isAllowedNamespace(workload.metadata.namespace ?? '', gate.params, context.facts);
+  return isAllowed === false && appliesTo(gate, workload, context);
+}
+
+/** The name of a rule, enforced or as strict as the one that asks, under which the changed pool is worse. */
+export function ruleBrokenBy(pool: NodePool, changed: NodePool, context: Context): string | undefined {
+  return rulesOf(context).find((rule) => {
+    const counts = rule.mode === 'Enforce' || rule.mode === context.mode;
+    if (!counts || !rule.definition.checkNodePool || !appliesTo(rule, pool, context)) return false;
+    const after = faultsOf(changed, rule, context);
+    const before = after.length > 0 ? faultsOf(pool, rule, context) : [];
+    return after.some((fault) => !before.some((old) => isNoWorse(fault, old)));
+  })?.name;
+}
+
+/** With no rules in its context, a rule does not try out its own advice in turn. */
+function faultsOf(pool: NodePool, rule: ActiveRule, context: Context): Violation[] {
+  const binds = (other: KubeObject): boolean => appliesTo(rule, other, context);
+  const found = rule.definition.checkNodePool?.(pool, rule.params, { ...context, rules: [], binds }) ?? [];
+  return found.filter(({ unknown, treat }) => !unknown && treat !== 'warn');
+}
+
+function isNoWorse(fault: Violation, old: Violation): boolean {
+  return (
+    (fault.key ?? fault.path) === (old.key ?? old.path) && (fault.magnitude ?? 0) <= (old.magnitude ?? 0)
+  );
+}

@@ -1,0 +1,182 @@
+// Which workloads a change to a pool would leave with nowhere to run, and the words that say so.
+import { type Facts, UNKNOWN, type Unknown, type WorkloadFact } from '../../engine/facts.js';
+import { withPodDefaults } from '../../engine/pod-defaults.js';
+import { catalogOf, nodeAccepts, placementKey, poolsRevision, waysInto } from '../../engine/reach.js';
+import type { Context } from '../../engine/rule.js';
+import type { NodePool } from '../../model/karpenter.js';
+import type { Node, PodSpec, Taint } from '../../model/kubernetes.js';
+import { LABEL } from '../../model/labels.js';
+import { BoundedCache, memoize } from '../../model/memo.js';
+import { nameOf, own } from '../../model/objects.js';
+import { podSize } from '../../model/pods.js';
+import { fitsIn, parseResources, type Resources } from '../../model/resources.js';
+import { formatTaint, isSameTaint } from '../../model/taints.js';
+import { listSome, quote } from '../../model/wording.js';
+import { possibleOptions, unseenTypes } from '../pool-offer.js';
+import { gatesOn, keepsOut } from './other-rules.js';
+import { tainted } from './pool-edit.js';
+
+const KINDS = [
+  'Deployment',
+  'StatefulSet',
+  'ReplicaSet',
+  'ReplicationController',
+  'Rollout',
+  'Job',
+  'CronJob',
+  'DaemonSet',
+] as const;
+
+// Tenants' workloads must not slow a pool's admission. Past these, the advice only says what happens to pods.
+const MOST_WORKLOADS = 5000;
+const MOST_STEPS = 400;
+const CHARACTERS_IN_A_STEP = 2000;
+const NODES_IN_A_STEP = 100;
+const MOST_NAMES = 5;
+
+/** `Add the taint ...`, and whom that keeps out. */
+export function taintAdvice(pool: NodePool, taint: Taint, context: Context): string {
+  const replaced = pool.spec.template.spec.taints?.find((other) => isSameTaint(other, taint));
+  const gates = gatesOn(taint, context);
+  const shutOut = shutOutBy(pool, tainted(pool, taint), context);
+  const forbidding = gates.flatMap((gate) => {
+    const barred = shutOut.filter((workload) => keepsOut(gate, workload, context));
+    if (barred.length > 0) return `Rule ${quote(gate.name)} forbids ${namesOf(barred)} to tolerate it.`;
+    const { allowedNamespaces = [], allowedNamespaceSelector } = gate.params;
+    const who = allowedNamespaceSelector ? '' : ` (${listSome(allowedNamespaces, 5) || 'none'})`;
+    return `Rule ${quote(gate.name)} lets only its allowed namespaces${who} tolerate it.`;
+  });
+  return [
+    replaced
+      ? `Replace the taint ${formatTaint(replaced)} with ${formatTaint(taint)}.`
+      : `Add the taint ${formatTaint(taint)}.`,
+    ...sentencesAbout(shutOut),
+    ...forbidding.slice(0, 3),
+    'Pods that do not tolerate it stay Pending unless other nodes take them.',
+  ].join(' ');
+}
+
+/** Whom narrower requirements keep out. `need` ends "Pods that need ...". */
+export function narrowingWarning(pool: NodePool, changed: NodePool, need: string, context: Context): string {
+  const stranded = shutOutBy(pool, changed, context).filter(({ kind }) => kind !== 'DaemonSet');
+  const rest = `Pods that need ${need} stay Pending unless other nodes take them.`;
+  return [...sentencesAbout(stranded), rest].join(' ');
+}
+
+const strandedPlacements = memoize<object, BoundedCache<boolean>>(() => new BoundedCache(256));
+
+/** Whether no pool, and no node outside the pools, would take such a pod. */
+export function hasNowhereToRun(spec: PodSpec, facts: Facts): boolean | Unknown {
+  const pools = facts.list('NodePool');
+  if (pools === UNKNOWN) return UNKNOWN;
+  const key = keyOf(spec);
+  if (stepsFor(spec, key) * (pools.length + nodeSteps(facts)) > MOST_STEPS) return UNKNOWN;
+  const hasNoPool = (): boolean => !pools.some((pool) => takes(pool, spec, facts));
+  return strandedPlacements(poolsRevision(facts)).get(key, hasNoPool) && !runsOutsidePools(spec, facts);
+}
+
+function keyOf(spec: PodSpec): string {
+  return placementKey(spec) + JSON.stringify(devicesOf(spec));
+}
+
+/** What it costs to try the pod on one pool. */
+function stepsFor({ affinity }: PodSpec, key: string): number {
+  const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return (required?.nodeSelectorTerms?.length ?? 1) + key.length / CHARACTERS_IN_A_STEP;
+}
+
+function nodeSteps(facts: Facts): number {
+  return unmanagedNodes(facts).length / NODES_IN_A_STEP;
+}
+
+function sentencesAbout(shutOut: WorkloadFact[]): string[] {
+  const agents = shutOut.filter(({ kind }) => kind === 'DaemonSet');
+  const stranded = shutOut.filter(({ kind }) => kind !== 'DaemonSet');
+  return [
+    ...(stranded.length > 0 ? [`That strands ${namesOf(stranded)}, which no other NodePool takes.`] : []),
+    ...(agents.length > 0 ? [`That keeps ${namesOf(agents)} off its nodes.`] : []),
+  ];
+}
+
+function namesOf(workloads: WorkloadFact[]): string {
+  const name = (it: WorkloadFact): string => `${it.kind} ${quote(nameOf(it))} in ${it.metadata.namespace}`;
+  const shown = workloads.slice(0, MOST_NAMES).map(name).join(', ');
+  // Bare pods are no facts, and the search may have been cut short.
+  return workloads.length > MOST_NAMES
+    ? `${shown} and at least ${workloads.length - MOST_NAMES} more`
+    : shown;
+}
+
+/** The known workloads that only this pool takes, and the DaemonSets, which the changed pool turns away. */
+function shutOutBy(pool: NodePool, changed: NodePool, { facts, rules }: Context): WorkloadFact[] {
+  const pools = facts.list('NodePool');
+  // With no rules, this is a trial of another rule's advice, whose words nobody reads.
+  if (pools === UNKNOWN || rules.length === 0) return [];
+  const others = pools.filter((other) => nameOf(other) !== nameOf(pool));
+  const verdicts = new Map<string, boolean>();
+  let steps = 0;
+
+  return knownWorkloads(facts).filter((workload) => {
+    const written = workload.spec.template.spec;
+    if (!written || written.nodeName || steps > MOST_STEPS) return false;
+    const isAgent = workload.kind === 'DaemonSet';
+    const { pod, unknowns } = withPodDefaults({ metadata: workload.metadata, spec: written }, facts);
+    if (unknowns.runtimeClass) return false;
+    const { spec } = pod;
+    const key = `${isAgent} ${keyOf(spec)}`;
+    steps += Math.floor(key.length / CHARACTERS_IN_A_STEP);
+    const known = verdicts.get(key);
+    if (known !== undefined) return known;
+
+    const cost = stepsFor(spec, key);
+    const isTakenBy = (candidate: NodePool): boolean =>
+      (steps += cost) > MOST_STEPS || takes(candidate, spec, facts);
+    const hasNodes = (): boolean =>
+      (steps += cost * nodeSteps(facts)) > MOST_STEPS || runsOutsidePools(spec, facts);
+    const isShutOut =
+      isTakenBy(pool) && !isTakenBy(changed) && (isAgent || !(others.some(isTakenBy) || hasNodes()));
+    verdicts.set(key, isShutOut);
+    return isShutOut;
+  });
+}
+
+function knownWorkloads(facts: Facts): WorkloadFact[] {
+  return KINDS.flatMap((kind) => {
+    const workloads = facts.listEverywhere?.(kind) ?? UNKNOWN;
+    return workloads === UNKNOWN ? [] : workloads.slice(0, MOST_WORKLOADS);
+  }).slice(0, MOST_WORKLOADS);
+}
+
+/** Of a workload's size, the facts keep only its devices. */
+function devicesOf(spec: PodSpec): Resources {
+  return Object.fromEntries(Object.entries(podSize(spec)).filter(([name]) => name.includes('/')));
+}
+
+/** Whether the pool can launch a node with the pod's labels and devices, whatever the pod's size. */
+function takes(pool: NodePool, spec: PodSpec, facts: Facts): boolean {
+  const catalog = catalogOf(pool, facts);
+  const devices = devicesOf(spec);
+  return waysInto(pool, spec).some(
+    (way) =>
+      !catalog ||
+      unseenTypes(catalog, way) !== undefined ||
+      possibleOptions(catalog, way).some(({ type }) => fitsIn(devices, type.capacity)),
+  );
+}
+
+const unmanagedAmong = memoize((nodes: readonly Node[]) =>
+  nodes.filter(({ metadata }) => own(metadata.labels, LABEL.nodePool) === undefined),
+);
+
+function unmanagedNodes(facts: Facts): readonly Node[] {
+  const nodes = facts.list('Node');
+  return nodes === UNKNOWN ? [] : unmanagedAmong(nodes);
+}
+
+/** Whether a node that no pool made, such as a managed node group's, lets the pod on. */
+function runsOutsidePools(spec: PodSpec, facts: Facts): boolean {
+  const devices = devicesOf(spec);
+  return unmanagedNodes(facts).some(
+    (node) => nodeAccepts(node, spec) && fitsIn(devices, parseResources(node.status?.allocatable)),
+  );
+}

@@ -1,0 +1,205 @@
+// How to give a pool more instance types, while it keeps those that it has and gets no other accelerator.
+import type { Context } from '../../engine/rule.js';
+import type { Option } from '../../model/catalog/catalog.js';
+import { hasAccelerator, parseTypeName } from '../../model/catalog/instance-labels.js';
+import type { Catalog, InstanceType } from '../../model/catalog/types.js';
+import type { CapacityType, NodePool } from '../../model/karpenter.js';
+import type { NodeSelectorRequirement } from '../../model/kubernetes.js';
+import { INSTANCE_LABELS, LABEL } from '../../model/labels.js';
+import { nameOf } from '../../model/objects.js';
+import { poolRequirements } from '../../model/pools.js';
+import { formatSelector } from '../../model/requirement.js';
+import { count, listSome, quote } from '../../model/wording.js';
+import {
+  acceleratorsOf,
+  ceilingPrice,
+  familiesOf,
+  limitedTo,
+  poolOptions,
+  possibleOptions,
+  typeNames,
+  unseenTypes,
+} from '../pool-offer.js';
+import { ruleBrokenBy } from './other-rules.js';
+import { describeEdit, edited, type RequirementEdit } from './pool-edit.js';
+import { narrowingWarning } from './stranding.js';
+
+export interface Diversity {
+  capacityTypes: readonly CapacityType[];
+  minInstanceTypes: number;
+  minFamilies: number;
+}
+
+interface Widening {
+  pool: NodePool;
+  catalog: Catalog;
+  needed: Diversity;
+  /** What the pool allows today, however it is bought. */
+  present: readonly Option[];
+}
+
+const NAMING_LABELS: readonly string[] = [LABEL.instanceType, LABEL.family, LABEL.category, LABEL.generation];
+const USUAL_CATEGORIES = ['c', 'm', 'r'];
+const USUAL_GENERATION = 6;
+// A new type with an accelerator must cost less than this many times the pool's dearest.
+const PRICE_FACTOR = 2;
+
+/** The first change that really is enough, with what it would allow. */
+export function suggestWider(pool: NodePool, catalog: Catalog, needed: Diversity, context: Context): string {
+  if (unseenTypes(catalog, poolRequirements(pool)))
+    return 'List more instance types and families like its own.';
+  const present = poolOptions(pool, catalog);
+  if (present.length === 0) return 'Correct its requirements first: no instance type meets them all.';
+  const widening = { pool, catalog, needed, present };
+  let obstacle: string | undefined;
+  for (const edit of edits(widening)) {
+    const changed = edited(pool, edit);
+    const counted = countedOptions(changed, widening);
+    if (!isEnough(counted, needed) || !onlyAddsPeers(changed, widening)) continue;
+    const broken = ruleBrokenBy(pool, changed, context);
+    if (broken === undefined)
+      return `${describeEdit(pool, edit)}: that allows ${counted.length}.${architectureNote(changed, widening)}`;
+    obstacle = `Allowing enough would break rule ${quote(broken)}.`;
+  }
+  return `${obstacle ?? shortage(widening)} ${waysOut(widening, context)}`;
+}
+
+function countedOptions(pool: NodePool, { catalog, needed }: Widening): readonly Option[] {
+  return possibleOptions(
+    catalog,
+    limitedTo(poolRequirements(pool), LABEL.capacityType, needed.capacityTypes),
+  );
+}
+
+function isEnough(options: readonly Option[], { minInstanceTypes, minFamilies }: Diversity): boolean {
+  return options.length >= minInstanceTypes && familiesOf(options).length >= minFamilies;
+}
+
+function valuesOf(options: readonly Option[], key: string): string[] {
+  return [...new Set(options.flatMap(({ type }) => type.labels[key] ?? []))].sort();
+}
+
+/** The labels by which the pool picks instance types. Its architecture and system are not up for change. */
+function narrowingLabels({ pool }: Widening): string[] {
+  return [...poolRequirements(pool)]
+    .map(({ key }) => key)
+    .filter((key) => INSTANCE_LABELS.has(key) && key.includes('instance-'));
+}
+
+/** From the usual to the last resort. */
+function* edits(widening: Widening): Generator<RequirementEdit> {
+  const narrowing = narrowingLabels(widening);
+  const hasAccelerators = widening.present.some(({ type }) => hasAccelerator(type.spec));
+  if (!hasAccelerators) yield { remove: NAMING_LABELS, add: usualRequirements(widening) };
+  for (const key of narrowing) yield { remove: [key] };
+  if (!hasAccelerators) yield { remove: narrowing, add: usualRequirements(widening) };
+  for (const remove of [NAMING_LABELS, narrowing]) {
+    const values = typeNames(nearestPeers(remove, widening)).sort();
+    yield { remove, add: [{ key: LABEL.instanceType, operator: 'In', values }] };
+  }
+}
+
+/** General-purpose types of recent generations, and the pool's own. */
+function usualRequirements({ present }: Widening): NodeSelectorRequirement[] {
+  const categories = [...new Set([...USUAL_CATEGORIES, ...valuesOf(present, LABEL.category)])].sort();
+  const oldest = Math.min(USUAL_GENERATION, ...valuesOf(present, LABEL.generation).map(Number));
+  return [
+    { key: LABEL.category, operator: 'In', values: categories },
+    { key: LABEL.generation, operator: 'Gt', values: [String(Math.max(0, oldest - 1))] },
+  ];
+}
+
+/** A share of a GPU is not the same to a pod as the whole of one, and neither is one with less memory. */
+function modelOf(type: InstanceType): string {
+  const { gpus, neuron } = type.spec;
+  if (acceleratorsOf(type).length === 0) return gpus ? `a share of ${gpus.name}` : '';
+  return gpus ? `${gpus.name} ${Math.round(gpus.memoryMiB / gpus.count)}` : (neuron?.name ?? '');
+}
+
+/** Tells whether a type can stand in for one that the pool has. */
+function peerTest({ present }: Widening): (type: InstanceType) => boolean {
+  const dearest = new Map<string, number>();
+  for (const { type } of present)
+    dearest.set(modelOf(type), Math.max(ceilingPrice(type), dearest.get(modelOf(type)) ?? 0));
+  return (type) => {
+    const price = dearest.get(modelOf(type));
+    return price !== undefined && (!hasAccelerator(type.spec) || ceilingPrice(type) < PRICE_FACTOR * price);
+  };
+}
+
+/** A pool that loses no type strands no pod, and the cheapest node for a pod costs no more than before. */
+function onlyAddsPeers(changed: NodePool, widening: Widening): boolean {
+  const wider = poolOptions(changed, widening.catalog);
+  const names = new Set(typeNames(wider));
+  const isPeer = peerTest(widening);
+  return (
+    widening.present.every(({ type }) => names.has(type.name)) && wider.every(({ type }) => isPeer(type))
+  );
+}
+
+/** The pool's own types, and as many of their peers as it needs, the nearest in price first. */
+function nearestPeers(remove: readonly string[], widening: Widening): Option[] {
+  const { pool, present, needed } = widening;
+  const names = new Set(typeNames(present));
+  const architectures = valuesOf(present, LABEL.arch);
+  const price = Math.max(...present.map(({ type }) => ceilingPrice(type)));
+  const isPeer = peerTest(widening);
+  const gap = ({ type }: Option): number => Math.abs(Math.log(ceilingPrice(type) / price));
+  const open = countedOptions(edited(pool, { remove }), widening);
+  const peers = open
+    .filter(({ type }) => !names.has(type.name) && isPeer(type) && architectures.includes(type.spec.arch))
+    .sort((a, b) => gap(a) - gap(b));
+
+  const counted = open.filter(({ type }) => names.has(type.name));
+  const families = new Set(familiesOf(counted));
+  const added: Option[] = [];
+  for (const peer of peers) {
+    const { family } = parseTypeName(peer.type.name);
+    const lacksFamily = families.size < needed.minFamilies && !families.has(family);
+    if (!lacksFamily && counted.length + added.length >= needed.minInstanceTypes) continue;
+    added.push(peer);
+    families.add(family);
+  }
+  return [...present, ...added];
+}
+
+/** An image for one architecture crashes on the other, and few pods say which they need. */
+function architectureNote(changed: NodePool, widening: Widening): string {
+  const had = valuesOf(widening.present, LABEL.arch);
+  const gained = valuesOf(poolOptions(changed, widening.catalog), LABEL.arch).find((it) => !had.includes(it));
+  if (!gained) return '';
+  const pin: NodeSelectorRequirement = { key: LABEL.arch, operator: 'In', values: had };
+  const left = countedOptions(edited(changed, { add: [pin] }), widening);
+  return isEnough(left, widening.needed)
+    ? ` Some are ${gained}: if its pods' images do not run there, also add ${formatSelector(pin)}, which leaves ${left.length}.`
+    : ` Some are ${gained}, so its pods' images must run there.`;
+}
+
+function shortage(widening: Widening): string {
+  const peers = nearestPeers(narrowingLabels(widening), widening);
+  const models = [...new Set(peers.flatMap(({ type: { spec } }) => (spec.gpus ?? spec.neuron)?.name ?? []))];
+  const alike =
+    models.length > 0
+      ? `have the same accelerator (${listSome(models)}) and cost under twice its dearest`
+      : 'have the same architecture';
+  const families = count(familiesOf(peers).length, 'family', 'families');
+  return `In its zones, too few types ${alike}: ${peers.length}, in ${families}.`;
+}
+
+/** A pool that has only spot would pay several times as much on demand, so that is not advised. */
+function waysOut({ pool, needed }: Widening, context: Context): string {
+  const exception = `Exempt the pool from this rule with a GuardrailException that has match: {kinds: [NodePool], names: [${quote(nameOf(pool))}]}.`;
+  const edit: RequirementEdit = {
+    remove: [LABEL.capacityType],
+    add: [{ key: LABEL.capacityType, operator: 'In', values: ['on-demand'] }],
+  };
+  const changed = edited(pool, edit);
+  const canDropSpot =
+    needed.capacityTypes.join() === 'spot' &&
+    poolRequirements(pool).allows(LABEL.capacityType, 'on-demand') &&
+    !poolRequirements(pool).get(LABEL.capacityType)?.values.has('reserved') &&
+    ruleBrokenBy(pool, changed, context) === undefined;
+  if (!canDropSpot) return exception;
+  const warning = narrowingWarning(pool, changed, 'spot', context);
+  return `${exception} Or give up spot and its discount. ${describeEdit(pool, edit)}. ${warning}`;
+}
