@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { judge } from '../engine/judge.js';
 import { catalogFor } from '../model/catalog/catalog.js';
 import { embeddedMarket } from '../model/catalog/embedded.js';
 import { HOUR } from '../model/duration.js';
@@ -18,7 +19,7 @@ import {
   types,
   zones,
 } from '../testing/pools.js';
-import { NOW } from '../testing/worlds.js';
+import { NOW, worldOf } from '../testing/worlds.js';
 import { isAlwaysActive } from './budget-cover.js';
 import { possibleOptions } from './pool-offer.js';
 import { smallestConflict } from './viability/instance-types.js';
@@ -58,6 +59,28 @@ describe('requirements', () => {
       `Did you mean "${LABEL.instanceType}"?`,
     ],
     ['a misspelt size', [types('m5.large', 'c5.larg')], '"c5.larg" does not exist. Did you mean "c5.large"?'],
+    ['a size that a GPU family lacks', [types('p5.xlarge')], 'the sizes of p5 are 48xlarge, 4xlarge.'],
+    ['a slip in a GPU type', [types('g5.xlarg')], 'Did you mean "g5.xlarge"?'],
+    ['a GPU in capitals', [requirement(LABEL.gpuName, 'In', 'A100')], 'Did you mean "a100"?'],
+    [
+      'a GPU near another',
+      [requirement(LABEL.gpuName, 'In', 'A10')],
+      'does not exist. Replace it with one that exists.',
+    ],
+    ['no prefix', [requirement('instance-cpu', 'Lt', '9')], `Did you mean "${LABEL.cpu}"?`],
+    ['no prefix and a slip', [requirement('instance-famly', 'In', 'm5')], `Did you mean "${LABEL.family}"?`],
+    [
+      'half a prefix',
+      [requirement('karpenter/capacity-type', 'In', 'spot')],
+      `Did you mean "${LABEL.capacityType}"?`,
+    ],
+    ['a short name with a real value', [requirement('arch', 'In', 'arm64')], `Did you mean "${LABEL.arch}"?`],
+    ['a short name beside the real label', [requirement('capacity-type', 'In', 'spot'), SPOT], 'pass'],
+    [
+      'short names with values of their own',
+      [requirement('zone', 'In', 'dmz'), requirement('instance-type', 'In', 'big')],
+      'pass',
+    ],
     ['a word for a category', [requirement(LABEL.category, 'In', 'compute')], 'does not exist'],
     ['a zone that the region lacks', [zones('us-east-1z')], 'does not exist'],
     [
@@ -95,6 +118,20 @@ describe('requirements', () => {
     expect(outcome(RULE, pool('p', { template: { nodeClassRef } }))).toContain(
       'Set it to "karpenter.k8s.aws"',
     );
+  });
+
+  test('a missing class is named with those that exist, and only a file fails for it', () => {
+    const other = { ...nodeClass(), metadata: { name: 'bottlerocket' } };
+    expect(outcome(RULE, poolWith(), [other])).toContain(
+      'there is no EC2NodeClass "default", so the pool launches nothing. Create it, or name one that exists ("bottlerocket").',
+    );
+    expect(outcome(RULE, poolWith(), [other, nodeClass()])).toBe('pass');
+    expect(outcome(RULE, poolWith())).toBe('pass');
+    const emptyCluster = worldOf(RULE);
+    emptyCluster.facts.setComplete('EC2NodeClass', true);
+    expect(judge({ operation: 'CREATE', object: poolWith() }, emptyCluster).findings).toMatchObject([
+      { action: 'warn', fix: 'Create it.' },
+    ]);
   });
 
   test("another provider's types are not looked up", () => {
@@ -137,6 +174,11 @@ test.each([
   [{ cpu: 0, nodes: 5, 'example.com/fpga': 2, 'nvidia.com/gpu': 0 }, 'pass'],
 ])('limits of %j', (limits, expected) => {
   expect(outcome(RULE, pool('p', { requirements: [types('m5.large')], limits }))).toContain(expected);
+});
+
+test('a limit on "gpu" is taken for the pool\'s own kind', () => {
+  const amd = pool('p', { requirements: [types('g4ad.xlarge')], limits: { gpu: 4 } });
+  expect(outcome(RULE, amd)).toContain('Did you mean "amd.com/gpu"?');
 });
 
 describe('budgets', () => {

@@ -1,20 +1,32 @@
-import { NODE_CLASS } from '../engine/kinds.js';
 import { catalogOf } from '../engine/reach.js';
 import { defineRule, type Violation } from '../engine/rule.js';
-import { object } from '../engine/schema.js';
+import { choice, object } from '../engine/schema.js';
 import type { NodePool } from '../model/karpenter.js';
 import { budgetsOf, DISRUPTION_REASONS } from '../model/node-budgets.js';
-import { isEc2Pool } from '../model/pools.js';
-import { quote } from '../model/wording.js';
 import { isAlwaysActive } from './budget-cover.js';
 import { poolOptions } from './pool-offer.js';
 import { launchFaults } from './viability/instance-types.js';
-import { catalogValueFaults, entriesOf, fixedValueFaults, keyFaults } from './viability/labels.js';
+import {
+  catalogValueFaults,
+  entriesOf,
+  fixedValueFaults,
+  keyFaults,
+  prefixFaults,
+} from './viability/labels.js';
 import { limitFaults } from './viability/limits.js';
+import { classFaults } from './viability/node-class.js';
 
 const schema = object(
-  "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption.",
-  {},
+  "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption. A missing EC2NodeClass fails `check`, and only warns in a cluster, where the class may come next. A well-known label that lacks its prefix only warns.",
+  {
+    optional: {
+      onFreeze: choice(
+        'What becomes of budgets that never allow a disruption. A budget of 0 is how on-call stops all disruption.',
+        ['Deny', 'Warn'],
+        { default: 'Deny' },
+      ),
+    },
+  },
 );
 
 export const nodePoolViability = defineRule({
@@ -22,7 +34,7 @@ export const nodePoolViability = defineRule({
   needs: ['EC2NodeClass'],
   prepare: (written) => written,
 
-  checkNodePool(pool, _params, { facts, now }): Violation[] {
+  checkNodePool(pool, { onFreeze }, { facts, now }): Violation[] {
     const catalog = catalogOf(pool, facts);
     const entries = entriesOf(pool);
     const slips = entries.flatMap((entry) => [
@@ -30,27 +42,18 @@ export const nodePoolViability = defineRule({
       ...(catalog ? [...keyFaults(entry), ...catalogValueFaults(entry, facts.liveMarket())] : []),
     ]);
     return [
-      ...classRefFaults(pool),
+      ...classFaults(pool, facts),
       ...slips,
+      ...(catalog ? prefixFaults(entries) : []),
       ...launchFaults(entries, catalog, slips),
       ...limitFaults(pool, catalog ? poolOptions(pool, catalog) : []),
-      ...budgetFaults(pool, now),
+      ...budgetFaults(pool, now, onFreeze === 'Warn' ? 'warn' : undefined),
     ];
   },
 });
 
-/** A reference that is half right is a slip, not another provider's class. */
-function classRefFaults(pool: NodePool): Violation[] {
-  const { group, kind } = pool.spec.template.spec.nodeClassRef;
-  if (isEc2Pool(pool) || (group !== NODE_CLASS.group && kind !== NODE_CLASS.kind)) return [];
-  const field = kind === NODE_CLASS.kind ? 'group' : 'kind';
-  const message = `no provider has a ${quote(kind)} in the group ${quote(group)}`;
-  const fix = `Set it to ${quote(NODE_CLASS[field])}.`;
-  return [{ path: `spec.template.spec.nodeClassRef.${field}`, message, fix }];
-}
-
 /** Switching off one reason is a choice. Only budgets that block every reason at all times are a fault. */
-function budgetFaults(pool: NodePool, now: number): Violation[] {
+function budgetFaults(pool: NodePool, now: number, treat: Violation['treat']): Violation[] {
   const budgets = budgetsOf(pool);
   const malformed = budgets.flatMap(({ index, problem }): Violation[] => {
     if (!problem) return [];
@@ -67,6 +70,6 @@ function budgetFaults(pool: NodePool, now: number): Violation[] {
   );
   if (!isFrozen) return malformed;
   const message = 'never allow a disruption, so no node is consolidated or replaced after drift';
-  const fix = 'Give the budgets of 0 nodes a schedule that leaves a gap, or only some reasons.';
-  return [...malformed, { path: 'spec.disruption.budgets', message, fix }];
+  const fix = 'To end the freeze, give the budgets of 0 another value, such as nodes: "10%".';
+  return [...malformed, { path: 'spec.disruption.budgets', message, fix, treat }];
 }
