@@ -221,6 +221,9 @@ spec:
                               type: string
                               description: A resource name.
                               minLength: 1
+                          allowAcceleratorLimit:
+                            type: boolean
+                            description: Lets a limit on GPUs or other accelerators stand in for the required ones, where every instance type of the pool has one. What it implies must be within `max`.
                           max:
                             type: object
                             description: The highest value of each limit, where the pool sets it.
@@ -249,8 +252,14 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       nodePoolViability:
                         type: object
-                        description: "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption."
-                        properties: {}
+                        description: "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption. A missing EC2NodeClass fails `check`, and only warns in a cluster, where the class may come next. A well-known label that lacks its prefix only warns."
+                        properties:
+                          onFreeze:
+                            type: string
+                            description: What becomes of budgets that never allow a disruption. A budget of 0 is how on-call stops all disruption.
+                            enum:
+                              - Deny
+                              - Warn
                         x-kubernetes-preserve-unknown-fields: true
                       nodePoolInstances:
                         type: object
@@ -546,7 +555,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       doNotDisrupt:
                         type: object
-                        description: "Who may set `karpenter.sh/do-not-disrupt`, and for how long: one such pod keeps its node from being consolidated or patched. With only `maxDuration`, every namespace may. With no parameters, none may."
+                        description: "Who may set `karpenter.sh/do-not-disrupt`, and for how long: one such pod keeps its node from being consolidated or patched. With only `maxDuration`, every namespace may. With no parameters, none may. It also warns of what only seems to protect: `do-not-evict`, `do-not-consolidate`, Cluster Autoscaler's annotations, a misspelt key, and the annotation as a label or outside the template."
                         properties:
                           allowedNamespaces:
                             type: array
@@ -607,7 +616,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       tolerationGate:
                         type: object
-                        description: Only some namespaces may tolerate a taint, or name a node that has it.
+                        description: "Only some namespaces may tolerate a taint, or name a node that has it. It warns of a pool that the gate does not guard: one that has the taint with another effect or, where the taint is named for spot, a spot pool whose taints no gate names."
                         properties:
                           taints:
                             type: array

@@ -286,6 +286,7 @@ spec:
       minZones: 2
   - name: bounded-pools
     nodePoolLimits:
+      allowAcceleratorLimit: true
       required:
       - cpu
   - name: sized-pods

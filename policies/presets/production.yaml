@@ -31,6 +31,7 @@ spec:
     - name: bounded-pools
       nodePoolLimits:
         required: [cpu]
+        allowAcceleratorLimit: true # a limit on GPUs will do, where every type has one
         # max: { cpu: '4000', memory: 16Ti }
 
     # The same in US dollars an hour. Set your own figures.
@@ -39,7 +40,8 @@ spec:
 
     # Karpenter accepts misspelt and contradictory pools, and then launches nothing or the wrong thing.
     - name: working-pools
-      nodePoolViability: {}
+      nodePoolViability:
+        onFreeze: Warn # a budget of 0 is how on-call stops all disruption
 
     # When a pool allows every type, a shortage or one odd request can launch a GPU node.
     - name: intended-instances

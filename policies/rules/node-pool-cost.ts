@@ -9,7 +9,7 @@ import { nameOf } from '../model/objects.js';
 import { isStaticPool, poolRequirements } from '../model/pools.js';
 import { amountOf, formatAmount, GiB, parseResources } from '../model/resources.js';
 import { formatDollars, listSome, quote } from '../model/wording.js';
-import { limitPath } from './node-pool-limits.js';
+import { AT_THE_LIMIT, limitPath } from './node-pool-limits.js';
 import { ceilingPrice, poolOptions, unknownProvider, unknownTypes, unseenTypes } from './pool-offer.js';
 
 const schema = object(
@@ -112,7 +112,7 @@ function excess(
     message: `lets the pool cost ${formatDollars(cost)} an hour (all ${by.dearest.name}); it may cost ${allowed}`,
     fix:
       affordable > 0
-        ? `Lower it to ${formatAmount(by.limit, affordable)}, or allow only cheaper instance types.`
+        ? `Lower it to ${formatAmount(by.limit, affordable)}, or allow only cheaper instance types. ${AT_THE_LIMIT}`
         : 'Allow only cheaper instance types, or lower the limits of other pools.',
   };
 }

@@ -1,8 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { judge } from '../engine/judge.js';
 import { mutate } from '../engine/mutate.js';
-import { pool } from '../testing/objects.js';
-import { admitsUpdate, outcome } from '../testing/pools.js';
+import { LABEL } from '../model/labels.js';
+import { pool, requirement } from '../testing/objects.js';
+import { admitsUpdate, outcome, types } from '../testing/pools.js';
 import { checked, problemsOf, worldOf } from '../testing/worlds.js';
 
 const RULE = { nodePoolLimits: { required: ['cpu'], max: { cpu: '4000', memory: '16Ti' } } };
@@ -42,6 +43,48 @@ test.each([
   [{ cpu: '10' }, undefined, false],
 ])('an update from %j to %j is admitted: %s', (before, after, expected) => {
   expect(admitsUpdate(RULE, limited(before), limited(after))).toBe(expected);
+});
+
+describe('a limit on accelerators', () => {
+  const GPUS = { 'nvidia.com/gpu': '4' };
+  const NEURON = { 'aws.amazon.com/neuron': 2 };
+  const judged = (limits, requirements, params = {}) =>
+    outcome(
+      { nodePoolLimits: { allowAcceleratorLimit: true, ...params } },
+      limited(limits, { requirements }),
+    );
+
+  test.each([
+    [GPUS, [types('g5.xlarge', 'p5.48xlarge')], 'pass'],
+    [NEURON, [types('inf2.xlarge')], 'pass'],
+    [{ ...GPUS, ...NEURON }, [types('g5.xlarge', 'inf2.xlarge')], 'pass'],
+    [GPUS, [types('g5.xlarge', 'm5.large')], 'does not bound 1 instance type with none (m5.large)'],
+    [GPUS, [types('g4ad.xlarge')], 'does not bound 1 instance type'],
+    [GPUS, [requirement(LABEL.gpuName, 'In', 'l4')], 'does not bound 5 instance types with none (g6f.'],
+    [GPUS, [], 'does not bound'],
+    [{ 'nvidia.com/gpu': 'many' }, [types('g5.xlarge')], 'spec.limits.cpu: missing. Set'],
+    [{ gpu: 4 }, [types('g5.xlarge')], 'spec.limits.cpu: missing. Set'],
+    [GPUS, [types('g9.xlarge')], 'unknown'],
+    [GPUS, [types('g5.xlarge', 'm9z.large')], 'spec.limits.cpu: missing'],
+  ])('%j on %j', (limits, requirements, expected) => {
+    expect(judged(limits, requirements)).toContain(expected);
+  });
+
+  test('is no way round max', () => {
+    expect(judged(GPUS, [types('g5.xlarge')], { max: { cpu: 16 } })).toBe('pass');
+    expect(judged(GPUS, [types('g5.xlarge')], { max: { cpu: 15 } })).toContain('allows up to 16');
+  });
+
+  test('may not be outgrown by an update', () => {
+    const [before, after] = [['g5.xlarge'], ['g5.xlarge', 'm5.large']].map((names) =>
+      limited(GPUS, { requirements: [types(...names)] }),
+    );
+    expect(admitsUpdate({ nodePoolLimits: { allowAcceleratorLimit: true } }, before, after)).toBe(false);
+  });
+
+  test('counts only where the rule says so', () => {
+    expect(outcome(RULE, limited(GPUS, { requirements: [types('g5.xlarge')] }))).toContain('cpu: missing');
+  });
 });
 
 describe('defaults', () => {

@@ -1,12 +1,15 @@
+import type { Facts } from '../engine/facts.js';
 import { defineRule, ParamError, type Violation } from '../engine/rule.js';
-import { list, map, object, quantity, text } from '../engine/schema.js';
+import { flag, list, map, object, quantity, text } from '../engine/schema.js';
 import type { NodePool } from '../model/karpenter.js';
 import type { QuantityText } from '../model/kubernetes.js';
 import { fieldPath, isRecord, own } from '../model/objects.js';
 import { isStaticPool } from '../model/pools.js';
 import { ONE, parseQuantity, toUnits } from '../model/quantity.js';
-import { isCountedInBytes, MiB } from '../model/resources.js';
+import { formatAmount, isCountedInBytes, MiB, parseAmount } from '../model/resources.js';
 import { closestMatch, count, quote } from '../model/wording.js';
+import { acceleratorBound } from './accelerator-limit.js';
+import { isAcceleratorResource } from './pool-offer.js';
 import { type Amount, amountsOf } from './quantity-map.js';
 
 const schema = object(
@@ -17,6 +20,10 @@ const schema = object(
         'The limits that a pool must set. A static pool (`spec.replicas`) needs `nodes` instead.',
         text('A resource name.'),
         { default: ['cpu'] },
+      ),
+      allowAcceleratorLimit: flag(
+        'Lets a limit on GPUs or other accelerators stand in for the required ones, where every instance type of the pool has one. What it implies must be within `max`.',
+        { default: false },
       ),
       max: map('The highest value of each limit, where the pool sets it.', quantity('A quantity.')),
       defaults: map(
@@ -29,12 +36,14 @@ const schema = object(
 
 interface Params {
   required: string[];
+  allowAcceleratorLimit: boolean;
   max: Map<string, Amount>;
   defaults: Map<string, Amount>;
 }
 
 export const nodePoolLimits = defineRule({
   schema,
+  needs: ['EC2NodeClass'],
 
   prepare(written): Params {
     const max = amountsOf('max', written.max);
@@ -44,15 +53,16 @@ export const nodePoolLimits = defineRule({
       if (most && value > most.value)
         throw new ParamError(fieldPath('defaults', name), `is above the max of ${most.text}.`);
     }
-    return { required: [...new Set(written.required ?? ['cpu'])], max, defaults };
+    const { required = ['cpu'], allowAcceleratorLimit = false } = written;
+    return { required: [...new Set(required)], allowAcceleratorLimit, max, defaults };
   },
 
-  checkNodePool(pool, params): Violation[] {
+  checkNodePool(pool, params, { facts }): Violation[] {
     const required = isStaticPool(pool) && params.required.length > 0 ? ['nodes'] : params.required;
     return [...new Set([...required, ...params.max.keys()])].flatMap((name) => {
       const written = own(pool.spec.limits, name);
       if (written != null) return checkValue(name, written, params.max.get(name));
-      return required.includes(name) ? [missing(pool, name, params)] : [];
+      return required.includes(name) ? unlessImplied(pool, name, params, facts) : [];
     });
   },
 
@@ -68,15 +78,31 @@ export const nodePoolLimits = defineRule({
   },
 });
 
+export const AT_THE_LIMIT = 'Once the pool is full, new pods stay Pending unless other nodes take them.';
+
 export function limitPath(name: string): string {
   return fieldPath('spec.limits', name);
+}
+
+/** A required limit is missing, which is no fault where the limits on accelerators imply one. */
+function unlessImplied(pool: NodePool, name: string, params: Params, facts: Facts): Violation[] {
+  const fault = missing(pool, name, params);
+  const mayImply = params.allowAcceleratorLimit && !isStaticPool(pool);
+  const bound = mayImply ? acceleratorBound(pool, name, facts) : undefined;
+  if (!bound) return [fault];
+  const because = (cause: string): Violation => ({ ...fault, message: `${fault.message}; ${cause}` });
+  if ('gap' in bound) return [{ ...because(bound.gap), unknown: bound.unknown }];
+  const most = params.max.get(name);
+  if (!most || bound.amount <= parseAmount(name, most.text)) return [];
+  return [because(`its limit on accelerators allows up to ${formatAmount(name, bound.amount)}`)];
 }
 
 /** No limit is worse than any limit, so an old pool may go from none to one that is too high. */
 function missing(pool: NodePool, name: string, { required, max, defaults }: Params): Violation {
   const fault = { path: limitPath(name), magnitude: Infinity };
   const strays = Object.keys(pool.spec.limits ?? {}).filter(
-    (key) => !required.includes(key) && !max.has(key),
+    // "gpu" is one letter from "cpu", and no slip for it.
+    (key) => !required.includes(key) && !max.has(key) && isForDevices(key) === isForDevices(name),
   );
   const slip = closestMatch(name, strays);
   if (slip !== undefined)
@@ -85,6 +111,10 @@ function missing(pool: NodePool, name: string, { required, max, defaults }: Para
   const message = isStaticPool(pool) ? 'missing; a static pool can only limit its nodes' : 'missing';
   const note = defaults.has(name) ? ' The default is given only to a new pool, under Enforce.' : '';
   return { ...fault, message, fix: `Set it to the most that the pool may ever hold${most}.${note}` };
+}
+
+function isForDevices(name: string): boolean {
+  return /gpu/i.test(name) || isAcceleratorResource(name);
 }
 
 function checkValue(name: string, written: QuantityText, most: Amount | undefined): Violation[] {
@@ -96,7 +126,9 @@ function checkValue(name: string, written: QuantityText, most: Amount | undefine
   }
   if (most && value > most.value) {
     const message = `is ${written}, above the most allowed, ${most.text}`;
-    return [{ path, magnitude: Number(value), message, fix: `Lower it to ${most.text} or less.` }];
+    return [
+      { path, magnitude: Number(value), message, fix: `Lower it to ${most.text} or less. ${AT_THE_LIMIT}` },
+    ];
   }
   return unitSlip(name, written);
 }

@@ -27,6 +27,7 @@ spec:
     - name: bounded-pools
       nodePoolLimits:
         required: [cpu]
+        allowAcceleratorLimit: true # a limit on GPUs will do, where every type has one
         # max: { cpu: '4000', memory: 16Ti }
         # defaults: { cpu: '100' } # fills in a missing limit instead of denying
 
