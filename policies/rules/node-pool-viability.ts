@@ -11,6 +11,7 @@ import {
   entriesOf,
   fixedValueFaults,
   keyFaults,
+  MOST_SEARCHES,
   prefixFaults,
 } from './viability/labels.js';
 import { limitFaults } from './viability/limits.js';
@@ -37,9 +38,10 @@ export const nodePoolViability = defineRule({
   checkNodePool(pool, { onFreeze }, { facts, now }): Violation[] {
     const catalog = catalogOf(pool, facts);
     const entries = entriesOf(pool);
+    const searches = { left: MOST_SEARCHES };
     const slips = entries.flatMap((entry) => [
       ...fixedValueFaults(entry),
-      ...(catalog ? [...keyFaults(entry), ...catalogValueFaults(entry, facts.liveMarket())] : []),
+      ...(catalog ? [...keyFaults(entry), ...catalogValueFaults(entry, facts.liveMarket(), searches)] : []),
     ]);
     return [
       ...classFaults(pool, facts),

@@ -29,7 +29,8 @@ const KINDS = [
 
 // Tenants' workloads must not slow a pool's admission. Past these, the advice only says what happens to pods.
 const MOST_WORKLOADS = 5000;
-const MOST_STEPS = 400;
+const MOST_FOUND = 100;
+const MOST_STEPS = 300;
 const CHARACTERS_IN_A_STEP = 2000;
 const NODES_IN_A_STEP = 100;
 const MOST_NAMES = 5;
@@ -70,7 +71,7 @@ export function hasNowhereToRun(spec: PodSpec, facts: Facts): boolean | Unknown 
   const pools = facts.list('NodePool');
   if (pools === UNKNOWN) return UNKNOWN;
   const key = keyOf(spec);
-  if (stepsFor(spec, key) * (pools.length + nodeSteps(facts)) > MOST_STEPS) return UNKNOWN;
+  if (stepsFor(spec, key.length) * (pools.length + nodeSteps(facts)) > MOST_STEPS) return UNKNOWN;
   const hasNoPool = (): boolean => !pools.some((pool) => takes(pool, spec, facts));
   return strandedPlacements(poolsRevision(facts)).get(key, hasNoPool) && !runsOutsidePools(spec, facts);
 }
@@ -80,9 +81,9 @@ function keyOf(spec: PodSpec): string {
 }
 
 /** What it costs to try the pod on one pool. */
-function stepsFor({ affinity }: PodSpec, key: string): number {
+function stepsFor({ affinity }: PodSpec, characters: number): number {
   const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  return (required?.nodeSelectorTerms?.length ?? 1) + key.length / CHARACTERS_IN_A_STEP;
+  return (required?.nodeSelectorTerms?.length ?? 1) + characters / CHARACTERS_IN_A_STEP;
 }
 
 function nodeSteps(facts: Facts): number {
@@ -113,32 +114,39 @@ function shutOutBy(pool: NodePool, changed: NodePool, { facts, rules }: Context)
   // With no rules, this is a trial of another rule's advice, whose words nobody reads.
   if (pools === UNKNOWN || rules.length === 0) return [];
   const others = pools.filter((other) => nameOf(other) !== nameOf(pool));
-  const verdicts = new Map<string, boolean>();
   let steps = 0;
 
-  return knownWorkloads(facts).filter((workload) => {
-    const written = workload.spec.template.spec;
-    if (!written || written.nodeName || steps > MOST_STEPS) return false;
-    const isAgent = workload.kind === 'DaemonSet';
-    const { pod, unknowns } = withPodDefaults({ metadata: workload.metadata, spec: written }, facts);
-    if (unknowns.runtimeClass) return false;
-    const { spec } = pod;
-    const key = `${isAgent} ${keyOf(spec)}`;
-    steps += Math.floor(key.length / CHARACTERS_IN_A_STEP);
-    const known = verdicts.get(key);
-    if (known !== undefined) return known;
-
-    const cost = stepsFor(spec, key);
+  const isShutOut = ({ kind, metadata, spec: { template } }: WorkloadFact, length: number): boolean => {
+    if (!template.spec || template.spec.nodeName) return false;
+    const cost = stepsFor(template.spec, length);
+    // A costly workload is skipped, so that it does not use up the search for the rest.
+    steps += Math.min(cost, MOST_STEPS / 10);
+    if (cost > MOST_STEPS / 10) return false;
+    const { pod, unknowns } = withPodDefaults({ metadata, spec: template.spec }, facts);
     const isTakenBy = (candidate: NodePool): boolean =>
-      (steps += cost) > MOST_STEPS || takes(candidate, spec, facts);
+      (steps += cost) > MOST_STEPS || takes(candidate, pod.spec, facts);
     const hasNodes = (): boolean =>
-      (steps += cost * nodeSteps(facts)) > MOST_STEPS || runsOutsidePools(spec, facts);
-    const isShutOut =
-      isTakenBy(pool) && !isTakenBy(changed) && (isAgent || !(others.some(isTakenBy) || hasNodes()));
-    verdicts.set(key, isShutOut);
-    return isShutOut;
-  });
+      (steps += cost * nodeSteps(facts)) > MOST_STEPS || runsOutsidePools(pod.spec, facts);
+    if (unknowns.runtimeClass || !isTakenBy(pool) || isTakenBy(changed)) return false;
+    return kind === 'DaemonSet' || !(others.some(isTakenBy) || hasNodes());
+  };
+
+  const verdicts = new Map<string, boolean>();
+  const found: WorkloadFact[] = [];
+  for (const workload of knownWorkloads(facts)) {
+    if (steps > MOST_STEPS || found.length >= MOST_FOUND) break;
+    const key = writtenPlacement(workload);
+    if (!verdicts.has(key)) verdicts.set(key, isShutOut(workload, key.length));
+    else steps += Math.floor(key.length / CHARACTERS_IN_A_STEP);
+    if (verdicts.get(key)) found.push(workload);
+  }
+  return found;
 }
+
+/** A fact keeps little but its placement, so most workloads share this. */
+const writtenPlacement = memoize(
+  ({ kind, spec }: WorkloadFact): string => `${kind === 'DaemonSet'} ${JSON.stringify(spec.template.spec)}`,
+);
 
 function knownWorkloads(facts: Facts): WorkloadFact[] {
   return KINDS.flatMap((kind) => {

@@ -156,7 +156,11 @@ export function fixedValueFaults({ key, operator, values = [], path }: Entry): V
 }
 
 /** One list often serves several regions, so a value that only the embedded catalog has is no fault. */
-export function catalogValueFaults(entry: Entry, live: Market | undefined): Violation[] {
+export function catalogValueFaults(
+  entry: Entry,
+  live: Market | undefined,
+  searches: { left: number },
+): Violation[] {
   const key = canonicalLabel(entry.key);
   const couldBeNew = COULD_BE_NEW.get(key);
   if (!couldBeNew || entry.operator !== 'In') return [];
@@ -169,10 +173,15 @@ export function catalogValueFaults(entry: Entry, live: Market | undefined): Viol
     const named = `${key} ${quote(value)}`;
     return couldBeNew(value)
       ? { ...fault, message: `the catalog does not know ${named}`, unknown: true }
-      : { ...fault, message: `${named} does not exist`, fix: correction(key, value, known) };
+      : {
+          ...fault,
+          message: `${named} does not exist`,
+          fix: searches.left-- > 0 ? correction(key, value, known) : `${REPLACE_IT}.`,
+        };
   });
 }
 
+const REPLACE_IT = 'Replace it with one that exists';
 const SIZE_NAME = /^(nano|micro|small|medium|large|\d*xlarge|metal(-\d+xl)?)$/;
 
 /** One letter makes another GPU, or a node of many times the price, so such a guess is never offered. */
@@ -181,21 +190,22 @@ function correction(key: string, value: string, known: ReadonlySet<string>): str
   const written = bare(value);
   const same = [...known].find((candidate) => bare(candidate) === written);
   if (same) return `Did you mean ${quote(same)}?`;
-  const other = 'Replace it with one that exists';
-  if (key === LABEL.gpuName || key === LABEL.acceleratorName) return `${other}.`;
-  if (key !== LABEL.instanceType && key !== LABEL.family) return didYouMean(value, known) ?? `${other}.`;
+  if (key === LABEL.gpuName || key === LABEL.acceleratorName) return `${REPLACE_IT}.`;
+  if (key !== LABEL.instanceType && key !== LABEL.family) return didYouMean(value, known) ?? `${REPLACE_IT}.`;
 
   const [family = '', size = ''] = value.toLowerCase().split('.');
   const siblings = [...known].filter((name) => name.startsWith(`${family}.`));
   if (siblings.length === 0) {
     const plain = [...known].filter((name) => !isAcceleratorFamily(name));
-    return (isAcceleratorFamily(value) ? undefined : didYouMean(value, plain)) ?? `${other}.`;
+    return (isAcceleratorFamily(value) ? undefined : didYouMean(value, plain)) ?? `${REPLACE_IT}.`;
   }
   const digits = (text: string): string => text.replace(/\D/g, '');
   const alike = SIZE_NAME.test(size) ? [] : siblings.filter((name) => digits(name) === digits(value));
   const sizes = siblings.map((name) => name.slice(family.length + 1));
-  return didYouMean(value, alike) ?? `${other}: the sizes of ${family} are ${sizes.join(', ')}.`;
+  return didYouMean(value, alike) ?? `${REPLACE_IT}: the sizes of ${family} are ${sizes.join(', ')}.`;
 }
 
-// Each suggestion is a search of the catalog.
 const MOST_VALUE_FAULTS = 100;
+
+/** For one pool. Each suggestion is a search of the catalog. */
+export const MOST_SEARCHES = 20;
