@@ -27,7 +27,7 @@ const families = (...names) => requirement(LABEL.family, 'In', ...names);
 describe('counting', () => {
   test('gives the count, and a suggestion whose own count is computed', () => {
     expect(judged(SPOT, types('m6i.large')).split('\n')).toEqual([
-      "spec.template.spec.requirements: allows 1 spot instance type (m6i.large), needs 15. Remove the requirement on node.kubernetes.io/instance-type. Use karpenter.k8s.aws/instance-category In [c, m, r] and karpenter.k8s.aws/instance-generation Gt 5 instead: that allows 649. Some are arm64: if its pods' images do not run there, also add kubernetes.io/arch In [amd64], which leaves 380.",
+      `spec.template.spec.requirements: allows 1 spot instance type (m6i.large), needs 15. Remove the requirement on node.kubernetes.io/instance-type. Use karpenter.k8s.aws/instance-category In [c, m, r] and karpenter.k8s.aws/instance-generation Gt 5 instead: that allows 649. Some are arm64: if its pods' images do not run there, also add kubernetes.io/arch In ["amd64"], which leaves 380.`,
       'spec.template.spec.requirements: allows 1 instance family (m6i), needs 3.',
     ]);
     const atLeast = (minInstanceTypes) =>

@@ -7,8 +7,9 @@ import type { CapacityType, NodePool } from '../model/karpenter.js';
 import { canonicalLabel, INSTANCE_LABELS, LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
 import type { Requirements } from '../model/requirements.js';
-import { count, listSome } from '../model/wording.js';
-import { describeEdit } from './advice/pool-edit.js';
+import { count, listSome, quote } from '../model/wording.js';
+import { ruleBrokenBy } from './advice/other-rules.js';
+import { describeEdit, edited } from './advice/pool-edit.js';
 import { suggestWider } from './advice/wider-pool.js';
 import {
   CAPACITY_TYPES,
@@ -93,7 +94,7 @@ function checkInCatalog(
   const measures = measuresOf(options, requirements, catalog, params, {
     // With no rules, this is a trial of another rule's advice, whose words nobody reads.
     widen: () => (context.rules.length > 0 ? suggestWider(pool, catalog, params, context) : undefined),
-    spread: () => suggestZones(pool, requirements, catalog, params),
+    spread: () => suggestZones(pool, requirements, catalog, params, context),
   });
   const short = measures.filter(({ found, needed }) => found.length < needed);
   const certain = short.filter(({ found, needed, mostUnseen }) => found.length + mostUnseen < needed);
@@ -201,12 +202,18 @@ function suggestZones(
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
+  context: Context,
 ): string | undefined {
   const remove = [LABEL.zone, LABEL.zoneId].filter((label) => requirements.get(label));
   const open = without(requirements, ...remove);
   const zones = zonesOf(possibleOptions(catalog, open), open);
-  if (remove.length > 0 && zones.length >= params.minZones)
-    return `${describeEdit(pool, { remove })}: that allows ${count(zones.length, 'zone')}.`;
+  if (remove.length > 0 && zones.length >= params.minZones) {
+    // Other zones sell other types.
+    const broken = ruleBrokenBy(pool, edited(pool, { remove }), context);
+    return broken
+      ? `Allow more zones, but not the instance types there that would break rule ${quote(broken)}.`
+      : `${describeEdit(pool, { remove })}: that allows ${count(zones.length, 'zone')}.`;
+  }
   if (remove.length > 0 && zones.length > 0) return `List more zones for ${remove.join(' and ')}.`;
   if (catalog.zones.length < params.minZones) return 'Give its EC2NodeClass subnets in more zones.';
   return zones.length > 0 ? 'Allow instance types that more zones offer.' : undefined;

@@ -13,7 +13,7 @@ test.each([
   [
     { metal: 'Deny' },
     [types('m5.large', 'm5.metal')],
-    'Add karpenter.k8s.aws/instance-size NotIn [metal]: that leaves 1.',
+    'Add karpenter.k8s.aws/instance-size NotIn ["metal"]: that leaves 1.',
   ],
   [{ metal: 'Allow' }, [], 'with accelerators'],
   [{ metal: 'Allow' }, [requirement(LABEL.gpuCount, 'Gt', '0')], 'pass'],

@@ -154,7 +154,8 @@ function viaToleration(
     more.map((at) => `tolerations[${at}]`),
     5,
   );
-  const also = more.length > 0 ? ` Do the same with ${others}.` : '';
+  // For a RuntimeClass, the API server merges tolerations, so their places are not those in the file.
+  const also = more.length > 0 && !pod.spec.runtimeClassName ? ` Do the same with ${others}.` : '';
   const rest = { ...pod.spec, tolerations: tolerations.filter((it) => !opens(it, gated, isNodeAgent)) };
   const stranding = isNodeAgent ? '' : strandingNote(rest, facts);
   return {

@@ -4,6 +4,7 @@ import type { NodeSelectorRequirement, Taint } from '../../model/kubernetes.js';
 import { canonicalLabel } from '../../model/labels.js';
 import { formatSelector } from '../../model/requirement.js';
 import { isSameTaint } from '../../model/taints.js';
+import { quote } from '../../model/wording.js';
 
 export interface RequirementEdit {
   /** Labels whose requirements and template labels go. */
@@ -27,6 +28,13 @@ export function tainted(pool: NodePool, taint: Taint): NodePool {
   return { ...pool, spec: { ...pool.spec, template: { ...template, spec: { ...template.spec, taints } } } };
 }
 
+/** A lone value is quoted: in a denial, one word in brackets is the name of a rule. */
+export function spell(selector: NodeSelectorRequirement): string {
+  const { operator, values = [] } = selector;
+  const isLone = values.length === 1 && (operator === 'In' || operator === 'NotIn');
+  return formatSelector(isLone ? { ...selector, values: values.map(quote) } : selector);
+}
+
 /** The edit as an order, with no full stop. It names keys as the pool writes them, which may be by an alias. */
 export function describeEdit(pool: NodePool, { remove = [], add = [] }: RequirementEdit): string {
   const { metadata, spec } = pool.spec.template;
@@ -36,7 +44,7 @@ export function describeEdit(pool: NodePool, { remove = [], add = [] }: Requirem
     ...going((spec.requirements ?? []).map(({ key }) => key)).map((key) => `the requirement on ${key}`),
     ...going(Object.keys(metadata?.labels ?? {})).map((key) => `the template label ${key}`),
   ].join(' and ');
-  const added = add.map(formatSelector).join(' and ');
+  const added = add.map(spell).join(' and ');
   if (!removed) return `Add ${added}`;
   return added ? `Remove ${removed}. Use ${added} instead` : `Remove ${removed}`;
 }

@@ -8,7 +8,6 @@ import type { NodeSelectorRequirement } from '../../model/kubernetes.js';
 import { INSTANCE_LABELS, LABEL } from '../../model/labels.js';
 import { nameOf } from '../../model/objects.js';
 import { poolRequirements } from '../../model/pools.js';
-import { formatSelector } from '../../model/requirement.js';
 import { count, listSome, quote } from '../../model/wording.js';
 import {
   acceleratorsOf,
@@ -21,7 +20,7 @@ import {
   unseenTypes,
 } from '../pool-offer.js';
 import { ruleBrokenBy } from './other-rules.js';
-import { describeEdit, edited, type RequirementEdit } from './pool-edit.js';
+import { describeEdit, edited, type RequirementEdit, spell } from './pool-edit.js';
 import { narrowingWarning } from './stranding.js';
 
 export interface Diversity {
@@ -171,7 +170,7 @@ function architectureNote(changed: NodePool, widening: Widening): string {
   const pin: NodeSelectorRequirement = { key: LABEL.arch, operator: 'In', values: had };
   const left = countedOptions(edited(changed, { add: [pin] }), widening);
   return isEnough(left, widening.needed)
-    ? ` Some are ${gained}: if its pods' images do not run there, also add ${formatSelector(pin)}, which leaves ${left.length}.`
+    ? ` Some are ${gained}: if its pods' images do not run there, also add ${spell(pin)}, which leaves ${left.length}.`
     : ` Some are ${gained}, so its pods' images must run there.`;
 }
 
@@ -188,7 +187,7 @@ function shortage(widening: Widening): string {
 
 /** A pool that has only spot would pay several times as much on demand, so that is not advised. */
 function waysOut({ pool, needed }: Widening, context: Context): string {
-  const exception = `Exempt the pool from this rule with a GuardrailException that has match: {kinds: [NodePool], names: [${quote(nameOf(pool))}]}.`;
+  const exception = `Exempt the pool from this rule with a GuardrailException that has match: {kinds: ["NodePool"], names: [${quote(nameOf(pool))}]}.`;
   const edit: RequirementEdit = {
     remove: [LABEL.capacityType],
     add: [{ key: LABEL.capacityType, operator: 'In', values: ['on-demand'] }],
