@@ -7,48 +7,113 @@ import type { Catalog } from '../model/catalog/types.js';
 import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { PodSpec } from '../model/kubernetes.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
+import { valueAt } from '../model/objects.js';
 import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
-import { amountOf, fitsIn, formatAmount, type Resources } from '../model/resources.js';
+import type { Resources } from '../model/resources.js';
 import { blockingTaint, formatTaint } from '../model/taints.js';
+import { type Daemon, daemonsIn, daemonsOfPool } from './daemon-overhead.js';
+import { type Applicant, type Launcher, type Obstacle, optionsHolding, whyNoneHolds } from './pool-room.js';
 import { brief, listedValues, possibleOptions, unseenTypes, without } from './pool-offer.js';
 
-export interface Obstacle {
-  /** Follows the pool's name. */
-  reason: string;
-  /** It rests on something that the catalog does not know. */
-  isDoubtful?: boolean;
+export type { Obstacle } from './pool-room.js';
+
+/** A way in which a pool could launch a node for a pod. */
+export interface Opening {
+  pool: NodePool;
+  /** The pool's requirements, and one of the pod's alternatives. */
+  way: Requirements;
+  catalog?: Catalog;
+  /** The types that hold the pod. Absent where the catalog cannot list them all. */
+  options?: readonly Option[];
+  /** Whether the catalog has the cluster's own zones. */
+  knowsZones?: boolean;
 }
 
+/** DaemonSets are counted. `conflicts` are those that the pod cannot run beside, each with the reason. */
 export function obstacleIn(
   pool: NodePool,
   spec: PodSpec,
   size: Resources,
   facts: Facts,
+  conflicts?: ReadonlyMap<Daemon, string>,
 ): Obstacle | undefined {
   const taint = blockingTaint(pool.spec.template.spec.taints, spec.tolerations);
   if (taint) return { reason: `has the taint ${formatTaint(taint)}` };
   const ways = waysInto(pool, spec);
   if (ways.length === 0) return labelObstacle(pool, spec);
+  if (pool.spec.replicas === 0) return { reason: 'is static, and has no replicas' };
+  const launcher = launcherOf(pool, facts);
+  if (!launcher) return undefined;
+
+  const { catalog } = launcher;
+  const applicant: Applicant = { size, conflicts };
+  const onSale = ways.filter((way) => !purchaseObstacle(pool, way, facts));
+  const holds = (way: Requirements): boolean =>
+    optionsHolding(applicant, optionsOn(way, pool, catalog, facts), launcher, 1).length > 0;
+  if (onSale.some(holds)) return undefined;
+
+  const unsold = ways.flatMap((way) => purchaseObstacle(pool, way, facts) ?? []);
+  const isDoubtful = unsold.some((it) => it.isDoubtful) || onSale.some((way) => unseenTypes(catalog, way));
+  if (onSale.length === 0) return { reason: unsold[0]?.reason ?? '', isDoubtful };
+  const choices = onSale.map((way) => optionsOn(way, pool, catalog, facts));
+  if (choices.every((options) => options.length === 0)) return { reason: describeNoType(spec), isDoubtful };
+  const obstacle = whyNoneHolds(applicant, choices, launcher);
+  return { ...obstacle, isDoubtful: isDoubtful || obstacle.isDoubtful };
+}
+
+/** Every way in which the pool runs the pod, or might for all that is known. */
+export function openingsIn(
+  pool: NodePool,
+  spec: PodSpec,
+  size: Resources,
+  facts: Facts,
+  conflicts?: ReadonlyMap<Daemon, string>,
+): Opening[] {
+  const obstacle = obstacleIn(pool, spec, size, facts, conflicts);
+  if (obstacle && !obstacle.isDoubtful) return [];
+  const launcher = launcherOf(pool, facts);
+  const ways = waysInto(pool, spec);
+  if (ways.length === 0) return [{ pool, way: poolRequirements(pool) }];
+  return ways.flatMap((way): Opening[] => {
+    if (obstacle || !launcher || unseenTypes(launcher.catalog, way)) return [{ pool, way }];
+    const { catalog } = launcher;
+    const options = optionsHolding({ size, conflicts }, optionsOn(way, pool, catalog, facts), launcher);
+    return options.length > 0
+      ? [{ pool, way, catalog, options, knowsZones: knowsZones(pool, catalog, facts) }]
+      : [];
+  });
+}
+
+function launcherOf(pool: NodePool, facts: Facts): Launcher | undefined {
   const catalog = catalogOf(pool, facts);
   if (!catalog) return undefined;
+  const daemons = daemonsOfPool(daemonsIn(facts), pool, catalog);
+  return { pool, catalog, daemons, knowsDisk: classOf(pool, facts) !== UNKNOWN };
+}
 
-  const options = ways.flatMap((way) => optionsOn(way, pool, catalog, facts));
-  if (options.some(({ type }) => fitsIn(size, type.allocatable))) return undefined;
+/** A way of buying that the pool or its class has to ask for, and a pod alone cannot. */
+function purchaseObstacle(pool: NodePool, way: Requirements, facts: Facts): Obstacle | undefined {
+  if (!way.allows(LABEL.tenancy, 'default') && poolRequirements(pool).allows(LABEL.tenancy, 'default'))
+    return { reason: 'does not itself ask for the tenancy that the pod needs', isDoubtful: true };
+  if (!needsReservation(way) || !way.allows(LABEL.capacityType, 'reserved')) return undefined;
+  const nodeClass = classOf(pool, facts);
+  if (nodeClass === UNKNOWN)
+    return { reason: 'would need a capacity reservation, and its class was not found', isDoubtful: true };
+  return valueAt(nodeClass, 'spec.capacityReservationSelectorTerms')
+    ? undefined
+    : { reason: 'would need a capacity reservation, and its class selects none' };
+}
 
-  const isUnseen = ways.some((way) => unseenTypes(catalog, way));
-  if (options.length === 0) {
-    const wanted = nodeAlternatives(spec).flatMap((it) => [...it].filter(({ key }) => isCloudLabel(key)));
-    const reason =
-      wanted.length > 0
-        ? `has no instance type with ${wanted.map(brief).join(' and ')}`
-        : 'allows no instance type';
-    return { reason, isDoubtful: isUnseen };
-  }
-  const short = shortages(size, options);
-  const isUnknowable = ({ name }: Shortage): boolean =>
-    name === 'ephemeral-storage' ? classOf(pool, facts) === UNKNOWN : !isSold(name, catalog);
-  return { reason: describe(short), isDoubtful: isUnseen || (short.length > 0 && short.every(isUnknowable)) };
+function needsReservation(way: Requirements): boolean {
+  return !way.allows(LABEL.capacityType, 'spot') && !way.allows(LABEL.capacityType, 'on-demand');
+}
+
+function describeNoType(spec: PodSpec): string {
+  const wanted = nodeAlternatives(spec).flatMap((it) => [...it].filter(({ key }) => isCloudLabel(key)));
+  return wanted.length > 0
+    ? `has no instance type with ${wanted.map(brief).join(' and ')}`
+    : 'allows no instance type';
 }
 
 /** Whether the pool can launch anything under requirements that include its own. */
@@ -58,9 +123,7 @@ export function canLaunch(pool: NodePool, way: Requirements, facts: Facts): bool
   if (!catalog)
     return [...way].every(({ key, allowsAbsent }) => allowsAbsent || !key.startsWith('karpenter.k8s.aws/'));
   // Most accounts have no reservations, so only a pool that lists them is taken to have some.
-  const needsReservation =
-    !way.allows(LABEL.capacityType, 'spot') && !way.allows(LABEL.capacityType, 'on-demand');
-  if (needsReservation && !listedValues(poolRequirements(pool), LABEL.capacityType)) return false;
+  if (needsReservation(way) && !listedValues(poolRequirements(pool), LABEL.capacityType)) return false;
   if (optionsOn(way, pool, catalog, facts).length > 0) return true;
   // A family that is newer than the catalog is taken to be sold in every way, and to have no accelerators.
   const needsAccelerator = [LABEL.gpuCount, LABEL.acceleratorCount].some(
@@ -73,10 +136,14 @@ function classOf(pool: NodePool, facts: Facts): NodeClass | Unknown {
   return facts.get('EC2NodeClass', pool.spec.template.spec.nodeClassRef.name);
 }
 
-function optionsOn(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): readonly Option[] {
+function knowsZones(pool: NodePool, catalog: Catalog, facts: Facts): boolean {
   const nodeClass = classOf(pool, facts);
-  const hasSubnets = nodeClass !== UNKNOWN && Boolean(nodeClass.status?.subnets?.length);
-  return possibleOptions(catalog, hasSubnets || catalog.source === 'live' ? way : inAnyRegion(way));
+  return catalog.source === 'live' || (nodeClass !== UNKNOWN && Boolean(nodeClass.status?.subnets?.length));
+}
+
+function optionsOn(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): readonly Option[] {
+  const isRegionKnown = knowsZones(pool, catalog, facts) || listedValues(poolRequirements(pool), LABEL.zone);
+  return possibleOptions(catalog, isRegionKnown ? way : inAnyRegion(way));
 }
 
 /** Another provider gives its nodes labels of its own. */
@@ -91,34 +158,4 @@ function labelObstacle(pool: NodePool, spec: PodSpec): Obstacle {
 function inAnyRegion(way: Requirements): Requirements {
   const isElsewhere = listedValues(way, LABEL.zone)?.some(isForeignZone);
   return isElsewhere ? without(way, LABEL.region, LABEL.zone) : without(way, LABEL.region);
-}
-
-interface Shortage {
-  name: string;
-  needed: number;
-  most: number;
-}
-
-function shortages(size: Resources, options: readonly Option[]): Shortage[] {
-  const mostOf = (name: string): number =>
-    options.reduce((most, { type }) => Math.max(most, amountOf(type.allocatable, name)), 0);
-  return Object.entries(size)
-    .map(([name, needed]) => ({ name, needed, most: mostOf(name) }))
-    .filter(({ needed, most }) => needed > most);
-}
-
-/** Device plugins and node settings add resources that no catalog lists. */
-function isSold(resource: string, catalog: Catalog): boolean {
-  return catalog.types.some(({ capacity }) => amountOf(capacity, resource) > 0);
-}
-
-function describe(short: Shortage[]): string {
-  const parts = short.map(({ name, needed, most }) =>
-    most === 0
-      ? `no ${name}`
-      : `at most ${formatAmount(name, most)} of ${name} (the pod needs ${formatAmount(name, needed)})`,
-  );
-  return parts.length > 0
-    ? `offers ${parts.join(' and ')}`
-    : 'has no instance type that meets all its requests at once';
 }

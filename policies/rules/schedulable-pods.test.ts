@@ -1,7 +1,9 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { LABEL } from '../model/labels.js';
-import { node, pod, pool, workload } from '../testing/objects.js';
-import { nodeClass, OTHER_PROVIDER, outcome, types } from '../testing/pools.js';
+import { review } from '../engine/judge.js';
+import { node, pod, pool, requirement, workload } from '../testing/objects.js';
+import { nodeClass, OTHER_PROVIDER, outcome, types, zones } from '../testing/pools.js';
+import { worldOf } from '../testing/worlds.js';
 
 const RULE = { schedulablePods: {} };
 const POOLS = [
@@ -60,4 +62,101 @@ test('does not guess', () => {
     ]),
   ).toBe('unknown');
   expect(outcome(RULE, workload({ kind: 'DaemonSet', spec: selecting('a', 'b') }), POOLS)).toBe('pass');
+});
+
+describe('DaemonSets', () => {
+  const agent = (spec) => workload({ kind: 'DaemonSet', name: 'agent', spec, meta: { namespace: 'agents' } });
+  const large = pod(asking({ cpu: '1800m' }));
+
+  test('take room on nodes that Karpenter does not manage too', () => {
+    const fixed = { ...node('n'), status: { allocatable: { cpu: 2, memory: '8Gi', pods: 9 } } };
+    const judged = (spec) =>
+      outcome(RULE, large, [POOLS[1], fixed, agent({ ...asking({ cpu: 1 }), ...spec })]);
+    expect(judged({})).toContain('can ever');
+    expect(judged(selecting('role', 'other'))).toBe('pass');
+  });
+
+  test('are counted afresh when one of them, or the LimitRange that sizes it, changes', () => {
+    const world = worldOf(RULE, [...POOLS, agent(asking({}))]);
+    const isAllowed = () => review(large, world).allowed;
+    expect(isAllowed()).toBe(true);
+    const limits = [{ type: 'Container', defaultRequest: { cpu: '500m' } }];
+    world.facts.put('LimitRange', { metadata: { name: 'sizes', namespace: 'agents' }, spec: { limits } });
+    expect(isAllowed()).toBe(false);
+    world.facts.put('DaemonSet', agent(asking({ cpu: '10m' })));
+    expect(isAllowed()).toBe(true);
+  });
+});
+
+test('a pod cannot ask for a reservation, a tenancy or a region that its pool does not have', () => {
+  const reserved = pod(selecting(LABEL.capacityType, 'reserved'));
+  expect(outcome(RULE, reserved, POOLS)).toBe('unknown');
+  expect(outcome(RULE, reserved, [...POOLS, nodeClass()])).toContain('its class selects none');
+  expect(
+    outcome(RULE, reserved, [...POOLS, nodeClass({ capacityReservationSelectorTerms: [{ id: 'cr-1' }] })]),
+  ).toBe('pass');
+  expect(outcome(RULE, pod(selecting(LABEL.tenancy, 'dedicated')), POOLS)).toBe('unknown');
+  const inIreland = [pool('p', { requirements: [zones('eu-west-1a')] })];
+  expect(outcome(RULE, pod(selecting(LABEL.region, 'eu-west-1')), inIreland)).toBe('pass');
+  expect(outcome(RULE, pod(selecting(LABEL.region, 'us-east-1')), inIreland)).toContain('can ever');
+});
+
+describe('replicas that keep apart', () => {
+  const poolOf = (...requirements) => pool('p', { requirements });
+  const TWO_ZONES = [poolOf(zones('us-east-1a', 'us-east-1b'))];
+  const labelSelector = { matchLabels: { app: 'api' } };
+  const apart = (replicas, term = {}, spec = {}) => {
+    const terms = [{ topologyKey: LABEL.zone, labelSelector, ...term }];
+    const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: terms } };
+    return workload({ replicas, spec: { affinity, ...spec } });
+  };
+  const subnets = ['a', 'b', 'c'].map((letter) => ({ zone: `eu-west-1${letter}` }));
+
+  test.each([
+    ["the pool's zones", 2, TWO_ZONES, {}],
+    [
+      'the zones of all pools',
+      3,
+      [...TWO_ZONES, pool('q', { requirements: [zones('us-east-1b', 'us-east-1c')] })],
+      {},
+    ],
+    ['no pool that is closed to them', 2, [...TWO_ZONES, POOLS[1]], {}],
+    ['the zones of nodes', 3, [...TWO_ZONES, node('n', { [LABEL.zone]: 'us-east-1c' })], {}],
+    ["the zones of the class's subnets", 3, [poolOf(), nodeClass({}, { subnets })], {}],
+    [
+      'six zones in a region that is not known',
+      6,
+      [poolOf(requirement(LABEL.region, 'In', 'eu-west-1'))],
+      {},
+    ],
+    ['one ID for each zone', 2, TWO_ZONES, { topologyKey: LABEL.zoneId }],
+    ['an old name of the label', 2, TWO_ZONES, { topologyKey: 'failure-domain.beta.kubernetes.io/zone' }],
+    ["a pool's own label", 2, [poolOf(requirement('rack', 'In', 'a', 'b'))], { topologyKey: 'rack' }],
+    ['one revision at a time', 2, TWO_ZONES, { matchLabelKeys: ['pod-template-hash'] }],
+  ])('count %s', (_name, most, others, term) => {
+    expect(outcome(RULE, apart(most, term), others)).toBe('pass');
+    expect(outcome(RULE, apart(most + 1, term), others)).toContain(`at most ${most} values`);
+  });
+
+  test('count only the zones that the pod itself allows', () => {
+    expect(outcome(RULE, apart(2, {}, selecting(LABEL.zone, 'eu-west-1a')), [poolOf()])).toContain(
+      'at most 1 value',
+    );
+  });
+
+  test.each([
+    ['by node', TWO_ZONES, { topologyKey: LABEL.hostname }],
+    ['by a label that nodes lack', TWO_ZONES, { topologyKey: 'rack' }],
+    ['by a label with any value', [poolOf(requirement('rack', 'Exists'))], { topologyKey: 'rack' }],
+    ['beside a node with no zone', [...TWO_ZONES, node('n')], {}],
+    ["in another provider's pool", [pool('p', { template: OTHER_PROVIDER })], {}],
+    ['from other pods', TWO_ZONES, { labelSelector: { matchLabels: { app: 'db' } } }],
+    ['from another namespace', TWO_ZONES, { namespaces: ['other'] }],
+    ['from namespaces with some label', TWO_ZONES, { namespaceSelector: { matchLabels: { team: 'a' } } }],
+    ['from other revisions', TWO_ZONES, { mismatchLabelKeys: ['pod-template-hash'] }],
+    ['from other values of a label', TWO_ZONES, { labelSelector: {}, mismatchLabelKeys: ['app'] }],
+    ['from the same ordinal', TWO_ZONES, { matchLabelKeys: ['apps.kubernetes.io/pod-index'] }],
+  ])('raise no alarm %s', (_name, others, term) => {
+    expect(outcome(RULE, apart(50, term), others)).toBe('pass');
+  });
 });

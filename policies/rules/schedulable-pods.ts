@@ -1,56 +1,67 @@
 import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { nodeAccepts, placementKey, POOL_FACTS, poolsRevision } from '../engine/reach.js';
-import { defineRule, type Violation } from '../engine/rule.js';
+import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { object } from '../engine/schema.js';
 import type { NodePool } from '../model/karpenter.js';
-import type { Node, PodSpec } from '../model/kubernetes.js';
+import type { Node, Pod, PodSpec } from '../model/kubernetes.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
 import { BoundedCache, memoize } from '../model/memo.js';
-import { nameOf } from '../model/objects.js';
+import { keyOf, nameOf } from '../model/objects.js';
 import { podSize } from '../model/pods.js';
 import { poolRequirements } from '../model/pools.js';
 import { nodeAlternatives } from '../model/requirements.js';
-import { fitsIn, parseResources, type Resources } from '../model/resources.js';
+import { parseResources, type Resources } from '../model/resources.js';
 import { quote } from '../model/wording.js';
-import { type Obstacle, obstacleIn } from './pool-fit.js';
+import { type Daemon, daemonsIn, fitsBeside } from './daemon-overhead.js';
+import { conflictBetween, mayConflict } from './pod-conflicts.js';
+import { type Obstacle, obstacleIn, openingsIn } from './pool-fit.js';
+import { domainsOf, keysKeptApart, type Places, tooFewDomains } from './replica-domains.js';
 
 const schema = object(
-  'Finds pods that no pool can ever run, and gives the reason for each pool: a taint, a selector or its size. Nodes that Karpenter does not manage count too. It cannot see a node group that is scaled to zero, so prefer `mode: Warn`. It does not judge DaemonSets, pods for another scheduler, topology, volumes, or size in the pools of other providers.',
+  "Finds pods that no pool can ever run, and gives the reason for each pool: a taint, a selector, the pool's limits or `minValues`, or the room that DaemonSets leave. It also finds replicas whose required anti-affinity to each other needs more zones, or values of another label, than they can reach. Nodes that Karpenter does not manage count too. It cannot see a node group that is scaled to zero, so prefer `mode: Warn`. It does not judge DaemonSets, pods for another scheduler, other topology, volumes, or size in the pools of other providers.",
   {},
 );
 
 const MOST_REASONS = 10;
 
+/** A pod, and what it could run on. */
+interface Question {
+  spec: PodSpec;
+  size: Resources;
+  /** The DaemonSets that it cannot run beside, each with the reason. */
+  conflicts: ReadonlyMap<Daemon, string>;
+  /** Equal for pods that can run in the same places. */
+  key: string;
+  pools: readonly NodePool[];
+  daemons: readonly Daemon[];
+  facts: Facts;
+}
+
 export const schedulablePods = defineRule({
   schema,
-  needs: [...POOL_FACTS, 'Node'],
+  needs: [...POOL_FACTS, 'Node', 'DaemonSet'],
   prepare: (written) => written,
 
-  checkWorkload({ pod: { spec }, podPath, isNodeAgent, unknowns }, _params, { facts }): Violation[] {
-    const { nodeName, schedulerName = 'default-scheduler' } = spec;
+  checkWorkload(workload, _params, { facts }): Violation[] {
+    const { pod, podPath, isNodeAgent, unknowns } = workload;
+    const { nodeName, schedulerName = 'default-scheduler' } = pod.spec;
     if (isNodeAgent || nodeName || schedulerName !== 'default-scheduler') return [];
     const path = `${podPath}spec`;
     const pools = facts.list('NodePool');
     if (pools === UNKNOWN) return [{ path, message: 'could not find any NodePool to run it', unknown: true }];
 
-    const size = podSize(spec);
-    const key = placementKey(spec) + JSON.stringify(size);
-    const obstacles = obstacleCaches(poolsRevision(facts)).get(key, () =>
-      obstaclesIn(pools, spec, size, facts),
+    const question = questionFor(pod, pools, facts);
+    const obstacles = obstacleCaches(poolsRevision(facts))(question.daemons).get(question.key, () =>
+      obstaclesIn(question),
     );
-    if (!obstacles) return [];
-    const nodes = facts.list('Node');
-    if (
-      nodes !== UNKNOWN &&
-      nodeCaches(nodes).get(key, () => nodes.some((node) => couldRun(node, spec, size)))
-    )
-      return [];
+    if (!obstacles || nodesFor(question).length > 0) return domainViolations(workload, question);
 
+    const knowsNodes = facts.list('Node') !== UNKNOWN;
     const unknown =
       obstacles.some(({ isDoubtful }) => isDoubtful) ||
       unknowns.runtimeClass !== undefined ||
-      (nodes === UNKNOWN && isMeantForOtherNodes(spec, pools));
-    const scope = nodes === UNKNOWN ? 'no NodePool' : 'no node, and no NodePool,';
+      (!knowsNodes && isMeantForOtherNodes(pod.spec, pools));
+    const scope = knowsNodes ? 'no node, and no NodePool,' : 'no NodePool';
     const message = `${scope} can ${unknown ? 'be shown to' : 'ever'} run this pod: ${listReasons(obstacles)}`;
     return [
       { path, message, unknown, fix: 'Change its requests, selectors or tolerations, or add a pool for it.' },
@@ -58,19 +69,35 @@ export const schedulablePods = defineRule({
   },
 });
 
-const obstacleCaches = memoize<object, BoundedCache<Obstacle[] | null>>(() => new BoundedCache(2048));
-const nodeCaches = memoize<object, BoundedCache<boolean>>(() => new BoundedCache(2048));
+/** Caches by a revision of the pools or the nodes, and then by the DaemonSets. */
+function cachesOf<Value>(capacity: number): (revision: object) => (daemons: object) => BoundedCache<Value> {
+  return memoize(() => memoize(() => new BoundedCache<Value>(capacity)));
+}
+
+const obstacleCaches = cachesOf<Obstacle[] | null>(2048);
+const nodeCaches = cachesOf<Node[]>(256);
+const domainCaches = memoize(() => cachesOf<string[] | null>(2048));
+
+function questionFor(pod: Pod, pools: readonly NodePool[], facts: Facts): Question {
+  const { spec } = pod;
+  const size = podSize(spec);
+  const daemons = daemonsIn(facts);
+  const conflicts = new Map<Daemon, string>();
+  let key = placementKey(spec) + JSON.stringify(size);
+  for (const daemon of mayConflict(spec) ? daemons : []) {
+    const conflict = conflictBetween(pod, daemon.pod);
+    if (conflict === undefined) continue;
+    conflicts.set(daemon, conflict);
+    key += ` ${keyOf(daemon.pod)} ${conflict}`;
+  }
+  return { spec, size, conflicts, key, pools, daemons, facts };
+}
 
 /** One for each pool, or null as soon as some pool has none. */
-function obstaclesIn(
-  pools: readonly NodePool[],
-  spec: PodSpec,
-  size: Resources,
-  facts: Facts,
-): Obstacle[] | null {
+function obstaclesIn({ pools, spec, size, facts, conflicts }: Question): Obstacle[] | null {
   const obstacles: Obstacle[] = [];
   for (const pool of pools) {
-    const obstacle = obstacleIn(pool, spec, size, facts);
+    const obstacle = obstacleIn(pool, spec, size, facts, conflicts);
     if (!obstacle) return null;
     obstacles.push({ ...obstacle, reason: `${quote(nameOf(pool))} ${obstacle.reason}` });
   }
@@ -83,12 +110,54 @@ function listReasons(obstacles: Obstacle[]): string {
   return shown.join('; ') || 'there are no pools';
 }
 
-/** Kubernetes' own taints, for a node that is cordoned or not ready, come and go. */
-function couldRun(node: Node, spec: PodSpec, size: Resources): boolean {
-  const taints = node.spec?.taints?.filter(({ key }) => !key.startsWith('node.kubernetes.io/'));
-  const room = node.status?.allocatable;
-  return nodeAccepts({ ...node, spec: { taints } }, spec) && (!room || fitsIn(size, parseResources(room)));
+function domainViolations(workload: Workload, question: Question): Violation[] {
+  const keys = keysKeptApart(workload);
+  if (keys.size === 0) return [];
+  const { pools, spec, size, facts, conflicts, daemons } = question;
+  const nodes = facts.list('Node');
+  const cache = domainCaches(nodes === UNKNOWN ? pools : nodes)(poolsRevision(facts))(daemons);
+  let places: Places | undefined;
+  const findPlaces = (): Places => ({
+    openings: pools.flatMap((pool) => openingsIn(pool, spec, size, facts, conflicts)),
+    nodes: nodesFor(question),
+  });
+  // What is missing could let the pod onto more nodes.
+  const unknown =
+    workload.unknowns.runtimeClass !== undefined || (nodes === UNKNOWN && isMeantForOtherNodes(spec, pools));
+  return [...keys].flatMap(([key, index]) => {
+    const domains = cache.get(
+      `${key} ${question.key}`,
+      () => domainsOf(key, (places ??= findPlaces())) ?? null,
+    );
+    if (!domains || domains.length >= (workload.replicas ?? 0)) return [];
+    return [{ ...tooFewDomains(workload, key, index, domains), unknown }];
+  });
 }
+
+/** The nodes that could run the pod, if nothing but their DaemonSets were on them. */
+function nodesFor({ spec, size, conflicts, key, daemons, facts }: Question): Node[] {
+  const nodes = facts.list('Node');
+  if (nodes === UNKNOWN) return [];
+  const couldRun = (node: Node): boolean => {
+    if (!nodeAccepts(atRest(node), spec)) return false;
+    const beside = daemonsOn(daemons)(node);
+    const room = node.status?.allocatable;
+    return (
+      !beside.some((it) => conflicts.has(it)) && (!room || fitsBeside(beside, size, parseResources(room)))
+    );
+  };
+  return nodeCaches(nodes)(daemons).get(key, () => nodes.filter(couldRun));
+}
+
+/** Kubernetes' own taints, for a node that is cordoned or not ready, come and go. */
+const atRest = memoize((node: Node): Node => {
+  const taints = node.spec?.taints?.filter(({ key }) => !key.startsWith('node.kubernetes.io/'));
+  return { ...node, spec: { taints } };
+});
+
+const daemonsOn = memoize((daemons: readonly Daemon[]) =>
+  memoize((node: Node) => daemons.filter(({ pod }) => nodeAccepts(atRest(node), pod.spec))),
+);
 
 /** It keeps away from Karpenter's nodes, or needs a label that no pool sets, as a managed node group's. */
 function isMeantForOtherNodes(spec: PodSpec, pools: readonly NodePool[]): boolean {

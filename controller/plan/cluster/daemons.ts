@@ -1,8 +1,8 @@
-import type { Pod, PodController, Taint } from '../../../policies/model/kubernetes.js';
+import type { Pod, PodController } from '../../../policies/model/kubernetes.js';
 import { controllerOf, isDeleting, keyOf } from '../../../policies/model/objects.js';
 import { isDaemonPod, podFromTemplate } from '../../../policies/model/pods.js';
+import { daemonPodTolerates } from '../../../policies/model/pool-daemons.js';
 import { nodeAlternatives, type Requirements } from '../../../policies/model/requirements.js';
-import { AUTOMATIC_TOLERATIONS, blockingTaint } from '../../../policies/model/taints.js';
 import type { Cluster } from './cluster.js';
 import { type Host, meets } from './host.js';
 import type { PodClass } from './pod-class.js';
@@ -29,10 +29,6 @@ export function daemonsOf(cluster: Cluster): Daemon[] {
   return cluster.snapshot.daemonSets.filter((daemonSet) => !isDeleting(daemonSet)).map(describe);
 }
 
-export function daemonTolerates({ podClass }: Daemon, taints: readonly Taint[] | undefined): boolean {
-  return !blockingTaint(taints, [...(podClass.pod.spec.tolerations ?? []), ...AUTOMATIC_TOLERATIONS]);
-}
-
 function daemonSetKey(pod: Pod): string {
   return keyOf({ metadata: { namespace: pod.metadata.namespace, name: controllerOf(pod)?.name } });
 }
@@ -43,7 +39,7 @@ export function missingDaemons(daemons: readonly Daemon[], host: Host): Daemon[]
   return daemons.filter(
     (daemon) =>
       !present.has(daemon.key) &&
-      daemonTolerates(daemon, host.taints) &&
+      daemonPodTolerates(daemon.podClass.pod.spec, host.taints) &&
       daemon.alternatives.some((requirements) => meets(host, requirements)),
   );
 }

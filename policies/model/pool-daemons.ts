@@ -1,0 +1,85 @@
+// Which DaemonSets run on a pool's new nodes. The rules and the planner both go by it.
+import { offeringLabels } from './catalog/instance-labels.js';
+import type { Catalog, InstanceType, Offering } from './catalog/types.js';
+import type { PodSpec, Taint } from './kubernetes.js';
+import { INSTANCE_LABELS, OFFERING_LABELS } from './labels.js';
+import { BoundedCache, memoize } from './memo.js';
+import { conflictWithPool } from './pools.js';
+import { nodeAlternatives, type Requirements } from './requirements.js';
+import { AUTOMATIC_TOLERATIONS, blockingTaint } from './taints.js';
+
+export function daemonPodTolerates(
+  { tolerations = [] }: PodSpec,
+  taints: readonly Taint[] | undefined,
+): boolean {
+  return !blockingTaint(taints, [...tolerations, ...AUTOMATIC_TOLERATIONS]);
+}
+
+export interface PoolNodes {
+  requirements: Requirements;
+  taints?: readonly Taint[];
+  catalog: Catalog;
+}
+
+/** One way in which a node can meet a DaemonSet's node selector and affinity. */
+interface Term<Daemon> {
+  daemon: Daemon;
+  onType: Requirements;
+  onOffering: Requirements;
+}
+
+type ByType<Daemon> = (type: InstanceType) => Daemon[];
+
+const MOST_CACHED = 1024;
+
+export class DaemonsOfPool<Daemon extends { pod: { spec: PodSpec } }> {
+  /** Whether one instance type gets different DaemonSets by its zone or capacity type. */
+  readonly variesByOffering: boolean;
+  private readonly terms: Term<Daemon>[];
+  private readonly byOffering = new BoundedCache<ByType<Daemon>>(MOST_CACHED);
+  /** Most offerings leave the same terms standing, and so share their answers. */
+  private readonly byTerms = new BoundedCache<ByType<Daemon>>(MOST_CACHED);
+
+  constructor({ requirements, taints, catalog }: PoolNodes, daemons: readonly Daemon[]) {
+    const termOf = (daemon: Daemon, wanted: Requirements): Term<Daemon> => {
+      const known = wanted.filter(({ key }) => !catalog.unknownLabels.has(key));
+      return {
+        daemon,
+        onType: known.filter(({ key }) => INSTANCE_LABELS.has(key)),
+        onOffering: known.filter(({ key }) => OFFERING_LABELS.has(key)),
+      };
+    };
+    this.terms = daemons
+      .filter(({ pod }) => daemonPodTolerates(pod.spec, taints))
+      .flatMap((daemon) =>
+        nodeAlternatives(daemon.pod.spec)
+          .filter((wanted) => !conflictWithPool(requirements, wanted))
+          .map((wanted) => termOf(daemon, wanted)),
+      );
+    this.variesByOffering = this.terms.some(({ onOffering }) => onOffering.size > 0);
+  }
+
+  /** The same array for the same question, so what is derived from it can be memoized. */
+  on(type: InstanceType, offering: Offering): Daemon[] {
+    const key = this.variesByOffering
+      ? `${offering.zone} ${offering.reservation?.id ?? offering.capacityType}`
+      : '';
+    return this.byOffering.get(key, () => this.narrowedTo(offering))(type);
+  }
+
+  private narrowedTo(offering: Offering): ByType<Daemon> {
+    const labels = offeringLabels(offering);
+    const holds = this.terms.map(({ onOffering }) => !onOffering.unmetBy(labels));
+    return this.byTerms.get(holds.join(), () => byType(this.terms.filter((_term, index) => holds[index])));
+  }
+}
+
+function byType<Daemon>(terms: Term<Daemon>[]): ByType<Daemon> {
+  const daemonsOf = (met: Term<Daemon>[]): Daemon[] => [...new Set(met.map(({ daemon }) => daemon))];
+  if (terms.some(({ onType }) => onType.size > 0))
+    return memoize((type: InstanceType) =>
+      daemonsOf(terms.filter(({ onType }) => !onType.unmetBy(type.labels))),
+    );
+  const everywhere = daemonsOf(terms);
+  return () => everywhere;
+}

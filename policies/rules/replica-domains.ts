@@ -1,0 +1,103 @@
+// Whether replicas that must keep apart have enough zones, or other domains, to do so.
+import type { Violation, Workload } from '../engine/rule.js';
+import { isForeignZone } from '../model/catalog/embedded.js';
+import type { NodePool } from '../model/karpenter.js';
+import type { Node } from '../model/kubernetes.js';
+import { canonicalLabel, isCloudLabel, LABEL } from '../model/labels.js';
+import { own } from '../model/objects.js';
+import { poolRequirements } from '../model/pools.js';
+import { labelValue, type Requirements } from '../model/requirements.js';
+import { count, listSome } from '../model/wording.js';
+import { antiAffinityOf, surelySelects } from './pod-conflicts.js';
+import type { Opening } from './pool-fit.js';
+import { listedValues } from './pool-offer.js';
+
+/** Everywhere that a pod could run. */
+export interface Places {
+  openings: readonly Opening[];
+  nodes: readonly Node[];
+}
+
+const TERMS_PATH = 'spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution';
+/** No region of AWS has more availability zones. */
+const ZONE_LETTERS = [...'abcdef'];
+
+/** The keys by which a workload's replicas must keep apart, each with the index of its first term. */
+export function keysKeptApart({ pod, replicas = 0 }: Workload): Map<string, number> {
+  const keys = new Map<string, number>();
+  if (replicas < 2) return keys;
+  antiAffinityOf(pod.spec).forEach((term, index) => {
+    const { topologyKey: key } = term;
+    // There can always be more nodes.
+    if (key !== LABEL.hostname && !keys.has(key) && surelySelects(term, pod, pod)) keys.set(key, index);
+  });
+  return keys;
+}
+
+/** The values of a label in these places. Nothing if they cannot be counted, or a node may lack the label. */
+export function domainsOf(writtenKey: string, { openings, nodes }: Places): string[] | undefined {
+  const key = canonicalLabel(writtenKey);
+  const offered = new Set<string>();
+  for (const opening of openings) {
+    const values = valuesAt(opening, key);
+    if (!values) return undefined;
+    for (const value of values) offered.add(value);
+  }
+  // A zone's ID is not in the embedded catalog, but each zone has one, so zones are counted in its place.
+  const countedKey = key === LABEL.zoneId ? LABEL.zone : key;
+  for (const { metadata } of nodes) {
+    const value = labelValue(metadata.labels, countedKey);
+    if (value === undefined || labelValue(metadata.labels, key) === undefined) return undefined;
+    offered.add(value);
+  }
+  return [...offered].sort();
+}
+
+function valuesAt(opening: Opening, key: string): string[] | undefined {
+  const { pool, way, catalog, options } = opening;
+  const listed = way.allows(key, undefined) ? undefined : listedValues(way, key);
+  if (!catalog || !options || !isCloudLabel(key)) return listed;
+  if (key === LABEL.zone || key === LABEL.zoneId) return zonesAt(opening);
+  if (key === LABEL.capacityType) return capacityTypesAt(pool, way, options);
+  if (catalog.unknownLabels.has(key)) return listed;
+  const values = options.map(({ type }) => own(type.labels, key));
+  return values.every((value) => value !== undefined) ? values : undefined;
+}
+
+function zonesAt({ way, catalog, options = [], knowsZones }: Opening): string[] {
+  const sold = options.flatMap(({ offerings }) => offerings.map(({ zone }) => zone));
+  if (knowsZones) return sold;
+  // The embedded catalog says nothing of another region's zones, nor of how many it has.
+  const listed = listedValues(way, LABEL.zone);
+  if (listed?.some(isForeignZone)) return listed;
+  if (listed || !sold.some(isForeignZone)) return sold;
+  return ZONE_LETTERS.map((letter) => `${catalog?.region}${letter}`).filter((zone) =>
+    way.allows(LABEL.zone, zone),
+  );
+}
+
+/** Reservations come and go, so a pool that lists them is taken to have some. */
+function capacityTypesAt(
+  pool: NodePool,
+  way: Requirements,
+  options: NonNullable<Opening['options']>,
+): string[] {
+  const sold = options.flatMap(({ offerings }) => offerings.map(({ capacityType }) => capacityType));
+  const reserved = listedValues(poolRequirements(pool), LABEL.capacityType) ? ['reserved'] : [];
+  return [...new Set([...sold, ...reserved])].filter((value) => way.allows(LABEL.capacityType, value));
+}
+
+export function tooFewDomains(
+  { podPath, replicas = 0 }: Workload,
+  key: string,
+  index: number,
+  domains: string[],
+): Violation {
+  return {
+    path: `${podPath}${TERMS_PATH}[${index}]`,
+    key: `domains of ${key}`,
+    magnitude: replicas - domains.length,
+    message: `gives each of ${replicas} replicas its own ${key}, but they can reach at most ${count(domains.length, 'value')} of it (${listSome(domains, 6)}), so ${replicas - domains.length} or more would stay Pending`,
+    fix: `Make the anti-affinity preferred, or use a topologySpreadConstraint on ${key} in its place.`,
+  };
+}
