@@ -10,7 +10,7 @@ import type { KubeObject, PodTemplate } from '../../policies/model/kubernetes.js
 import { controllerOf, nameOf, valueAt } from '../../policies/model/objects.js';
 import { podFromTemplate } from '../../policies/model/pods.js';
 import type { Input, InputObject, InputProblem } from '../input/index.js';
-import { isFamiliarGroup } from '../input/kinds.js';
+import { isFamiliarGroup, knownType } from '../input/kinds.js';
 import { shapeProblems } from '../input/objects.js';
 import { withoutRepeats } from '../input/problem.js';
 import { count, type Shape } from '../input/shape.js';
@@ -82,7 +82,7 @@ function worldOf(known: InputObject[], policies: PolicySet, now: number): World 
 
 /** The reader knows nothing of custom kinds. Only a policy says that one has a pod template, and where. */
 export function customKindProblems({ object, source }: InputObject, policies: PolicySet): InputProblem[] {
-  if (isFamiliarGroup(object.apiVersion)) return [];
+  if (isFamiliarGroup(object.apiVersion) || knownType(object.apiVersion, object.kind)) return [];
   const { templatePath, replicasPath } = policies.workloadKindOf(object) ?? {};
   const at = (path: string | undefined, shape: Shape): Shape =>
     path?.split('.').reduceRight<Shape>((inner, step) => ({ [step]: inner }), shape) ?? {};

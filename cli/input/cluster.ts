@@ -1,6 +1,7 @@
 import {
   isForbidden,
   isNotFound,
+  isServed,
   KubeClient,
   type KubeconfigChoice,
   type Resource,
@@ -49,9 +50,10 @@ export async function readCluster(
     try {
       return await listTrimmed(client, resource, options);
     } catch (error) {
-      if (isForbidden(error)) input.forbidden.push(resource.kind);
-      else if (isNotFound(error)) input.absent.push(resource.kind);
-      else throw error;
+      if (!isForbidden(error) && !isNotFound(error)) throw error;
+      // The API server checks permission first, so it forbids even a kind that it does not have.
+      const isThere = isForbidden(error) && (await isServed(client, resource).catch(() => true));
+      (isThere ? input.forbidden : input.absent).push(resource.kind);
       return [];
     }
   };

@@ -38,9 +38,18 @@ export function knownKind(kind: string): KnownKind | undefined {
   return BY_LOWER_CASE.get(kind.toLowerCase());
 }
 
+/** What Banister knows of a type. Of another project's group, it knows only the kinds that it reads. */
+export function knownType(apiVersion: string, kind: string): KnownKind | undefined {
+  const known = knownKind(kind);
+  return isFamiliarGroup(apiVersion) || known?.resource.group === groupOf({ apiVersion }) ? known : undefined;
+}
+
 /** Why a type that Banister would otherwise pass in silence cannot be judged. */
 export function whyUnusable(apiVersion: string, kind: string): string | undefined {
-  if (!isFamiliarGroup(apiVersion)) return undefined;
+  if (!isFamiliarGroup(apiVersion)) {
+    const written = knownType(apiVersion, kind)?.resource.kind ?? kind;
+    return written === kind ? undefined : `kind must be written ${written}`;
+  }
   const successor = REPLACED.get(kind);
   if (successor && apiVersion.startsWith('karpenter.')) {
     return `${apiVersion} ${kind} is an old Karpenter API, and cannot be judged. Convert it to a ${successor}`;

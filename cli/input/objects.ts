@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { isRecord } from '../../policies/model/objects.js';
 import type { Document } from './documents.js';
-import { isFamiliarGroup, isNamespaced, knownKind, whyUnusable } from './kinds.js';
+import { isNamespaced, knownKind, knownType, whyUnusable } from './kinds.js';
 import type { InputProblem } from './problem.js';
 import { mismatches, type Shape } from './shape.js';
 import { METADATA } from './shapes.js';
@@ -68,7 +68,7 @@ function admit(source: Document, object: Manifest, namespace: string, input: Inp
   const { apiVersion, kind } = object;
   const unusable = whyUnusable(apiVersion, kind);
   if (unusable) return [source.problem(`${titleOf(object)}: ${unusable}`, 'apiVersion')];
-  const known = isFamiliarGroup(apiVersion) ? knownKind(kind) : undefined;
+  const known = knownType(apiVersion, kind);
   // Such as a Kustomization or a kubeconfig: the file of a tool, not an object of a cluster.
   if (!known && (!isRecord(object.metadata) || apiVersion.includes('.config.k8s.io/'))) return [];
   if (known) {

@@ -75,6 +75,12 @@ export function mapOf(shape: Shape): Check {
   };
 }
 
+/** For a mapping whose shape depends on whether it has a field. */
+export function dependingOn(field: string, withIt: Shape, withoutIt: Shape): Check {
+  return (value, steps, report) =>
+    visit(value, isRecord(value) && value[field] !== undefined ? withIt : withoutIt, steps, report);
+}
+
 export const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) >= 0;
 
 export const flag = expecting('true or false', (value) => typeof value === 'boolean');

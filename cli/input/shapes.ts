@@ -2,6 +2,7 @@
 import { parseQuantity } from '../../policies/model/quantity.js';
 import {
   count,
+  dependingOn,
   expecting,
   flag,
   integer,
@@ -131,6 +132,24 @@ export const METADATA: Shape = {
 const replicated = { replicas: count, selector, 'template!': POD_TEMPLATE };
 const job: Shape = { parallelism: count, completions: count, suspend: flag, 'template!': POD_TEMPLATE };
 
+// Beside a workloadRef, Argo Rollouts stores a template that has no containers.
+const rollout = dependingOn(
+  'workloadRef',
+  {
+    replicas: count,
+    selector,
+    workloadRef: { 'kind!': text, 'name!': text, scaleDown: text },
+    template: { metadata: templateMetadata, spec: dependingOn('containers', podSpec, {}) },
+  },
+  replicated,
+);
+
+const scaledObject: Shape = {
+  'scaleTargetRef!': { kind: text, 'name!': text },
+  minReplicaCount: count,
+  maxReplicaCount: count,
+};
+
 const disruptions = expecting(
   'a whole number or a percentage such as "25%"',
   (value) => isCount(value) || (typeof value === 'string' && /^0*(100|\d\d?)%$/.test(value)),
@@ -241,6 +260,8 @@ export const SHAPES = {
   HorizontalPodAutoscaler: {
     'spec!': { 'scaleTargetRef!': { 'kind!': text, 'name!': text }, minReplicas: count, maxReplicas: count },
   },
+  Rollout: { spec: rollout },
+  ScaledObject: { 'spec!': scaledObject },
   LimitRange: { spec: { limits: [limitRangeItem] } },
   RuntimeClass: { overhead: { podFixed: resources }, scheduling: { nodeSelector: labels, tolerations } },
   PriorityClass: { value: integer, globalDefault: flag },

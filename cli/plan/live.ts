@@ -13,6 +13,8 @@ const OTHERS = [
   RESOURCES.deployments,
   RESOURCES.podDisruptionBudgets,
   RESOURCES.horizontalPodAutoscalers,
+  RESOURCES.scaledObjects,
+  RESOURCES.rollouts,
   RESOURCES.limitRanges,
   RESOURCES.runtimeClasses,
   RESOURCES.persistentVolumeClaims,

@@ -119,6 +119,44 @@ describe('plan', () => {
     expect(stderr).toContain('spec.workloadRef names Deployment shop/api, which is not in the input');
   });
 
+  const rolloutOf = (spec: object) => ({
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Rollout',
+    metadata: { name: 'canary', namespace: 'shop' },
+    spec,
+  });
+
+  test.each([
+    ['never', ['shop/api-0', 'shop/canary-0']],
+    ['onsuccess', ['shop/canary-0']],
+  ])('a Rollout with an empty template and scaleDown: %s', async (scaleDown, expected) => {
+    const workloadRef = { kind: 'Deployment', name: 'api', scaleDown };
+    const rollout = rolloutOf({ workloadRef, template: { metadata: {}, spec: { containers: null } } });
+    expect((await planOf(nodePool(), rollout, workload('Deployment', 'api', {}))).pods).toEqual(expected);
+  });
+
+  test('a Rollout from a file replaces the pods that it has now, and a ScaledObject raises it', async () => {
+    const ownerReferences = [
+      { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'canary-6f7', uid: 'r', controller: true },
+    ];
+    const labels = { 'rollouts-pod-template-hash': '6f7' };
+    const metadata = { name: 'canary-6f7-x', namespace: 'shop', uid: 'p', labels, ownerReferences };
+    const scaled = {
+      apiVersion: 'keda.sh/v1alpha1',
+      kind: 'ScaledObject',
+      metadata: { name: 'canary', namespace: 'shop' },
+      spec: { scaleTargetRef: { kind: 'Rollout', name: 'canary' }, minReplicaCount: 2 },
+    };
+    const running = { apiVersion: 'v1', kind: 'Pod', metadata, spec: sized('1', '1Gi') };
+    const { pods } = await planOf(
+      nodePool(),
+      running,
+      scaled,
+      rolloutOf(workload('Rollout', 'canary', {}).spec),
+    );
+    expect(pods).toEqual(['shop/canary-0', 'shop/canary-1']);
+  });
+
   test('workloads of every kind become their pods', async () => {
     const autoscaler = {
       apiVersion: 'autoscaling/v2',
@@ -187,22 +225,27 @@ describe('plan', () => {
   });
 
   test('a custom workload is named if it is left out, and checked if it is planned', async () => {
-    const rollout = (spec: object) => ({
-      ...workload('Rollout', 'web', spec),
-      apiVersion: 'argoproj.io/v1alpha1',
+    const cloneSet = (spec: object) => ({
+      ...workload('CloneSet', 'web', spec),
+      apiVersion: 'apps.kruise.io/v1alpha1',
     });
     const listing = policyWith({ drainablePDB: {} });
     const workloadKinds = [
-      { group: 'argoproj.io', kind: 'Rollout', templatePath: 'spec.template', replicasPath: 'spec.replicas' },
+      {
+        group: 'apps.kruise.io',
+        kind: 'CloneSet',
+        templatePath: 'spec.template',
+        replicasPath: 'spec.replicas',
+      },
     ];
     const policy = { ...listing, spec: { ...listing.spec, workloadKinds } };
-    expect((await planOf(nodePool(), rollout({}))).assumptions).toEqual([
-      expect.stringContaining('Rollout shop/web'),
+    expect((await planOf(nodePool(), cloneSet({}))).assumptions).toEqual([
+      expect.stringContaining('CloneSet shop/web'),
     ]);
-    expect((await planOf(nodePool(), policy, rollout({}))).pods).toEqual(['shop/web-0']);
-    expect(await run(['plan'], policy, rollout({ replicas: '3' }))).toMatchObject({
+    expect((await planOf(nodePool(), policy, cloneSet({}))).pods).toEqual(['shop/web-0']);
+    expect(await run(['plan'], policy, cloneSet({ replicas: '3' }))).toMatchObject({
       code: 2,
-      stderr: expect.stringMatching(/<stdin>:\d+: Rollout "web": spec.replicas: must be a whole number/),
+      stderr: expect.stringMatching(/<stdin>:\d+: CloneSet "web": spec.replicas: must be a whole number/),
     });
   });
 

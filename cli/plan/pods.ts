@@ -7,6 +7,7 @@ import type { World } from '../../policies/engine/policy-set.js';
 import type { KubeObject, Labels, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
 import { controllerOf, hasCondition, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate } from '../../policies/model/pods.js';
+import { referredBy, ROLLOUT_HASH_LABEL, rolloutOf, scaledDownByRollouts } from './rollouts.js';
 
 const MAX_PODS = 500_000;
 const JOB_LABELS = ['job-name', 'batch.kubernetes.io/job-name'];
@@ -14,6 +15,7 @@ const CONTROLLER_LABELS = new Map([
   ['Job', JOB_LABELS],
   ['CronJob', JOB_LABELS],
   ['Deployment', [TEMPLATE_HASH_LABEL]],
+  ['Rollout', [ROLLOUT_HASH_LABEL]],
   ['StatefulSet', ['controller-revision-hash']],
 ]);
 const SYSTEM_PRIORITIES = [
@@ -38,12 +40,15 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
   const given = objects.filter(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Pod') as Pod[];
   const titles = new Set(objects.map(titleOf));
   const hasStoredPods = given.some(isStored);
+  const scaledDown = scaledDownByRollouts(objects);
   // In a dump, a workload's pods speak for it. A workload from a file replaces the pods that it has now.
   const workloads = objects.flatMap((object) => {
     const kind = world.policies.workloadKindOf(object);
     const isExpanded = kind?.templatePath && object.kind !== 'DaemonSet' && !titles.has(ownerOf(object));
-    return isExpanded && !(hasStoredPods && isStored(object))
-      ? [{ object, kind, count: replicasOf(object, kind, world) }]
+    // A cluster may hold a Rollout whose Deployment is gone, and it makes no pods.
+    const isDangling = !titles.has(referredBy(object) ?? titleOf(object));
+    return isExpanded && !(isStored(object) && (hasStoredPods || isDangling))
+      ? [{ object, kind, count: scaledDown.has(titleOf(object)) ? 0 : replicasOf(object, kind, world) }]
       : [];
   });
   const total = workloads.reduce((pods, { count }) => pods + count, 0);
@@ -52,7 +57,7 @@ export function podsOf(objects: readonly KubeObject[], world: World, guardrails:
 
   const replaced = new Set(workloads.map(({ object }) => titleOf(object)));
   const hasNodes = objects.some(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Node');
-  const kept = given.filter((pod) => !replaced.has(workloadOf(pod) ?? ownerOf(pod)));
+  const kept = given.filter((pod) => !replaced.has(rolloutOf(pod) ?? workloadOf(pod) ?? ownerOf(pod)));
   const priorities = prioritiesIn(objects);
   const admitted = (pod: Pod): Pod => withPriority(guardrails.admitted(pod), priorities);
   return withDistinctNames([
@@ -71,10 +76,9 @@ function templateOf(
   { templatePath }: WorkloadKind,
   objects: readonly KubeObject[],
 ): PodTemplate {
-  const [kind, name] = ['kind', 'name'].map((field) => valueAt(workload, `spec.workloadRef.${field}`));
+  const title = referredBy(workload);
   let template = valueAt(workload, templatePath) as PodTemplate | undefined;
-  if (!template?.spec && typeof kind === 'string' && typeof name === 'string') {
-    const title = `${kind} ${workload.metadata.namespace}/${name}`;
+  if (title !== undefined && !template?.spec?.containers?.length) {
     const source = objects.find((object) => titleOf(object) === title);
     if (!source)
       throw new Error(`${titleOf(workload)}: spec.workloadRef names ${title}, which is not in the input`);
