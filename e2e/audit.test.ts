@@ -1,11 +1,17 @@
-import { beforeAll, expect, test } from '@jest/globals';
+import { readFileSync } from 'node:fs';
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { parseText } from '../cli/input/index.js';
 import { useScratchFolders } from '../cli/input/testing/scratch.js';
 import { banister, yamlOf } from '../cli/testing/banister.js';
+import { faultFile } from '../cli/testing/faults.js';
+import { putInForce } from './support/admission.js';
 import {
   deployment,
   disruptionBudget,
+  eventually,
   type Json,
   namespace,
+  nodeClass,
   nodePool,
   pod,
   policy,
@@ -16,7 +22,7 @@ import {
 const cluster = useCluster({ crds: 'none' });
 const RULES = [
   { name: 'sized', podRequests: { requests: ['cpu'] } },
-  { name: 'covered', requirePDB: {} },
+  { name: 'covered', requirePDB: { onCreate: 'Deny' } },
 ];
 const cwd = useScratchFolders()({
   'policy.yaml': yamlOf(policy('own', RULES, { mode: 'Audit' })),
@@ -88,6 +94,12 @@ beforeAll(async () => {
 });
 
 const REFUSED = ['covered shop/uncovered', 'sized db/orders-x1', 'sized shop/unsized'];
+
+test('a cluster with neither KEDA nor Argo Rollouts hides nothing from a user who may list little', async () => {
+  const { unreadable } = await auditJson('partial', '-p', 'policy.yaml');
+  expect(unreadable).toContain('HorizontalPodAutoscaler');
+  expect(unreadable.filter((kind: string) => ['Rollout', 'ScaledObject'].includes(kind))).toEqual([]);
+});
 
 test('says what Enforce would refuse, by workload, and names the operators', async () => {
   expect(await auditJson('reader', '--policy', 'policy.yaml')).toMatchObject({
@@ -162,4 +174,119 @@ test("it reads the cluster's policies, and its drafts lift today's findings and 
   replacement.metadata.name = 'orders-x2';
   await cluster.apply([replacement, deployment('newer', { namespace: 'shop', requests: {} })]);
   expect((await auditJson('reader')).refused).toEqual(['sized shop/newer']);
+});
+
+describe('under the production preset', () => {
+  const live = useCluster();
+  const objectsIn = (name: string): Json[] =>
+    parseText(readFileSync(faultFile(name), 'utf8'), name).objects.map(({ object }) => object);
+  const addOn = (group: string, kind: string): Json => {
+    const plural = `${kind.toLowerCase()}s`;
+    const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+    const versions = [{ name: 'v1alpha1', served: true, storage: true, schema }];
+    return {
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: `${plural}.${group}` },
+      spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
+    };
+  };
+  const hook = {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: { name: 'migrate', namespace: 'default', annotations: { 'helm.sh/hook': 'pre-upgrade' } },
+    spec: { template: { spec: { ...pod('migrate', { requests: {} }).spec, restartPolicy: 'Never' } } },
+  };
+  const advised = ownedPod('advised', 'default', 'cache.example.com/v1', 'Cache');
+  advised.spec = pod('advised', { requests: { cpu: '100', memory: '1Gi' } }).spec;
+  const { requirements } = objectsIn('advice-only')[0].spec.template.spec;
+  const OBJECTS: Json[] = [
+    ...['advice-only', 'keda', 'rollout'].flatMap(objectsIn),
+    nodeClass(),
+    nodePool('unbounded', { requirements }),
+    nodePool('too-large', { requirements, spec: { limits: { cpu: 5000 } } }),
+    deployment('uncovered', { replicas: 3 }),
+    deployment('unsized', { requests: {} }),
+    deployment('locked', { replicas: 2 }),
+    disruptionBudget('locked', { maxUnavailable: 0 }),
+    deployment('tight', { replicas: 2 }),
+    disruptionBudget('tight', { minAvailable: 2 }),
+    ownedPod('orders', 'default', 'db.example.com/v1', 'Database'),
+    advised,
+    hook,
+  ];
+  const titleOf = ({ kind, name }: Json): string => `${kind} ${name}`;
+  const auditLive = (...args: string[]) => banister(['audit', '--kubeconfig', live.kubeconfig, ...args]);
+  let inAudit: Json;
+
+  /** The API server asks the webhook before it finds that the name is taken. */
+  async function isRefusedAnew(object: Json): Promise<boolean> {
+    const { stderr } = await live.tryKubectl(['create', '--dry-run=server', '-f', '-'], [object]);
+    expect(stderr).toMatch(/denied the request|already exists/);
+    return stderr.includes('denied the request');
+  }
+
+  beforeAll(async () => {
+    await live.apply([addOn('argoproj.io', 'Rollout'), addOn('keda.sh', 'ScaledObject')]);
+    await live.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+    inAudit = parseText((await banister(['init', '--preset', 'production', '-'])).stdout, 'init').objects[0]!
+      .object;
+    const { nodePoolLimits } = inAudit.spec.rules.find((rule: Json) => rule.nodePoolLimits);
+    Object.assign(nodePoolLimits, { max: { cpu: '4000' }, defaults: { cpu: '100' } });
+    await live.apply([...OBJECTS, inAudit]);
+  });
+
+  test('its refusals are those of the webhook, once the policy is enforced', async () => {
+    const report = JSON.parse((await auditLive('-o', 'json')).stdout);
+    const titlesOf = (findings: Json[]): string[] => [...new Set(findings.map(titleOf))].sort();
+    const predicted = titlesOf(report.findings.filter(({ wouldBeRefused }: Json) => wouldBeRefused));
+    expect(predicted).toEqual(
+      expect.arrayContaining(['Deployment unsized', 'NodePool too-large', 'Pod orders-x1', 'Rollout canary']),
+    );
+    expect(titlesOf(report.findings).filter((title) => !predicted.includes(title))).toEqual(
+      expect.arrayContaining([
+        'Deployment uncovered',
+        'Job migrate',
+        'NodePool unbounded',
+        'NodePool warn-only',
+        'Pod advised-x1',
+      ]),
+    );
+    expect(report.operators.map(({ ownerKind }: Json) => ownerKind)).toEqual(['Database']);
+    expect((await auditLive()).stdout).toContain(`Enforce would refuse ${predicted.length}`);
+    const drafts = parseText((await auditLive('-o', 'exceptions')).stdout, 'drafts').objects.map(
+      ({ object }): Json => object,
+    );
+    const excepted = drafts.flatMap(({ spec: { match } }) =>
+      match.names.map((name: string) => ({ kind: match.kinds[0], name: name.replace('*', 'x1') })),
+    );
+    expect(titlesOf(excepted)).toEqual(predicted);
+
+    await live.startWebhook({ kubeconfig: live.kubeconfig });
+    await putInForce(live, { ...inAudit, spec: { ...inAudit.spec, mode: 'Enforce' } });
+    // The API server takes a moment to see a changed registration.
+    await eventually(
+      async () => {
+        const refused: Json[] = [];
+        for (const object of OBJECTS)
+          if (await isRefusedAnew(object)) refused.push({ kind: object.kind, name: object.metadata.name });
+        expect(titlesOf(refused)).toEqual(predicted);
+      },
+      { timeoutMs: 60_000 },
+    );
+
+    await live.apply(drafts);
+    expect(await auditLive()).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('Enforce would refuse none'),
+    });
+  });
+
+  test('plan reads Rollouts and ScaledObjects from the cluster', async () => {
+    const { stdout } = await banister(['plan', '--kubeconfig', live.kubeconfig, '-o', 'json', '-'], {
+      stdin: yamlOf(deployment('worker')),
+    });
+    const { nodeClaims } = JSON.parse(stdout);
+    expect(nodeClaims.flatMap(({ pods }: Json) => pods)).toContain('default/worker-2');
+  });
 });

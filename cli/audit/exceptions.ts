@@ -6,7 +6,7 @@ import type { Sighting } from './survey.js';
 
 const MAX_STEM_LENGTH = 54;
 
-/** One exception for each rule, namespace and kind, that names only the objects that break the rule today. */
+/** One exception for each rule, namespace and kind, that names only the objects that the rule would refuse today. */
 export function draftExceptions(findings: Sighting[], expiresAt: Date): string {
   const groups = groupBy(
     refusals(findings),

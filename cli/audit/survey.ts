@@ -7,8 +7,8 @@ import {
 } from '../../kube/index.js';
 import { compilePolicy } from '../../policies/engine/compile.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
-import { audit } from '../../policies/engine/judge.js';
-import { isKind, POD } from '../../policies/engine/kinds.js';
+import { audit, type Verdict } from '../../policies/engine/judge.js';
+import { isKind, NODE_POOL, POD } from '../../policies/engine/kinds.js';
 import { mutate } from '../../policies/engine/mutate.js';
 import { PolicySet, type World } from '../../policies/engine/policy-set.js';
 import { isOwnedByKubernetes } from '../../policies/engine/requesters.js';
@@ -41,7 +41,7 @@ export interface Survey {
   notes: string[];
 }
 
-/** Judges what a cluster holds as if every rule were enforced. */
+/** Judges what a cluster holds as if every policy were in Enforce mode. A rule with its own mode keeps it. */
 export async function surveyCluster(
   client: KubeClient,
   given: PolicyInput,
@@ -49,7 +49,7 @@ export async function surveyCluster(
 ): Promise<Survey> {
   const { policies, exceptions, unreadable, notes } = await choosePolicies(client, given);
   const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
-  const enforced = PolicySet.of(policies, exceptions, { excludedNamespaces, enforceAll: true });
+  const enforced = PolicySet.of(policies, exceptions, { excludedNamespaces, enforcePolicies: true });
   const factKinds = [...enforced.factKinds()];
   const judgedKinds = enforced.rules.flatMap(({ coverage }) => coverage.judges);
 
@@ -144,7 +144,9 @@ function judgeAll(
   const modes = new Map(asWritten.rules.map(({ policy, name, mode }) => [`${policy}/${name}`, mode]));
   const result: Pick<Survey, 'findings' | 'unknown'> = { findings: [], unknown: [] };
   for (const object of objects) {
-    const verdict = audit(asMadeAgain(object, world), world);
+    const verdict = isKind(object, NODE_POOL)
+      ? auditPool(object, world)
+      : audit(asMadeAgain(object, world), world);
     const sighting = (finding: Finding): Sighting => {
       const mode = modes.get(`${finding.policy}/${finding.rule}`) ?? finding.mode;
       return { object, finding: { ...finding, mode } };
@@ -155,7 +157,22 @@ function judgeAll(
   return result;
 }
 
-/** A pod that mutation would mend breaks nothing. A pool is mutated only when it is made, so it stays as it is. */
+/** A pool is mutated only when it is made. So it keeps a fault that mutation would mend, but is not refused for it. */
+function auditPool(stored: KubeObject, world: World): Verdict {
+  const verdict = audit(stored, world);
+  const { object, changes } = mutate({ operation: 'CREATE', object: stored }, world);
+  if (changes.length === 0) return verdict;
+  const idOf = ({ policy, rule, path }: Finding): string => `${policy}/${rule} ${path}`;
+  const anew = audit(object, world);
+  const lasting = new Set(anew.findings.map(idOf));
+  const mended = verdict.findings.filter((finding) => !lasting.has(idOf(finding)));
+  return {
+    ...anew,
+    findings: [...anew.findings, ...mended.map((it): Finding => ({ ...it, action: 'warn' }))],
+  };
+}
+
+/** A pod that mutation would mend breaks nothing. */
 function asMadeAgain(stored: KubeObject, world: World): KubeObject {
   if (!isKind(stored, POD)) return stored;
   const unbound = { ...stored, spec: { ...(stored as Pod).spec, nodeName: undefined } };

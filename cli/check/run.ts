@@ -17,6 +17,7 @@ export async function runCheck(paths: string[], options: CheckOptions): Promise<
   const report = judgeInput(input, await loadPolicies(options, input.objects, DEFAULT_PRESET), {
     facts: options.facts && (await readInput(options.facts, options.namespace)),
     enforceAll: options.enforce,
+    enforcePolicies: options.enforcePolicies,
     excludedNamespaces: options.excludeNamespaces,
     schemaFindings: crds?.crdFindings,
   });

@@ -12,6 +12,7 @@ export interface OfflineOptions extends PolicyOptions {
 export interface CheckOptions extends OfflineOptions {
   output: 'text' | 'json' | 'sarif' | 'junit';
   enforce?: boolean;
+  enforcePolicies?: boolean;
   diff?: boolean;
 }
 
@@ -38,6 +39,7 @@ export function registerCheck(program: Command): void {
     .description('judge manifests as the webhook would, with no cluster')
     .argument('<path...>', 'files, folders, or - for standard input')
     .option('--enforce', 'treat every rule as Enforce, whatever its mode')
+    .option('--enforce-policies', 'treat every policy as Enforce; a rule with its own mode keeps it')
     .option('--diff', 'in text output, show what mutations change as a diff')
     .action(async (paths: string[], options: CheckOptions) => {
       const { runCheck } = await import('../check/run.js');

@@ -5,6 +5,7 @@ import { deployment } from '../../e2e/support/builders.js';
 import { useScratchFolders } from '../input/testing/scratch.js';
 import { presetNames } from '../policy-input.js';
 import { banister, yamlOf } from '../testing/banister.js';
+import { faultFile } from '../testing/faults.js';
 
 const folderOf = useScratchFolders();
 
@@ -20,6 +21,16 @@ test.each(presetNames())(
     expect((await banister(['check', '--enforce', '.'], { cwd })).code).toBe(1);
   },
 );
+
+test('the check that it recommends fails only on what Enforce would refuse', async () => {
+  const cwd = folderOf({ 'unsized.yaml': yamlOf(deployment('api', { requests: {} })) });
+  const { stderr } = await banister(['init', '--preset', 'production'], { cwd });
+  const recommended = /banister (check .*) PATH/.exec(stderr)![1]!.split(' ');
+  const advice = await banister([...recommended, faultFile('advice-only')], { cwd });
+  expect(advice).toMatchObject({ code: 0, stdout: expect.stringContaining('warning [fresh-nodes]') });
+  expect((await banister([...recommended, 'unsized.yaml'], { cwd })).code).toBe(1);
+  expect((await banister([...recommended, '--enforce', faultFile('advice-only')], { cwd })).code).toBe(1);
+});
 
 test('never overwrites a file', async () => {
   const cwd = folderOf({ 'own.yaml': 'mine' });

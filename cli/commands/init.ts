@@ -21,7 +21,7 @@ async function init(file: string, { preset }: { preset: string }): Promise<void>
   const shown = printable(file);
   process.stderr.write(
     `Wrote ${shown}, in Audit mode. To see what Enforce would refuse:\n` +
-      `  in files:      banister check --policy ${shown} --enforce PATH\n` +
+      `  in files:      banister check --policy ${shown} --enforce-policies PATH\n` +
       `  in a cluster:  banister audit --policy ${shown}\n`,
   );
 }
