@@ -25,6 +25,11 @@ export class WebhookMetrics {
     'rule',
     'mode',
   ]);
+  private readonly breakGlass = this.counter(
+    'admission_break_glass_total',
+    'Changes that a rule would have denied but for breakGlass.',
+    ['policy', 'rule'],
+  );
   private readonly rejected = this.counter(
     'admission_rejected_bodies_total',
     'Calls that got no AdmissionReview back.',
@@ -62,12 +67,12 @@ export class WebhookMetrics {
     this.latency.observe({ webhook }, milliseconds / 1000);
   }
 
-  /** Once for each rule, however many fields break it. A rule's findings are next to each other. */
   countViolations(findings: Finding[]): void {
-    findings.forEach(({ policy, rule, mode }, index) => {
-      const previous = findings[index - 1];
-      if (previous?.rule !== rule || previous.policy !== policy) this.violations.inc({ mode, policy, rule });
-    });
+    for (const { policy, rule, mode } of oneOfEachRule(findings)) this.violations.inc({ mode, policy, rule });
+  }
+
+  countBreakGlass(findings: Finding[]): void {
+    for (const { policy, rule } of oneOfEachRule(findings)) this.breakGlass.inc({ policy, rule });
   }
 
   countRejectedBody(code: number): void {
@@ -78,10 +83,16 @@ export class WebhookMetrics {
     this.lookups.inc({ result });
   }
 
-  async forgetRulesOutside({ rules }: PolicySet): Promise<void> {
+  async followRules({ rules }: PolicySet): Promise<void> {
     const inForce = new Set(rules.map(({ policy, name }) => `${policy}/${name}`));
-    for (const { labels } of (await this.violations.get()).values) {
-      if (!inForce.has(`${labels.policy}/${labels.rule}`)) this.violations.remove(labels);
+    // A series that starts at zero lets `increase()` see the first use.
+    for (const { policy, name, breakGlass, mode } of rules) {
+      if (breakGlass && mode === 'Enforce') this.breakGlass.inc({ policy, rule: name }, 0);
+    }
+    for (const counter of [this.violations, this.breakGlass]) {
+      for (const { labels } of (await counter.get()).values) {
+        if (!inForce.has(`${labels.policy}/${labels.rule}`)) counter.remove(labels);
+      }
     }
   }
 
@@ -103,6 +114,14 @@ export class WebhookMetrics {
   private counter(name: string, help: string, labelNames: string[]): Counter {
     return new Counter({ name: `banister_${name}`, help, labelNames, registers: [this.registry] });
   }
+}
+
+/** A rule counts once, however many fields break it. A rule's findings are next to each other. */
+function oneOfEachRule(findings: Finding[]): Finding[] {
+  return findings.filter(({ policy, rule }, index) => {
+    const previous = findings[index - 1];
+    return previous?.rule !== rule || previous.policy !== policy;
+  });
 }
 
 function resultOf({ allowed, patch, warnings, auditAnnotations }: ReviewResponse): string {

@@ -1,5 +1,12 @@
 import { Certificates, expiresAt } from '../certs/index.js';
-import { ensureNamespace, runWhileLeader, serveHealth, whenAborted, type Term } from '../kube/index.js';
+import {
+  ensureNamespace,
+  EventRecorder,
+  runWhileLeader,
+  serveHealth,
+  whenAborted,
+  type Term,
+} from '../kube/index.js';
 import { compilePolicy } from '../policies/engine/compile.js';
 import { nameOf } from '../policies/model/objects.js';
 import { Admissions } from './admission/admissions.js';
@@ -9,9 +16,10 @@ import { KindFinder } from './facts/kind-finder.js';
 import { Lookups } from './facts/lookups.js';
 import { PolicyStore } from './facts/policy-store.js';
 import { WebhookMetrics, type Reading } from './metrics.js';
+import { PdbGenerator } from './pdb-generator.js';
 import { entriesFor } from './registration/entries.js';
 import { Registrar } from './registration/registrar.js';
-import { excludedNamespaces, type Environment, type WebhookSettings } from './settings.js';
+import { EVENT_SOURCE, excludedNamespaces, type Environment, type WebhookSettings } from './settings.js';
 import { StatusWriter } from './status/status-writer.js';
 import { readClientCheck, settleMs, startCertificates } from './tls.js';
 import { AdmissionApp } from './wire/app.js';
@@ -52,6 +60,7 @@ class Webhook {
   private readonly registrar: Registrar;
   private readonly statuses: StatusWriter;
   private readonly auditor: Auditor;
+  private readonly pdbGenerator: PdbGenerator;
   private waitingFor = 'the API server';
   private term: Term | undefined;
 
@@ -84,8 +93,10 @@ class Webhook {
       intervalMs: auditIntervalSeconds * 1000,
       writesReports: policyReports,
     });
+    const events = new EventRecorder({ ...environment, component: EVENT_SOURCE });
+    this.pdbGenerator = new PdbGenerator({ ...environment, store, facts: this.facts, events, isLeader });
     kinds.onSearched(() => this.registrar.refresh());
-    store.onChange(() => void metrics.forgetRulesOutside(store.inForce));
+    store.onChange(() => void metrics.followRules(store.inForce));
     this.addGauges();
   }
 
@@ -105,7 +116,7 @@ class Webhook {
     const port = await server.listen(settings.host, settings.port);
     logger.info({ host: settings.host, port, rules: this.store.inForce.rules.length }, 'serving admissions');
     this.waitingFor = 'the webhook configurations';
-    void Promise.all([this.registrar.run(signal), this.statuses.run()]);
+    void Promise.all([this.registrar.run(signal), this.statuses.run(), this.pdbGenerator.run()]);
     return server;
   }
 
@@ -120,6 +131,7 @@ class Webhook {
       (term) => {
         this.term = term;
         this.registrar.refresh();
+        this.pdbGenerator.refresh();
         return this.auditor.run(term);
       },
     );
@@ -132,6 +144,8 @@ class Webhook {
       logger,
       metrics,
       facts,
+      // Each use of breakGlass is an event, a repeated one too.
+      events: new EventRecorder({ client, logger, component: EVENT_SOURCE, repeatAfterMs: 0 }),
       world: () => store.world(),
       // A scale may need two look-ups, one after the other.
       lookups: new Lookups(client, Math.floor((this.settings.timeoutSeconds * 1000) / 3), logger, metrics),

@@ -26,6 +26,8 @@ export interface WebhookSettings {
   policyReports: boolean;
 }
 
+export const EVENT_SOURCE = 'banister-webhook';
+
 /** What every part of the server works with. */
 export interface Environment {
   client: KubeClient;

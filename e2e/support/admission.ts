@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { request, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
+import { parse } from 'yaml';
+import { packagePath } from '../../cli/package-files.js';
 import { eventually } from '../../cli/sandbox/wait.js';
 import type { Cluster, Json } from './cluster.js';
 
@@ -47,6 +50,39 @@ export async function post(
 /** The authorities that the API server is told to trust. */
 export async function publishedCa(cluster: Cluster): Promise<string> {
   return atob((await cluster.api('GET', VALIDATING)).webhooks[0].clientConfig.caBundle);
+}
+
+/** A preset as it ships, with more of its `spec`. */
+export function preset(name: 'baseline' | 'production', spec: object = {}): Json {
+  const policy = parse(readFileSync(packagePath('policies', 'presets', `${name}.yaml`), 'utf8'));
+  return { ...policy, spec: { ...policy.spec, ...spec } };
+}
+
+/** The CRDs of KEDA's ScaledObject and Argo's Rollout, as stand-ins with no schema. */
+export async function installAddOns(cluster: Cluster): Promise<void> {
+  const crd = (group: string, kind: string, subresources: object): Json => ({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${kind.toLowerCase()}s.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural: `${kind.toLowerCase()}s` },
+      versions: [
+        {
+          name: 'v1alpha1',
+          served: true,
+          storage: true,
+          subresources,
+          schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+        },
+      ],
+    },
+  });
+  const scale = { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' };
+  const crds = [crd('keda.sh', 'ScaledObject', {}), crd('argoproj.io', 'Rollout', { scale })];
+  await cluster.apply(crds);
+  await cluster.kubectl(['wait', '--for=condition=Established', '-f', '-'], crds);
 }
 
 /** Applies a policy, and waits until its status says that this version is in force. */

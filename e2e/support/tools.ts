@@ -27,6 +27,8 @@ const MOTO: Toolset<string> = {
 
 const TOOLS = {
   helm: fromConda('helm', 'kubernetes-helm'),
+  helm3: { ...fromConda('helm', 'kubernetes-helm<4'), name: 'helm-3', isPinned: true },
+  helm4: { ...fromConda('helm', 'kubernetes-helm>=4,<5'), name: 'helm-4', isPinned: true },
   kustomize: fromConda('kustomize', 'kustomize'),
   opa: fromConda('opa', 'opa'),
   moto_server: MOTO,
@@ -39,7 +41,7 @@ export async function findTool(name: keyof typeof TOOLS): Promise<string> {
   const programs = await findPrograms(TOOLS[name], {
     report: (progress) => process.stderr.write(`${progress}\n`),
   });
-  return programs[name]!;
+  return programs[name] ?? programs[TOOLS[name].programs[0]]!;
 }
 
 /** Unpacked, with package lists of its own, so that it needs no root and starts no service. */

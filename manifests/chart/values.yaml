@@ -49,6 +49,8 @@ webhook:
   excludeNamespaces: []
   # Write the audit's findings as PolicyReports, where their CRDs exist.
   policyReports: true
+  # Let the webhook write PodDisruptionBudgets. It does so only under a rule with requirePDB.generate.
+  generatePDBs: true
   tls:
     # banister: issued and rotated by Banister. cert-manager: by cert-manager. secret: your own.
     source: banister

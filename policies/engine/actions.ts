@@ -73,7 +73,9 @@ function isNeverDenied({ request, rule, setting, world }: Circumstances): boolea
 function excuseFor(violation: Violation, circumstances: Circumstances): Finding['excuse'] {
   const { rule, request, setting, world } = circumstances;
   if (rule.hookJobs === 'Warn' && isHookJob(request.object)) return 'hookJobs';
-  if (rule.incompleteChanges === 'Warn' && violation.awaitsSibling && setting !== 'file')
+  // An old fault that is denied all the same has had its time.
+  const isOverdue = violation.treat === 'deny' && circumstances.isOld(violation);
+  if (rule.incompleteChanges === 'Warn' && violation.awaitsSibling && !isOverdue && setting !== 'file')
     return 'incompleteChanges';
   const age = world.now - (request.precedent?.ranAt ?? -Infinity);
   if (age < (rule.rollbackWindow || -Infinity) && circumstances.hasPrecedent(violation))

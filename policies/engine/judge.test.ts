@@ -53,7 +53,7 @@ test('a denial lists every violation with its rule, field and fix', () => {
     '  [sized] spec.template.spec.containers[0].resources.requests.memory: missing.',
     '    Give container "a\\nb" a memory request, such as 128Mi.',
     '  [covered] spec.replicas: 2 replicas, and no PodDisruptionBudget in namespace "shop" selects them.',
-    '    Add one with maxUnavailable: 1 and a selector that matches the pod template (app=api).',
+    '    Add one with maxUnavailable: 1 and selector: {matchLabels: {app: api}}.',
   ]);
 });
 
@@ -131,7 +131,7 @@ describe('an update is denied only for what is new or worse', () => {
 });
 
 test("an autoscaler's scaling is never denied, and a person's is", () => {
-  const world = worldOf({ requirePDB: {} }, [autoscaler(1)]);
+  const world = worldOf({ requirePDB: { onCreate: 'Deny' } }, [autoscaler(1)]);
   const scale = (username) =>
     judge(
       update(workload({ replicas: 1 }), workload({ replicas: 5 }), {

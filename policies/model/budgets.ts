@@ -1,4 +1,5 @@
-import type { IntOrPercent, PodDisruptionBudget } from './kubernetes.js';
+import type { IntOrPercent, OwnerReference, PodDisruptionBudget } from './kubernetes.js';
+import { controllerOf } from './objects.js';
 
 /** A count, or a percentage of `total` rounded up, as both PDBs and node budgets take it. */
 export function scaledCount(value: IntOrPercent, total: number): number | undefined {
@@ -23,4 +24,36 @@ export function allowedDisruptions(
 /** Whether the budget allows no disruption, however many pods it selects. */
 export function blocksAtAnySize(budget: PodDisruptionBudget): boolean {
   return allowedDisruptions(budget, 2 ** 32) === 0;
+}
+
+/** Whether it lets all of so many pods go at once. */
+export function protectsNothing(pdb: PodDisruptionBudget, pods: number): boolean {
+  return allowedDisruptions(pdb, pods) >= pods;
+}
+
+/** Whether Kubernetes must ask the pods' owners for their scale in order to compute it. */
+export function needsScale({ spec }: PodDisruptionBudget): boolean {
+  return spec?.maxUnavailable != null || typeof spec?.minAvailable === 'string';
+}
+
+export function settingOf({ spec }: PodDisruptionBudget): { field: string; text: string } {
+  if (spec?.maxUnavailable != null)
+    return { field: 'spec.maxUnavailable', text: `maxUnavailable: ${spec.maxUnavailable}` };
+  if (spec?.minAvailable != null)
+    return { field: 'spec.minAvailable', text: `minAvailable: ${spec.minAvailable}` };
+  return { field: 'spec', text: 'neither minAvailable nor maxUnavailable' };
+}
+
+const MAX_NAME_LENGTH = 253;
+
+/** Unlike the name that a team would choose, since Helm does not take over an object that it did not make. */
+export function generatedPdbName({ kind, name, uid }: OwnerReference): string {
+  const suffix = `-${kind.toLowerCase()}-banister`;
+  if (name.length + suffix.length <= MAX_NAME_LENGTH) return name + suffix;
+  return `${name.slice(0, MAX_NAME_LENGTH - suffix.length - uid.length)}${uid}${suffix}`;
+}
+
+export function isGeneratedPdb(pdb: PodDisruptionBudget): boolean {
+  const owner = controllerOf(pdb);
+  return owner !== undefined && pdb.metadata.name === generatedPdbName(owner);
 }

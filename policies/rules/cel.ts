@@ -22,6 +22,10 @@ const schema = object('Your own rule, in the Common Expression Language.', {
   },
   optional: {
     message: text('What a violation says. The expression if omitted.'),
+    messageExpression: text(
+      'Gives what a violation says, as a string. On an update, a changed message is a new fault. `message` is used if it fails.',
+      { maxLength: 16_384 },
+    ),
     path: text('The field that a violation points to, such as `metadata.labels`.'),
     operations: list(
       'The requests to judge. `check` and the audit see every object as a CREATE.',
@@ -35,6 +39,7 @@ interface Params {
   kinds: KindRef[];
   program: Program;
   message: string;
+  messageProgram?: Program;
   path: string;
   operations: readonly Request['operation'][];
 }

@@ -1,7 +1,7 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { judge } from '../engine/judge.js';
 import { autoscaler, budget, ownedBy, pod, workload } from '../testing/objects.js';
-import { checked, worldOf } from '../testing/worlds.js';
+import { checked, policyOf, worldOf } from '../testing/worlds.js';
 
 const RULE = { drainablePDB: {} };
 
@@ -78,4 +78,126 @@ test('a workload that Helm applies without replicas only warns, since its autosc
   expect(actionOf(HELM, {}, one, autoscaler(1))).toBe('deny');
   expect(actionOf(HELM, {}, budget({ maxUnavailable: 0 }))).toBe('deny');
   expect(actionOf({}, {}, one)).toBe('deny');
+});
+
+const scaledObject = (spec) => ({
+  apiVersion: 'keda.sh/v1alpha1',
+  kind: 'ScaledObject',
+  metadata: { name: 'api', namespace: 'shop' },
+  spec: { scaleTargetRef: { name: 'api' }, ...spec },
+});
+const rollout = (spec) => ({
+  apiVersion: 'argoproj.io/v1alpha1',
+  kind: 'Rollout',
+  metadata: { name: 'canary', namespace: 'shop' },
+  spec,
+});
+const on = (labels, spec = { minAvailable: 1 }) =>
+  budget({ ...spec, selector: { matchLabels: labels } }, 'one');
+const DB = workload({ kind: 'StatefulSet', replicas: 3 });
+
+test.each([
+  ["at an HPA's minimum", false, workload({ replicas: 5 }), budget({ minAvailable: 2 }), autoscaler(2)],
+  ['above it', true, workload({ replicas: 1 }), budget({ minAvailable: 2 }), autoscaler(3)],
+  [
+    'under KEDA, which passes one on its way to zero',
+    false,
+    workload({ replicas: 0 }),
+    budget({ minAvailable: 1 }),
+    scaledObject(),
+  ],
+  [
+    "above KEDA's minimum",
+    true,
+    workload(),
+    budget({ minAvailable: 1 }),
+    scaledObject({ minReplicaCount: 2 }),
+    autoscaler(1),
+  ],
+  ['over a Rollout', false, rollout(workload({ replicas: 2 }).spec), budget({ minAvailable: 2 })],
+  [
+    "over a Rollout's borrowed template",
+    false,
+    workload({ replicas: 0 }),
+    budget({ minAvailable: 2 }),
+    rollout({ replicas: 2, workloadRef: { kind: 'Deployment', name: 'api' } }),
+  ],
+  [
+    'with maxUnavailable over a DaemonSet',
+    false,
+    workload({ kind: 'DaemonSet' }),
+    budget({ maxUnavailable: 1 }),
+  ],
+  ['with a percentage over a Job', false, workload({ kind: 'Job' }), budget({ minAvailable: '10%' })],
+  ['with a number over a DaemonSet', true, workload({ kind: 'DaemonSet' }), budget({ minAvailable: 1 })],
+  ["on a Job's name", false, workload({ kind: 'Job' }), on({ 'job-name': 'api' }, { maxUnavailable: 1 })],
+  ["on one pod's name", false, DB, on({ 'statefulset.kubernetes.io/pod-name': 'api-2' })],
+  ["on one pod's index", false, DB, on({ app: 'api', 'apps.kubernetes.io/pod-index': '0' })],
+  ['on a pod that there is not', true, DB, on({ 'statefulset.kubernetes.io/pod-name': 'api-3' })],
+  [
+    'on any hash',
+    false,
+    workload(),
+    budget({
+      minAvailable: 1,
+      selector: { matchExpressions: [{ key: 'pod-template-hash', operator: 'Exists' }] },
+    }),
+  ],
+])('a budget %s passes: %s, whichever arrives second', (_name, allowed, service, pdb, ...others) => {
+  expect(checked(RULE, pdb, [service, ...others]).allowed).toBe(allowed);
+  expect(checked(RULE, service, [pdb, ...others]).allowed).toBe(allowed);
+  // Not yet among the facts, as at admission.
+  expect(judge({ operation: 'CREATE', object: pdb }, worldOf(RULE, [service, ...others])).allowed).toBe(
+    allowed,
+  );
+});
+
+test("a budget on one revision's hash fails in a file, and only warns an operator that keeps such budgets", () => {
+  const pdb = on({ 'pod-template-hash': 'abc' });
+  expect(checked(RULE, pdb).allowed).toBe(false);
+  expect(judge({ operation: 'CREATE', object: pdb }, worldOf(RULE)).findings).toMatchObject([
+    { action: 'warn' },
+  ]);
+});
+
+test.each([
+  [{ minAvailable: 4 }, 'run 5 replicas', 5],
+  [{ minAvailable: '90%' }, 'run 10 replicas', 10],
+  [{ minAvailable: '67%' }, 'run 4 replicas', 4],
+])('the replicas advised for %j are the fewest that help', (spec, advice, enough) => {
+  const at = (replicas) => checked(RULE, budget(spec), [workload({ replicas })]);
+  expect(at(enough - 1).findings[0].fix).toContain(advice);
+  expect(at(enough).findings).toEqual([]);
+});
+
+describe('an old fault excuses no new victim', () => {
+  const services = [workload({ replicas: 2 }), workload({ name: 'web', replicas: 2 })];
+  const admits = (from, to, policy = RULE) =>
+    judge({ operation: 'UPDATE', object: to, oldObject: from }, worldOf(policy, [from, ...services])).allowed;
+  const lenient = policyOf(RULE, { incompleteChanges: 'Warn' });
+
+  test.each([[{ maxUnavailable: 0 }], [{ minAvailable: 2 }]])('of %j', (spec) => {
+    expect(admits(on({ app: 'api' }, spec), on({ app: 'web' }, spec))).toBe(false);
+  });
+
+  test("even one that is not known here, such as an operator's pods", () => {
+    const blocking = (labels) => on(labels, { maxUnavailable: 0 });
+    expect(admits(blocking({ app: 'api' }), blocking({ app: 'kafka' }), lenient)).toBe(false);
+    expect(admits(blocking({ app: 'api' }), blocking({ app: 'api', track: 'old' }), lenient)).toBe(true);
+  });
+
+  test('and a lock that replicas could cure may not become one that they cannot', () => {
+    expect(admits(budget({ minAvailable: 2 }), budget({ maxUnavailable: 0 }), lenient)).toBe(false);
+  });
+});
+
+test('each of many budgets over the same pods gets one finding', () => {
+  const many = Array.from({ length: 30 }, (_, index) => [
+    budget({ maxUnavailable: 1, selector: {} }, `pdb-${index}`),
+    workload({ name: `web-${index}`, replicas: 2 }),
+  ]).flat();
+  expect(many.slice(0, 2).map((object) => checked(RULE, object, many).findings)).toMatchObject([
+    [{ message: expect.stringContaining('and 27 more') }],
+    [{ message: expect.stringContaining('and 27 more') }],
+  ]);
 });

@@ -1,11 +1,34 @@
-import { type Facts, UNKNOWN, type Unknown, type WorkloadFact } from '../engine/facts.js';
-import { budgetsOver, REPLICATED_KINDS, workloadsUnder } from '../engine/lookups.js';
-import { autoscalerOf, replicasOf as sizeOf } from '../engine/replicas.js';
-import { defineRule, type Violation, type Workload } from '../engine/rule.js';
+import { UNKNOWN } from '../engine/facts.js';
+import {
+  PDB_FACTS,
+  type PdbIndex,
+  pdbsIn,
+  type PdbsOver,
+  rangeWith,
+  type Selected,
+  workloadsIn,
+} from '../engine/lookups.js';
+import { lacksScale, type PodSet, podSetsOf, REVISION_LABELS, valuesNamedBy } from '../engine/pod-sets.js';
+import { autoscalerOf } from '../engine/replicas.js';
+import {
+  type Context,
+  defineRule,
+  type ReplicaRange,
+  type Violation,
+  type Workload,
+} from '../engine/rule.js';
 import { object } from '../engine/schema.js';
-import { allowedDisruptions, blocksAtAnySize } from '../model/budgets.js';
-import type { PodDisruptionBudget } from '../model/kubernetes.js';
+import {
+  allowedDisruptions,
+  blocksAtAnySize,
+  isGeneratedPdb,
+  needsScale,
+  settingOf,
+} from '../model/budgets.js';
+import type { LabelSelector, PodDisruptionBudget } from '../model/kubernetes.js';
+import { memoize } from '../model/memo.js';
 import { nameOf, valueAt } from '../model/objects.js';
+import { labelPairs } from '../model/selector.js';
 import { count, listSome, quote } from '../model/wording.js';
 
 const UNREADABLE: Violation = {
@@ -18,140 +41,230 @@ const HELM_RELEASE = 'meta.helm.sh/release-name';
 
 const NO_DRAIN = 'so their nodes can never drain';
 const TWO_BUDGETS = 'and eviction fails for a pod under two budgets';
+const NO_SCALE = 'has no scale subresource, so Kubernetes cannot compute the budget and allows no disruption';
 
 export const drainablePDB = defineRule({
   schema: object(
-    'No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining. Pods are counted from Deployments, StatefulSets, ReplicaSets and ReplicationControllers, so a count of `minAvailable` over only bare pods or Jobs is not judged.',
+    "No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining. An autoscaled workload counts at its minimum, and pods have the labels that Kubernetes adds. Over a DaemonSet's or a Job's pods, Kubernetes can compute only a whole number in `minAvailable`. That number is not judged over those alone, nor over bare pods.",
     {},
   ),
-  needs: ['PodDisruptionBudget', ...REPLICATED_KINDS],
+  needs: PDB_FACTS,
   sideDoors: ['scale'],
   prepare: (params) => params,
 
-  checkBudget(budget, _params, { facts }): Violation[] {
-    if (!budget.spec?.selector) return [];
-    const selected = workloadsUnder(budget, facts);
-    if (selected === UNKNOWN) return blocksAtAnySize(budget) ? blocking(budget, 0) : [UNREADABLE];
-    const running = selected.filter((workload) => replicasOf(workload, facts) > 0);
-    const pods = running.reduce((sum, workload) => sum + replicasOf(workload, facts), 0);
-    return [...blocking(budget, pods), ...overlaps(budget, running, facts)];
+  checkBudget(pdb, _params, { facts, request }): Violation[] {
+    const selector = pdb.spec?.selector;
+    if (!selector) return [];
+    const stored = pdbsIn(pdb.metadata.namespace, facts);
+    // One that Banister generated yields to the others, so it overlaps none.
+    const pdbs = stored === UNKNOWN ? UNKNOWN : stored[isGeneratedPdb(pdb) ? 'generated' : 'written'];
+    const after = pdbs === UNKNOWN ? UNKNOWN : pdbs.with(pdb);
+    const workloads = after === UNKNOWN ? UNKNOWN : workloadsIn(pdb.metadata.namespace, after, facts);
+    if (after === UNKNOWN || workloads === UNKNOWN)
+      return blocksAtAnySize(pdb) ? [alwaysBlocks(pdb, request.oldObject)] : [UNREADABLE];
+    const selected = workloads.under(selector);
+    return [
+      ...(blocksAtAnySize(pdb) ? [alwaysBlocks(pdb, request.oldObject, selected)] : blocksNow(pdb, selected)),
+      ...(isGeneratedPdb(pdb) ? [] : overlaps(pdb, selected, after)),
+      ...onRevision(selector),
+    ];
   },
 
-  checkWorkload(workload, _params, { facts, setting }): Violation[] {
-    // A workload with no pods blocks nothing, and a drain does not wait for node agents.
-    if (workload.replicas === 0 || workload.isNodeAgent) return [];
-    const budgets = budgetsOver(workload.pod.metadata.labels, workload.namespace, facts);
-    if (budgets === UNKNOWN) return [UNREADABLE];
+  checkWorkload(workload, _params, context): Violation[] {
+    const stored = pdbsIn(workload.namespace, context.facts);
+    if (workload.replicas === 0 || (workload.isNodeAgent && workload.kind === 'Pod')) return [];
+    if (stored === UNKNOWN) return [UNREADABLE];
+    const pdbs = stored.written;
+    if (pdbs.pdbs.length === 0) return [];
+    const setsByPdb = new Map<PodDisruptionBudget, PodSet[]>();
+    let most: PdbsOver = { count: 0, first: [] };
+    for (const set of podSetsOf(workload, pdbs.namedPods)) {
+      const over = pdbs.over(set.labels);
+      if (over.count > most.count) most = over;
+      for (const pdb of over.first) if (!setsByPdb.get(pdb)?.push(set)) setsByPdb.set(pdb, [set]);
+    }
     return [
-      ...budgets.flatMap((budget) => blockedBy(budget, workload, facts, setting === 'admission')),
-      ...underSeveral(budgets, workload),
+      ...[...setsByPdb].flatMap(([pdb, sets]) => blockedBy(pdb, sets, workload, pdbs, context)),
+      // A drain does not wait for node agents.
+      ...(most.count > 1 && !workload.isNodeAgent ? [underSeveral(most, workload)] : []),
     ];
   },
 });
 
-function replicasOf(workload: WorkloadFact, facts: Facts): number {
-  return sizeOf(workload, workload.spec.replicas, facts).replicas;
+function betterSetting(selected: Selected | undefined): string {
+  return selected?.withoutScale.length
+    ? `Use maxUnavailable: 1 instead, with a selector that leaves out ${listSome(selected.withoutScale)}`
+    : 'Use maxUnavailable: 1 instead';
 }
 
-function settingOf({ spec }: PodDisruptionBudget): { field: string; text: string } {
-  if (spec?.maxUnavailable != null)
-    return { field: 'spec.maxUnavailable', text: `maxUnavailable: ${spec.maxUnavailable}` };
-  if (spec?.minAvailable != null)
-    return { field: 'spec.minAvailable', text: `minAvailable: ${spec.minAvailable}` };
-  return { field: 'spec', text: 'neither minAvailable nor maxUnavailable' };
+/** It harms pods that are not known here too, such as an operator's, so only a narrower selector keeps it an old fault. */
+function alwaysBlocks(
+  pdb: PodDisruptionBudget,
+  old: PodDisruptionBudget | undefined,
+  selected?: Selected,
+): Violation {
+  const { field, text } = settingOf(pdb);
+  const kept = new Set(termsOf(pdb.spec?.selector));
+  const isWider = old !== undefined && !termsOf(old.spec?.selector).every((term) => kept.has(term));
+  return {
+    path: field,
+    key: 'blocks',
+    magnitude: isWider ? 2 : 1,
+    victims: selected?.titles,
+    message: `with ${text}, it allows no disruption of whatever pods it selects, ${NO_DRAIN}`,
+    fix: `${betterSetting(selected)}.`,
+  };
 }
 
-function blocking(budget: PodDisruptionBudget, pods: number): Violation[] {
-  const isAlways = blocksAtAnySize(budget);
-  if (!isAlways && (pods === 0 || allowedDisruptions(budget, pods) > 0)) return [];
-  const { field, text } = settingOf(budget);
-  const selected = isAlways ? 'whatever pods it selects' : `the ${count(pods, 'pod')} that it selects`;
-  const message = `with ${text}, it allows no disruption of ${selected}, ${NO_DRAIN}`;
-  const fix = `Use maxUnavailable: 1 instead${isAlways ? '' : ', or add replicas first'}.`;
-  return [{ path: field, key: 'blocks', message, fix }];
+function termsOf(selector: LabelSelector | undefined): string[] {
+  const expressions = selector?.matchExpressions?.map((term) => JSON.stringify(term)) ?? [];
+  return [...labelPairs(selector?.matchLabels), ...expressions];
 }
 
-function overlaps(budget: PodDisruptionBudget, workloads: WorkloadFact[], facts: Facts): Violation[] {
-  const sharedWith = new Map<string, string[]>();
-  for (const workload of workloads) {
-    const others = budgetsOver(
-      workload.spec.template.metadata?.labels,
-      budget.metadata.namespace ?? '',
-      facts,
-    );
-    if (others === UNKNOWN) return [UNREADABLE];
-    for (const other of others.map(nameOf).filter((name) => name !== nameOf(budget))) {
-      if (!sharedWith.has(other)) sharedWith.set(other, []);
-      sharedWith.get(other)?.push(`${workload.kind} ${quote(nameOf(workload))}`);
-    }
+function blocksNow(pdb: PodDisruptionBudget, selected: Selected): Violation[] {
+  const { field, text } = settingOf(pdb);
+  const fault = { path: field, key: 'blocks', victims: selected.titles, awaitsSibling: true };
+  if (needsScale(pdb) && selected.withoutScale.length > 0) {
+    const message = `with ${text}, it selects ${listSome(selected.withoutScale)}, which ${NO_SCALE}`;
+    const fix =
+      'Use a selector that leaves those pods out, or a whole number in minAvailable that is below the number of pods.';
+    return [{ ...fault, message, fix }];
   }
-  return [...sharedWith].map(([other, shared]) => ({
+  if (selected.fewest === 0 || allowedDisruptions(pdb, selected.fewest) > 0) return [];
+  const pods = `the ${count(selected.fewest, 'pod')} that it selects${atMinimum(selected)}`;
+  const message = `with ${text}, it allows no disruption of ${pods}, ${NO_DRAIN}`;
+  return [{ ...fault, message, fix: `${betterSetting(selected)}, or ${morePods(pdb, selected)} first.` }];
+}
+
+function atMinimum({ fewest, most }: ReplicaRange): string {
+  return fewest < most ? " at the autoscaler's minimum" : '';
+}
+
+/** The fewest pods of which the PDB lets one go. */
+function morePods(pdb: PodDisruptionBudget, { fewest, most }: ReplicaRange): string {
+  const { minAvailable = 0 } = pdb.spec ?? {};
+  const enough =
+    typeof minAvailable === 'number'
+      ? minAvailable + 1
+      : Math.ceil(100 / (100 - Number.parseInt(minAvailable)));
+  return fewest < most ? `raise the autoscaler's minimum to ${enough}` : `run ${enough} replicas`;
+}
+
+interface Shared {
+  titles: string[];
+  /** Over the pods that are under the most. */
+  most: PdbsOver;
+}
+
+const sharedPods = memoize((pdbs: PdbIndex) =>
+  memoize(({ sets }: Selected): Shared => {
+    const titles = new Set<string>();
+    let most: PdbsOver = { count: 0, first: [] };
+    for (const { labels, title, kind } of sets) {
+      const over = pdbs.over(labels);
+      if (over.count < 2 || kind === 'DaemonSet') continue;
+      titles.add(title);
+      if (over.count > most.count) most = over;
+    }
+    return { titles: [...titles], most };
+  }),
+);
+
+function overlaps(pdb: PodDisruptionBudget, selected: Selected, pdbs: PdbIndex): Violation[] {
+  const { titles, most } = sharedPods(pdbs)(selected);
+  const other = most.first.map(nameOf).find((name) => name !== nameOf(pdb));
+  if (other === undefined) return [];
+  return [
+    {
+      path: 'spec.selector',
+      key: 'overlaps',
+      magnitude: most.count,
+      victims: titles,
+      awaitsSibling: true,
+      message: `selects ${listSome(titles)}, as ${titles.length > 1 ? 'another PodDisruptionBudget such as' : 'PodDisruptionBudget'} ${quote(other)} does, ${TWO_BUDGETS}`,
+      fix: 'Narrow one of the selectors, or keep only one budget.',
+    },
+  ];
+}
+
+/** Which pods have such a value is not known here. An operator may keep one PDB for each revision on purpose. */
+function onRevision(selector: LabelSelector): Violation[] {
+  return REVISION_LABELS.filter((key) => valuesNamedBy(selector, key).length > 0).map((key) => ({
     path: 'spec.selector',
-    key: `overlaps ${other}`,
-    magnitude: shared.length,
-    message: `selects ${listSome(shared)}, as PodDisruptionBudget ${quote(other)} does, ${TWO_BUDGETS}`,
-    fix: 'Narrow one of the selectors, or keep only one budget.',
+    key: `revision ${key}`,
+    treat: 'warnInCluster',
+    message: `names a value of ${key}, which Kubernetes changes at each release, so it will not select the same pods after the next`,
+    fix: "Use the workload's own spec.selector.",
   }));
 }
 
-/** Whether the budget allows no disruption once this workload is among its pods. */
-function isBlocking(budget: PodDisruptionBudget, workload: Workload, facts: Facts): boolean | Unknown {
-  if (blocksAtAnySize(budget)) return true;
-  // How many pods a Job or an operator will run is not known here.
-  if (workload.replicas === undefined) return false;
-  let pods = workload.replicas;
-  if (allowedDisruptions(budget, pods) > 0) return false;
-  const selected = workloadsUnder(budget, facts);
-  if (selected === UNKNOWN) return UNKNOWN;
-  for (const other of selected) {
-    if (other.kind !== workload.kind || nameOf(other) !== workload.name) pods += replicasOf(other, facts);
-    if (allowedDisruptions(budget, pods) > 0) return false;
+function blockedBy(
+  pdb: PodDisruptionBudget,
+  sets: PodSet[],
+  workload: Workload,
+  pdbs: PdbIndex,
+  context: Context,
+): Violation[] {
+  const fault = {
+    path: workload.replicasPath ?? `${workload.podPath}metadata.labels`,
+    key: `blocked by ${nameOf(pdb)}`,
+    awaitsSibling: true,
+  };
+  const title = (): string => `PodDisruptionBudget ${quote(nameOf(pdb))} (${settingOf(pdb).text})`;
+  if (lacksScale(workload) && needsScale(pdb)) {
+    const message = `${title()} selects these labels, and a ${workload.kind} ${NO_SCALE}`;
+    return [
+      { ...fault, message, fix: "Change the labels or that budget's selector so that they do not match." },
+    ];
   }
-  return true;
+  if (workload.isNodeAgent) return [];
+  if (blocksAtAnySize(pdb)) {
+    const pods = workload.replicas === undefined ? 'its pods' : count(workload.replicas, 'replica');
+    return [
+      {
+        ...fault,
+        message: `${title()} allows no disruption of ${pods}, ${NO_DRAIN}`,
+        fix: 'Give that budget maxUnavailable: 1.',
+      },
+    ];
+  }
+  // How many pods a Job or an operator will run is not known here.
+  const own = sets.reduce((sum, { fewest }) => sum + fewest, 0);
+  if (own === 0 || allowedDisruptions(pdb, own) > 0) return [];
+  const workloads = workloadsIn(workload.namespace, pdbs, context.facts);
+  if (workloads === UNKNOWN) return [UNREADABLE];
+  const range = rangeWith(workloads.under(pdb.spec?.selector ?? {}), sets);
+  if (allowedDisruptions(pdb, range.fewest) > 0) return [];
+  const mayGrow = context.setting === 'admission' && mayAwaitAutoscaler(workload, context);
+  return [
+    {
+      ...fault,
+      message: `${title()} allows no disruption of ${count(range.fewest, 'replica')}${atMinimum(range)}, ${NO_DRAIN}`,
+      fix: `Give that budget maxUnavailable: 1, or ${morePods(pdb, range)}.${mayGrow ? ' An autoscaler that follows may do that.' : ''}`,
+      treat: mayGrow ? 'warn' : undefined,
+    },
+  ];
 }
 
 /**
  * Helm applies the budget, then the workload, then its autoscaler, and no chart can change that order.
  * Only under server-side apply does a `replicas` that was left out have no manager.
  */
-function mayAwaitAutoscaler({ object, replicasPath }: Workload, facts: Facts): boolean {
+function mayAwaitAutoscaler({ object, replicasPath }: Workload, { facts }: Context): boolean {
   const { annotations, managedFields = [] } = object.metadata;
   if (!replicasPath || !annotations?.[HELM_RELEASE] || managedFields.length === 0) return false;
   const field = replicasPath.replace(/^|(?<=\.)/g, 'f:');
   return !autoscalerOf(object, facts) && managedFields.every(({ fieldsV1 }) => !valueAt(fieldsV1, field));
 }
 
-function blockedBy(
-  budget: PodDisruptionBudget,
-  workload: Workload,
-  facts: Facts,
-  isAdmission: boolean,
-): Violation[] {
-  const blocks = isBlocking(budget, workload, facts);
-  if (blocks !== true) return blocks === UNKNOWN ? [UNREADABLE] : [];
-  const pods = workload.replicas === undefined ? 'its pods' : count(workload.replicas, 'replica');
-  const isAlways = blocksAtAnySize(budget);
-  const mayGrow = isAdmission && !isAlways && mayAwaitAutoscaler(workload, facts);
-  return [
-    {
-      path: workload.replicasPath ?? `${workload.podPath}metadata.labels`,
-      key: `blocked by ${nameOf(budget)}`,
-      message: `PodDisruptionBudget ${quote(nameOf(budget))} (${settingOf(budget).text}) allows no disruption of ${pods}, ${NO_DRAIN}`,
-      fix: `Give that budget maxUnavailable: 1${isAlways ? '' : ', or run more replicas'}.${mayGrow ? ' An autoscaler that follows may do that.' : ''}`,
-      treat: mayGrow ? 'warn' : undefined,
-    },
-  ];
-}
-
-function underSeveral(budgets: PodDisruptionBudget[], { podPath }: Workload): Violation[] {
-  if (budgets.length < 2) return [];
-  return [
-    {
-      path: `${podPath}metadata.labels`,
-      key: 'several budgets',
-      magnitude: budgets.length,
-      message: `PodDisruptionBudgets ${listSome(budgets.map(nameOf).sort().map(quote))} each select these labels, ${TWO_BUDGETS}`,
-      fix: 'Change the labels or the selectors so that only one matches.',
-    },
-  ];
+function underSeveral({ count: total, first }: PdbsOver, { podPath }: Workload): Violation {
+  const names = first.map(nameOf).sort().slice(0, 3).map(quote).join(', ');
+  return {
+    path: `${podPath}metadata.labels`,
+    key: 'several budgets',
+    magnitude: total,
+    awaitsSibling: true,
+    message: `PodDisruptionBudgets ${names}${total > 3 ? ` and ${total - 3} more` : ''} each select its pods, ${TWO_BUDGETS}`,
+    fix: 'Change the labels or the selectors so that only one matches.',
+  };
 }

@@ -32,6 +32,11 @@ type Side = 'requests' | 'limits';
 const STANDARD_RESOURCES = ['cpu', 'memory', 'ephemeral-storage'];
 const EXAMPLES: ResourceList = { cpu: '100m', memory: '128Mi', 'ephemeral-storage': '1Gi' };
 
+const MISSING = 'missing';
+
+/** Flux and Argo CD. Both apply a LimitRange before any workload, so only their dry runs can lack it. */
+const GITOPS_MANAGERS = ['kustomize-controller', 'argocd-controller'];
+
 // Less than this is a slip in the unit: `512m` and `512` both mean to say `512Mi`.
 const LEAST_BYTES = 1024n * ONE;
 
@@ -57,12 +62,16 @@ export const podRequests = defineRule({
     return { requests, limits, defaults };
   },
 
-  checkWorkload(workload, params): Violation[] {
+  checkWorkload(workload, params, { request }): Violation[] {
     const violations: Violation[] = [];
     const containers = containersOf(workload.pod.spec);
     for (const name of params.requests) checkResource(workload, containers, 'requests', name, violations);
     for (const name of params.limits) checkResource(workload, containers, 'limits', name, violations);
-    return violations;
+    // Flux applies nothing if one dry run fails, so a LimitRange of the same commit would never arrive.
+    const isPreview = request.dryRun && GITOPS_MANAGERS.includes(request.fieldManager ?? '');
+    return isPreview
+      ? violations.map((it) => ({ ...it, awaitsSibling: it.message === MISSING }))
+      : violations;
   },
 
   mutates: ({ defaults }) => Object.keys(defaults).length > 0,
@@ -93,7 +102,7 @@ function checkResourceName(name: string, path: string): void {
 }
 
 function faultOf(name: string, written: QuantityText | undefined): string | undefined {
-  if (written == null) return 'missing';
+  if (written == null) return MISSING;
   const amount = parseQuantity(written);
   if (amount === undefined) return `${quote(String(written))} is not a quantity`;
   if (amount <= 0n) return `${written} reserves nothing`;

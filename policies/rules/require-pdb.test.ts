@@ -1,8 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { parse } from 'yaml';
 import { FactIndex } from '../engine/fact-index.js';
 import { judge } from '../engine/judge.js';
-import { autoscaler, budget, workload } from '../testing/objects.js';
-import { checked, NOW, worldOf } from '../testing/worlds.js';
+import { formatLabelSelector } from './label-selector-text.js';
+import { autoscaler, budget, exception, workload } from '../testing/objects.js';
+import { checked, NOW, policyOf, problemsOf, worldOf } from '../testing/worlds.js';
 
 const RULE = { requirePDB: { gracePeriod: '2m' } };
 
@@ -15,6 +18,24 @@ test.each([
   ['a DaemonSet', { kind: 'DaemonSet' }, [], true],
   ['a budget', { replicas: 2 }, [budget()], true],
   ['an empty selector', { replicas: 2 }, [budget({ selector: {} })], true],
+  ['maxUnavailable: 100%', { replicas: 9 }, [budget({ maxUnavailable: '100%' })], false],
+  ['minAvailable: 0', { replicas: 9 }, [budget({ minAvailable: 0 })], false],
+  ['minAvailable: 0%', { replicas: 9 }, [budget({ minAvailable: '0%' })], false],
+  ['as many unavailable as there are', { replicas: 3 }, [budget({ maxUnavailable: 3 })], false],
+  ['a percentage that rounds up to all', { replicas: 2 }, [budget({ maxUnavailable: '51%' })], false],
+  [
+    'a budget shared with a canary',
+    { replicas: 2 },
+    [budget({ maxUnavailable: 2 }), workload({ name: 'canary', labels: { app: 'api' } })],
+    true,
+  ],
+  ['an autoscaler that may take it from one to many', {}, [autoscaler(1)], false],
+  [
+    'a budget on one of its pods',
+    { kind: 'StatefulSet', replicas: 3 },
+    [budget({ minAvailable: 1, selector: { matchLabels: { 'apps.kubernetes.io/pod-index': '0' } } })],
+    false,
+  ],
   ['no selector', { replicas: 2 }, [budget({ selector: undefined })], false],
   ['a budget elsewhere', { replicas: 2 }, [budget({}, 'api', { namespace: 'other' })], false],
   [
@@ -70,8 +91,25 @@ describe('at admission', () => {
     ]);
   });
 
-  test('a scale-up across minReplicas is new', () =>
-    expect(action(made(90, { replicas: 1 }), made(90))).toBe('deny'));
+  test('a scale-up across minReplicas counts as a creation, also with a new image', () => {
+    const scaleUp = (rule) => action(made(3, { replicas: 1 }), made(3, NEW_IMAGE), rule);
+    expect([scaleUp(RULE), scaleUp({ requirePDB: { onCreate: 'Deny' } })]).toEqual(['warn', 'deny']);
+  });
+
+  test('the grace period starts again when an autoscaler arrives', () => {
+    const fresh = autoscaler(3);
+    fresh.metadata.creationTimestamp = new Date(minutesAgo(1)).toISOString();
+    expect(action(made(30), made(30, NEW_IMAGE), RULE, [fresh])).toBe('warn');
+  });
+
+  test('under incompleteChanges: Warn, leaving a budget warns, and being overdue is still denied', () => {
+    const lenient = policyOf(RULE, { incompleteChanges: 'Warn' });
+    const relabelled = made(3, { ...NEW_IMAGE, labels: { app: 'other' } });
+    const covering = [budget({ maxUnavailable: 1 })];
+    expect(action(made(3), relabelled, RULE, covering)).toBe('deny');
+    expect(action(made(3), relabelled, lenient, covering)).toBe('warn');
+    expect(action(made(3), made(3, NEW_IMAGE), lenient)).toBe('deny');
+  });
 
   test('budgets that cannot be read are unknown', () => {
     const verdict = judge(
@@ -81,3 +119,67 @@ describe('at admission', () => {
     expect(verdict).toMatchObject({ allowed: true, findings: [], unknown: [{ action: 'warn' }] });
   });
 });
+
+test('one replica under maxUnavailable: 1 is covered, where one replica needs cover', () => {
+  const passes = (spec) => checked({ requirePDB: { minReplicas: 1 } }, workload(), [budget(spec)]).allowed;
+  expect([passes({ maxUnavailable: 1 }), passes({ maxUnavailable: '100%' })]).toEqual([true, false]);
+});
+
+test('a selector in advice reads back as itself, in YAML 1.1 as kubectl reads it', () => {
+  const word = fc.oneof(
+    fc.stringMatching(/^[\w./-]{0,8}$/),
+    fc.constantFrom('no', 'On', 'y', 'null', '1e3', '0x1'),
+  );
+  const key = word.filter((it) => it !== '' && it !== '__proto__');
+  const selector = fc.record({
+    matchLabels: fc.dictionary(key, word, { minKeys: 1 }),
+    matchExpressions: fc.array(
+      fc.record({ key, operator: fc.constant('In'), values: fc.array(word, { minLength: 1 }) }),
+      { minLength: 1 },
+    ),
+  });
+  fc.assert(
+    fc.property(selector, (it) => expect(parse(formatLabelSelector(it), { version: '1.1' })).toEqual(it)),
+  );
+});
+
+test('advice does not lead into a budget that blocks drains', () => {
+  const sharing = (kind) => workload({ kind, name: 'other', labels: { app: 'api', role: 'other' } });
+  const fixAmong = (...others) => checked(RULE, workload({ replicas: 2 }), others).findings[0].fix;
+  expect(fixAmong(sharing('Job'))).toContain('{key: batch.kubernetes.io/job-name, operator: DoesNotExist}');
+  expect(fixAmong(sharing('DaemonSet'))).toContain('also matches DaemonSet "other"');
+  expect(
+    fixAmong(sharing('Deployment'), budget({ selector: { matchLabels: { role: 'other' } } }, 'theirs')),
+  ).toContain('under PodDisruptionBudget "theirs"');
+});
+
+describe("a budget's change", () => {
+  const stored = budget({ maxUnavailable: 1 });
+  const warningsFor = (spec, ...others) => {
+    const world = worldOf(RULE, [stored, workload({ replicas: 3 }), ...others]);
+    const { findings } = judge({ operation: 'UPDATE', object: budget(spec), oldObject: stored }, world);
+    return findings.map(({ action, message }) => `${action}: ${message}`);
+  };
+  const elsewhere = { maxUnavailable: 1, selector: { matchLabels: { app: 'web' } } };
+
+  test('warns when it uncovers a service', () => {
+    expect(warningsFor(elsewhere)).toEqual([
+      'warn: no longer selects Deployment "api", which no other budget covers',
+    ]);
+    expect(warningsFor({ minAvailable: 0 })).toEqual([
+      'warn: with minAvailable: 0, it lets all the pods of Deployment "api" go at once',
+    ]);
+  });
+
+  test('is silent when the service stays covered, or is excepted', () => {
+    expect(warningsFor({ maxUnavailable: 2 })).toEqual([]);
+    expect(warningsFor(elsewhere, budget({ maxUnavailable: 1 }, 'successor'))).toEqual([]);
+    expect(warningsFor(elsewhere, exception({ match: { kinds: ['Deployment'] } }))).toEqual([]);
+  });
+});
+
+test.each([0, '0%', '100%', 1.5, '1', -1])('generate refuses maxUnavailable: %j', (maxUnavailable) =>
+  expect(problemsOf({ requirePDB: { generate: { maxUnavailable } } })).toEqual([
+    expect.stringContaining('requirePDB.generate.maxUnavailable: must be a whole number from 1'),
+  ]),
+);

@@ -68,14 +68,16 @@ export const spotFitness = defineRule({
 });
 
 function weaknessesOf(
-  { kind, pod, podPath, replicas, replicasPath = '' }: Workload,
+  { kind, pod, podPath, replicas, range, replicasPath = '' }: Workload,
   params: Params,
 ): Weakness[] {
   const found: Weakness[] = [];
   const { terminationGracePeriodSeconds: grace = 30, volumes, priorityClassName } = pod.spec;
-  if (replicas && replicas < params.minReplicas) {
-    const remedy = `Run at least ${params.minReplicas}`;
-    found.push({ path: replicasPath, message: `has only ${count(replicas, 'replica')}`, remedy });
+  if (replicas && range && range.fewest < params.minReplicas) {
+    const isAutoscaled = range.fewest < range.most;
+    const remedy = `${isAutoscaled ? "Raise its autoscaler's minimum to" : 'Run at least'} ${params.minReplicas}`;
+    const message = `${isAutoscaled ? 'may be scaled down to' : 'has only'} ${count(range.fewest, 'replica')}`;
+    found.push({ path: replicasPath, message, remedy, awaitsSibling: true });
   }
   if (grace * SECOND > params.maxGracePeriod) {
     const most = params.maxGracePeriod;

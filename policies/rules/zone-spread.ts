@@ -1,4 +1,6 @@
+import { selectorOf } from '../engine/fact-kinds.js';
 import { REPLICATED_KINDS } from '../engine/lookups.js';
+import { POD_INDEX_LABEL, POD_NAME_LABEL } from '../engine/pod-sets.js';
 import { defineRule, type Violation } from '../engine/rule.js';
 import { choice, integer, list, object, text } from '../engine/schema.js';
 import type { LabelSelector, Pod, TopologySpreadConstraint } from '../model/kubernetes.js';
@@ -7,6 +9,7 @@ import { controllerOf } from '../model/objects.js';
 import { nodeAlternatives } from '../model/requirements.js';
 import { selects } from '../model/selector.js';
 import { count } from '../model/wording.js';
+import { formatLabelSelector } from './label-selector-text.js';
 import { listedValues } from './pool-offer.js';
 
 const schema = object(
@@ -44,11 +47,7 @@ interface Params {
 }
 
 /** Labels that differ between the replicas of a StatefulSet. */
-const PER_POD_LABELS = [
-  'statefulset.kubernetes.io/pod-name',
-  'apps.kubernetes.io/pod-index',
-  'controller-revision-hash',
-];
+const PER_POD_LABELS = [POD_NAME_LABEL, POD_INDEX_LABEL, 'controller-revision-hash'];
 
 export const zoneSpread = defineRule({
   schema,
@@ -66,15 +65,16 @@ export const zoneSpread = defineRule({
     return { minReplicas, topologyKeys: topologyKeys.map(canonicalLabel), added };
   },
 
-  checkWorkload({ pod, podPath, replicas = 0 }, { minReplicas, topologyKeys }): Violation[] {
+  checkWorkload({ object, pod, podPath, replicas = 0 }, { minReplicas, topologyKeys }): Violation[] {
     if (replicas < minReplicas || isSettled(pod, topologyKeys)) return [];
     const path = `${podPath}spec.topologySpreadConstraints`;
     const keys = topologyKeys.join(' or ');
+    const selector = formatLabelSelector(selectorOf(object) ?? { matchLabels: pod.metadata.labels });
     if (termsOn(pod, topologyKeys).length > 0) {
       const message = `spreads over ${keys}, but its labelSelector does not select its own pods`;
-      return [{ path, message, fix: "Make the labelSelector match the pod template's labels." }];
+      return [{ path, message, fix: `Use labelSelector: ${selector}.` }];
     }
-    const fix = `Add a constraint with topologyKey ${topologyKeys[0]} and a labelSelector for its pods.`;
+    const fix = `Add the constraint {maxSkew: 1, topologyKey: ${topologyKeys[0]}, whenUnsatisfiable: ScheduleAnyway, labelSelector: ${selector}}.`;
     return [{ path, message: `nothing spreads its ${count(replicas, 'replica')} over ${keys}`, fix }];
   },
 

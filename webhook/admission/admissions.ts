@@ -1,18 +1,20 @@
-import { RESOURCES, type Logger, type Resource } from '../../kube/index.js';
+import { type EventRecorder, RESOURCES, type Logger, type Resource } from '../../kube/index.js';
 import type { Verdict } from '../../policies/engine/judge.js';
-import type { Request } from '../../policies/engine/rule.js';
+import type { Finding, Request } from '../../policies/engine/rule.js';
 import { nameOf } from '../../policies/model/objects.js';
+import { quote } from '../../policies/model/wording.js';
 import type { WebhookMetrics } from '../metrics.js';
 import { ALLOWED, type ReviewRequest, type ReviewResponse } from '../wire/review.js';
 import { answerMutation } from './mutator.js';
 import { validateOwnKind } from './own-kinds.js';
 import { asParentUpdate, parentResourceOf, requestOf } from './requests.js';
-import { listOf, responseTo, undecided } from './responses.js';
+import { brokenByGlass, listOf, responseTo, undecided } from './responses.js';
 import { judgeWithSecondLook, noteAdmitted, type Sources } from './second-look.js';
 
 export interface AdmissionOptions extends Sources {
   logger: Logger;
-  metrics: Pick<WebhookMetrics, 'countViolations'>;
+  metrics: Pick<WebhookMetrics, 'countViolations' | 'countBreakGlass'>;
+  events?: Pick<EventRecorder, 'warning'>;
   /** Told when something that breaks a rule is let in. */
   onViolatorAdmitted: () => void;
 }
@@ -42,9 +44,7 @@ export class Admissions {
   /** A fault in Banister is a verdict that it could not reach, and never a reason to block a cluster. */
   private safely(review: ReviewRequest, answer: (request: Request) => Answer): Answer {
     const recover = (err: unknown): ReviewResponse => {
-      const { kind, namespace, name } = review;
-      if (this.mayLog())
-        this.options.logger.error({ kind: kind.kind, namespace, object: name, err }, 'cannot judge');
+      this.logError({ kind: review.kind.kind, namespace: review.namespace, object: review.name }, err);
       return undecided('its shape could not be read');
     };
     try {
@@ -78,7 +78,30 @@ export class Admissions {
       if (!verdict.allowed) this.logDenial(request, verdict);
       else if (!request.dryRun) onViolatorAdmitted();
     }
+    const { kind, metadata } = request.object;
+    if (verdict.errors)
+      this.logError({ kind, namespace: metadata.namespace, object: metadata.name }, verdict.errors[0]);
+    if (!request.dryRun) this.recordBreakGlass(request, brokenByGlass(verdict));
     return responseTo(request.object, verdict);
+  }
+
+  private recordBreakGlass({ object, operation, userInfo }: Request, findings: Finding[]): void {
+    if (findings.length === 0) return;
+    const { metrics, events, logger } = this.options;
+    const user = userInfo?.username ?? '';
+    const rules = [...new Set(findings.map(({ policy, rule }) => `${policy}/${rule}`))].join(', ');
+    const subject = { kind: object.kind, namespace: object.metadata.namespace, object: nameOf(object) };
+    metrics.countBreakGlass(findings);
+    events?.warning(
+      object,
+      'BreakGlass',
+      `User ${quote(user)} used breakGlass to ${operation.toLowerCase()} it against ${rules}.`,
+    );
+    logger.warn({ ...subject, operation, user, rules }, 'admitted by breakGlass');
+  }
+
+  private logError(subject: object, err: unknown): void {
+    if (this.mayLog()) this.options.logger.error({ ...subject, err }, 'cannot judge');
   }
 
   /** Names only: a message may quote a pod's environment. */

@@ -21,11 +21,21 @@ export function responseTo(object: KubeObject, verdict: Verdict): ReviewResponse
   const response: ReviewResponse = allowed ? { allowed } : denied(formatDenial(object, verdict));
   const warnings = formatWarnings(verdict);
   if (warnings.length > 0) response.warnings = fitWarnings(warnings);
+  const excused = brokenByGlass(verdict);
   response.auditAnnotations = {
     ...(findings.length > 0 && { violations: listOf(findings) }),
     ...(unknown.length > 0 && { unknown: listOf(unknown) }),
+    ...(excused.length > 0 && {
+      'break-glass': annotationOf(excused.map(({ policy, rule }) => `${policy}/${rule}`)),
+    }),
+    ...(verdict.errors && { error: 'a rule failed' }),
   };
   return response;
+}
+
+/** What `breakGlass` let in. It is not used where another policy denies the request all the same. */
+export function brokenByGlass({ allowed, findings }: Verdict): Finding[] {
+  return allowed ? findings.filter(({ excuse }) => excuse === 'breakGlass') : [];
 }
 
 /** Names only: a message may quote the object, which the audit log's policy may have chosen to leave out. */

@@ -2,10 +2,13 @@
 import { factKindOf } from '../../policies/engine/fact-kinds.js';
 import { UNKNOWN, type FactKind } from '../../policies/engine/facts.js';
 import { factsBehind, judge, type FactQuery, type Verdict } from '../../policies/engine/judge.js';
-import type { World } from '../../policies/engine/policy-set.js';
-import type { Request } from '../../policies/engine/rule.js';
+import type { ActiveRule, World } from '../../policies/engine/policy-set.js';
+import { isOfRollout } from '../../policies/engine/requesters.js';
+import { SCALING_FACTS } from '../../policies/engine/replicas.js';
+import type { Finding, Request } from '../../policies/engine/rule.js';
 import type { ClusterFacts } from '../facts/cluster-facts.js';
 import type { Lookups } from '../facts/lookups.js';
+import { earlierRun, rolloutTemplate } from './precedents.js';
 
 export interface Sources {
   world: () => World;
@@ -13,7 +16,7 @@ export interface Sources {
     ClusterFacts,
     'get' | 'list' | 'liveMarket' | 'isWatching' | 'mayLag' | 'lagsFor' | 'expectChange'
   >;
-  lookups: Pick<Lookups, 'object' | 'refresh'>;
+  lookups: Pick<Lookups, 'object' | 'list' | 'refresh'>;
 }
 
 /** Written rarely, and often just before the objects whose verdicts they decide. */
@@ -24,8 +27,39 @@ export function judgeWithSecondLook(request: Request, sources: Sources): Verdict
   const world = sources.world();
   const verdict = judge(request, world);
   const doubts = doubtsAbout(verdict, request, world, sources.facts);
-  if (doubts.length === 0) return verdict;
-  return sources.lookups.refresh(world.facts, doubts).then((facts) => judge(request, { ...world, facts }));
+  const mayBeExcused = !verdict.allowed && mayHavePrecedent(verdict, request, world);
+  if (doubts.length === 0 && !mayBeExcused) return verdict;
+  return judgeAfresh(request, world, doubts, sources.lookups);
+}
+
+async function judgeAfresh(
+  request: Request,
+  cached: World,
+  doubts: FactQuery[],
+  lookups: Sources['lookups'],
+): Promise<Verdict> {
+  const world =
+    doubts.length > 0 ? { ...cached, facts: await lookups.refresh(cached.facts, doubts) } : cached;
+  const verdict = judge(request, world);
+  if (verdict.allowed || !mayHavePrecedent(verdict, request, world)) return verdict;
+  const precedent = await (isOfRollout(request)
+    ? rolloutTemplate(request, lookups)
+    : earlierRun(request, lookups, world.now));
+  return precedent ? judge({ ...request, precedent }, world) : verdict;
+}
+
+function mayHavePrecedent({ findings }: Verdict, request: Request, world: World): boolean {
+  if (isOfRollout(request)) return true;
+  const denials = findings.filter(({ action }) => action === 'deny');
+  return (
+    request.operation === 'UPDATE' && rulesOf(denials, request, world).some((rule) => rule.rollbackWindow)
+  );
+}
+
+function rulesOf(findings: Finding[], { object }: Request, { policies, facts }: World): ActiveRule[] {
+  return policies
+    .judging(object, facts)
+    .filter(({ policy, name }) => findings.some((it) => it.policy === policy && it.rule === name));
 }
 
 export function noteAdmitted({ object, dryRun }: Request, facts: Sources['facts']): void {
@@ -50,19 +84,10 @@ function doubtsAbout(verdict: Verdict, request: Request, world: World, facts: So
 }
 
 /** The kinds of fact behind the rules that deny, or that could not decide. */
-function decisiveKinds(
-  { findings, unknown }: Verdict,
-  { object }: Request,
-  { policies, facts }: World,
-): Set<FactKind> {
+function decisiveKinds({ findings, unknown }: Verdict, request: Request, world: World): Set<FactKind> {
   const open = [...findings.filter(({ action }) => action === 'deny'), ...unknown];
-  const rules = policies
-    .judging(object, facts)
-    .filter(({ policy, name }) => open.some((it) => it.policy === policy && it.rule === name));
-  const kinds = rules.flatMap(({ coverage }) =>
-    coverage.facts.filter(
-      (kind) => kind !== 'HorizontalPodAutoscaler' || coverage.sideDoors.includes('scale'),
-    ),
+  const kinds = rulesOf(open, request, world).flatMap(({ coverage }) =>
+    coverage.facts.filter((kind) => !SCALING_FACTS.includes(kind) || coverage.sideDoors.includes('scale')),
   );
   return new Set(kinds);
 }

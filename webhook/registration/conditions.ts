@@ -1,12 +1,21 @@
 // The CEL that the API server runs to decide whether to call, and so whether an outage of Banister blocks a request.
+import type { Resource } from '../../kube/index.js';
 import type { CompiledRule } from '../../policies/engine/compile.js';
-import { KUBELET_USER_PREFIX, KUBERNETES_USERS } from '../../policies/engine/requesters.js';
+import {
+  ARGO_ROLLOUTS_USER,
+  KUBELET_USER_PREFIX,
+  KUBERNETES_USERS,
+} from '../../policies/engine/requesters.js';
 
 const USERNAME = 'request.userInfo.username';
+const GROUPS = 'request.userInfo.groups';
 
 export const FROM_KUBERNETES = `(${USERNAME} in ${JSON.stringify(KUBERNETES_USERS)} || ${USERNAME}.startsWith("${KUBELET_USER_PREFIX}"))`;
 
-export const NOT_BEING_DELETED = 'oldObject == null || !has(oldObject.metadata.deletionTimestamp)';
+const BEING_DELETED = '(oldObject != null && has(oldObject.metadata.deletionTimestamp))';
+
+/** Argo Rollouts replaces pods as Kubernetes' own controllers do, so it too must go on in an outage. */
+const FROM_ARGO_ROLLOUTS = `${USERNAME} == "${ARGO_ROLLOUTS_USER}"`;
 
 /** Labels, annotations and finalizers must stay editable during an outage. */
 const KEEPS_SPEC =
@@ -15,15 +24,19 @@ const KEEPS_SPEC =
 /** Keeps the expression far below the API server's limits on length and cost. */
 const MAX_SCOPE_LENGTH = 16_000;
 
-/** True for a request that one of these Enforce rules might deny. It may be wider than they are, never narrower. */
-export function mayBeDenied(rules: CompiledRule[], isNamespaced: boolean): string {
-  const scopes = [...new Set(rules.map((rule) => scopeOf(rule, isNamespaced)))];
+/**
+ * True for a request that one of these Enforce rules might deny, and that must wait while Banister is down.
+ * An object that is being deleted never waits: it must be able to lose its finalizers.
+ */
+export function mayBeDenied(rules: CompiledRule[], { namespaced, kind }: Resource): string {
+  const scopes = [...new Set(rules.map((rule) => scopeOf(rule, namespaced)))];
   const anyScope = scopes.join(' || ');
   const isNarrow = !scopes.includes('') && anyScope.length <= MAX_SCOPE_LENGTH;
-  return `!${FROM_KUBERNETES} && !${KEEPS_SPEC}${isNarrow ? ` && (${anyScope})` : ''}`;
+  const notArgo = kind === 'ReplicaSet' ? ` && !(${FROM_ARGO_ROLLOUTS})` : '';
+  return `!${FROM_KUBERNETES}${notArgo} && !${BEING_DELETED} && !${KEEPS_SPEC}${isNarrow ? ` && (${anyScope})` : ''}`;
 }
 
-function scopeOf({ matches, trustedOperators }: CompiledRule, isNamespaced: boolean): string {
+function scopeOf({ matches, trustedOperators, breakGlass }: CompiledRule, isNamespaced: boolean): string {
   const terms: string[] = [];
   for (const { namespaces = [], excludeNamespaces = [] } of isNamespaced ? matches : []) {
     if (namespaces.length > 0 && !namespaces.includes('*'))
@@ -34,17 +47,22 @@ function scopeOf({ matches, trustedOperators }: CompiledRule, isNamespaced: bool
     ({ serviceAccount }) => `system:serviceaccount:${serviceAccount.replace('/', ':')}`,
   );
   if (trusted.length > 0) terms.push(`!${matchesAny(USERNAME, trusted)}`);
+  const { users = [], groups = [] } = breakGlass ?? {};
+  if (users.length > 0) terms.push(`!${matchesAny(USERNAME, users, literally)}`);
+  if (groups.length > 0)
+    terms.push(`!(has(${GROUPS}) && ${GROUPS}.exists(group, ${matchesAny('group', groups, literally)}))`);
   return terms.join(' && ');
 }
 
-function matchesAny(field: string, globs: string[]): string {
-  return `${field}.matches(r"^(${globs.map(toRegex).join('|')})$")`;
+function matchesAny(field: string, patterns: string[], toRegex = asGlob): string {
+  return `${field}.matches(r"^(${patterns.map(toRegex).join('|')})$")`;
 }
 
 /** Anything unusual becomes its code point, so that a policy's text can never be read as CEL or as a regex. */
-function toRegex(glob: string): string {
-  return glob.replace(/[^\w:-]/gu, (character) => {
-    if (character === '*') return '.*';
-    return character === '?' ? '.' : `\\x{${character.codePointAt(0)?.toString(16)}}`;
-  });
+function literally(text: string): string {
+  return text.replace(/[^\w:-]/gu, (character) => `\\x{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+function asGlob(glob: string): string {
+  return literally(glob).replaceAll(literally('*'), '.*').replaceAll(literally('?'), '.');
 }

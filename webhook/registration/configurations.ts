@@ -30,7 +30,7 @@ export interface WebhookEntry {
   matchConditions?: { name: string; expression: string }[];
   namespaceSelector: { matchExpressions?: SelectorTerm[] };
   objectSelector: object;
-  sideEffects: 'None';
+  sideEffects: 'None' | 'NoneOnDryRun';
   timeoutSeconds: number;
   admissionReviewVersions: string[];
   reinvocationPolicy?: 'IfNeeded';

@@ -12,12 +12,13 @@ export function entriesFor(
   settings: WebhookSettings,
   authorities: string[],
 ): Entries {
+  const sendsEvents = policies.rules.some(({ breakGlass }) => breakGlass);
   const entries = (stage: Stage, routes: Route[]): WebhookEntry[] =>
     groupsOf(routes).map(({ name, members }) => ({
       name,
       clientConfig: clientConfigOf(stage, settings, authorities),
       ...matchingOf(members, excludedNamespaces(settings)),
-      sideEffects: 'None',
+      sideEffects: stage === 'validate' && sendsEvents ? 'NoneOnDryRun' : 'None',
       timeoutSeconds: settings.timeoutSeconds,
       admissionReviewVersions: ['v1'],
       ...(stage === 'mutate' && { reinvocationPolicy: 'IfNeeded' }),

@@ -2,7 +2,7 @@
 import { RESOURCES, type Resource } from '../../kube/index.js';
 import type { ActiveRule, PolicySet } from '../../policies/engine/policy-set.js';
 import type { KindRef } from '../../policies/engine/rule.js';
-import { FROM_KUBERNETES, mayBeDenied, NOT_BEING_DELETED } from './conditions.js';
+import { FROM_KUBERNETES, mayBeDenied } from './conditions.js';
 import type { SelectorTerm } from './configurations.js';
 
 /** Some requests on one resource. No request is on two validating routes. */
@@ -32,7 +32,6 @@ const OPPOSITES: Record<string, string> = {
 
 /** What Kubernetes makes is counted as it is made. Its many updates tell nothing new. */
 const WORTH_SEEING = {
-  'not-being-deleted': NOT_BEING_DELETED,
   'not-an-update-by-kubernetes': `request.operation == "CREATE" || !${FROM_KUBERNETES}`,
 };
 
@@ -79,11 +78,13 @@ function writeRoutes(resource: Resource, rules: ActiveRule[]): Route[] {
     conditions: WORTH_SEEING,
   };
   const enforced = rules.filter(
-    ({ mode, matches }) =>
-      mode === 'Enforce' && matches.every(({ kinds }) => !kinds?.length || kinds.includes(resource.kind)),
+    ({ mode, matches, definition }) =>
+      mode === 'Enforce' &&
+      !definition.onlyWarnsOn?.some(({ kind }) => kind === resource.kind) &&
+      matches.every(({ kinds }) => !kinds?.length || kinds.includes(resource.kind)),
   );
   if (enforced.length === 0) return [observe];
-  const denial = mayBeDenied(enforced, resource.namespaced);
+  const denial = mayBeDenied(enforced, resource);
   const terms = resource.namespaced ? sharedNamespaceTerms(enforced) : [];
   const otherNamespaces = terms.map((term, index) => [
     ...terms.slice(0, index),
@@ -94,7 +95,7 @@ function writeRoutes(resource: Resource, rules: ActiveRule[]): Route[] {
       ...observe,
       purpose: 'enforce',
       namespaceTerms: terms,
-      conditions: { 'not-being-deleted': NOT_BEING_DELETED, 'may-be-denied': denial },
+      conditions: { 'may-be-denied': denial },
     },
     {
       ...observe,
@@ -135,7 +136,7 @@ function isValidTerm({ key, values = [] }: SelectorTerm): boolean {
 
 function sideDoorRoutes(resource: Resource, rules: ActiveRule[], policies: PolicySet): Route[] {
   const doors = new Set(rules.flatMap(({ coverage }) => coverage.sideDoors));
-  const conditions = { 'not-being-deleted': NOT_BEING_DELETED, 'not-kubernetes': `!${FROM_KUBERNETES}` };
+  const conditions = { 'not-kubernetes': `!${FROM_KUBERNETES}` };
   const door = (plural: string, operation: string): Route => ({
     ...route('subresources', { ...resource, plural }, [operation]),
     conditions,

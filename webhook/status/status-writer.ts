@@ -8,6 +8,7 @@ import type { KindFinder } from '../facts/kind-finder.js';
 import type { PolicyStore } from '../facts/policy-store.js';
 import type { Registrar } from '../registration/registrar.js';
 import type { Environment } from '../settings.js';
+import { EVENT_SOURCE } from '../settings.js';
 import { exceptionStatus, policyStatus, type Circumstances, type Status } from './statuses.js';
 
 export interface StatusOptions extends Environment {
@@ -32,7 +33,7 @@ export class StatusWriter {
 
   constructor(private readonly options: StatusOptions) {
     const { client, logger, store, registrar } = options;
-    this.events = new EventRecorder({ client, logger, component: 'banister-webhook' });
+    this.events = new EventRecorder({ client, logger, component: EVENT_SOURCE });
     this.queue = new WorkQueue({
       name: 'status',
       logger,

@@ -22,6 +22,7 @@ export function offlineAdmissions({ spec, cached = [], stored = cached }: Scene)
   const lookups = {
     object: async (_resource: unknown, { name }: { name?: string }) =>
       stored.find((it) => it.metadata.name === name),
+    list: async ({ kind }: { kind: string }) => stored.filter((it) => it.kind === kind),
     refresh: async (_cached: unknown, queries: FactQuery[]) => (asked.push(...queries), FactIndex.of(stored)),
   };
   const world = () => ({ policies, facts, now: Date.now() });

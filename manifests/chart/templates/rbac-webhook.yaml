@@ -15,6 +15,16 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets]
     verbs: [get, list, watch]
+  # What a StatefulSet or a DaemonSet ran before, for rollbackWindow.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [get, list, watch]
+  - apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [get, list, watch]
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
     verbs: [get, list, watch]
@@ -55,6 +65,12 @@ rules:
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create]
+  {{- if ne (toString .Values.webhook.generatePDBs) "false" }}
+  # For requirePDB.generate.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [create, update, delete]
+  {{- end }}
   {{- if .Values.webhook.policyReports }}
   - apiGroups: [wgpolicyk8s.io]
     resources: [policyreports, clusterpolicyreports]

@@ -500,7 +500,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       requirePDB:
                         type: object
-                        description: A replicated service needs a PodDisruptionBudget, or one drain can take all of its pods at once.
+                        description: A replicated service needs a PodDisruptionBudget, or one drain can take all of its pods at once. A budget that lets them all go is no cover. An autoscaled workload counts at its maximum. A change to a budget that uncovers a service gets a warning.
                         properties:
                           minReplicas:
                             type: integer
@@ -508,17 +508,25 @@ spec:
                             minimum: 1
                           onCreate:
                             type: string
-                            description: What a new workload with no budget gets. Files often have the budget after the workload.
+                            description: What a new workload with no budget gets, and one that is scaled up to `minReplicas`. Files often have the budget after the workload.
                             enum:
                               - Warn
                               - Deny
                           gracePeriod:
                             type: string
                             description: "With `onCreate: Warn`, the age from which a change to the pod spec is denied. Only for workloads made since the rule was enforced."
+                          generate:
+                            type: object
+                            description: Makes the missing budget instead of denying. The workload owns it, and it is deleted as soon as another budget selects one of its pods.
+                            properties:
+                              maxUnavailable:
+                                description: A whole number from 1, or a percentage from `1%` to `99%`.
+                                x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-preserve-unknown-fields: true
                       drainablePDB:
                         type: object
-                        description: No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining. Pods are counted from Deployments, StatefulSets, ReplicaSets and ReplicationControllers, so a count of `minAvailable` over only bare pods or Jobs is not judged.
+                        description: No PodDisruptionBudget may allow zero disruptions, and no pod may be under two. Either keeps a node from ever draining. An autoscaled workload counts at its minimum, and pods have the labels that Kubernetes adds. Over a DaemonSet's or a Job's pods, Kubernetes can compute only a whole number in `minAvailable`. That number is not judged over those alone, nor over bare pods.
                         properties: {}
                         x-kubernetes-preserve-unknown-fields: true
                       zoneSpread:
@@ -806,6 +814,11 @@ spec:
                             type: string
                             description: What a violation says. The expression if omitted.
                             minLength: 1
+                          messageExpression:
+                            type: string
+                            description: Gives what a violation says, as a string. On an update, a changed message is a new fault. `message` is used if it fails.
+                            minLength: 1
+                            maxLength: 16384
                           path:
                             type: string
                             description: The field that a violation points to, such as `metadata.labels`.
