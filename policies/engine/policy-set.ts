@@ -1,6 +1,6 @@
 import { matchesAnyGlob } from '../model/glob.js';
 import type { KubeObject } from '../model/kubernetes.js';
-import { BoundedCache } from '../model/memo.js';
+import { BoundedCache, memoize } from '../model/memo.js';
 import { selectorKeys } from '../model/selector.js';
 import {
   type CompiledException,
@@ -10,9 +10,10 @@ import {
   compilePolicy,
 } from './compile.js';
 import { type Coverage, coverageOf, customWorkloadKinds } from './coverage.js';
+import { ExceptionIndex } from './exception-index.js';
 import { type FactKind, type Facts, UNKNOWN, type Unknown } from './facts.js';
 import { isKind, WORKLOAD_KINDS, type WorkloadKind } from './kinds.js';
-import { exceptionMatches, matchesNamespace, matchesObject, type Target } from './match.js';
+import { matchesNamespace, matchesObject, type Target } from './match.js';
 import type { GuardrailException, GuardrailPolicy } from './policy-schema.js';
 
 export interface PolicySetOptions {
@@ -131,15 +132,16 @@ export class PolicySet {
   }
 }
 
+const indexOf = memoize((exceptions: CompiledException[]) => new ExceptionIndex(exceptions));
+
 /** Whether a rule binds an object now: it matches, and no live exception lifts it. */
 export function binds(rule: ActiveRule, target: Target, facts: Facts, now: number): boolean | Unknown {
   if (!rule.matches.every((match) => matchesObject(match, target))) return false;
   const matched = rule.matches.map((match) => matchesNamespace(match, target.namespace, facts));
-  const lifted = rule.exceptions.map(
-    ({ match, expiresAt }) => now < expiresAt && exceptionMatches(match, target, facts),
-  );
-  if (matched.includes(false) || lifted.includes(true)) return false;
-  return matched.includes(UNKNOWN) || lifted.includes(UNKNOWN) ? UNKNOWN : true;
+  if (matched.includes(false)) return false;
+  const isLifted = rule.exceptions.length > 0 && indexOf(rule.exceptions).lifts(target, facts, now);
+  if (isLifted === true) return false;
+  return matched.includes(UNKNOWN) || isLifted === UNKNOWN ? UNKNOWN : true;
 }
 
 /** All that a verdict depends on, besides the request. */

@@ -23,6 +23,12 @@ export function matchesGlob(pattern: string, text: string): boolean {
   return inPattern === pattern.length;
 }
 
+/** What every match starts with, and ends with. With no wildcard, each is the whole pattern. */
+export function literalEnds(pattern: string): [start: string, end: string] {
+  const parts = pattern.split(/[*?]/);
+  return [parts[0] ?? '', parts.at(-1) ?? ''];
+}
+
 export function matchesAnyGlob(patterns: readonly string[] | undefined, text: string): boolean {
   return patterns?.some((pattern) => matchesGlob(pattern, text)) ?? false;
 }

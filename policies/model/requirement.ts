@@ -62,8 +62,8 @@ export function allows(requirement: Requirement, value: string | undefined): boo
   if (requirement.values.has(value) === requirement.complement) return false;
   const { min, max } = requirement;
   if (min === undefined && max === undefined) return true;
-  const number = toInteger(value);
-  return number !== undefined && number >= (min ?? -Infinity) && number <= (max ?? Infinity);
+  const number = Number(value);
+  return number >= (min ?? -Infinity) && number <= (max ?? Infinity) && toInteger(value) !== undefined;
 }
 
 function tighter(pick: (a: number, b: number) => number, a?: number, b?: number): number | undefined {
@@ -87,6 +87,37 @@ export function intersect(left: Requirement, right: Requirement): Requirement {
   const [listed, other] = left.complement ? [right, left] : [left, right];
   const values = new Set([...listed.values].filter((value) => allows(other, value)));
   return { ...shared, values, complement: false };
+}
+
+/** Like `intersect` from first to last, but each forbidden value is copied once, however many lists there are. */
+function intersectAll(all: readonly Requirement[]): Requirement {
+  const forbidden = new Set<string>();
+  const rest = all.map((requirement) => {
+    if (!requirement.complement) return requirement;
+    for (const value of requirement.values) forbidden.add(value);
+    return { ...requirement, values: NO_VALUES };
+  });
+  // Bounds first, or each would filter the listed values again.
+  const merged = rest.sort((a, b) => Number(b.complement) - Number(a.complement)).reduce(intersect);
+  return intersect(merged, { key: merged.key, values: forbidden, complement: true, allowsAbsent: true });
+}
+
+/** Narrows `byKey` in place, and gives it back. */
+export function intersectByKey(
+  byKey: Map<string, Requirement>,
+  more: Iterable<Requirement>,
+): Map<string, Requirement> {
+  let repeated: Map<string, Requirement[]> | undefined;
+  for (const requirement of more) {
+    const { key } = requirement;
+    const present = byKey.get(key);
+    if (!present) byKey.set(key, requirement);
+    else if (!repeated?.get(key)?.push(requirement))
+      (repeated ??= new Map<string, Requirement[]>()).set(key, [present, requirement]);
+  }
+  for (const [key, all] of repeated ?? [])
+    byKey.set(key, all.length > 2 ? intersectAll(all) : all.reduce(intersect));
+  return byKey;
 }
 
 /** A value that meets the requirement, for a custom label that a node must be given. */

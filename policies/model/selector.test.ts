@@ -31,6 +31,36 @@ const selector = fc.option(
   { nil: undefined },
 );
 
+test('a large selector selects what its terms do, one by one', () => {
+  const padding = Array.from({ length: 40 }, (_, index) => ({ key: `k${index}`, operator: 'DoesNotExist' }));
+  fc.assert(
+    fc.property(labels, fc.array(expression, { maxLength: 4 }), labels, (matchLabels, terms, set) => {
+      const expected =
+        selects({ matchLabels }, set) && terms.every((term) => selects({ matchExpressions: [term] }, set));
+      expect(selects({ matchLabels, matchExpressions: [...terms, ...padding] }, set)).toBe(expected);
+    }),
+    { numRuns: 2000 },
+  );
+});
+
+test.each([
+  ['Exists', (index) => [{ key: `k${index}`, operator: 'Exists' }], 1],
+  ['a shared Exists', (index) => ['team', `k${index}`].map((key) => ({ key, operator: 'Exists' })), 1],
+  ['DoesNotExist', (index) => [`k${index}`, 'team'].map((key) => ({ key, operator: 'DoesNotExist' })), 0],
+  ['NotIn', (index) => [{ key: 'team', operator: 'NotIn', values: [`t${index}`, 'a'] }], 0],
+])('with %s, neither index tries every pair', (_name, termsOf, matches) => {
+  const all = Array.from({ length: 500 }, (_, index) => index);
+  let reads = 0;
+  const selectorOf = (index) => (reads++, { matchExpressions: termsOf(index) });
+  const labelsOf = (index) => (reads++, { team: 'a', [`k${index}`]: 'v' });
+  const [bySelector, byLabels] = [new SelectorIndex(all, selectorOf), new LabelIndex(all, labelsOf)];
+  for (const index of all) {
+    expect(bySelector.selecting(labelsOf(index))).toHaveLength(matches);
+    expect(byLabels.selectedBy(selectorOf(index))).toHaveLength(matches);
+  }
+  expect(reads).toBeLessThanOrEqual(6 * all.length);
+});
+
 test('both indexes find just what trying every pair finds', () => {
   fc.assert(
     fc.property(fc.array(selector), fc.array(labels), (selectors, labelSets) => {

@@ -1,9 +1,13 @@
 import type { Labels, LabelSelector } from './kubernetes.js';
+import { memoize } from './memo.js';
 import { own } from './objects.js';
+import { allows, intersectByKey, type Requirement, requirementOf } from './requirement.js';
+import { append, lowest, TokenIndex, type TokenNeeds } from './token-index.js';
 
 /** As in Kubernetes: `{}` matches everything, and no selector matches nothing. */
 export function selects(selector: LabelSelector | undefined, labels: Labels | undefined): boolean {
   if (selector == null) return false;
+  if (isLarge(selector)) return largeSelects(selector, labels);
   for (const key in selector.matchLabels) {
     if (own(labels, key) !== selector.matchLabels[key]) return false;
   }
@@ -28,6 +32,45 @@ function expressionHolds(operator: string, values: string[], value: string | und
   }
 }
 
+const MOST_IN_SMALL = 32;
+const largeSelectors = new WeakSet<LabelSelector>();
+
+function isLarge(selector: LabelSelector): boolean {
+  if (largeSelectors.has(selector)) return true;
+  let size = selector.matchLabels ? Object.keys(selector.matchLabels).length : 0;
+  for (const { values } of selector.matchExpressions ?? []) size += 1 + (values?.length ?? 0);
+  if (size > MOST_IN_SMALL) largeSelectors.add(selector);
+  return size > MOST_IN_SMALL;
+}
+
+const SET_OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
+
+const compiled = memoize(({ matchLabels, matchExpressions }: LabelSelector) => {
+  const requirement = (key: string, written: string, values: string[] | undefined): Requirement => {
+    const operator = SET_OPERATORS.find((known) => known === written);
+    // The key stays as it is written: only a node's labels have aliases.
+    return { ...requirementOf(operator ? { key, operator, values } : { key, operator: 'In' }), key };
+  };
+  const byKey = intersectByKey(new Map(), [
+    ...Object.entries(matchLabels ?? {}).map(([key, value]) => requirement(key, 'In', [value])),
+    ...(matchExpressions ?? []).map(({ key, operator, values }) => requirement(key, operator, values)),
+  ]);
+  return { byKey, neededKeys: [...byKey.values()].filter(({ allowsAbsent }) => !allowsAbsent).length };
+});
+
+/** Goes through the labels, so that one huge selector does not make every workload in its namespace dear. */
+function largeSelects(selector: LabelSelector, labels: Labels | undefined): boolean {
+  const { byKey, neededKeys } = compiled(selector);
+  let found = 0;
+  for (const key in labels) {
+    const requirement = byKey.get(key);
+    if (!requirement) continue;
+    if (!allows(requirement, labels[key])) return false;
+    if (!requirement.allowsAbsent) found++;
+  }
+  return found === neededKeys;
+}
+
 export function selectorKeys(selector: LabelSelector): string[] {
   return [
     ...Object.keys(selector.matchLabels ?? {}),
@@ -39,68 +82,85 @@ export function labelPairs(labels: Labels | undefined): string[] {
   return Object.entries(labels ?? {}).map(([key, value]) => `${key}=${value}`);
 }
 
-/** For each term that names values, the `key=value` pairs of which a matching object must have one. */
-function requiredPairs(selector: LabelSelector): string[][] {
-  const listed = (selector.matchExpressions ?? [])
-    .filter(({ operator }) => operator === 'In')
-    .map(({ key, values }) => [...new Set(values)].map((value) => `${key}=${value}`));
-  return [...labelPairs(selector.matchLabels).map((pair) => [pair]), ...listed];
+/** Each label as `key=value`, and as its key alone. */
+export function labelTokens(labels: Labels | undefined): string[] {
+  const tokens: string[] = [];
+  for (const key in labels) tokens.push(`${key}=${labels[key]}`, key);
+  return tokens;
 }
 
-function append<Item>(buckets: Map<string, Item[]>, pair: string, item: Item): void {
-  const bucket = buckets.get(pair);
-  if (bucket) bucket.push(item);
-  else buckets.set(pair, [item]);
-}
-
-/** The choice with the fewest items filed under it, since labels such as `team` are shared by many. */
-function narrowest(choices: string[][], buckets: Map<string, unknown[]>): string[] | undefined {
-  const load = (pairs: string[]): number =>
-    pairs.reduce((sum, pair) => sum + (buckets.get(pair)?.length ?? 0), 0);
-  return choices.sort((a, b) => load(a) - load(b))[0];
+/** What a selector asks of `labelTokens`. */
+export function selectorNeeds({ matchLabels, matchExpressions }: LabelSelector): Required<TokenNeeds> {
+  const anyOf = labelPairs(matchLabels).map((pair) => [pair]);
+  const noneOf: string[] = [];
+  for (const { key, operator, values } of matchExpressions ?? []) {
+    const isListed = operator === 'In' || operator === 'NotIn';
+    const tokens = isListed ? [...new Set(values)].map((value) => `${key}=${value}`) : [key];
+    if (operator === 'In' || operator === 'Exists') anyOf.push(tokens);
+    else for (const token of tokens) noneOf.push(token);
+  }
+  return { anyOf, noneOf };
 }
 
 /** Finds which of many selectors match a set of labels, without trying each. */
 export class SelectorIndex<Item> {
-  private readonly byPair = new Map<string, Item[]>();
-  private readonly broad: Item[] = [];
+  private readonly index: TokenIndex<Item>;
 
   constructor(
     items: Iterable<Item>,
     private readonly selectorOf: (item: Item) => LabelSelector | undefined,
   ) {
-    for (const item of items) {
+    this.index = new TokenIndex(items, (item) => {
       const selector = selectorOf(item);
-      if (selector == null) continue;
-      const pairs = narrowest(requiredPairs(selector), this.byPair);
-      if (pairs) for (const pair of pairs) append(this.byPair, pair, item);
-      else this.broad.push(item);
-    }
+      return selector == null ? { anyOf: [[]] } : selectorNeeds(selector);
+    });
   }
 
   selecting(labels: Labels | undefined): Item[] {
-    const candidates = this.broad.concat(...labelPairs(labels).map((pair) => this.byPair.get(pair) ?? []));
-    return candidates.filter((item) => selects(this.selectorOf(item), labels));
+    const found: Item[] = [];
+    for (const group of this.index.candidates(labelTokens(labels))) {
+      for (const item of group) if (selects(this.selectorOf(item), labels)) found.push(item);
+    }
+    return found;
   }
 }
 
 /** Finds which of many labelled items a selector matches, without trying each. */
 export class LabelIndex<Item> {
-  private readonly byPair = new Map<string, Item[]>();
+  private readonly byToken = new Map<string, Item[]>();
+  private readonly byMissingToken = new Map<string, Item[]>();
 
   constructor(
     private readonly items: readonly Item[],
     private readonly labelsOf: (item: Item) => Labels | undefined,
   ) {
     for (const item of items) {
-      for (const pair of labelPairs(labelsOf(item))) append(this.byPair, pair, item);
+      for (const token of labelTokens(labelsOf(item))) append(this.byToken, token, item);
     }
   }
 
   selectedBy(selector: LabelSelector | undefined): Item[] {
     if (selector == null) return [];
-    const pairs = narrowest(requiredPairs(selector), this.byPair);
-    const candidates = pairs?.flatMap((pair) => this.byPair.get(pair) ?? []) ?? this.items;
-    return candidates.filter((item) => selects(selector, this.labelsOf(item)));
+    return this.candidates(selectorNeeds(selector)).filter((item) => selects(selector, this.labelsOf(item)));
+  }
+
+  /** The fewest items that any one term leaves. */
+  private candidates({ anyOf, noneOf }: Required<TokenNeeds>): readonly Item[] {
+    const having = (tokens: string[]): number =>
+      tokens.reduce((sum, token) => sum + (this.byToken.get(token)?.length ?? 0), 0);
+    const lacking = (token: string): number => this.items.length - having([token]);
+    const [needed, forbidden] = [lowest(anyOf, having), lowest(noneOf, lacking)];
+    const fewest = Math.min(needed ? having(needed) : Infinity, this.items.length / 2);
+    if (forbidden !== undefined && lacking(forbidden) < fewest) return this.without(forbidden);
+    return needed?.flatMap((token) => this.byToken.get(token) ?? []) ?? this.items;
+  }
+
+  private without(token: string): Item[] {
+    let found = this.byMissingToken.get(token);
+    if (!found) {
+      const having = new Set(this.byToken.get(token));
+      this.byMissingToken.set(token, (found = this.items.filter((item) => !having.has(item))));
+    }
+    return found;
   }
 }
