@@ -1,0 +1,14 @@
+import { expect, test } from '@jest/globals';
+import { BoundedCache } from './memo.js';
+
+test.each([10_000, 100_000])(
+  'a cache remembers keys of %i characters, but not its full count of them',
+  (length) => {
+    const cache = new BoundedCache<number>(100);
+    let computed = 0;
+    const ask = (index: number) => cache.get(String(index).padEnd(length), () => ++computed);
+    expect([ask(0), ask(0)]).toEqual([1, 1]);
+    for (let index = 1; index < 50; index++) ask(index);
+    expect(ask(0)).toBe(51);
+  },
+);
