@@ -9,6 +9,7 @@ import { pod } from '../../e2e/support/builders.js';
 import { silentLogger as logger } from '../../kube/index.js';
 import { offlineAdmissions } from '../testing/offline.js';
 import { AdmissionApp } from './app.js';
+import { MAX_DEPTH } from './json.js';
 import { MAX_BODY_BYTES } from './read-body.js';
 import { TlsServer } from './tls-server.js';
 
@@ -71,18 +72,30 @@ test.each([
   ['no uid', GOOD.replace('"uid"', '"uuid"'), 400],
   ['no object', GOOD.replace('"object"', '"other"'), 400],
   ['200 levels', nested(200), 200],
-  ['201 levels', nested(201), 400],
-  ['200 levels in a large body', nested(200).padEnd(100_000), 200],
-  ['201 levels in a large body', nested(201).padEnd(100_000), 400],
+  ['201 levels', nested(201), 200],
+  ['as many levels as the API server allows', nested(MAX_DEPTH), 200],
+  ['one level more', nested(MAX_DEPTH + 1), 400],
+  ['as many levels in a large body', nested(MAX_DEPTH).padEnd(100_000), 200],
+  ['one level more in a large body', nested(MAX_DEPTH + 1).padEnd(100_000), 400],
   ['a million levels', nested(1_000_000), 400],
   ['brackets in a string', `${GOOD.slice(0, -1)},"more":"\\"${'['.repeat(300)}\\\\"}`.padEnd(100_000), 200],
-  ['exactly 7 MiB', GOOD.padEnd(MAX_BODY_BYTES), 200],
+  ['exactly 40 MiB', GOOD.padEnd(MAX_BODY_BYTES), 200],
   ['one byte more', GOOD.padEnd(MAX_BODY_BYTES + 1), 413],
 ])('%s gets its code on both paths, and the server goes on', async (_name, body, code) => {
   expect((await send(body)).code).toBe(code);
   expect((await send(body, '/mutate', { headers: { 'transfer-encoding': 'chunked' } })).code).toBe(code);
   expect((await send(GOOD)).body).toContain('"allowed":true');
 });
+
+test('two objects of 3 MiB of "<" are judged, also when several such reviews come at once', async () => {
+  const large = pod('large', { annotations: { text: '<'.repeat(3 * 1024 * 1024) } });
+  const unsized = { ...large, spec: pod('large', { requests: {} }).spec };
+  const review = admissionReview(unsized, { operation: 'UPDATE', oldObject: large });
+  const body = Buffer.from(JSON.stringify(review).split('<').join('\\u003c'));
+  expect(body.length).toBeGreaterThan(36 * 1024 * 1024);
+  const answers = await Promise.all([1, 2, 3, 4].map(() => send(body)));
+  for (const answer of answers) expect(answer.body).toContain('"allowed":false');
+}, 60_000);
 
 test('other paths and methods are refused', async () => {
   expect((await send(GOOD, '/other')).code).toBe(404);

@@ -1,9 +1,16 @@
 import type { IncomingMessage } from 'node:http';
 
-/** An update carries two objects, each of up to 3 MiB. */
-export const MAX_BODY_BYTES = 7 * 1024 * 1024;
-const MAX_DEPTH = 200;
-const LARGE_BODY_BYTES = 64 * 1024;
+const MiB = 1024 * 1024;
+
+/**
+ * The API server takes requests of 3 MiB. In protobuf a `<` is one byte of that, and in a review it is six. An
+ * update carries two objects, which makes 36 MiB, and the rest is room for the envelope. A body that is
+ * refused is admitted wherever the webhook fails open, so no change that can be stored may be over this.
+ */
+export const MAX_BODY_BYTES = 40 * MiB;
+
+/** A body up to this size never waits for others. */
+const SMALL_BODY_BYTES = MiB;
 
 /** The request is not an AdmissionReview that can be judged. The message never quotes the body. */
 export class BadRequest extends Error {
@@ -15,6 +22,24 @@ export class BadRequest extends Error {
   }
 }
 
+/** The large bodies that are being read, oldest first, and how much of each is in memory. */
+const largeBodies = new Map<IncomingMessage, number>();
+
+/** Once large bodies hold as much as one may, all but the oldest wait. So many at once cannot exhaust memory. */
+function hold(request: IncomingMessage, bytes: number): void {
+  if (!largeBodies.has(request)) request.once('close', () => release(request));
+  largeBodies.set(request, bytes);
+  let total = 0;
+  for (const held of largeBodies.values()) total += held;
+  const [oldest] = largeBodies.keys();
+  if (total > MAX_BODY_BYTES && request !== oldest) request.pause();
+}
+
+function release(request: IncomingMessage): void {
+  if (!largeBodies.delete(request)) return;
+  for (const waiting of largeBodies.keys()) waiting.resume();
+}
+
 /** Calls `done` at most once. Callbacks, since a promise or `express.json()` costs more than all the rules. */
 export function readBody(request: IncomingMessage, done: (body: Buffer | BadRequest) => void): void {
   const refuse = (): void => done(new BadRequest(`the body is over ${MAX_BODY_BYTES} bytes`, 413));
@@ -24,59 +49,18 @@ export function readBody(request: IncomingMessage, done: (body: Buffer | BadRequ
   request.on('data', (chunk: Buffer) => {
     if (size > MAX_BODY_BYTES) return;
     size += chunk.length;
-    if (size <= MAX_BODY_BYTES) return void chunks.push(chunk);
+    chunks.push(chunk);
+    if (size <= SMALL_BODY_BYTES) return;
+    if (size <= MAX_BODY_BYTES) return hold(request, size);
     chunks.length = 0;
+    release(request);
     refuse();
   });
   request.on('end', () => {
-    if (size <= MAX_BODY_BYTES)
-      done(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size));
+    if (size > MAX_BODY_BYTES) return;
+    const body = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size);
+    chunks.length = 0;
+    if (size > SMALL_BODY_BYTES) release(request);
+    done(body);
   });
-}
-
-export function parseJson(body: Buffer): unknown {
-  // Walking the result is three times as fast, but a large body is refused before it becomes millions of objects.
-  const isLarge = body.length > LARGE_BODY_BYTES;
-  if (!isLarge || !isTextTooDeep(body)) {
-    const value = parseText(body);
-    if (isLarge || !isDeeperThan(MAX_DEPTH, value)) return value;
-  }
-  throw new BadRequest(`the body is nested more than ${MAX_DEPTH} deep`);
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => isDeeperThan(levels - 1, item));
-  for (const key in value) if (isDeeperThan(levels - 1, (value as Record<string, unknown>)[key])) return true;
-  return false;
-}
-
-function parseText(body: Buffer): unknown {
-  try {
-    return JSON.parse(body.toString());
-  } catch {
-    throw new BadRequest('the body is not JSON');
-  }
-}
-
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-/** Setting this bit turns `[` into `{`, and `]` into `}`. */
-const CURLY_BIT = 0x20;
-const OPEN = 0x7b;
-const CLOSE = 0x7d;
-
-function isTextTooDeep(body: Buffer): boolean {
-  const { length } = body;
-  let depth = 0;
-  for (let at = 0; at < length; at++) {
-    const byte = body[at] as number;
-    if (byte === QUOTE) {
-      for (at++; at < length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
-    } else if ((byte | CURLY_BIT) === OPEN) {
-      if (++depth > MAX_DEPTH) return true;
-    } else if ((byte | CURLY_BIT) === CLOSE) depth--;
-  }
-  return false;
 }

@@ -1,5 +1,7 @@
+import { shorten } from '../../policies/engine/messages.js';
 import { isRecord } from '../../policies/model/objects.js';
-import { BadRequest, parseJson } from './read-body.js';
+import { parseJson } from './json.js';
+import { BadRequest } from './read-body.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -49,8 +51,20 @@ export function parseReview(body: Buffer): ReviewRequest {
 }
 
 export function serializeReview(uid: string, response: ReviewResponse): string {
-  const fields = response === ALLOWED ? '"allowed":true}' : JSON.stringify(response).slice(1);
+  const fields = response === ALLOWED ? '"allowed":true}' : JSON.stringify(capped(response)).slice(1);
   return `{"apiVersion":"${API_VERSION}","kind":"AdmissionReview","response":{"uid":${JSON.stringify(uid)},${fields}}`;
+}
+
+const MAX_MESSAGE_LENGTH = 32_000;
+
+/** The denial of a rule is shorter already. This is for all others, such as that of an invalid policy. */
+function capped(response: ReviewResponse): ReviewResponse {
+  const { status } = response;
+  if (!status || status.message.length <= MAX_MESSAGE_LENGTH) return response;
+  const kept = shorten(status.message, MAX_MESSAGE_LENGTH);
+  const omitted = status.message.split('\n').length - kept.split('\n').length;
+  const message = omitted > 0 ? `${kept}\n  and ${omitted} more. "banister check" lists them all.` : kept;
+  return { ...response, status: { ...status, message } };
 }
 
 function problemWith(request: JsonObject): string | undefined {

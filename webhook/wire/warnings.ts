@@ -1,3 +1,7 @@
+import { shorten } from '../../policies/engine/messages.js';
+
+export { shorten };
+
 /** Past 4,096 characters in all, the API server cuts every warning short and drops the last ones. */
 const TOTAL_LENGTH = 3900;
 const SHORT_LENGTH = 256;
@@ -16,10 +20,6 @@ export function fitWarnings(warnings: string[]): string[] {
     kept.push(line);
   }
   return kept;
-}
-
-export function shorten(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 3).replace(/\p{Surrogate}$/u, '')}...`;
 }
 
 /** A warning with a control character in it is dropped. */
