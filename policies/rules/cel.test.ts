@@ -87,6 +87,11 @@ describe('cost', () => {
     expect(judged('object.data.all(a, a >= 0)', numbers(1000))).toBe('pass');
   });
 
+  test('counts an error in each item of a long list, and reports the limit and not the first error', () => {
+    expect(judged('object.data.exists(a, a == 999 || a.name == 1)', numbers(1000))).toBe('pass');
+    expect(judged('object.data.exists(a, a.name == 1)', numbers(10_000))).toContain('more than 200000 steps');
+  });
+
   test('lets a long list be mapped and filtered', () => {
     expect(judged('size(object.data.map(a, a + 1).filter(a, a > 0)) == 5000', numbers(5000))).toBe('pass');
   });

@@ -4,20 +4,26 @@ import type { ASTNode, Environment } from '@marcbachmann/cel-js';
 export const STEP_LIMIT = 200_000;
 export const CHARACTERS_PER_STEP = 32;
 const ITEMS_PER_STEP = 8;
+const STEPS_PER_ERROR = 50;
 
 /** These hand on the list that `map` or `filter` is building, once for each item, and read none of it. */
 const PASSING_ON: ReadonlySet<string> = new Set(['accuPush', 'accuValue', '?:']);
 
 interface Evaluator {
   run(node: ASTNode, scope: unknown): unknown;
+  /** Gives an error back, where `run` throws it. */
+  tryEval(node: ASTNode, scope: unknown): unknown;
 }
+
+/** Says nothing of whether the expression holds, so it is no fault that an old one could excuse. */
+export class OutOfSteps extends Error {}
 
 export class Meter {
   /** The operands of `==`, `!=` and `in`, whose whole depth may be read. */
   readonly compared = new WeakSet<ASTNode>();
   private left = STEP_LIMIT;
   // Made once: `all` and `exists` catch an error and go on, so it may be thrown for each item that is left.
-  private readonly exhausted = new Error(`it takes more than ${STEP_LIMIT} steps`);
+  private readonly exhausted = new OutOfSteps(`it takes more than ${STEP_LIMIT} steps`);
 
   constructor(environment: Environment) {
     const evaluator = evaluatorOf(environment);
@@ -29,14 +35,24 @@ export class Meter {
       if (isCompared || !PASSING_ON.has(node.op)) this.payFor(value, isCompared);
       return value;
     };
+    const tryEval = evaluator.tryEval.bind(evaluator);
+    evaluator.tryEval = (node, scope) => {
+      if (this.left < 0) return this.exhausted;
+      const value = tryEval(node, scope);
+      // An error takes as long as many steps, and `all` and `exists` can meet one for every item.
+      if (value instanceof Error) this.left -= STEPS_PER_ERROR;
+      return value;
+    };
   }
 
-  /** `||` can absorb an error, so running out is checked again at the end. */
+  /** `||` can absorb an error, and `all` reports only its first, so running out is checked again at the end. */
   limit<Result>(evaluate: () => Result): Result {
     this.left = STEP_LIMIT;
-    const result = evaluate();
-    this.spend(0);
-    return result;
+    try {
+      return evaluate();
+    } finally {
+      this.spend(0);
+    }
   }
 
   spend(steps: number): void {
@@ -71,7 +87,7 @@ function evaluatorOf(environment: Environment): Evaluator {
   });
   environment.evaluate('_evaluator()');
   const [evaluator] = found;
-  if (typeof evaluator?.run !== 'function')
+  if (typeof evaluator?.run !== 'function' || typeof evaluator.tryEval !== 'function')
     throw new Error('this version of cel-js cannot be given a step limit');
   return evaluator;
 }

@@ -7,6 +7,7 @@ import { celLibraries } from './libraries.js';
 import { CHARACTERS_PER_STEP, Meter } from './meter.js';
 import { addQuantities } from './quantities.js';
 import { whyUnavailable } from './unavailable.js';
+import { toCel } from './values.js';
 
 const VARIABLES = ['object', 'oldObject', 'request', 'namespaceObject'] as const;
 export type Variable = (typeof VARIABLES)[number];
@@ -150,14 +151,4 @@ const convertedOnce = memoize<object, unknown>(toCel);
 
 function celObject(value: object | undefined): unknown {
   return value === undefined ? null : convertedOnce(value);
-}
-
-/** cel-js throws on an object with a key `constructor`, and takes every number for a double. */
-function toCel(value: unknown): unknown {
-  if (typeof value === 'number') return Number.isSafeInteger(value) ? BigInt(value) : value;
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(toCel);
-  const fields = new Map<string, unknown>();
-  for (const [key, field] of Object.entries(value)) if (field != null) fields.set(key, toCel(field));
-  return fields;
 }

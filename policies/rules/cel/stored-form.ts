@@ -3,7 +3,7 @@ import { isKind, WORKLOAD_KINDS } from '../../engine/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../../engine/match.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { memoize } from '../../model/memo.js';
-import { copyOf, groupOf, isRecord, own, valueAt } from '../../model/objects.js';
+import { groupOf, isRecord, own, valueAt } from '../../model/objects.js';
 import { formatQuantity, parseQuantity } from '../../model/quantity.js';
 
 type Fields = Record<string, unknown>;
@@ -62,7 +62,7 @@ const DROPPED_WHEN_BLANK = new Set([
 /** Adds the API server's common defaults and drops what it drops. An object with a UID has been through it. */
 export const storedForm = memoize((written: KubeObject): KubeObject => {
   if (written.metadata.uid) return written;
-  const object = copyOf(written);
+  const object = copyOfSettled(written) as KubeObject;
   if (isKind(object, { group: '', kind: 'Namespace' }))
     object.metadata.labels = {
       ...object.metadata.labels,
@@ -77,12 +77,29 @@ export const storedForm = memoize((written: KubeObject): KubeObject => {
   return object;
 });
 
+/** Nothing inside these is changed here, and they are where a large object has its bulk. */
+const LEFT_ALONE = new Set([
+  ...['labels', 'annotations', 'managedFields', 'affinity', 'nodeSelector', 'tolerations', 'volumes'],
+  ...['env', 'args', 'command', 'volumeMounts', 'topologySpreadConstraints', 'status', 'data'],
+]);
+
+function copyOfSettled(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyOfSettled);
+  if (!isRecord(value)) return value;
+  const copy = { ...value };
+  for (const key in copy) {
+    if (typeof copy[key] === 'object' && !LEFT_ALONE.has(key)) copy[key] = copyOfSettled(copy[key]);
+  }
+  return copy;
+}
+
 function settle(fields: unknown, defaults: Fields = {}): Fields {
   if (!isRecord(fields)) return {};
   for (const [name, value] of Object.entries(fields)) {
-    const isBlank = value === false || (isRecord(value) && Object.keys(value).length === 0);
-    const isEmptyList = Array.isArray(value) && value.length === 0;
-    if (isEmptyList || (isBlank && DROPPED_WHEN_BLANK.has(name))) fields[name] = undefined;
+    const isBlank =
+      DROPPED_WHEN_BLANK.has(name) &&
+      (value === false || (isRecord(value) && Object.keys(value).length === 0));
+    if (isBlank || (Array.isArray(value) && value.length === 0)) fields[name] = undefined;
   }
   for (const [name, value] of Object.entries(defaults)) {
     const given = fields[name];
