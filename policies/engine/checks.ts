@@ -3,23 +3,22 @@ import type { NodeClass, NodePool } from '../model/karpenter.js';
 import { namesPods } from './coverage.js';
 import { DISRUPTION_BUDGET, isKind, NODE_CLASS, NODE_POOL } from './kinds.js';
 import { contextFor } from './mutate.js';
+import { withinLimits } from './oversize.js';
 import type { ActiveRule, World } from './policy-set.js';
 import type { Context, Setting, Violation } from './rule.js';
-import type { Subject } from './subjects.js';
+import type { Sides, Subject } from './subjects.js';
 
-export interface Sides {
-  subject: Subject;
-  /** The old side of an UPDATE, worked out only when something asks. */
-  old?: () => Subject;
-}
+export type { Sides };
 
 export function violationsOf(rule: ActiveRule, sides: Sides, world: World, setting: Setting): Violation[] {
   if (sides.subject.unreadable) return unreadable(sides.subject.unreadable);
-  const context = contextFor(rule, sides.subject.request, world, setting);
   try {
-    return rule.definition.checkObject
-      ? checkAsObject(rule, sides, context)
-      : checkByKind(rule, sides.subject, context);
+    return withinLimits(rule, sides, world.facts, (judged) => {
+      const context = contextFor(rule, judged.subject.request, world, setting);
+      return rule.definition.checkObject
+        ? checkAsObject(rule, judged, context)
+        : checkByKind(rule, judged.subject, context);
+    });
   } catch (error) {
     return unreadable(error);
   }

@@ -6,6 +6,7 @@ import type { Catalog } from '../model/catalog/types.js';
 import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { Node, PodSpec } from '../model/kubernetes.js';
 import { LABEL } from '../model/labels.js';
+import { LIMITS } from '../model/limits.js';
 import { memoize } from '../model/memo.js';
 import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
@@ -23,8 +24,9 @@ export function catalogOf(pool: NodePool, facts: Facts): Catalog | undefined {
   const found = facts.get('EC2NodeClass', pool.spec.template.spec.nodeClassRef.name);
   const nodeClass = found === UNKNOWN ? assumedClass(pool) : found;
   const subnetZones = nodeClass?.status?.subnets?.map(({ zone }) => zone) ?? [];
-  const market =
-    facts.liveMarket() ?? embeddedMarket(subnetZones.length > 0 ? subnetZones : zonesNamedBy(pool));
+  // Each zone of another region adds an offering to every type.
+  const namedZones = (): string[] => zonesNamedBy(pool).slice(0, LIMITS.poolZones.most);
+  const market = facts.liveMarket() ?? embeddedMarket(subnetZones.length > 0 ? subnetZones : namedZones());
   return catalogFor(market, nodeClass);
 }
 

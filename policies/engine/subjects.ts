@@ -1,7 +1,9 @@
+import type { NodePool } from '../model/karpenter.js';
 import type { Pod, PodTemplate } from '../model/kubernetes.js';
+import { type Excess, podExcesses, poolExcesses } from '../model/limits.js';
 import { isRecord, nameOf, valueAt } from '../model/objects.js';
 import { podFromTemplate } from '../model/pods.js';
-import type { WorkloadKind } from './kinds.js';
+import { isKind, NODE_POOL, type WorkloadKind } from './kinds.js';
 import type { Target } from './match.js';
 import { type Change, mutate } from './mutate.js';
 import { withPodDefaults } from './pod-defaults.js';
@@ -20,6 +22,14 @@ export interface Subject {
   podChanges: Change[];
   /** What went wrong in reading a template. No rule can judge it then. */
   unreadable?: unknown;
+  /** Set for an object that is past a limit on size. Nothing else is worked out for it, unless `whole` is asked. */
+  oversize?: { excesses: Excess[]; podPath: string; whole: () => Subject };
+}
+
+export interface Sides {
+  subject: Subject;
+  /** The old side of an UPDATE, worked out only when something asks. */
+  old?: () => Subject;
 }
 
 /** `podUnknowns` is for a Pod whose defaults Banister applied, and not the API server. */
@@ -27,24 +37,57 @@ export function subjectOf(request: Request, world: World, podUnknowns: Workload[
   const kind = world.policies.workloadKindOf(request.object);
   const template = kind?.templatePath ? valueAt(request.object, kind.templatePath) : request.object;
   // A custom kind may have no template of its own, and a malformed object is the API server's to refuse.
-  if (!kind || !isRecord(valueAt(template, 'spec')))
-    return { request, target: targetOf(request), podChanges: [] };
+  if (!kind || !isRecord(valueAt(template, 'spec'))) {
+    const subject = { request, target: targetOf(request), podChanges: [] };
+    const isPool = isKind(request.object, NODE_POOL) && isRecord(valueAt(request.object, 'spec'));
+    return isPool ? limited(subject, poolExcesses(request.object as NodePool)) : subject;
+  }
   if (!kind.templatePath) {
-    return {
-      request,
-      target: targetOf(request),
-      workload: podWorkload(request, podUnknowns),
-      podChanges: [],
-    };
+    const workload = podWorkload(request, podUnknowns);
+    return limited(
+      { request, target: targetOf(request), workload, podChanges: [] },
+      podExcesses(workload.pod),
+    );
   }
   try {
-    return templateSubject(request, kind, template as PodTemplate, world);
+    return limitedTemplateSubject(request, kind, template as PodTemplate, world);
   } catch (error) {
     return { request, target: targetOf(request), podChanges: [], unreadable: error };
   }
 }
 
-function templateSubject(request: Request, kind: WorkloadKind, template: PodTemplate, world: World): Subject {
+function limited(subject: Subject, excesses: Excess[]): Subject {
+  if (excesses.length === 0) return subject;
+  const { request, target, workload } = subject;
+  const oversize = { excesses, podPath: workload?.podPath ?? '', whole: () => subject };
+  return { request, target, podChanges: [], oversize };
+}
+
+/** The template is measured as it is written, and then as its pods will be, since those must be planned. */
+function limitedTemplateSubject(
+  request: Request,
+  kind: WorkloadKind,
+  template: PodTemplate,
+  world: World,
+): Subject {
+  const target = targetOf(request, template.metadata?.labels);
+  const excesses = podExcesses(template);
+  if (excesses.length === 0) {
+    const subject = { ...templateSubject(request, kind, template, world), target };
+    return limited(subject, podExcesses(subject.workload.pod));
+  }
+  let subject: Subject | undefined;
+  const whole = (): Subject => (subject ??= { ...templateSubject(request, kind, template, world), target });
+  const oversize = { excesses, podPath: `${kind.templatePath}.`, whole };
+  return { request, target, podChanges: [], oversize };
+}
+
+function templateSubject(
+  request: Request,
+  kind: WorkloadKind,
+  template: PodTemplate,
+  world: World,
+): Omit<Subject, 'target'> & { workload: Workload } {
   const { object } = request;
   const { pod, unknowns } = withPodDefaults(podFromTemplate(template, object), world.facts);
   const mutated = mutate(createdByKubernetes(pod), world);
@@ -66,7 +109,6 @@ function templateSubject(request: Request, kind: WorkloadKind, template: PodTemp
   };
   return {
     request,
-    target: targetOf(request, template.metadata?.labels),
     workload,
     podChanges: mutated.changes,
   };

@@ -1,9 +1,10 @@
 import type { Labels, NodeSelectorRequirement, NodeSelectorTerm, PodSpec } from './kubernetes.js';
-import { LABEL_ALIASES } from './labels.js';
+import { canonicalLabel, isCloudLabel, LABEL, LABEL_ALIASES } from './labels.js';
+import { isPlacementTooLarge, LIMITS } from './limits.js';
 import { own } from './objects.js';
 import {
   allows,
-  intersect,
+  intersectByKey,
   isSatisfiable,
   type Requirement,
   requirementOf,
@@ -47,16 +48,14 @@ export class Requirements implements Iterable<Requirement> {
   }
 
   and(more: Iterable<Requirement>): Requirements {
-    const byKey = new Map(this.byKey);
-    for (const requirement of more) {
-      const present = byKey.get(requirement.key);
-      byKey.set(requirement.key, present ? intersect(present, requirement) : requirement);
-    }
-    return new Requirements(byKey);
+    return new Requirements(intersectByKey(new Map(this.byKey), more));
   }
 
   filter(keep: (requirement: Requirement) => boolean): Requirements {
-    return new Requirements(new Map([...this.byKey].filter(([, requirement]) => keep(requirement))));
+    const kept = new Map<string, Requirement>();
+    for (const requirement of this.byKey.values())
+      if (keep(requirement)) kept.set(requirement.key, requirement);
+    return new Requirements(kept);
   }
 
   allows(key: string, value: string | undefined): boolean {
@@ -94,10 +93,81 @@ export function labelValue(labels: Labels | undefined, key: string): string | un
   return alias && own(labels, alias);
 }
 
-/** The ways in which a node can meet a pod's node selector and required affinity. Any one is enough. */
+/**
+ * The ways in which a node can meet a pod's node selector and required affinity. Any one is enough. For a pod
+ * that is past a limit on these, there is one way, which every node that suits the pod meets, and maybe others.
+ */
 export function nodeAlternatives(spec: PodSpec): Requirements[] {
-  const selected = spec.nodeSelector ? Requirements.ofLabels(spec.nodeSelector) : Requirements.NONE;
-  const terms =
-    spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  return terms?.length ? terms.map((term) => selected.and(Requirements.ofTerm(term))) : [selected];
+  const nodeSelector = spec.nodeSelector ?? NO_LABELS;
+  const terms = requiredTermsOf(spec);
+  if (nodeSelector === NO_LABELS && terms === NO_TERMS) return [Requirements.NONE];
+  const known = remembered.get(terms)?.get(nodeSelector);
+  if (known) return [...known];
+  const alternatives = isPlacementTooLarge(spec)
+    ? [outlineOf(nodeSelector, terms)]
+    : alternativesOf(nodeSelector, terms);
+  // Rules ask once for each pool, but remembering costs more than a few expressions do.
+  if (sizeOf(nodeSelector, terms) > FEW)
+    remembered.set(terms, (remembered.get(terms) ?? new WeakMap()).set(nodeSelector, [...alternatives]));
+  return alternatives;
+}
+
+const FEW = 32;
+const NO_LABELS: Labels = {};
+const NO_TERMS: readonly NodeSelectorTerm[] = [];
+const remembered = new WeakMap<object, WeakMap<Labels, Requirements[]>>();
+
+export function requiredTermsOf({ affinity }: PodSpec): readonly NodeSelectorTerm[] {
+  return (
+    affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? NO_TERMS
+  );
+}
+
+function sizeOf(nodeSelector: Labels, terms: readonly NodeSelectorTerm[]): number {
+  let size = Object.keys(nodeSelector).length;
+  for (const { matchExpressions, matchFields } of terms) {
+    size += 1 + (matchFields?.length ?? 0);
+    for (const { values } of matchExpressions ?? []) size += 1 + (values?.length ?? 0);
+  }
+  return size;
+}
+
+function alternativesOf(nodeSelector: Labels, terms: readonly NodeSelectorTerm[]): Requirements[] {
+  const selected = Requirements.ofLabels(nodeSelector);
+  return terms.length > 0 ? terms.map((term) => selected.and(Requirements.ofTerm(term))) : [selected];
+}
+
+/** As much as the limits allow of what all the terms have in common. Labels that policy can gate come first. */
+function outlineOf(nodeSelector: Labels, terms: readonly NodeSelectorTerm[]): Requirements {
+  const selected = Object.entries(nodeSelector).map(([key, value]): NodeSelectorRequirement => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
+  const all = [...selected, ...sharedExpressions(terms)];
+  const isGateable = ({ key }: NodeSelectorRequirement): boolean =>
+    key === LABEL.nodePool || isCloudLabel(canonicalLabel(key));
+  const kept: NodeSelectorRequirement[] = [];
+  let room: number = LIMITS.nodeValues.most;
+  for (const expression of [...all.filter(isGateable), ...all.filter((it) => !isGateable(it))]) {
+    const size = expression.values?.length ?? 0;
+    if (size > room) continue;
+    room -= size;
+    if (kept.push(expression) === LIMITS.nodeExpressions.most) break;
+  }
+  return Requirements.of(kept);
+}
+
+function sharedExpressions([first, ...others]: readonly NodeSelectorTerm[]): NodeSelectorRequirement[] {
+  const textOf = ({ key, operator, values }: NodeSelectorRequirement): string =>
+    `${key} ${operator} ${values?.join()}`;
+  let shared = first?.matchExpressions ?? [];
+  let texts: Set<string> | undefined;
+  for (const { matchExpressions } of others) {
+    if (shared.length === 0) break;
+    const before = texts ?? new Set(shared.map(textOf));
+    shared = (matchExpressions ?? []).filter((expression) => before.has(textOf(expression)));
+    texts = new Set(shared.map(textOf));
+  }
+  return shared;
 }
