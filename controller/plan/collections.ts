@@ -42,7 +42,7 @@ export function lowest<Item>(items: Iterable<Item>, scoreOf: (item: Item) => num
 
 /** All the items that share the lowest score. */
 export function allLowest<Item>(items: readonly Item[], scoreOf: (item: Item) => number): Item[] {
-  const least = Math.min(...items.map(scoreOf));
+  const least = items.reduce((best, item) => Math.min(best, scoreOf(item)), Infinity);
   return items.filter((item) => scoreOf(item) === least);
 }
 

@@ -70,6 +70,23 @@ describe('consolidation', () => {
     expect([move.nodes.length, move.launches.length]).toEqual([6, 2]);
   });
 
+  test('keeps the node of a pod that is past a limit on size, says why, and goes on with the others', async () => {
+    const simulation = await smallNodes(4, '900m');
+    const [pod] = simulation.cluster.pods.values();
+    const tolerations = Array.from({ length: 1001 }, (_, index) => ({ key: `t${index}` }));
+    simulation.cluster.putPod({ ...pod, spec: { ...pod.spec, tolerations } });
+    const { moves, blocked } = planOf(simulation);
+    expect(blocked).toContainEqual(
+      expect.objectContaining({
+        code: 'NoReplacement',
+        message: expect.stringContaining(
+          `skips pod shop/${pod.metadata.name}: its spec.tolerations has 1001`,
+        ),
+      }),
+    );
+    expect(moves).toHaveLength(2);
+  });
+
   test('leaves a well packed cluster alone', async () => {
     expect(codesOf(planOf(await smallNodes(2, '1500m')))).toEqual(['NoSaving', 'NoSaving']);
   });

@@ -4,6 +4,7 @@ import { embeddedMarket, zonesNamedBy } from '../../policies/model/catalog/embed
 import type { Catalog, Market } from '../../policies/model/catalog/types.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';
+import { LIMITS } from '../../policies/model/limits.js';
 import { conditionOf, groupOf, nameOf } from '../../policies/model/objects.js';
 import { isEc2Pool } from '../../policies/model/pools.js';
 import { labelValue } from '../../policies/model/requirements.js';
@@ -51,7 +52,7 @@ export function snapshotOf(
 
 function zonesIn({ nodePools, nodeClasses, nodes }: Launchers): string[] {
   return [
-    ...nodePools.filter(isEc2Pool).flatMap(zonesNamedBy),
+    ...nodePools.filter(isEc2Pool).flatMap((pool) => zonesNamedBy(pool).slice(0, LIMITS.poolZones.most)),
     ...nodeClasses.flatMap(({ status }) => status?.subnets?.map(({ zone }) => zone) ?? []),
     ...nodes.flatMap(({ metadata }) => labelValue(metadata.labels, LABEL.zone) ?? []),
   ];

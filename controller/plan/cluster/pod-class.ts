@@ -1,4 +1,5 @@
 import type { Pod } from '../../../policies/model/kubernetes.js';
+import { type Excess, podExcesses } from '../../../policies/model/limits.js';
 import { podSize } from '../../../policies/model/pods.js';
 import type { Resources } from '../../../policies/model/resources.js';
 import type { Host } from './host.js';
@@ -9,6 +10,8 @@ import type { Tally } from './tally.js';
 export class PodClass {
   readonly requests: Resources;
   readonly size: Size;
+  /** The first limit that the pod is past. Such a pod is counted where it runs, but is never placed. */
+  readonly excess: Excess | undefined;
   /** What one of these pods adds to each tally that counts it. */
   readonly weights = new Map<Tally, number>();
   /** How many are on each host. */
@@ -19,6 +22,7 @@ export class PodClass {
     /** Speaks for all of them. */
     readonly pod: Pod,
   ) {
+    [this.excess] = podExcesses(pod);
     this.requests = podSize(pod.spec);
     this.size = sizeOf(this.requests);
   }

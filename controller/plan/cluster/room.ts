@@ -63,12 +63,14 @@ export class Room {
 
   // These two are apart so that the usual case stays small enough to be inlined.
   private extrasFit({ extras }: Size): number {
-    return Math.min(...extras.map(([name, amount]) => amountOf(this.extras, name) / amount));
+    let times = Infinity;
+    for (const [name, amount] of extras) times = Math.min(times, amountOf(this.extras, name) / amount);
+    return times;
   }
 
   private takeExtras({ extras }: Size, count: number): void {
-    for (const [name, amount] of extras) {
-      this.extras = { ...this.extras, [name]: amountOf(this.extras, name) - amount * count };
-    }
+    const left: Record<string, number> = { ...this.extras };
+    for (const [name, amount] of extras) left[name] = amountOf(left, name) - amount * count;
+    this.extras = left;
   }
 }

@@ -4,8 +4,8 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { conditionOf, controllerOf, isDeleting } from '../../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod } from '../../../policies/model/pods.js';
 import { namesEc2Class } from '../../../policies/model/pools.js';
-import { selects } from '../../../policies/model/selector.js';
-import { groupBy } from '../collections.js';
+import { SelectorIndex } from '../../../policies/model/selector.js';
+import { getOrAdd, groupBy } from '../collections.js';
 import { drainDeadline, gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from '../disruption/pod-protection.js';
 import type { Cluster } from './cluster.js';
 import type { Host } from './host.js';
@@ -50,14 +50,18 @@ export interface Displaced {
 export function displacedPods({ hosts, snapshot }: Cluster): Displaced {
   const leaving = hosts.filter(({ isGone, claim }) => isGone && claim && namesEc2Class(claim));
   const budgets = groupBy(leaving.length > 0 ? snapshot.budgets : [], ({ metadata }) => metadata.namespace);
+  const indexes = new Map<string | undefined, SelectorIndex<PodDisruptionBudget>>();
   const willMove = (pod: Pod, host: Host): boolean => {
     if (!controllerOf(pod)) return false;
     if (isSoonForced(pod, host, snapshot.now)) return true;
     if (pinnedUntil(pod) > snapshot.now) return false;
-    const covering = budgets
-      .get(pod.metadata.namespace)
-      ?.filter(({ spec }) => selects(spec?.selector, pod.metadata.labels));
-    return isDeleting(pod) || !covering || (covering.length < 2 && !covering.some(isImmovable));
+    const { namespace, labels } = pod.metadata;
+    const covering = getOrAdd(
+      indexes,
+      namespace,
+      () => new SelectorIndex(budgets.get(namespace) ?? [], ({ spec }) => spec?.selector),
+    ).selecting(labels);
+    return isDeleting(pod) || (covering.length < 2 && !covering.some(isImmovable));
   };
   const podsOn = (host: Host): Pod[] => host.pods.filter(needsNewHome);
   return {

@@ -1,4 +1,5 @@
 import type { Pod, PodAffinityTerm } from '../../../policies/model/kubernetes.js';
+import { LIMITS } from '../../../policies/model/limits.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Tally } from '../cluster/tally.js';
 import type { Constraint, CountNeed } from './constraint.js';
@@ -16,7 +17,8 @@ function avoided(term: PodAffinityTerm, pod: Pod, cluster: Cluster): Tally {
 export const podAntiAffinity: Constraint = {
   reads: ({ spec }) => spec.affinity?.podAntiAffinity,
   mark({ pod, weights }, cluster) {
-    for (const term of requiredTerms(pod)) {
+    // Each term burdens every pod that it selects, so those past the limit are left to kube-scheduler.
+    for (const term of requiredTerms(pod).slice(0, LIMITS.podAntiAffinity.most)) {
       const { topologyKey: key } = term;
       const owners = cluster.tallies.get(['avoiding', key, selectionOf(term, pod)], () => ({ key }));
       avoided(term, pod, cluster).repelledBy = owners;

@@ -5,7 +5,7 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { conditionOf, keyOf, own } from '../../../policies/model/objects.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { quote } from '../../../policies/model/wording.js';
-import { pinBlocker, type SingleReplicas } from './pod-blockers.js';
+import { pinBlocker, type SingleReplicas, sizeBlocker } from './pod-blockers.js';
 import type { Round } from './round.js';
 import type { Blocker, Candidate } from './types.js';
 
@@ -22,7 +22,7 @@ export function annotationBlocker(objects: readonly KubeObject[]): Blocker | und
 export function driftBlocker(round: Round, candidate: Candidate): Blocker | undefined {
   const { claim, pods } = candidate;
   const { podBlockers } = round;
-  const blocker = nodeBlocker(round, candidate) ?? podBlockers.admission(pods);
+  const blocker = nodeBlocker(round, candidate) ?? podBlockers.admission(pods) ?? sizeBlocker(pods);
   if (blocker || claim.spec.terminationGracePeriod) return blocker;
   // A node must be patched some day, so a lone pod that cannot surge goes down, unless policy says not.
   const isLeft = singleReplicasIn(round, candidate) === 'Leave';
@@ -32,6 +32,7 @@ export function driftBlocker(round: Round, candidate: Candidate): Blocker | unde
 export function consolidationBlocker(round: Round, candidate: Candidate): Blocker | undefined {
   return (
     settingBlocker(candidate) ??
+    sizeBlocker(candidate.pods) ??
     nodeBlocker(round, candidate) ??
     evictionBlocker(round, candidate) ??
     round.podBlockers.admission(candidate.pods) ??

@@ -2,6 +2,7 @@
 import type { Pace } from '../../../policies/engine/guardrails.js';
 import { allowedDisruptions, blocksAtAnySize } from '../../../policies/model/budgets.js';
 import type { Pod, PodController, PodDisruptionBudget } from '../../../policies/model/kubernetes.js';
+import { describeExcess, podExcesses } from '../../../policies/model/limits.js';
 import { controllerOf, hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
 import { isFinished } from '../../../policies/model/pods.js';
 import { SelectorIndex } from '../../../policies/model/selector.js';
@@ -21,6 +22,17 @@ export function pinBlocker(pods: readonly Pod[], now: number): Blocker | undefin
   const end = new Date(pinnedUntil(pod));
   const until = Number.isNaN(end.getTime()) ? '' : ` until ${end.toISOString()}`;
   return { code: 'DoNotDisrupt', message: `pod ${keyOf(pod)} has karpenter.sh/do-not-disrupt${until}` };
+}
+
+/** The planner places no pod that is past a limit on size, so it cannot tell where that pod would go. */
+export function sizeBlocker(pods: readonly Pod[]): Blocker | undefined {
+  for (const pod of pods) {
+    const [excess] = podExcesses(pod);
+    if (!excess) continue;
+    const message = `the planner skips pod ${keyOf(pod)}: its ${excess.path} ${describeExcess(excess)}`;
+    return { code: 'NoReplacement', message };
+  }
+  return undefined;
 }
 
 /** Answers for one snapshot. Each method gives the first blocker among the pods. */

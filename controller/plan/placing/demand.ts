@@ -1,4 +1,5 @@
 import type { Pod } from '../../../policies/model/kubernetes.js';
+import { describeExcess, type Excess } from '../../../policies/model/limits.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { type Host, meets } from '../cluster/host.js';
@@ -30,6 +31,7 @@ export class Stage {
   readonly domainRules: CountNeed[];
   /** Those that a new node's own DaemonSet pods can break: all but the spreads over domains. */
   readonly firmRules: CountNeed[];
+  private combined?: Requirements[];
 
   constructor(
     readonly podClass: PodClass,
@@ -44,10 +46,13 @@ export class Stage {
 
   /** The sets of labels that would do for a new node, in the order that the pod lists them. */
   alternatives(): Requirements[] {
-    const lists = this.needs.flatMap((need) => (need.kind === 'labels' ? [need.anyOf] : []));
-    return combinations(lists, MAX_ALTERNATIVES).map((parts) =>
-      parts.reduce((all, part) => all.and(part), Requirements.NONE),
-    );
+    if (!this.combined) {
+      const lists = this.needs.flatMap((need) => (need.kind === 'labels' ? [need.anyOf] : []));
+      this.combined = combinations(lists, MAX_ALTERNATIVES).map((parts) =>
+        Requirements.NONE.and(collect(parts, (part) => [...part])),
+      );
+    }
+    return this.combined;
   }
 
   tolerates(taints: Host['taints']): boolean {
@@ -88,19 +93,27 @@ export function* demandsOf(cluster: Cluster, pods: readonly Pod[], meter: Meter)
 }
 
 export function demandOf(cluster: Cluster, podClass: PodClass, pods: readonly Pod[]): Demand {
-  const needs = collect(CONSTRAINTS, (constraint) => constraint.needs(podClass, cluster));
+  const needs = podClass.excess
+    ? [obstacleOf(podClass.excess)]
+    : collect(CONSTRAINTS, (constraint) => constraint.needs(podClass, cluster));
   const orderOf = ({ soft }: Need): number => (soft ? SOFTNESS.indexOf(soft.kind) : 0);
   const soft = needs
     .filter((need) => need.soft)
     .sort((a, b) => orderOf(a) - orderOf(b) || (a.soft?.weight ?? 0) - (b.soft?.weight ?? 0));
+  const ranks = new Map(soft.map((need, rank) => [need, rank]));
   const without = (dropped: Need[]): Stage =>
     new Stage(
       podClass,
-      needs.filter((need) => !dropped.includes(need)),
+      needs.filter((need) => (ranks.get(need) ?? Infinity) >= dropped.length),
       dropped,
     );
   const hard = without(soft);
   return { podClass, pods, hard, stages: [...soft.map((_, count) => without(soft.slice(0, count))), hard] };
+}
+
+function obstacleOf(excess: Excess): Need {
+  const text = `its ${excess.path} ${describeExcess(excess)}`;
+  return { kind: 'obstacle', code: 'TooComplex', text, remedy: `Use at most ${excess.most}.` };
 }
 
 function largestFirst({ podClass: a }: Demand, { podClass: b }: Demand): number {

@@ -1,6 +1,7 @@
 // Says why one pool cannot take a pod, by applying the pod's needs one at a time until nothing is left.
 import { optionsFor } from '../../../policies/model/catalog/catalog.js';
-import { isCloudLabel } from '../../../policies/model/labels.js';
+import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import { isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { own } from '../../../policies/model/objects.js';
 import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';
 import { formatRequirement, type Requirement } from '../../../policies/model/requirement.js';
@@ -10,10 +11,10 @@ import { formatTaint } from '../../../policies/model/taints.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { Room } from '../cluster/room.js';
-import { lowest, unique } from '../collections.js';
+import { collect, lowest, unique } from '../collections.js';
 import type { Ledger } from '../supply/allowance.js';
 import type { LaunchPool } from '../supply/launch-pool.js';
-import { labelsOf, type Shape, valuesOf } from '../supply/shape.js';
+import { type Shape, valuesOf } from '../supply/shape.js';
 import type { Stage } from './demand.js';
 import { brokenAlone, headroomAt, openingsOf } from './openings.js';
 
@@ -128,8 +129,7 @@ function nothingOffered(subject: Case, wanted: Requirements): Verdict {
     const before = shapesFor(subject, met);
     met = met.and([requirement]);
     if (before.length === 0 || shapesFor(subject, met).length > 0) continue;
-    const offered = before.flatMap((shape) => shape.offerings.map((offering) => labelsOf(shape, offering)));
-    const values = unique(offered.flatMap((labels) => own(labels, requirement.key) ?? [])).sort();
+    const values = unique(collect(before, (shape) => ownValuesOf(shape, requirement.key))).sort();
     const needs = `${askersOf(subject, requirement)} needs ${formatRequirement(requirement)}`;
     const reason = `${needs}, but its instance types have ${values.length > 0 ? listSome(values, 6) : 'no such label'}`;
     return verdict(
@@ -143,6 +143,11 @@ function nothingOffered(subject: Case, wanted: Requirements): Verdict {
     'its own requirements match no instance type',
     'Widen its requirements.',
   );
+}
+
+function ownValuesOf({ type, offerings }: Shape, key: string): string[] {
+  const labelled = OFFERING_LABELS.has(key) ? offerings.map(offeringLabels) : [type.labels];
+  return labelled.flatMap((labels) => own(labels, key) ?? []);
 }
 
 function diagnoseShapes(subject: Case, wanted: Requirements, shapes: Shape[]): Verdict {

@@ -33,11 +33,10 @@ export function reportsFor(
 
 function explain(cluster: Cluster, { hard }: Demand, ledger: Ledger, meter: Meter): Omit<PodReport, 'pod'> {
   const obstacle = hard.needs.find((need) => need.kind === 'obstacle');
-  if (obstacle)
-    return {
-      code: obstacle.code,
-      reason: `No node would help: ${obstacle.text}. ${obstacle.remedy ?? ''}`.trim(),
-    };
+  if (obstacle) {
+    const outcome = hard.podClass.excess ? 'The planner skips it' : 'No node would help';
+    return { code: obstacle.code, reason: `${outcome}: ${obstacle.text}. ${obstacle.remedy ?? ''}`.trim() };
+  }
   if (meter.isSpent)
     return { code: 'Deferred', reason: 'The plan ran out of steps before it came to this pod.' };
   const verdicts = [...cluster.supply.pools].map(([pool, usable]) => ({

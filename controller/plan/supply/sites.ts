@@ -74,7 +74,10 @@ function domainsOf({ pool, type }: Shape, offering: Offering, key: string, { ope
 export function combinations<Value>(lists: readonly (readonly Value[])[], most = Infinity): Value[][] {
   let found: Value[][] = [[]];
   for (const list of lists) {
-    found = found.flatMap((start) => list.map((value) => [...start, value])).slice(0, most);
+    const [only] = list;
+    // Most lists leave no choice, and copying for each of those would be quadratic.
+    if (list.length === 1) for (const start of found) start.push(only as Value);
+    else found = found.flatMap((start) => list.map((value) => [...start, value])).slice(0, most);
   }
   return found;
 }
