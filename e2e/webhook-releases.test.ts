@@ -265,7 +265,7 @@ test('on-call can debug a node, also while Banister is down, and each use is rec
     );
 
   expectDenied(await debug('developers'), 'sized-pods', 'spot-for-batch');
-  for (const _use of [1, 2])
+  for (let use = 0; use < 2; use++)
     expect(await debug('on-call')).toMatchObject({
       code: 0,
       stderr: expect.stringContaining('Admitted by breakGlass'),

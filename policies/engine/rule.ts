@@ -76,7 +76,7 @@ export interface Context {
   /** When this rule came to be enforced, if it is and the policy's status says. */
   enforcedSince?: number;
   /** Whether this rule binds another object too, for rules that add objects up. */
-  binds(other: KubeObject): boolean;
+  binds: (other: KubeObject) => boolean;
 }
 
 export interface Violation {
