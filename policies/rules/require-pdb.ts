@@ -124,7 +124,8 @@ export const requirePDB = defineRule({
       const fix = 'The webhook generates one. If this lasts, the events of the workload say why it cannot.';
       return context.setting === 'cluster' ? [{ path, message, fix, treat: 'warn' }] : [];
     }
-    return [{ ...fault, message, fix: `Add one with maxUnavailable: 1 and ${selector}.` }];
+    const when = fault.treat === 'deny' ? ' Apply it before this change to the pod spec.' : '';
+    return [{ ...fault, message, fix: `Add one with maxUnavailable: 1 and ${selector}.${when}` }];
   },
 
   checkBudget(pdb, params, context): Violation[] {
