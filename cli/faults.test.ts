@@ -22,6 +22,14 @@ test('gpu-toleration: a pod that requests a GPU runs on the pool that is tainted
   expect(rulesOf([...findings, ...unknown])).not.toContain('schedulable');
 });
 
+test('missing-parts: the class is refused, and the pool is told the name that it meant', async () => {
+  const { findings } = await resultFor('missing-parts', 'check', '--preset', 'production');
+  expect(findings).toMatchObject([
+    { kind: 'EC2NodeClass', rule: 'karpenter-crd', path: 'spec.amiSelectorTerms' },
+    { kind: 'NodePool', message: expect.stringContaining('Did you mean "default"?') },
+  ]);
+});
+
 test('fit-after-daemons: both commands say that the pod does not fit beside the DaemonSet', async () => {
   expect(await resultFor('fit-after-daemons', 'check')).toMatchObject({
     code: 1,

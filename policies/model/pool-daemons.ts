@@ -76,10 +76,15 @@ export class DaemonsOfPool<Daemon extends { pod: { spec: PodSpec } }> {
 
 function byType<Daemon>(terms: Term<Daemon>[]): ByType<Daemon> {
   const daemonsOf = (met: Term<Daemon>[]): Daemon[] => [...new Set(met.map(({ daemon }) => daemon))];
-  if (terms.some(({ onType }) => onType.size > 0))
-    return memoize((type: InstanceType) =>
-      daemonsOf(terms.filter(({ onType }) => !onType.unmetBy(type.labels))),
-    );
+  if (terms.some(({ onType }) => onType.size > 0)) {
+    const answers = new BoundedCache<Daemon[]>(MOST_CACHED);
+    return memoize((type: InstanceType) => {
+      const holds = terms.map(({ onType }) => onType.size === 0 || !onType.unmetBy(type.labels));
+      return answers.get(holds.map(Number).join(''), () =>
+        daemonsOf(terms.filter((_term, index) => holds[index])),
+      );
+    });
+  }
   const everywhere = daemonsOf(terms);
   return () => everywhere;
 }

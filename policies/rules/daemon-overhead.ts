@@ -1,13 +1,9 @@
 // What DaemonSets leave of a node for other pods.
 import { type Facts, UNKNOWN, type WorkloadFact } from '../engine/facts.js';
 import { withPodDefaults } from '../engine/pod-defaults.js';
-import type { Catalog } from '../model/catalog/types.js';
-import type { NodePool } from '../model/karpenter.js';
 import type { Pod } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
 import { podFromTemplate, podSize } from '../model/pods.js';
-import { DaemonsOfPool } from '../model/pool-daemons.js';
-import { poolRequirements } from '../model/pools.js';
 import { addResources, amountOf, type Resources } from '../model/resources.js';
 
 /** The pod that a DaemonSet gives each node. */
@@ -47,23 +43,6 @@ function daemonOf(daemonSet: WorkloadFact, facts: Facts): Daemon | undefined {
   return { pod, size: podSize(pod.spec) };
 }
 
-const byPool = memoize((daemons: readonly Daemon[]) =>
-  memoize((pool: NodePool) =>
-    memoize((catalog: Catalog) => {
-      const { taints } = pool.spec.template.spec;
-      return new DaemonsOfPool({ requirements: poolRequirements(pool), taints, catalog }, daemons);
-    }),
-  ),
-);
-
-export function daemonsOfPool(
-  daemons: readonly Daemon[],
-  pool: NodePool,
-  catalog: Catalog,
-): DaemonsOfPool<Daemon> {
-  return byPool(daemons)(pool)(catalog);
-}
-
 const overheadOf = memoize((daemons: readonly Daemon[]): Resources =>
   daemons.reduce<Resources>((total, { size }) => addResources(total, size), {}),
 );
@@ -75,9 +54,9 @@ export function amountLeft(allocatable: Resources, daemons: readonly Daemon[], n
 
 /** A node that cannot hold its own DaemonSets is of no use, even to a pod that requests nothing. */
 export function fitsBeside(daemons: readonly Daemon[], size: Resources, allocatable: Resources): boolean {
-  if (amountLeft(allocatable, daemons, 'cpu') < 0 || amountLeft(allocatable, daemons, 'memory') < 0)
-    return false;
-  return Object.entries(size).every(
-    ([name, amount]) => amount <= 0 || amount <= amountLeft(allocatable, daemons, name),
-  );
+  const overhead = overheadOf(daemons);
+  const lacks = (name: string, amount: number): boolean =>
+    amountOf(overhead, name) + amount > amountOf(allocatable, name);
+  for (const name in size) if (amountOf(size, name) > 0 && lacks(name, amountOf(size, name))) return false;
+  return !lacks('cpu', 0) && !lacks('memory', 0);
 }

@@ -3,31 +3,36 @@ import { type Facts, UNKNOWN, type Unknown } from '../engine/facts.js';
 import { catalogOf, waysInto } from '../engine/reach.js';
 import type { Option } from '../model/catalog/catalog.js';
 import { isForeignZone } from '../model/catalog/embedded.js';
-import type { Catalog } from '../model/catalog/types.js';
+import type { Catalog, Offering } from '../model/catalog/types.js';
 import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { PodSpec } from '../model/kubernetes.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
+import { memoize } from '../model/memo.js';
 import { valueAt } from '../model/objects.js';
 import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
 import type { Resources } from '../model/resources.js';
 import { blockingTaint, formatTaint } from '../model/taints.js';
-import { type Daemon, daemonsIn, daemonsOfPool } from './daemon-overhead.js';
-import { type Applicant, type Launcher, type Obstacle, optionsHolding, whyNoneHolds } from './pool-room.js';
+import { type Daemon, daemonsIn } from './daemon-overhead.js';
+import { type NodeKind, nodeFilterOf } from './node-kinds.js';
+import { type Obstacle, PoolRoom } from './pool-room.js';
 import { brief, listedValues, possibleOptions, unseenTypes, without } from './pool-offer.js';
 
 export type { Obstacle } from './pool-room.js';
 
-/** A way in which a pool could launch a node for a pod. */
+/** The nodes that a pool could launch for a pod. */
 export interface Opening {
   pool: NodePool;
-  /** The pool's requirements, and one of the pod's alternatives. */
-  way: Requirements;
-  catalog?: Catalog;
-  /** The types that hold the pod. Absent where the catalog cannot list them all. */
-  options?: readonly Option[];
-  /** Whether the catalog has the cluster's own zones. */
-  knowsZones?: boolean;
+  /** Each is the pool's requirements with one of the pod's alternatives. */
+  ways: readonly Requirements[];
+  /** Absent where the catalog cannot list them all. */
+  nodes?: {
+    catalog: Catalog;
+    kinds: readonly NodeKind[];
+    offerings: readonly Offering[];
+    /** Whether the catalog has the cluster's own zones. */
+    knowsZones: boolean;
+  };
 }
 
 /** DaemonSets are counted. `conflicts` are those that the pod cannot run beside, each with the reason. */
@@ -43,53 +48,70 @@ export function obstacleIn(
   const ways = waysInto(pool, spec);
   if (ways.length === 0) return labelObstacle(pool, spec);
   if (pool.spec.replicas === 0) return { reason: 'is static, and has no replicas' };
-  const launcher = launcherOf(pool, facts);
-  if (!launcher) return undefined;
+  const room = roomOf(pool, facts);
+  if (!room) return undefined;
 
-  const { catalog } = launcher;
-  const applicant: Applicant = { size, conflicts };
+  const { catalog } = room;
   const onSale = ways.filter((way) => !purchaseObstacle(pool, way, facts));
-  const holds = (way: Requirements): boolean =>
-    optionsHolding(applicant, optionsOn(way, pool, catalog, facts), launcher, 1).length > 0;
-  if (onSale.some(holds)) return undefined;
+  const filters = onSale.map((way) => nodeFilterOf(inKnownRegion(way, pool, catalog, facts), catalog));
+  if (room.takes({ size, conflicts }, filters)) return undefined;
 
   const unsold = ways.flatMap((way) => purchaseObstacle(pool, way, facts) ?? []);
   const isDoubtful = unsold.some((it) => it.isDoubtful) || onSale.some((way) => unseenTypes(catalog, way));
   if (onSale.length === 0) return { reason: unsold[0]?.reason ?? '', isDoubtful };
-  const choices = onSale.map((way) => optionsOn(way, pool, catalog, facts));
-  if (choices.every((options) => options.length === 0)) return { reason: describeNoType(spec), isDoubtful };
-  const obstacle = whyNoneHolds(applicant, choices, launcher);
+  const allowed = room.kinds.filter((kind) => filters.some(({ allows }) => allows(kind)));
+  if (allowed.length === 0) return { reason: describeNoType(spec), isDoubtful };
+  const obstacle = room.whyNone({ size, conflicts }, allowed, filters, classOf(pool, facts) !== UNKNOWN);
   return { ...obstacle, isDoubtful: isDoubtful || obstacle.isDoubtful };
 }
 
-/** Every way in which the pool runs the pod, or might for all that is known. */
-export function openingsIn(
+/** Where the pool runs the pod, or might for all that is known. */
+export function openingIn(
   pool: NodePool,
   spec: PodSpec,
   size: Resources,
   facts: Facts,
   conflicts?: ReadonlyMap<Daemon, string>,
-): Opening[] {
+): Opening | undefined {
   const obstacle = obstacleIn(pool, spec, size, facts, conflicts);
-  if (obstacle && !obstacle.isDoubtful) return [];
-  const launcher = launcherOf(pool, facts);
+  if (obstacle && !obstacle.isDoubtful) return undefined;
+  const room = roomOf(pool, facts);
   const ways = waysInto(pool, spec);
-  if (ways.length === 0) return [{ pool, way: poolRequirements(pool) }];
-  return ways.flatMap((way): Opening[] => {
-    if (obstacle || !launcher || unseenTypes(launcher.catalog, way)) return [{ pool, way }];
-    const { catalog } = launcher;
-    const options = optionsHolding({ size, conflicts }, optionsOn(way, pool, catalog, facts), launcher);
-    return options.length > 0
-      ? [{ pool, way, catalog, options, knowsZones: knowsZones(pool, catalog, facts) }]
-      : [];
-  });
+  if (obstacle || !room || ways.some((way) => unseenTypes(room.catalog, way)))
+    return { pool, ways: ways.length > 0 ? ways : [poolRequirements(pool)] };
+
+  const { catalog } = room;
+  const holding = room.holding({ size, conflicts });
+  const open = ways
+    .map((way) => ({ way, ...nodeFilterOf(inKnownRegion(way, pool, catalog, facts), catalog) }))
+    .filter((filter) => room.offers(holding, filter));
+  const kinds = holding.filter((kind) => open.some(({ allows }) => allows(kind)));
+  const offerings = new Set<Offering>();
+  for (const { allows, offerings: wanted } of open) {
+    for (const offering of wanted) {
+      const isSold =
+        offerings.has(offering) || kinds.some((kind) => kind.offerings.includes(offering) && allows(kind));
+      if (isSold) offerings.add(offering);
+    }
+  }
+  const nodes = { catalog, kinds, offerings: [...offerings], knowsZones: knowsZones(pool, catalog, facts) };
+  return { pool, ways: open.map(({ way }) => way), nodes };
 }
 
-function launcherOf(pool: NodePool, facts: Facts): Launcher | undefined {
+const rooms = memoize(() => memoize(() => memoize((): { room?: PoolRoom } => ({}))));
+
+/** Another provider's pool has none. */
+function roomOf(pool: NodePool, facts: Facts): PoolRoom | undefined {
   const catalog = catalogOf(pool, facts);
   if (!catalog) return undefined;
-  const daemons = daemonsOfPool(daemonsIn(facts), pool, catalog);
-  return { pool, catalog, daemons, knowsDisk: classOf(pool, facts) !== UNKNOWN };
+  const daemons = daemonsIn(facts);
+  const slot = rooms(daemons)(pool)(catalog);
+  return (slot.room ??= new PoolRoom(
+    pool,
+    catalog,
+    optionsOn(poolRequirements(pool), pool, catalog, facts),
+    daemons,
+  ));
 }
 
 /** A way of buying that the pool or its class has to ask for, and a pod alone cannot. */
@@ -142,8 +164,12 @@ function knowsZones(pool: NodePool, catalog: Catalog, facts: Facts): boolean {
 }
 
 function optionsOn(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): readonly Option[] {
-  const isRegionKnown = knowsZones(pool, catalog, facts) || listedValues(poolRequirements(pool), LABEL.zone);
-  return possibleOptions(catalog, isRegionKnown ? way : inAnyRegion(way));
+  return possibleOptions(catalog, inKnownRegion(way, pool, catalog, facts));
+}
+
+function inKnownRegion(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): Requirements {
+  const isKnown = knowsZones(pool, catalog, facts) || listedValues(poolRequirements(pool), LABEL.zone);
+  return isKnown ? way : inAnyRegion(way);
 }
 
 /** Another provider gives its nodes labels of its own. */

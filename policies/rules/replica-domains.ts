@@ -53,38 +53,35 @@ export function domainsOf(writtenKey: string, { openings, nodes }: Places): stri
   return [...offered].sort();
 }
 
-function valuesAt(opening: Opening, key: string): string[] | undefined {
-  const { pool, way, catalog, options } = opening;
-  const listed = way.allows(key, undefined) ? undefined : listedValues(way, key);
-  if (!catalog || !options || !isCloudLabel(key)) return listed;
-  if (key === LABEL.zone || key === LABEL.zoneId) return zonesAt(opening);
-  if (key === LABEL.capacityType) return capacityTypesAt(pool, way, options);
-  if (catalog.unknownLabels.has(key)) return listed;
-  const values = options.map(({ type }) => own(type.labels, key));
+function valuesAt({ pool, ways, nodes }: Opening, key: string): string[] | undefined {
+  if (nodes && (key === LABEL.zone || key === LABEL.zoneId)) return zonesAt(ways, nodes);
+  if (nodes && key === LABEL.capacityType) return capacityTypesAt(pool, ways, nodes);
+  const values =
+    nodes && isCloudLabel(key) && !nodes.catalog.unknownLabels.has(key)
+      ? nodes.kinds.map(({ type }) => own(type.labels, key))
+      : ways.flatMap((way) => (way.allows(key, undefined) ? undefined : listedValues(way, key)));
   return values.every((value) => value !== undefined) ? values : undefined;
 }
 
-function zonesAt({ way, catalog, options = [], knowsZones }: Opening): string[] {
-  const sold = options.flatMap(({ offerings }) => offerings.map(({ zone }) => zone));
+type NewNodes = NonNullable<Opening['nodes']>;
+
+function zonesAt(ways: readonly Requirements[], { catalog, offerings, knowsZones }: NewNodes): string[] {
+  const sold = offerings.map(({ zone }) => zone);
   if (knowsZones) return sold;
   // The embedded catalog says nothing of another region's zones, nor of how many it has.
-  const listed = listedValues(way, LABEL.zone);
-  if (listed?.some(isForeignZone)) return listed;
-  if (listed || !sold.some(isForeignZone)) return sold;
-  return ZONE_LETTERS.map((letter) => `${catalog?.region}${letter}`).filter((zone) =>
-    way.allows(LABEL.zone, zone),
-  );
+  const possible = sold.some(isForeignZone) ? ZONE_LETTERS.map((letter) => catalog.region + letter) : sold;
+  return ways.flatMap((way) => {
+    const listed = listedValues(way, LABEL.zone);
+    return listed?.some(isForeignZone) ? listed : possible.filter((zone) => way.allows(LABEL.zone, zone));
+  });
 }
 
 /** Reservations come and go, so a pool that lists them is taken to have some. */
-function capacityTypesAt(
-  pool: NodePool,
-  way: Requirements,
-  options: NonNullable<Opening['options']>,
-): string[] {
-  const sold = options.flatMap(({ offerings }) => offerings.map(({ capacityType }) => capacityType));
+function capacityTypesAt(pool: NodePool, ways: readonly Requirements[], { offerings }: NewNodes): string[] {
   const reserved = listedValues(poolRequirements(pool), LABEL.capacityType) ? ['reserved'] : [];
-  return [...new Set([...sold, ...reserved])].filter((value) => way.allows(LABEL.capacityType, value));
+  return [...offerings.map(({ capacityType }) => capacityType), ...reserved].filter((value) =>
+    ways.some((way) => way.allows(LABEL.capacityType, value)),
+  );
 }
 
 export function tooFewDomains(

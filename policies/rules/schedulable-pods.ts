@@ -14,7 +14,7 @@ import { parseResources, type Resources } from '../model/resources.js';
 import { quote } from '../model/wording.js';
 import { type Daemon, daemonsIn, fitsBeside } from './daemon-overhead.js';
 import { conflictBetween, mayConflict } from './pod-conflicts.js';
-import { type Obstacle, obstacleIn, openingsIn } from './pool-fit.js';
+import { type Obstacle, obstacleIn, openingIn } from './pool-fit.js';
 import { domainsOf, keysKeptApart, type Places, tooFewDomains } from './replica-domains.js';
 
 const schema = object(
@@ -118,7 +118,7 @@ function domainViolations(workload: Workload, question: Question): Violation[] {
   const cache = domainCaches(nodes === UNKNOWN ? pools : nodes)(poolsRevision(facts))(daemons);
   let places: Places | undefined;
   const findPlaces = (): Places => ({
-    openings: pools.flatMap((pool) => openingsIn(pool, spec, size, facts, conflicts)),
+    openings: pools.flatMap((pool) => openingIn(pool, spec, size, facts, conflicts) ?? []),
     nodes: nodesFor(question),
   });
   // What is missing could let the pod onto more nodes.
