@@ -63,6 +63,12 @@ test('the advice to taint a pool says whom it strands, and which gate forbids th
   );
 });
 
+test('a stranded workload is not told to tolerate what a gate forbids', () => {
+  expect(under('schedulable', findingsIn(sample('advice-strands')))[0].fix).toContain(
+    'Rule "spot-for-batch" forbids it to tolerate capacity-type=spot:NoSchedule.',
+  );
+});
+
 test.each(['baseline', 'production'])('under %s, a spot taint that the gate does not name warns', (name) => {
   expect(findingsIn(sample('other-spot-taint'), preset(name))).toMatchObject([
     {

@@ -12,6 +12,7 @@ import { poolRequirements } from '../model/pools.js';
 import { nodeAlternatives } from '../model/requirements.js';
 import { parseResources, type Resources } from '../model/resources.js';
 import { quote } from '../model/wording.js';
+import { gateNote } from './advice/other-rules.js';
 import { type Daemon, daemonsIn, fitsBeside } from './daemon-overhead.js';
 import { conflictBetween, mayConflict } from './pod-conflicts.js';
 import { type Obstacle, obstacleIn, openingIn } from './pool-fit.js';
@@ -42,7 +43,8 @@ export const schedulablePods = defineRule({
   needs: [...POOL_FACTS, 'Node', 'DaemonSet'],
   prepare: (written) => written,
 
-  checkWorkload(workload, _params, { facts }): Violation[] {
+  checkWorkload(workload, _params, context): Violation[] {
+    const { facts } = context;
     const { pod, podPath, isNodeAgent, unknowns } = workload;
     const { nodeName, schedulerName = 'default-scheduler' } = pod.spec;
     if (isNodeAgent || nodeName || schedulerName !== 'default-scheduler') return [];
@@ -64,7 +66,12 @@ export const schedulablePods = defineRule({
     const scope = knowsNodes ? 'no node, and no NodePool,' : 'no NodePool';
     const message = `${scope} can ${unknown ? 'be shown to' : 'ever'} run this pod: ${listReasons(obstacles)}`;
     return [
-      { path, message, unknown, fix: 'Change its requests, selectors or tolerations, or add a pool for it.' },
+      {
+        path,
+        message,
+        unknown,
+        fix: `Change its requests, selectors or tolerations, or add a pool for it.${gateNote(workload, pools, context)}`,
+      },
     ];
   },
 });

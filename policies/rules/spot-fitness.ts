@@ -61,11 +61,16 @@ export const spotFitness = defineRule({
         : {
             ...fault,
             message: `${message}, and ${reach}`,
-            fix: remedy ? `${remedy}, or ${KEEP_OFF}.` : `Keep it off spot: ${KEEP_OFF}.`,
+            fix: `${remedy ? `${remedy}, or` : 'Keep it off spot:'} ${KEEP_OFF}. ${offSpot(reach)}`,
           },
     );
   },
 });
+
+function offSpot(reach: string): string {
+  const selector = reach === 'asks for spot' ? 'Its selector for spot must go then. ' : '';
+  return `${selector}Off spot, it stays Pending unless other nodes take it.`;
+}
 
 function weaknessesOf(
   { kind, pod, podPath, replicas, range, replicasPath = '' }: Workload,
@@ -75,7 +80,7 @@ function weaknessesOf(
   const { terminationGracePeriodSeconds: grace = 30, volumes, priorityClassName } = pod.spec;
   if (replicas && range && range.fewest < params.minReplicas) {
     const isAutoscaled = range.fewest < range.most;
-    const remedy = `${isAutoscaled ? "Raise its autoscaler's minimum to" : 'Run at least'} ${params.minReplicas}`;
+    const remedy = `${isAutoscaled ? "Raise its autoscaler's minimum to" : 'Run at least'} ${params.minReplicas}, under a PDB with maxUnavailable: 1`;
     const message = `${isAutoscaled ? 'may be scaled down to' : 'has only'} ${count(range.fewest, 'replica')}`;
     found.push({ path: replicasPath, message, remedy, awaitsSibling: true });
   }

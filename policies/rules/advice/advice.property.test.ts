@@ -21,8 +21,6 @@ const LEAVES_A_CHOICE = [
 ];
 /** `schedulable` cannot know what a pod needs, nor `pinned-ami` which release was tested. */
 const NEVER_CONCRETE = ['schedulable', 'pinned-ami'];
-/** The advice of `fit-for-spot` does not yet say that it may strand a pod, or that it needs a PDB. */
-const LEFT_OUT = [...NEVER_CONCRETE, 'fit-for-spot'];
 
 function findingsIn(objects) {
   const world = worldOf(PRODUCTION, objects);
@@ -84,7 +82,7 @@ test('under production, advice that is followed removes its finding, and brings 
   const followed = new Set();
   const property = fc.property(faultyObjects, (objects) => {
     const before = findingsIn(objects);
-    for (const finding of before.filter(({ fix, rule }) => fix && !LEFT_OUT.includes(rule))) {
+    for (const finding of before.filter(({ fix, rule }) => fix && !NEVER_CONCRETE.includes(rule))) {
       const text = `[${finding.rule}] ${finding.path}: ${finding.message}. ${finding.fix}`;
       try {
         const ways = waysToFollow(finding, finding.index, objects);
@@ -97,6 +95,8 @@ test('under production, advice that is followed removes its finding, and brings 
     }
   });
   fc.assert(property, { numRuns: 150 });
-  const concrete = PRODUCTION.spec.rules.map(({ name }) => name).filter((name) => !LEFT_OUT.includes(name));
+  const concrete = PRODUCTION.spec.rules
+    .map(({ name }) => name)
+    .filter((name) => !NEVER_CONCRETE.includes(name));
   expect([...followed].sort()).toEqual(concrete.sort());
 });

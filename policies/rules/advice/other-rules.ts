@@ -1,11 +1,12 @@
 // What the other rules in force would say to a piece of advice.
 import { exceptionMatches, matchesNamespace, matchesObject, type Target } from '../../engine/match.js';
 import type { ActiveRule } from '../../engine/policy-set.js';
-import type { Context, Violation } from '../../engine/rule.js';
+import type { Context, Violation, Workload } from '../../engine/rule.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { KubeObject, Taint } from '../../model/kubernetes.js';
 import { nameOf } from '../../model/objects.js';
-import { matchesTaint, type TaintPattern } from '../../model/taints.js';
+import { blockingTaint, formatTaint, matchesTaint, type TaintPattern } from '../../model/taints.js';
+import { quote } from '../../model/wording.js';
 import { type AllowedNamespaces, isAllowedNamespace } from '../allowed-namespaces.js';
 
 export interface GateParams extends AllowedNamespaces {
@@ -48,6 +49,16 @@ export function keepsOut(gate: GateRule, workload: KubeObject, context: Context)
   if (workload.kind === 'DaemonSet' && gate.params.allowDaemonSets) return false;
   const isAllowed = isAllowedNamespace(workload.metadata.namespace ?? '', gate.params, context.facts);
   return isAllowed === false && appliesTo(gate, workload, context);
+}
+
+/** Says which toleration is no way into a pool, since a gate would refuse it. */
+export function gateNote({ object, pod }: Workload, pools: readonly NodePool[], context: Context): string {
+  for (const pool of pools) {
+    const taint = blockingTaint(pool.spec.template.spec.taints, pod.spec.tolerations);
+    const gate = taint && gatesOn(taint, context).find((it) => keepsOut(it, object, context));
+    if (taint && gate) return ` Rule ${quote(gate.name)} forbids it to tolerate ${formatTaint(taint)}.`;
+  }
+  return '';
 }
 
 /** The name of a rule, enforced or as strict as the one that asks, under which the changed pool is worse. */
