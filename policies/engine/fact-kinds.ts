@@ -69,6 +69,8 @@ export function selectorOf(workload: KubeObject): LabelSelector | undefined {
   return workload.kind === 'ReplicationController' ? { matchLabels: selector as Labels } : selector;
 }
 
+const ANYWHERE: PodSpec = { containers: [] };
+
 function placementOf(spec: PodSpec, withSize: boolean): PodSpec {
   const { nodeName, nodeSelector, tolerations, runtimeClassName, hostNetwork, resources } = spec;
   const required = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
@@ -81,7 +83,7 @@ function placementOf(spec: PodSpec, withSize: boolean): PodSpec {
       .filter((container) => isRecord(container) && decides(container))
       .map(({ name, resources, restartPolicy }) => ({ name, resources, restartPolicy }));
   const [containers, initContainers] = [sized(spec.containers), sized(spec.initContainers)];
-  return {
+  const placement = {
     nodeName,
     nodeSelector,
     affinity,
@@ -89,9 +91,14 @@ function placementOf(spec: PodSpec, withSize: boolean): PodSpec {
     runtimeClassName,
     hostNetwork,
     resources,
-    containers,
-    initContainers,
   };
+  // Most workloads ask for nothing, and a large cluster has tens of thousands.
+  if (
+    containers.length + initContainers.length === 0 &&
+    Object.values(placement).every((it) => it === undefined)
+  )
+    return ANYWHERE;
+  return { ...placement, containers, initContainers };
 }
 
 export const FACT_SOURCES: { [Kind in FactKind]: FactSource<FactObjects[Kind]> } = {

@@ -138,3 +138,36 @@ test.each([
   const written = workload({ spec: { hostNetwork: false, volumes: [], containers } });
   expect(outcome(rule(expression, { kinds: [kind] }), written)).toBe('pass');
 });
+
+describe('messageExpression', () => {
+  const OURS = "object.spec.containers.all(c, c.image.startsWith('ours.test/'))";
+  const naming = (messageExpression) => rule(OURS, { kinds: ['Pod'], messageExpression });
+  const NAMING = naming(
+    "'foreign image ' + object.spec.containers.filter(c, !c.image.startsWith('ours.test/'))[0].image + '.'",
+  );
+  const running = (image, replicas = 2) =>
+    workload({ replicas, spec: { containers: [{ name: 'app', image }] } });
+
+  test('gives the message', () =>
+    expect(outcome(NAMING, running('a.test/x'))).toBe('spec.template: foreign image a.test/x.'));
+
+  test('makes a changed message a new fault, and keeps an unchanged one old', () => {
+    expect(admitsUpdate(NAMING, running('a.test/x'), running('b.test/y'))).toBe(false);
+    expect(admitsUpdate(NAMING, running('a.test/x'), running('a.test/x', 5))).toBe(true);
+    expect(admitsUpdate(naming(undefined), running('a.test/x'), running('b.test/y'))).toBe(true);
+  });
+
+  test.each([
+    ["''", /^spec.template: no\.$/],
+    ['object.spec.nothing', /no \(messageExpression failed: .*nothing/],
+    ['object.spec', /no \(messageExpression failed: it gave no string/],
+    ['namespaceObject.metadata.name', /no \(messageExpression failed/],
+  ])('%s still denies, with the plain message', (expression, message) =>
+    expect(outcome(naming(expression), running('a.test/x'))).toMatch(message),
+  );
+
+  test('that cannot give a string is refused', () =>
+    expect(problemsOf(naming('1 + 1'))).toEqual([
+      expect.stringContaining('cel.messageExpression: gives int, not string'),
+    ]));
+});

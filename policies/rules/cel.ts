@@ -4,7 +4,7 @@ import { choice, list, object, text } from '../engine/schema.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { groupOf } from '../model/objects.js';
 import { quote } from '../model/wording.js';
-import { compileCel, describeCelError, type Program } from './cel/program.js';
+import { compileCel, describeCelError, type Program, type Variable } from './cel/program.js';
 import { storedForm } from './cel/stored-form.js';
 
 const OPERATIONS = ['CREATE', 'UPDATE'] as const;
@@ -23,7 +23,7 @@ const schema = object('Your own rule, in the Common Expression Language.', {
   optional: {
     message: text('What a violation says. The expression if omitted.'),
     messageExpression: text(
-      'Gives what a violation says, as a string. On an update, a changed message is a new fault. `message` is used if it fails.',
+      'Gives what a violation says, as a string. On an update, a changed message is a new fault, so build it from `object` alone. `message` is used if it fails.',
       { maxLength: 16_384 },
     ),
     path: text('The field that a violation points to, such as `metadata.labels`.'),
@@ -37,9 +37,9 @@ const schema = object('Your own rule, in the Common Expression Language.', {
 
 interface Params {
   kinds: KindRef[];
-  program: Program;
+  program: Program<boolean>;
   message: string;
-  messageProgram?: Program;
+  messageProgram?: Program<string>;
   path: string;
   operations: readonly Request['operation'][];
 }
@@ -47,38 +47,38 @@ interface Params {
 export const cel = defineRule({
   schema,
 
-  prepare({ kinds, expression, message, path = '', operations = OPERATIONS }): Params {
-    const shown = message?.trim().replace(/\.$/, '') ?? `fails ${quote(expression.trim())}`;
-    try {
-      return {
-        kinds: kinds.map(parseKind),
-        program: compileCel(expression),
-        message: shown,
-        path,
-        operations,
-      };
-    } catch (error) {
-      throw new ParamError('expression', `${describeCelError(error)}.`);
-    }
+  prepare({ kinds, expression, message, messageExpression, path = '', operations = OPERATIONS }): Params {
+    return {
+      kinds: kinds.map(parseKind),
+      program: compiled('expression', () => compileCel(expression, 'bool')),
+      message: message === undefined ? `fails ${quote(expression.trim())}` : asClause(message),
+      messageProgram: messageExpression
+        ? compiled('messageExpression', () => compileCel(messageExpression, 'string'))
+        : undefined,
+      path,
+      operations,
+    };
   },
 
   kinds: ({ kinds }) => kinds,
 
-  checkObject(subject, { program, message, path, operations }, { request, facts }): Violation[] {
+  checkObject(subject, params, { request, facts }): Violation[] {
+    const { program, message, path, operations } = params;
     if (!operations.includes(request.operation)) return [];
     const { namespace } = subject.metadata;
-    const namespaceObject =
-      namespace && program.reads.has('namespaceObject') ? facts.get('Namespace', namespace) : undefined;
-    if (namespaceObject === UNKNOWN)
+    const readsNamespace =
+      program.reads.has('namespaceObject') || params.messageProgram?.reads.has('namespaceObject');
+    const found = namespace && readsNamespace ? facts.get('Namespace', namespace) : undefined;
+    if (found === UNKNOWN && program.reads.has('namespaceObject'))
       return [
         { path, message: `reads namespace ${quote(namespace ?? '')}, which was not found`, unknown: true },
       ];
+    const namespaceObject = found === UNKNOWN ? undefined : found;
     const values = { object: subject, oldObject: request.oldObject, namespaceObject };
+    const valueOf = (name: Variable): object | undefined =>
+      name === 'request' ? attributesOf(request, subject) : values[name] && storedForm(values[name]);
     try {
-      const holds = program.evaluate((name) =>
-        name === 'request' ? attributesOf(request, subject) : values[name] && storedForm(values[name]),
-      );
-      return holds ? [] : [{ path, message }];
+      return program.evaluate(valueOf) ? [] : [{ path, ...describe(params, valueOf) }];
     } catch (error) {
       // The old side of an update has no oldObject. Failing for that excuses no transition.
       const key = program.reads.has('oldObject') ? 'error' : undefined;
@@ -86,6 +86,31 @@ export const cel = defineRule({
     }
   },
 });
+
+function compiled<Result>(field: string, compile: () => Program<Result>): Program<Result> {
+  try {
+    return compile();
+  } catch (error) {
+    throw new ParamError(field, `${describeCelError(error)}.`);
+  }
+}
+
+function asClause(sentence: string): string {
+  return sentence.trim().replace(/\.$/, '');
+}
+
+/** The message is the fault's identity, so that an update which changes it is a new fault. */
+function describe(
+  { message, messageProgram }: Params,
+  valueOf: (name: Variable) => object | undefined,
+): Pick<Violation, 'message' | 'key'> {
+  try {
+    const computed = asClause(messageProgram?.evaluate(valueOf) ?? '');
+    return computed ? { message: computed, key: `message ${computed}` } : { message };
+  } catch (error) {
+    return { message: `${message} (messageExpression failed: ${describeCelError(error)})` };
+  }
+}
 
 function parseKind(written: string): KindRef {
   const [kind = '', ...group] = written.split('.');

@@ -1,4 +1,5 @@
 // What the other rules in force would say to a piece of advice.
+import { isAmong } from '../../engine/actions.js';
 import { exceptionMatches, matchesNamespace, matchesObject, type Target } from '../../engine/match.js';
 import type { ActiveRule } from '../../engine/policy-set.js';
 import type { Context, Violation, Workload } from '../../engine/rule.js';
@@ -68,7 +69,7 @@ export function ruleBrokenBy(pool: NodePool, changed: NodePool, context: Context
     if (!counts || !rule.definition.checkNodePool || !appliesTo(rule, pool, context)) return false;
     const after = faultsOf(changed, rule, context);
     const before = after.length > 0 ? faultsOf(pool, rule, context) : [];
-    return after.some((fault) => !before.some((old) => isNoWorse(fault, old)));
+    return !after.every(isAmong(before));
   })?.name;
 }
 
@@ -77,10 +78,4 @@ function faultsOf(pool: NodePool, rule: ActiveRule, context: Context): Violation
   const binds = (other: KubeObject): boolean => appliesTo(rule, other, context);
   const found = rule.definition.checkNodePool?.(pool, rule.params, { ...context, rules: [], binds }) ?? [];
   return found.filter(({ unknown, treat }) => !unknown && treat !== 'warn');
-}
-
-function isNoWorse(fault: Violation, old: Violation): boolean {
-  return (
-    (fault.key ?? fault.path) === (old.key ?? old.path) && (fault.magnitude ?? 0) <= (old.magnitude ?? 0)
-  );
 }

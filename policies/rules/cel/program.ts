@@ -12,11 +12,16 @@ import { toCel } from './values.js';
 const VARIABLES = ['object', 'oldObject', 'request', 'namespaceObject'] as const;
 export type Variable = (typeof VARIABLES)[number];
 
-export interface Program {
+interface Results {
+  bool: boolean;
+  string: string;
+}
+
+export interface Program<Result> {
   /** Only these need a value. */
   reads: ReadonlySet<Variable>;
   /** Takes plain JSON. Throws where CEL has an error. */
-  evaluate(valueOf: (variable: Variable) => object | undefined): boolean;
+  evaluate(valueOf: (variable: Variable) => object | undefined): Result;
 }
 
 /** cel-js's own `matches` backtracks and cannot be replaced, so calls to it are renamed. */
@@ -65,8 +70,11 @@ function createEnvironment(): NonNullable<typeof shared> {
   return { environment, meter };
 }
 
-/** Throws where the expression does not parse, is ill-typed, or cannot give a boolean. */
-export function compileCel(expression: string): Program {
+/** Throws where the expression does not parse, is ill-typed, or cannot give the wanted type. */
+export function compileCel<Type extends keyof Results>(
+  expression: string,
+  wanted: Type,
+): Program<Results[Type]> {
   const { environment, meter } = (shared ??= createEnvironment());
   const run = environment.parse(expression);
   const nodes = nodesUnder(run.ast);
@@ -76,7 +84,7 @@ export function compileCel(expression: string): Program {
     const lack = whyUnavailable(nodes);
     throw lack ? new Error(lack) : (error ?? new Error('is not valid'));
   }
-  if (type !== 'bool' && type !== 'dyn') throw new Error(`gives ${type}, not bool`);
+  if (type !== wanted && type !== 'dyn') throw new Error(`gives ${type}, not ${wanted}`);
 
   const reads = VARIABLES.filter((name) => nodes.some(({ op, args }) => op === 'id' && args === name));
   return {
@@ -84,8 +92,9 @@ export function compileCel(expression: string): Program {
     evaluate(valueOf) {
       const scope = Object.fromEntries(reads.map((name) => [name, celObject(valueOf(name))]));
       const result = meter.limit((): unknown => run(scope));
-      if (typeof result !== 'boolean') throw new Error('it gave neither true nor false');
-      return result;
+      if (wanted === 'bool' && typeof result !== 'boolean') throw new Error('it gave neither true nor false');
+      if (wanted === 'string' && typeof result !== 'string') throw new Error('it gave no string');
+      return result as Results[Type];
     },
   };
 }

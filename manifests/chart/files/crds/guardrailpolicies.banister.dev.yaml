@@ -816,7 +816,7 @@ spec:
                             minLength: 1
                           messageExpression:
                             type: string
-                            description: Gives what a violation says, as a string. On an update, a changed message is a new fault. `message` is used if it fails.
+                            description: Gives what a violation says, as a string. On an update, a changed message is a new fault, so build it from `object` alone. `message` is used if it fails.
                             minLength: 1
                             maxLength: 16384
                           path:
