@@ -12,7 +12,7 @@ export interface BrokenRule {
   message: string;
 }
 
-const programs = new BoundedCache<Program>(256);
+const programs = new BoundedCache<Program<boolean>>(256);
 
 /**
  * A rule that cannot be evaluated is broken, as on the API server. That says nothing new of a value that
@@ -32,7 +32,7 @@ export function brokenRules(value: unknown, schema: CrdSchema, hasOtherFaults: b
 
 function holds(rule: string, self: unknown): boolean | undefined {
   // Policies have no variable `self`, so a list of one item binds it.
-  const program = programs.get(rule, () => compileCel(`[object.self].all(self, ${rule})`));
+  const program = programs.get(rule, () => compileCel(`[object.self].all(self, ${rule})`, 'bool'));
   try {
     return program.evaluate(() => ({ self }));
   } catch (error) {

@@ -10,5 +10,5 @@ test.each([
   "object.map.inner.list[0] == object.same && object.same == {'n': 2} && object.same != object.map",
   'object.same in object.map.inner.list && type(object.map) == map',
 ])('a map is the same whichever of its fields were read first: %s', (expression) => {
-  expect(compileCel(expression).evaluate(OBJECT)).toBe(true);
+  expect(compileCel(expression, 'bool').evaluate(OBJECT)).toBe(true);
 });
