@@ -15,6 +15,9 @@ import { PolicySet } from '../../../policies/engine/policy-set.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import type { Caches } from './caches.js';
 
+/** The controller judges only pods and pools, whose verdicts do not need these. */
+const ONLY_FOR_WORKLOADS: readonly FactKind[] = ['Job', 'CronJob', 'Rollout', 'ScaledObject'];
+
 /** The policies in force, and the facts that their rules read. */
 export class PolicyState {
   readonly facts = new FactIndex();
@@ -29,7 +32,7 @@ export class PolicyState {
   ) {
     this.policies = caches.watch(RESOURCES.guardrailPolicies);
     this.exceptions = caches.watch(RESOURCES.guardrailExceptions);
-    for (const kind of FACT_KINDS) {
+    for (const kind of FACT_KINDS.filter((it) => !ONLY_FOR_WORKLOADS.includes(it))) {
       const trim = (object: KubeObject): KubeObject | undefined => trimFact(kind, object);
       this.feed(kind, caches.find(kind) ?? caches.watch(resourceOf(kind), { trim, optional: true }));
     }
