@@ -14,15 +14,14 @@ import { nodeAlternatives, type Requirements } from '../model/requirements.js';
 import type { Resources } from '../model/resources.js';
 import { blockingTaint, formatTaint } from '../model/taints.js';
 import { type Daemon, daemonsIn } from './daemon-overhead.js';
-import { type NodeKind, nodeFilterOf } from './node-kinds.js';
+import { type NodeFilter, type NodeKind, nodeFilterOf } from './node-kinds.js';
 import { type Obstacle, PoolRoom } from './pool-room.js';
-import { brief, listedValues, possibleOptions, unseenTypes, without } from './pool-offer.js';
+import { brief, limitedTo, listedValues, possibleOptions, unseenTypes, without } from './pool-offer.js';
 
 export type { Obstacle } from './pool-room.js';
 
 /** The nodes that a pool could launch for a pod. */
 export interface Opening {
-  pool: NodePool;
   /** Each is the pool's requirements with one of the pod's alternatives. */
   ways: readonly Requirements[];
   /** Absent where the catalog cannot list them all. */
@@ -32,6 +31,7 @@ export interface Opening {
     offerings: readonly Offering[];
     /** Whether the catalog has the cluster's own zones. */
     knowsZones: boolean;
+    mayReserve: boolean;
   };
 }
 
@@ -53,7 +53,7 @@ export function obstacleIn(
 
   const { catalog } = room;
   const onSale = ways.filter((way) => !purchaseObstacle(pool, way, facts));
-  const filters = onSale.map((way) => nodeFilterOf(inKnownRegion(way, pool, catalog, facts), catalog));
+  const filters = onSale.map((way) => filterFor(way, pool, catalog, facts));
   if (room.takes({ size, conflicts }, filters)) return undefined;
 
   const unsold = ways.flatMap((way) => purchaseObstacle(pool, way, facts) ?? []);
@@ -78,12 +78,12 @@ export function openingIn(
   const room = roomOf(pool, facts);
   const ways = waysInto(pool, spec);
   if (obstacle || !room || ways.some((way) => unseenTypes(room.catalog, way)))
-    return { pool, ways: ways.length > 0 ? ways : [poolRequirements(pool)] };
+    return { ways: ways.length > 0 ? ways : [poolRequirements(pool)] };
 
   const { catalog } = room;
   const holding = room.holding({ size, conflicts });
   const open = ways
-    .map((way) => ({ way, ...nodeFilterOf(inKnownRegion(way, pool, catalog, facts), catalog) }))
+    .map((way) => ({ way, ...filterFor(way, pool, catalog, facts) }))
     .filter((filter) => room.offers(holding, filter));
   const kinds = holding.filter((kind) => open.some(({ allows }) => allows(kind)));
   const offerings = new Set<Offering>();
@@ -94,8 +94,27 @@ export function openingIn(
       if (isSold) offerings.add(offering);
     }
   }
-  const nodes = { catalog, kinds, offerings: [...offerings], knowsZones: knowsZones(pool, catalog, facts) };
-  return { pool, ways: open.map(({ way }) => way), nodes };
+  const nodes = {
+    catalog,
+    kinds,
+    offerings: [...offerings],
+    knowsZones: knowsZones(pool, catalog, facts),
+    mayReserve: mayReserve(pool, facts),
+  };
+  return { ways: open.map(({ way }) => way), nodes };
+}
+
+/** A reservation stands in for an on-demand instance, but only where the pool can have one. */
+function filterFor(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): NodeFilter {
+  const bought = mayReserve(pool, facts) ? way : limitedTo(way, LABEL.capacityType, ['spot', 'on-demand']);
+  return nodeFilterOf(inKnownRegion(bought, pool, catalog, facts), catalog);
+}
+
+/** Where the class is not known, a pool that lists reservations is taken to have some. */
+function mayReserve(pool: NodePool, facts: Facts): boolean {
+  const nodeClass = classOf(pool, facts);
+  if (nodeClass !== UNKNOWN) return valueAt(nodeClass, 'spec.capacityReservationSelectorTerms') !== undefined;
+  return listedValues(poolRequirements(pool), LABEL.capacityType)?.includes('reserved') ?? false;
 }
 
 const rooms = memoize(() => memoize(() => memoize((): { room?: PoolRoom } => ({}))));
@@ -119,11 +138,9 @@ function purchaseObstacle(pool: NodePool, way: Requirements, facts: Facts): Obst
   if (!way.allows(LABEL.tenancy, 'default') && poolRequirements(pool).allows(LABEL.tenancy, 'default'))
     return { reason: 'does not itself ask for the tenancy that the pod needs', isDoubtful: true };
   if (!needsReservation(way) || !way.allows(LABEL.capacityType, 'reserved')) return undefined;
-  const nodeClass = classOf(pool, facts);
-  if (nodeClass === UNKNOWN)
-    return { reason: 'would need a capacity reservation, and its class was not found', isDoubtful: true };
-  return valueAt(nodeClass, 'spec.capacityReservationSelectorTerms')
-    ? undefined
+  if (mayReserve(pool, facts)) return undefined;
+  return classOf(pool, facts) === UNKNOWN
+    ? { reason: 'would need a capacity reservation, and its class was not found', isDoubtful: true }
     : { reason: 'would need a capacity reservation, and its class selects none' };
 }
 

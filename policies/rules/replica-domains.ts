@@ -1,11 +1,9 @@
 // Whether replicas that must keep apart have enough zones, or other domains, to do so.
 import type { Violation, Workload } from '../engine/rule.js';
 import { isForeignZone } from '../model/catalog/embedded.js';
-import type { NodePool } from '../model/karpenter.js';
 import type { Node } from '../model/kubernetes.js';
 import { canonicalLabel, isCloudLabel, LABEL } from '../model/labels.js';
 import { own } from '../model/objects.js';
-import { poolRequirements } from '../model/pools.js';
 import { labelValue, type Requirements } from '../model/requirements.js';
 import { count, listSome } from '../model/wording.js';
 import { antiAffinityOf, surelySelects } from './pod-conflicts.js';
@@ -53,9 +51,9 @@ export function domainsOf(writtenKey: string, { openings, nodes }: Places): stri
   return [...offered].sort();
 }
 
-function valuesAt({ pool, ways, nodes }: Opening, key: string): string[] | undefined {
+function valuesAt({ ways, nodes }: Opening, key: string): string[] | undefined {
   if (nodes && (key === LABEL.zone || key === LABEL.zoneId)) return zonesAt(ways, nodes);
-  if (nodes && key === LABEL.capacityType) return capacityTypesAt(pool, ways, nodes);
+  if (nodes && key === LABEL.capacityType) return capacityTypesAt(ways, nodes);
   const values =
     nodes && isCloudLabel(key) && !nodes.catalog.unknownLabels.has(key)
       ? nodes.kinds.map(({ type }) => own(type.labels, key))
@@ -76,9 +74,8 @@ function zonesAt(ways: readonly Requirements[], { catalog, offerings, knowsZones
   });
 }
 
-/** Reservations come and go, so a pool that lists them is taken to have some. */
-function capacityTypesAt(pool: NodePool, ways: readonly Requirements[], { offerings }: NewNodes): string[] {
-  const reserved = listedValues(poolRequirements(pool), LABEL.capacityType) ? ['reserved'] : [];
+function capacityTypesAt(ways: readonly Requirements[], { offerings, mayReserve }: NewNodes): string[] {
+  const reserved = mayReserve ? ['reserved'] : [];
   return [...offerings.map(({ capacityType }) => capacityType), ...reserved].filter((value) =>
     ways.some((way) => way.allows(LABEL.capacityType, value)),
   );

@@ -76,6 +76,16 @@ describe('DaemonSets', () => {
     expect(judged(selecting('role', 'other'))).toBe('pass');
   });
 
+  test('on spot nodes alone leave no room for a pod that refuses on-demand ones', () => {
+    const onSpot = agent({ ...asking({ cpu: 1 }), ...selecting(LABEL.capacityType, 'spot') });
+    const nodeSelectorTerms = [{ matchExpressions: [requirement(LABEL.capacityType, 'NotIn', 'on-demand')] }];
+    const affinity = {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+    };
+    expect(outcome(RULE, large, [...POOLS, onSpot])).toBe('pass');
+    expect(outcome(RULE, pod({ ...large.spec, affinity }), [...POOLS, onSpot])).toContain('after DaemonSets');
+  });
+
   test('are counted afresh when one of them, or the LimitRange that sizes it, changes', () => {
     const world = worldOf(RULE, [...POOLS, agent(asking({}))]);
     const isAllowed = () => review(large, world).allowed;
