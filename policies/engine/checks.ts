@@ -15,9 +15,13 @@ export function violationsOf(rule: ActiveRule, sides: Sides, world: World, setti
   try {
     return withinLimits(rule, sides, world.facts, (judged) => {
       const context = contextFor(rule, judged.subject.request, world, setting);
-      return rule.definition.checkObject
+      const found = rule.definition.checkObject
         ? checkAsObject(rule, judged, context)
         : checkByKind(rule, judged.subject, context);
+      const { mutationError } = judged.subject;
+      return mutationError && rule.coverage.mutates.length > 0
+        ? [...found, ...unreadable(mutationError)]
+        : found;
     });
   } catch (error) {
     return unreadable(error);

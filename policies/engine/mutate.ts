@@ -18,6 +18,8 @@ export interface Mutated {
   /** The request's own object where nothing changed, and otherwise a copy. */
   object: KubeObject;
   changes: Change[];
+  /** What a rule threw. Nothing is changed then. */
+  error?: unknown;
 }
 
 const MAX_ANNOTATION_LENGTH = 4096;
@@ -45,7 +47,7 @@ export function mutate(request: Request, world: World): Mutated {
   const result: Mutated = { object: request.object, changes: [] };
   if (request.operation !== 'CREATE' || request.subResource) return result;
   const rules = policies.mutating(request.object, facts);
-  if (rules.length === 0 || !isRecord(valueAt(request.object, 'spec'))) return result;
+  if (rules.length === 0 || !isMutable(request.object)) return result;
 
   const target = targetOf(request);
   const draft = { ...request, object: copyOf(request.object) };
@@ -55,13 +57,18 @@ export function mutate(request: Request, world: World): Mutated {
       if (fields.length > 0)
         result.changes.push({ policy: rule.policy, rule: rule.name, type: rule.type, fields });
     }
-  } catch {
-    // Mutation comes before schema validation, so a malformed object is left for that to refuse.
-    return { object: request.object, changes: [] };
+  } catch (error) {
+    return { object: request.object, changes: [], error };
   }
   if (result.changes.length === 0) return result;
   recordChanges(draft.object, result.changes);
   return { ...result, object: draft.object };
+}
+
+/** Mutation comes before validation, so an object that lacks its essentials is left for that to refuse. */
+function isMutable(object: KubeObject): boolean {
+  const spec = valueAt(object, 'spec');
+  return isRecord(spec) && (object.kind !== 'Pod' || Array.isArray(spec.containers));
 }
 
 function applyRule(rule: ActiveRule, draft: Request, world: World): string[] {

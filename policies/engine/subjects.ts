@@ -22,6 +22,8 @@ export interface Subject {
   podChanges: Change[];
   /** What went wrong in reading a template. No rule can judge it then. */
   unreadable?: unknown;
+  /** What a rule threw in mutating a template's pod, which is then judged as it is written. */
+  mutationError?: unknown;
   /** Set for an object that is past a limit on size. Nothing else is worked out for it, unless `whole` is asked. */
   oversize?: { excesses: Excess[]; podPath: string; whole: () => Subject };
 }
@@ -111,5 +113,6 @@ function templateSubject(
     request,
     workload,
     podChanges: mutated.changes,
+    mutationError: mutated.error,
   };
 }

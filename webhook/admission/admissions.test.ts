@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { describe, expect, test } from '@jest/globals';
+import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
 import { parse } from 'yaml';
@@ -15,7 +15,10 @@ import {
   policy,
 } from '../../e2e/support/builders.js';
 import type { Json } from '../../e2e/support/cluster.js';
+import { silentLogger } from '../../kube/index.js';
+import { podRequests } from '../../policies/rules/pod-requests.js';
 import { offlineAdmissions } from '../testing/offline.js';
+import { EVERY_RULE, variedCluster, variedObject } from '../testing/varied-objects.js';
 import { BadRequest } from '../wire/read-body.js';
 import { parseReview, serializeReview } from '../wire/review.js';
 
@@ -89,6 +92,69 @@ test('a patch applies to a pod that has only a generateName, and a second call a
   expect(await admissions.mutate(sent(patched, { namespace: 'shop' }))).toEqual({ allowed: true });
 });
 
+describe('a fault in a rule', () => {
+  afterEach(() => void jest.restoreAllMocks());
+  const plant = (method: 'checkWorkload' | 'mutatePod') =>
+    jest.spyOn(podRequests, method).mockImplementation(() => {
+      throw new TypeError('planted');
+    });
+
+  test.each([
+    ['checkWorkload', 'validate', pod('app')],
+    ['mutatePod', 'mutate', pod('app')],
+    ['mutatePod', 'validate', deployment('api')],
+  ] as const)(
+    'in %s admits with a warning at /%s, and is logged and counted',
+    async (method, stage, object) => {
+      plant(method);
+      const logged = jest.spyOn(silentLogger, 'error');
+      const { admissions, metrics } = offlineAdmissions({ spec: { rules: [DEFAULTED] } });
+      const response = await admissions[stage](sent(object));
+      expect(response).toMatchObject({ allowed: true, warnings: [expect.stringContaining('judge')] });
+      expect(logged).toHaveBeenCalledWith(
+        expect.objectContaining({ err: expect.any(Error) }),
+        'cannot judge',
+      );
+      metrics.countAdmission(stage, sent(object), response, 0);
+      expect(await metrics.registry.metrics()).toContain('result="error"');
+    },
+  );
+
+  test.each(['checkWorkload', 'mutatePod'] as const)('in %s fails the fuzzer', async (method) => {
+    plant(method);
+    await expect(fuzzValidObjects({ numRuns: 100, endOnFailure: true })).rejects.toMatchObject({
+      cause: { message: expect.stringContaining('planted') },
+    });
+  });
+});
+
+/** Sends objects that the API server could pass on, as a change to a cluster of such objects. Gives the verdicts. */
+async function fuzzValidObjects(options: fc.Parameters<unknown>): Promise<Set<boolean>> {
+  const verdicts = new Set<boolean>();
+  const logged = jest.spyOn(silentLogger, 'error');
+  const sender = fc.constantFrom('developer', 'system:serviceaccount:kube-system:replicaset-controller');
+  const property = fc.asyncProperty(
+    variedObject,
+    variedCluster,
+    fc.boolean(),
+    sender,
+    async ([object, oldObject], cached, isUpdate, username) => {
+      logged.mockClear();
+      const { admissions } = offlineAdmissions({ spec: { rules: EVERY_RULE }, cached });
+      const changes = { userInfo: { username }, ...(isUpdate && { operation: 'UPDATE', oldObject }) };
+      for (const stage of ['mutate', 'validate'] as const) {
+        const response = await admissions[stage](JSON.parse(JSON.stringify(sent(object, changes))));
+        const faults = logged.mock.calls.map(([{ err }]: Json) => (err.cause ?? err).stack);
+        if (faults.length > 0) throw new Error(faults.join('\n'));
+        expect(response.auditAnnotations?.error).toBeUndefined();
+        verdicts.add(response.allowed);
+      }
+    },
+  );
+  await fc.assert(property, options).finally(() => logged.mockRestore());
+  return verdicts;
+}
+
 describe('seeded fuzzing', () => {
   const { spec } = parse(readFileSync(packagePath('policies/presets/baseline.yaml'), 'utf8'));
   const rules = [
@@ -112,7 +178,7 @@ describe('seeded fuzzing', () => {
     .concat(admissionReview(scaleTo(2), SCALE))
     .map((review) => JSON.stringify(review));
 
-  /** Either a clear refusal, or an answer to that request from both webhooks. */
+  /** Either a clear refusal, or an answer from both webhooks. No API server sends most of these, so a rule may throw. */
   async function expectHandled(body: Buffer): Promise<'refused' | 'answered'> {
     for (const answer of [admissions.mutate, admissions.validate]) {
       let request;
@@ -135,6 +201,42 @@ describe('seeded fuzzing', () => {
     if (typeof value !== 'object' || value === null) return [];
     return Object.keys(value).flatMap((key): [Json, string][] => [[value, key], ...placesIn(value[key])]);
   }
+
+  test('no valid object makes a rule throw', async () => {
+    expect(await fuzzValidObjects({ numRuns: Number(process.env.FUZZ_RUNS ?? 500) })).toEqual(
+      new Set([true, false]),
+    );
+  }, 600_000);
+
+  test('no value in a policy or an exception, whose CRDs keep anything, makes the webhook throw', async () => {
+    const exception = {
+      ...policy('e', []),
+      kind: 'GuardrailException',
+      spec: {
+        policy: 'p',
+        rules: ['a'],
+        reason: 'a',
+        expiresAt: '2099-01-01T00:00:00Z',
+        match: { names: ['a'] },
+      },
+    };
+    const objects = [exception, ...EVERY_RULE.map((rule) => policy('p', [rule], { mode: 'Audit' }))];
+    await fc.assert(
+      fc.asyncProperty(
+        fc.constantFrom(...objects),
+        fc.nat(),
+        fc.jsonValue({ maxDepth: 2 }),
+        async (sample, place, value) => {
+          const object = JSON.parse(JSON.stringify(sample));
+          const places = [[object, 'spec'], ...placesIn(object.spec)] as [Json, string][];
+          Reflect.set(...places[place % places.length]!, value);
+          const response = await admissions.validate(sent(object, { dryRun: true }));
+          expect(response.auditAnnotations?.error).toBeUndefined();
+        },
+      ),
+      { numRuns: 1000 },
+    );
+  });
 
   test('any value in any place of a review', async () => {
     const odd = fc.oneof(

@@ -8,7 +8,7 @@ import { ALLOWED, type ReviewResponse } from '../wire/review.js';
 import { annotationOf } from './responses.js';
 import type { Sources } from './second-look.js';
 
-/** Never denies. */
+/** Never denies. Throws where a rule did, for the caller to log and count. */
 export function answerMutation(
   request: Request,
   { world, facts, lookups }: Sources,
@@ -25,7 +25,8 @@ export function answerMutation(
 }
 
 function patchFor(request: Request, world: World): ReviewResponse {
-  const { object, changes } = mutate(request, world);
+  const { object, changes, error } = mutate(request, world);
+  if (error) throw new Error('a rule could not mutate the object', { cause: error });
   if (changes.length === 0) return ALLOWED;
   return {
     allowed: true,
