@@ -1,7 +1,8 @@
+import { draftOf } from '../model/draft.js';
 import type { NodePool } from '../model/karpenter.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { ANNOTATION } from '../model/labels.js';
-import { copyOf, isRecord, valueAt } from '../model/objects.js';
+import { isRecord, valueAt } from '../model/objects.js';
 import { type ActiveRule, binds, type World } from './policy-set.js';
 import type { Context, Request, Setting } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
@@ -15,7 +16,7 @@ export interface Change {
 }
 
 export interface Mutated {
-  /** The request's own object where nothing changed, and otherwise a copy. */
+  /** The request's own object where nothing changed, and otherwise a `draftOf` it. */
   object: KubeObject;
   changes: Change[];
   /** What a rule threw. Nothing is changed then. */
@@ -50,7 +51,7 @@ export function mutate(request: Request, world: World): Mutated {
   if (rules.length === 0 || !isMutable(request.object)) return result;
 
   const target = targetOf(request);
-  const draft = { ...request, object: copyOf(request.object) };
+  const draft = { ...request, object: draftOf(request.object) };
   try {
     for (const rule of rules) {
       const fields = binds(rule, target, facts, now) === true ? applyRule(rule, draft, world) : [];

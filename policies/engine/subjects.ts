@@ -1,9 +1,9 @@
 import type { NodePool } from '../model/karpenter.js';
-import type { Pod, PodTemplate } from '../model/kubernetes.js';
-import { type Excess, podExcesses, poolExcesses } from '../model/limits.js';
+import type { KubeObject, Pod, PodTemplate } from '../model/kubernetes.js';
+import { type Excess, pdbExcesses, podExcesses, poolExcesses } from '../model/limits.js';
 import { isRecord, nameOf, valueAt } from '../model/objects.js';
 import { podFromTemplate } from '../model/pods.js';
-import { isKind, NODE_POOL, type WorkloadKind } from './kinds.js';
+import { DISRUPTION_BUDGET, isKind, NODE_POOL, type WorkloadKind } from './kinds.js';
 import type { Target } from './match.js';
 import { type Change, mutate } from './mutate.js';
 import { withPodDefaults } from './pod-defaults.js';
@@ -40,9 +40,7 @@ export function subjectOf(request: Request, world: World, podUnknowns: Workload[
   const template = kind?.templatePath ? valueAt(request.object, kind.templatePath) : request.object;
   // A custom kind may have no template of its own, and a malformed object is the API server's to refuse.
   if (!kind || !isRecord(valueAt(template, 'spec'))) {
-    const subject = { request, target: targetOf(request), podChanges: [] };
-    const isPool = isKind(request.object, NODE_POOL) && isRecord(valueAt(request.object, 'spec'));
-    return isPool ? limited(subject, poolExcesses(request.object as NodePool)) : subject;
+    return limited({ request, target: targetOf(request), podChanges: [] }, otherExcesses(request.object));
   }
   if (!kind.templatePath) {
     const workload = podWorkload(request, podUnknowns);
@@ -56,6 +54,13 @@ export function subjectOf(request: Request, world: World, podUnknowns: Workload[
   } catch (error) {
     return { request, target: targetOf(request), podChanges: [], unreadable: error };
   }
+}
+
+function otherExcesses(object: KubeObject): Excess[] {
+  if (isKind(object, DISRUPTION_BUDGET)) return pdbExcesses(object);
+  return isKind(object, NODE_POOL) && isRecord(valueAt(object, 'spec'))
+    ? poolExcesses(object as NodePool)
+    : [];
 }
 
 function limited(subject: Subject, excesses: Excess[]): Subject {
@@ -72,14 +77,27 @@ function limitedTemplateSubject(
   template: PodTemplate,
   world: World,
 ): Subject {
-  const target = targetOf(request, template.metadata?.labels);
   const excesses = podExcesses(template);
   if (excesses.length === 0) {
-    const subject = { ...templateSubject(request, kind, template, world), target };
+    const subject = templateSubject(
+      request,
+      kind,
+      template,
+      world,
+      targetOf(request, template.metadata?.labels),
+    );
     return limited(subject, podExcesses(subject.workload.pod));
   }
+  // Merging a great many labels is dear, and only a selector reads them.
+  let merged: Target | undefined;
+  const target = {
+    ...targetOf(request),
+    get labels(): Target['labels'] {
+      return (merged ??= targetOf(request, template.metadata?.labels)).labels;
+    },
+  };
   let subject: Subject | undefined;
-  const whole = (): Subject => (subject ??= { ...templateSubject(request, kind, template, world), target });
+  const whole = (): Subject => (subject ??= templateSubject(request, kind, template, world, target));
   const oversize = { excesses, podPath: `${kind.templatePath}.`, whole };
   return { request, target, podChanges: [], oversize };
 }
@@ -89,7 +107,8 @@ function templateSubject(
   kind: WorkloadKind,
   template: PodTemplate,
   world: World,
-): Omit<Subject, 'target'> & { workload: Workload } {
+  target: Target,
+): Subject & { workload: Workload } {
   const { object } = request;
   const { pod, unknowns } = withPodDefaults(podFromTemplate(template, object), world.facts);
   const mutated = mutate(createdByKubernetes(pod), world);
@@ -111,6 +130,7 @@ function templateSubject(
   };
   return {
     request,
+    target,
     workload,
     podChanges: mutated.changes,
     mutationError: mutated.error,

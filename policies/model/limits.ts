@@ -1,4 +1,4 @@
-// How large a pod or a NodePool may be. Each limit is far above real use, and bounds what one object can cost.
+// How large a pod, a PDB or a NodePool may be. Each limit is far above real use, and bounds what one object can cost.
 import type { NodePool } from './karpenter.js';
 import type {
   Container,
@@ -6,17 +6,17 @@ import type {
   NodeSelectorTerm,
   PodAffinity,
   PodAffinityTerm,
+  PodDisruptionBudget,
   PodSpec,
   PodTemplate,
 } from './kubernetes.js';
 import { canonicalLabel, LABEL } from './labels.js';
-import { count } from './wording.js';
 
 interface Limit {
-  /** From the pod's or the pool's root. */
+  /** From the root of the pod, the PDB or the pool. */
   path: string;
-  /** What is counted, in the singular. */
-  noun: string;
+  /** What is counted, in the plural. */
+  unit: string;
   most: number;
 }
 
@@ -25,30 +25,31 @@ const REQUIRED_TERMS = `${NODE_AFFINITY}.requiredDuringSchedulingIgnoredDuringEx
 const POOL_REQUIREMENTS = 'spec.template.spec.requirements';
 
 export const LIMITS = {
-  labels: { path: 'metadata.labels', noun: 'label', most: 1000 },
-  containers: { path: 'spec.containers', noun: 'container', most: 500 },
-  initContainers: { path: 'spec.initContainers', noun: 'init container', most: 500 },
-  resources: { path: 'spec', noun: 'different resource', most: 32 },
-  hostPorts: { path: 'spec', noun: 'host port', most: 2000 },
-  volumes: { path: 'spec.volumes', noun: 'volume claim', most: 256 },
-  tolerations: { path: 'spec.tolerations', noun: 'toleration', most: 1000 },
-  nodeSelector: { path: 'spec.nodeSelector', noun: 'key', most: 100 },
-  nodeTerms: { path: REQUIRED_TERMS, noun: 'term', most: 32 },
+  labels: { path: 'metadata.labels', unit: 'labels', most: 1000 },
+  containers: { path: 'spec.containers', unit: 'containers', most: 500 },
+  initContainers: { path: 'spec.initContainers', unit: 'init containers', most: 500 },
+  resources: { path: 'spec', unit: 'different resources', most: 32 },
+  hostPorts: { path: 'spec', unit: 'host ports', most: 2000 },
+  volumes: { path: 'spec.volumes', unit: 'volume claims', most: 256 },
+  tolerations: { path: 'spec.tolerations', unit: 'tolerations', most: 1000 },
+  nodeSelector: { path: 'spec.nodeSelector', unit: 'keys', most: 100 },
+  nodeTerms: { path: REQUIRED_TERMS, unit: 'terms', most: 32 },
   nodePreferences: {
     path: `${NODE_AFFINITY}.preferredDuringSchedulingIgnoredDuringExecution`,
-    noun: 'preference',
+    unit: 'preferences',
     most: 50,
   },
-  nodeExpressions: { path: NODE_AFFINITY, noun: 'expression', most: 1000 },
-  nodeValues: { path: NODE_AFFINITY, noun: 'value', most: 5000 },
-  podAffinity: { path: 'spec.affinity.podAffinity', noun: 'term', most: 32 },
-  podAntiAffinity: { path: 'spec.affinity.podAntiAffinity', noun: 'term', most: 32 },
-  spreads: { path: 'spec.topologySpreadConstraints', noun: 'constraint', most: 32 },
-  podSelectors: { path: 'spec', noun: 'pod selector key or value', most: 5000 },
-  poolValues: { path: POOL_REQUIREMENTS, noun: 'value', most: 5000 },
-  poolZones: { path: POOL_REQUIREMENTS, noun: 'zone', most: 50 },
-  poolTaints: { path: 'spec.template.spec.taints', noun: 'taint', most: 100 },
-  poolLimits: { path: 'spec.limits', noun: 'resource', most: 100 },
+  nodeExpressions: { path: NODE_AFFINITY, unit: 'expressions', most: 1000 },
+  nodeValues: { path: NODE_AFFINITY, unit: 'values', most: 5000 },
+  podAffinity: { path: 'spec.affinity.podAffinity', unit: 'terms', most: 32 },
+  podAntiAffinity: { path: 'spec.affinity.podAntiAffinity', unit: 'terms', most: 32 },
+  spreads: { path: 'spec.topologySpreadConstraints', unit: 'constraints', most: 32 },
+  podSelectors: { path: 'spec', unit: 'keys and values in pod selectors', most: 5000 },
+  pdbSelector: { path: 'spec.selector', unit: 'keys and values', most: 5000 },
+  poolValues: { path: POOL_REQUIREMENTS, unit: 'values', most: 5000 },
+  poolZones: { path: POOL_REQUIREMENTS, unit: 'zones', most: 50 },
+  poolTaints: { path: 'spec.template.spec.taints', unit: 'taints', most: 100 },
+  poolLimits: { path: 'spec.limits', unit: 'resources', most: 100 },
 } as const satisfies Record<string, Limit>;
 
 export type LimitName = keyof typeof LIMITS;
@@ -60,9 +61,8 @@ export interface Excess extends Limit {
 }
 
 /** Follows the field's path. */
-export function describeExcess({ name, found, noun, most }: Excess): string {
-  const counted = name === 'podSelectors' ? `${found} pod selector keys and values` : count(found, noun);
-  return `has ${counted}, above Banister's limit of ${most}`;
+export function describeExcess({ found, unit, most }: Excess): string {
+  return `has ${found} ${unit}, above Banister's limit of ${most}`;
 }
 
 function note(excesses: Excess[], name: LimitName, found: number): void {
@@ -194,6 +194,12 @@ function sizeOfTerm(term: PodAffinityTerm | undefined): number {
 function sizeOfSelector(selector: LabelSelector | undefined): number {
   const listed = sumOf(selector?.matchExpressions, (expression) => 1 + itemsOf(expression?.values).length);
   return listed + keysOf(selector?.matchLabels).length;
+}
+
+export function pdbExcesses({ spec }: PodDisruptionBudget): Excess[] {
+  const excesses: Excess[] = [];
+  note(excesses, 'pdbSelector', sizeOfSelector(spec?.selector));
+  return excesses;
 }
 
 /** Karpenter's CRD bounds a pool's requirements, labels and budgets already. */

@@ -143,7 +143,10 @@ async function fuzzValidObjects(options: fc.Parameters<unknown>): Promise<Set<bo
       const { admissions } = offlineAdmissions({ spec: { rules: EVERY_RULE }, cached });
       const changes = { userInfo: { username }, ...(isUpdate && { operation: 'UPDATE', oldObject }) };
       for (const stage of ['mutate', 'validate'] as const) {
-        const response = await admissions[stage](JSON.parse(JSON.stringify(sent(object, changes))));
+        const request = JSON.parse(JSON.stringify(sent(object, changes)));
+        const response = await admissions[stage](request);
+        // A draft shares its lists with the request, so a rule that changed one would lose its patch.
+        expect(request.object.spec).toEqual(object.spec);
         const faults = logged.mock.calls.map(([{ err }]: Json) => (err.cause ?? err).stack);
         if (faults.length > 0) throw new Error(faults.join('\n'));
         expect(response.auditAnnotations?.error).toBeUndefined();

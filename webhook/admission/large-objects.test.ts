@@ -88,6 +88,21 @@ test.each(POOL_SHAPES)('$name past the limit are refused, unless they are stored
   expect(relabelled.allowed).toBe(true);
 });
 
+test('a PDB whose selector is past the limit is refused, and a stored one cannot come to block', async () => {
+  const selector = { matchExpressions: times(6000, (index) => requirement(`k${index}`, 'DoesNotExist')) };
+  const stored = disruptionBudget('large', { maxUnavailable: 1, selector });
+  expect((await answer(production.rules, stored)).denial).toContain(
+    'spec.selector: has 6000 keys and values',
+  );
+  const setTo = (maxUnavailable: number) =>
+    answer(production.rules, disruptionBudget('large', { maxUnavailable, selector }), {
+      operation: 'UPDATE',
+      oldObject: stored,
+    });
+  expect((await setTo(2)).allowed).toBe(true);
+  expect((await setTo(0)).denial).toContain('maxUnavailable: 0');
+});
+
 describe('an object past a limit', () => {
   const large = largeDeployment(podShape('affinity expressions'));
 
@@ -107,6 +122,12 @@ describe('an object past a limit', () => {
       warnings: expect.stringContaining('has 5000 expressions'),
     });
     expect(await answer([{ ...SIZED, match: { names: ['other'] } }], large)).toMatchObject({ allowed: true });
+  });
+
+  test("is bound by a selector on its template's labels", async () => {
+    const selecting = (app: string) => [{ ...SIZED, match: { objectSelector: { matchLabels: { app } } } }];
+    expect(await answer(selecting('large'), large)).toMatchObject({ allowed: false });
+    expect(await answer(selecting('other'), large)).toMatchObject({ allowed: true });
   });
 
   test('is admitted and still pinned when Kubernetes sends it', async () => {

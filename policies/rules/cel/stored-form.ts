@@ -1,6 +1,7 @@
 // An expression can read any field, so a file or a template must look to it as the stored object would.
 import { isKind, WORKLOAD_KINDS } from '../../engine/kinds.js';
 import { NAMESPACE_NAME_LABEL } from '../../engine/match.js';
+import { draftOf } from '../../model/draft.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { memoize } from '../../model/memo.js';
 import { groupOf, isRecord, own, valueAt } from '../../model/objects.js';
@@ -62,7 +63,7 @@ const DROPPED_WHEN_BLANK = new Set([
 /** Adds the API server's common defaults and drops what it drops. An object with a UID has been through it. */
 export const storedForm = memoize((written: KubeObject): KubeObject => {
   if (written.metadata.uid) return written;
-  const object = copyOfSettled(written) as KubeObject;
+  const object = draftOf(written);
   if (isKind(object, { group: '', kind: 'Namespace' }))
     object.metadata.labels = {
       ...object.metadata.labels,
@@ -76,22 +77,6 @@ export const storedForm = memoize((written: KubeObject): KubeObject => {
   if (defaults) settlePorts(settle(valueAt(object, 'spec'), defaults));
   return object;
 });
-
-/** Nothing inside these is changed here, and they are where a large object has its bulk. */
-const LEFT_ALONE = new Set([
-  ...['labels', 'annotations', 'managedFields', 'affinity', 'nodeSelector', 'tolerations', 'volumes'],
-  ...['env', 'args', 'command', 'volumeMounts', 'topologySpreadConstraints', 'status', 'data'],
-]);
-
-function copyOfSettled(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(copyOfSettled);
-  if (!isRecord(value)) return value;
-  const copy = { ...value };
-  for (const key in copy) {
-    if (typeof copy[key] === 'object' && !LEFT_ALONE.has(key)) copy[key] = copyOfSettled(copy[key]);
-  }
-  return copy;
-}
 
 function settle(fields: unknown, defaults: Fields = {}): Fields {
   if (!isRecord(fields)) return {};
@@ -112,8 +97,11 @@ function itemsOf(list: unknown): Fields[] {
   return Array.isArray(list) ? list.filter(isRecord) : [];
 }
 
-function settlePorts({ ports }: Fields): void {
-  for (const port of itemsOf(ports)) settle(port, { protocol: 'TCP' });
+function settlePorts(fields: Fields): void {
+  if (!Array.isArray(fields.ports)) return;
+  fields.ports = fields.ports.map((port: unknown) =>
+    isRecord(port) ? settle({ ...port }, { protocol: 'TCP' }) : port,
+  );
 }
 
 function settleTemplate(template: unknown): void {
