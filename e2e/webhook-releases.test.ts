@@ -321,6 +321,7 @@ describe('requirePDB.generate', () => {
       expect((await untilPdbs('generated', made.metadata.name))[0].spec).toEqual(made.spec),
     );
 
+    await kubectl('label', 'pdb/web-deployment-banister', 'app.kubernetes.io/managed-by=Helm', '--overwrite');
     expectWarned(await cluster.tryApply([disruptionBudget('web', { minAvailable: 2 }, 'generated')]));
     await untilPdbs('generated', 'web');
     await kubectl('delete', 'pdb/web');

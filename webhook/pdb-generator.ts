@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type EventRecorder, isForbidden, RESOURCES, WatchCache, WorkQueue } from '../kube/index.js';
 import { UNKNOWN, type Unknown } from '../policies/engine/facts.js';
-import { MANAGED_BY_BANISTER, pdbsToGenerate } from '../policies/engine/generated-pdbs.js';
+import { mustYield, pdbsToGenerate } from '../policies/engine/generated-pdbs.js';
 import { PDB_FACTS } from '../policies/engine/lookups.js';
 import { SCALING_FACTS } from '../policies/engine/replicas.js';
 import { isGeneratedPdb } from '../policies/model/budgets.js';
-import type { KubeObject, Labels, PodDisruptionBudget } from '../policies/model/kubernetes.js';
+import type { KubeObject, PodDisruptionBudget } from '../policies/model/kubernetes.js';
 import { controllerOf, nameOf } from '../policies/model/objects.js';
-import { labelPairs } from '../policies/model/selector.js';
 import { quote } from '../policies/model/wording.js';
 import type { ClusterFacts } from './facts/cluster-facts.js';
 import type { PolicyStore } from './facts/policy-store.js';
@@ -22,6 +21,8 @@ export interface GeneratorOptions extends Environment {
 
 /** Pods are not watched, and an exception expires with no event. */
 const RESYNC_MS = 60_000;
+/** A team's own PDB often follows its workload at once, and a burst of changes needs only one list of pods. */
+const SETTLE_MS = 500;
 const DECIDING_KINDS = new Set([...PDB_FACTS, ...SCALING_FACTS]);
 
 /**
@@ -36,7 +37,6 @@ export class PdbGenerator {
     const { client, logger, store, facts } = options;
     this.generated = new WatchCache<PodDisruptionBudget>(client, RESOURCES.podDisruptionBudgets, {
       logger,
-      labelSelector: labelPairs(MANAGED_BY_BANISTER).join(),
       optional: true,
       trim: (pdb) => (isGeneratedPdb(pdb) ? { metadata: pdb.metadata, spec: pdb.spec } : undefined),
     });
@@ -50,7 +50,9 @@ export class PdbGenerator {
       if (!isDeepStrictEqual(current?.spec, previous?.spec)) this.queue.add(namespace);
     });
     facts.onChange((kind, namespace) => {
-      if (namespace && DECIDING_KINDS.has(kind) && this.isInUse) this.queue.add(namespace);
+      if (!namespace || !DECIDING_KINDS.has(kind) || !this.isInUse) return;
+      if (kind === 'PodDisruptionBudget') this.queue.add(namespace);
+      else this.queue.addAfter(namespace, SETTLE_MS);
     });
     store.onChange(() => this.refresh());
   }
@@ -73,13 +75,14 @@ export class PdbGenerator {
   }
 
   private async reconcile(namespace: string): Promise<void> {
-    const { client, store, isLeader } = this.options;
-    // What must yield by the templates alone does not wait for a list of pods.
-    const byTemplates = pdbsToGenerate(namespace, store.world());
-    await this.deleteAllBut(byTemplates, namespace);
-    const wanted = await this.checkedAgainstPods(byTemplates, namespace);
-    await this.deleteAllBut(wanted, namespace);
-    if (wanted === UNKNOWN || !isLeader()) return;
+    const { client, facts, isLeader } = this.options;
+    await this.deleteGenerated(namespace, (pdb) => mustYield(pdb, facts));
+    const wanted = isLeader() ? await this.wantedIn(namespace) : UNKNOWN;
+    if (wanted === UNKNOWN) return;
+    // A workload that was made again under its old name is another owner.
+    const identityOf = (pdb: KubeObject): string => `${nameOf(pdb)} ${controllerOf(pdb)?.uid}`;
+    const kept = new Set(wanted.map(identityOf));
+    await this.deleteGenerated(namespace, (pdb) => !kept.has(identityOf(pdb)));
     const failures: unknown[] = [];
     for (const pdb of wanted) {
       const stored = this.generated.get(nameOf(pdb), namespace);
@@ -95,31 +98,24 @@ export class PdbGenerator {
     if (failures.length > 0) throw failures[0];
   }
 
-  private async checkedAgainstPods(
-    wanted: PodDisruptionBudget[] | Unknown,
-    namespace: string,
-  ): Promise<PodDisruptionBudget[] | Unknown> {
-    const { client, store, facts } = this.options;
-    if (wanted === UNKNOWN || wanted.length === 0) return wanted;
-    const pdbs = facts.list('PodDisruptionBudget', namespace);
-    if (wanted.length === 1 && pdbs !== UNKNOWN && pdbs.every(isGeneratedPdb)) return wanted;
-    const labels: Labels[] = [];
+  private async wantedIn(namespace: string): Promise<PodDisruptionBudget[] | Unknown> {
+    const { client, store } = this.options;
+    const byTemplates = pdbsToGenerate(namespace, store.world());
+    if (byTemplates === UNKNOWN || byTemplates.length === 0) return byTemplates;
+    const pods: KubeObject[] = [];
     for await (const { items } of client.pages<KubeObject>(RESOURCES.pods, { namespace, pageSize: 100 })) {
-      for (const { metadata } of items) labels.push(metadata.labels ?? {});
+      for (const { metadata } of items)
+        pods.push({ metadata: { labels: metadata.labels, ownerReferences: metadata.ownerReferences } });
     }
-    return pdbsToGenerate(namespace, store.world(), labels);
+    return pdbsToGenerate(namespace, store.world(), pods);
   }
 
-  private async deleteAllBut(wanted: PodDisruptionBudget[] | Unknown, namespace: string): Promise<void> {
-    if (wanted === UNKNOWN) return;
-    // A workload that was made again under its old name is another owner.
-    const identityOf = (pdb: KubeObject): string => `${nameOf(pdb)} ${controllerOf(pdb)?.uid}`;
-    const kept = new Set(wanted.map(identityOf));
-    for (const pdb of this.generated.list(namespace).filter((it) => !kept.has(identityOf(it)))) {
-      await this.options.client.delete(RESOURCES.podDisruptionBudgets, pdb.metadata, {
-        uid: pdb.metadata.uid,
-      });
-    }
+  private async deleteGenerated(
+    namespace: string,
+    mustGo: (pdb: PodDisruptionBudget) => boolean,
+  ): Promise<void> {
+    for (const { metadata } of this.generated.list(namespace).filter(mustGo))
+      await this.options.client.delete(RESOURCES.podDisruptionBudgets, metadata, { uid: metadata.uid });
   }
 
   private noteWritten(pdb: PodDisruptionBudget): void {

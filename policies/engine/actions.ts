@@ -1,13 +1,12 @@
 // What becomes of a violation: it denies, it warns, or it is only recorded.
-import type { KubeObject } from '../model/kubernetes.js';
-import { memoize } from '../model/memo.js';
-import { isDeleting, own } from '../model/objects.js';
-import { isKind } from './kinds.js';
+import { isDeleting } from '../model/objects.js';
+import { isHookJob, isKind } from './kinds.js';
 import type { ActiveRule, World } from './policy-set.js';
 import { autoscalerOf } from './replicas.js';
 import {
   breaksGlass,
   isFromArgoRollouts,
+  isFromGitOps,
   isFromKubernetes,
   isFromServiceAccount,
   isFromTrustedOperator,
@@ -73,8 +72,8 @@ function isNeverDenied({ request, rule, setting, world }: Circumstances): boolea
 function excuseFor(violation: Violation, circumstances: Circumstances): Finding['excuse'] {
   const { rule, request, setting, world } = circumstances;
   if (rule.hookJobs === 'Warn' && isHookJob(request.object)) return 'hookJobs';
-  // An old fault that is denied all the same has had its time.
-  const isOverdue = violation.treat === 'deny' && circumstances.isOld(violation);
+  // An old fault that is denied all the same has had its time. Flux could never send the cure ahead of it.
+  const isOverdue = violation.treat === 'deny' && circumstances.isOld(violation) && !isFromGitOps(request);
   if (rule.incompleteChanges === 'Warn' && violation.awaitsSibling && !isOverdue && setting !== 'file')
     return 'incompleteChanges';
   const age = world.now - (request.precedent?.ranAt ?? -Infinity);
@@ -82,20 +81,6 @@ function excuseFor(violation: Violation, circumstances: Circumstances): Finding[
     return 'rollbackWindow';
   return breaksGlass(request, rule) ? 'breakGlass' : undefined;
 }
-
-const HOOK_PHASES = {
-  'helm.sh/hook': /^((pre|post)-(install|upgrade|rollback|delete)|test(-success)?)$/i,
-  'argocd.argoproj.io/hook': /^(PreSync|Sync|PostSync|SyncFail|PreDelete|PostDelete)$/,
-};
-
-const isHookJob = memoize((object: KubeObject): boolean => {
-  if (!isKind(object, { group: 'batch', kind: 'Job' })) return false;
-  return Object.entries(HOOK_PHASES).some(([annotation, phase]) =>
-    own(object.metadata.annotations, annotation)
-      ?.split(',')
-      .some((written) => phase.test(written.trim())),
-  );
-});
 
 /** Tells whether a violation is one of these, no greater and with no new victim. */
 export function isAmong(known: readonly Violation[]): (violation: Violation) => boolean {

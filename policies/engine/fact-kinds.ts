@@ -9,7 +9,7 @@ import type {
 } from '../model/kubernetes.js';
 import { controllerOf, isDeleting, isRecord, valueAt } from '../model/objects.js';
 import type { FactKind, FactObjects, WorkloadFact } from './facts.js';
-import { isKind } from './kinds.js';
+import { isHookJob, isKind } from './kinds.js';
 
 interface FactSource<Fact> {
   apiVersion: string;
@@ -55,6 +55,7 @@ function workloadSource(apiVersion: string, plural: string): FactSource<Workload
         selector: selectorOf(workload),
         firstOrdinal: ordinals?.start,
         workloadRef,
+        ...(isHookJob({ ...workload, apiVersion }) && { isHook: true }),
         template: { metadata: { labels: template?.metadata?.labels }, spec: podSpec },
       },
     };

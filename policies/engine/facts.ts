@@ -25,6 +25,7 @@ export interface WorkloadFact extends KubeObject {
     selector?: LabelSelector;
     /** The number of a StatefulSet's first pod. */
     firstOrdinal?: number;
+    isHook?: boolean;
     /** The Deployment whose template a Rollout uses. */
     workloadRef?: { kind?: string; name?: string };
     /** With what decides where its pods can run, and for a DaemonSet also their size. */

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { selects } from '../model/selector.js';
-import { autoscaler, budget, exception, workload } from '../testing/objects.js';
+import { autoscaler, budget, exception, ownedBy, pod, workload } from '../testing/objects.js';
 import { checked, worldOf } from '../testing/worlds.js';
-import { pdbsToGenerate } from './generated-pdbs.js';
+import { mustYield, pdbsToGenerate } from './generated-pdbs.js';
 
 const RULE = { requirePDB: { onCreate: 'Deny', generate: { maxUnavailable: '25%' } } };
 const API = workload({ replicas: 3, meta: { uid: 'u-1' } });
@@ -36,13 +36,26 @@ test("a team's budget is no overlap, and displaces it, even one that protects no
   const theirs = budget({ maxUnavailable: '100%' });
   expect(checked({ drainablePDB: {} }, theirs, stored).findings).toEqual([]);
   expect(namesAmong([...stored, theirs])).toEqual([]);
+  expect(mustYield(stored[1], worldOf(RULE, [...stored, theirs]).facts)).toBe(true);
   expect(checked(RULE, API, [...stored, theirs]).allowed).toBe(false);
 });
 
 test('it yields to a budget on a label that only a running pod has', () => {
   const primary = budget({ minAvailable: 1, selector: { matchLabels: { role: 'primary' } } });
-  expect(namesAmong([API, primary], RULE, [{ app: 'api' }])).toHaveLength(1);
-  expect(namesAmong([API, primary], RULE, [{ app: 'api', role: 'primary' }])).toEqual([]);
+  expect(namesAmong([API, primary], RULE, [pod()])).toHaveLength(1);
+  expect(namesAmong([API, primary], RULE, [pod({}, { labels: { app: 'api', role: 'primary' } })])).toEqual(
+    [],
+  );
+});
+
+test("it is not made over an operator's pod, for which Kubernetes could not compute it", () => {
+  expect(namesAmong([API], RULE, [pod({}, ownedBy('ReplicaSet', 'api-1'))])).toHaveLength(1);
+  expect(namesAmong([API], RULE, [pod({}, ownedBy('Kafka', 'main', 'kafka.test/v1'))])).toEqual([]);
+});
+
+test('it always keeps a pod, and never holds one that is not Ready', () => {
+  const [{ spec }] = generatedAmong([API], { requirePDB: { generate: { maxUnavailable: 5 } } });
+  expect(spec).toMatchObject({ maxUnavailable: 2, unhealthyPodEvictionPolicy: 'AlwaysAllow' });
 });
 
 test('the longest name gives a valid one', () => {
@@ -82,6 +95,7 @@ test('whatever labels are shared, no pod comes under two budgets, no drain is bl
         if (over(generated) > 0) expect([over(generated), over(theirs)]).toEqual([1, 0]);
       }
       for (const pdb of generated) expect(checked({ drainablePDB: {} }, pdb, all).findings).toEqual([]);
+      expect(generated.filter((pdb) => mustYield(pdb, worldOf(RULE, all).facts))).toEqual([]);
       expect(generatedAmong(all)).toEqual(generated);
     }),
   );

@@ -1,6 +1,7 @@
 // The kinds that rules judge, and where each keeps its pod template.
 import type { KubeObject } from '../model/kubernetes.js';
-import { groupOf } from '../model/objects.js';
+import { memoize } from '../model/memo.js';
+import { groupOf, own } from '../model/objects.js';
 import type { KindRef } from './rule.js';
 
 export interface WorkloadKind extends Required<KindRef> {
@@ -33,3 +34,18 @@ export const WORKLOAD_KINDS: readonly WorkloadKind[] = [
 export function isKind(object: Pick<KubeObject, 'apiVersion' | 'kind'>, { kind, group }: KindRef): boolean {
   return object.kind === kind && (group === undefined || group === groupOf(object));
 }
+
+const HOOK_PHASES = {
+  'helm.sh/hook': /^((pre|post)-(install|upgrade|rollback|delete)|test(-success)?)$/i,
+  'argocd.argoproj.io/hook': /^(PreSync|Sync|PostSync|SyncFail|PreDelete|PostDelete)$/,
+};
+
+/** A Job that Helm or Argo CD runs as a step of a release. */
+export const isHookJob = memoize((object: KubeObject): boolean => {
+  if (!isKind(object, { group: 'batch', kind: 'Job' })) return false;
+  return Object.entries(HOOK_PHASES).some(([annotation, phase]) =>
+    own(object.metadata.annotations, annotation)
+      ?.split(',')
+      .some((written) => phase.test(written.trim())),
+  );
+});

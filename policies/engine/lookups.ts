@@ -97,6 +97,11 @@ export interface Selected extends ReplicaRange {
   /** The titles of those with no scale subresource. */
   withoutScale: string[];
   hasJobs: boolean;
+  hasDaemonSets: boolean;
+  /** All that have no scale subresource are hooks of a release. */
+  hasOnlyHooks: boolean;
+  /** Whether more replicas would be selected too. */
+  canGrow: boolean;
 }
 
 const REMEMBERED_SELECTORS = 256;
@@ -123,9 +128,19 @@ function summarize(sets: PodSet[]): Selected {
     total.fewest += fewest;
     total.most += most;
   }
-  const withoutScale = sets.filter(lacksScale).map(({ title }) => title);
-  const hasJobs = sets.some(({ kind }) => kind === 'Job' || kind === 'CronJob');
-  return { ...total, sets, byWorkload, titles: [...byWorkload.keys()], withoutScale, hasJobs };
+  const withoutScale = sets.filter(lacksScale);
+  return {
+    ...total,
+    isAutoscaled: sets.some(({ isAutoscaled }) => isAutoscaled),
+    sets,
+    byWorkload,
+    titles: [...byWorkload.keys()],
+    withoutScale: withoutScale.map(({ title }) => title),
+    hasJobs: withoutScale.some(({ kind }) => kind !== 'DaemonSet'),
+    hasDaemonSets: withoutScale.some(({ kind }) => kind === 'DaemonSet'),
+    hasOnlyHooks: withoutScale.every(({ fact }) => fact?.spec.isHook),
+    canGrow: sets.some((set) => !lacksScale(set) && !set.isSingledOut),
+  };
 }
 
 /** A node of a tree whose path is the lists that an index was made from. */
@@ -162,9 +177,10 @@ export function workloadsIn(
 /** The pods under a stored PDB, once a workload's stored pods have given way to these. */
 export function rangeWith(selected: Selected, own: readonly PodSet[]): ReplicaRange {
   const stored = selected.byWorkload.get(own[0]?.title ?? '');
-  const total = (side: keyof ReplicaRange): number =>
+  const total = (side: 'fewest' | 'most'): number =>
     own.reduce((sum, set) => sum + set[side], selected[side] - (stored?.[side] ?? 0));
-  return { fewest: total('fewest'), most: total('most') };
+  const isAutoscaled = selected.isAutoscaled || own.some((set) => set.isAutoscaled);
+  return { fewest: total('fewest'), most: total('most'), isAutoscaled };
 }
 
 /** A workload's own selector, less any Job's pods that share its labels: they would break the PDB's arithmetic. */

@@ -12,6 +12,8 @@ export interface PodSet extends ReplicaRange {
   /** Such as `Deployment "api"`. */
   title: string;
   labels: Labels;
+  /** One pod of a StatefulSet, which more replicas would not make more. */
+  isSingledOut?: boolean;
   /** Absent for the workload that is being judged. */
   fact?: WorkloadFact;
 }
@@ -103,10 +105,10 @@ interface Owner {
 
 function podSets({ kind, name, labels: written, range, firstOrdinal }: Owner, named: NamedPods): PodSet[] {
   if (range?.most === 0) return [];
-  const { fewest, most } = range ?? { fewest: 0, most: 0 };
+  const { fewest = 0, most = 0, isAutoscaled } = range ?? {};
   const labels: Labels = { ...written, ...ADDED_LABELS.get(kind) };
   if (kind === 'Job') labels[JOB_NAME_LABEL] = labels['job-name'] = name;
-  const all = { kind, title: `${kind} ${quote(name)}`, labels, fewest, most };
+  const all = { kind, title: `${kind} ${quote(name)}`, labels, fewest, most, isAutoscaled };
   if (kind !== 'StatefulSet' || named === NO_NAMED_PODS) return [all];
 
   const ordinals = [...new Set([...(named.ordinalsByStatefulSet.get(name) ?? []), ...named.ordinals])];
@@ -114,7 +116,7 @@ function podSets({ kind, name, labels: written, range, firstOrdinal }: Owner, na
     .filter((ordinal) => ordinal >= firstOrdinal && ordinal < firstOrdinal + most)
     .map((ordinal) => {
       const own = { [POD_NAME_LABEL]: `${name}-${ordinal}`, [POD_INDEX_LABEL]: String(ordinal) };
-      return { ...all, labels: { ...labels, ...own }, fewest: 1, most: 1 };
+      return { ...all, labels: { ...labels, ...own }, fewest: 1, most: 1, isSingledOut: true };
     });
   const rest = { ...all, fewest: Math.max(1, fewest - singled.length), most: most - singled.length };
   return rest.most > 0 ? [...singled, rest] : singled;

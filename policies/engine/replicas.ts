@@ -83,6 +83,7 @@ export function replicasOf(workload: KubeObject, written: unknown, facts: Facts)
     replicas: own.replicas + lent.replicas,
     fewest: own.fewest + lent.fewest,
     most: own.most + lent.most,
+    isAutoscaled: lent.isAutoscaled,
   };
 }
 
@@ -93,5 +94,5 @@ export function ownReplicas(workload: KubeObject, written: unknown, facts: Facts
   if (!scaler || (replicas === 0 && scaler.object.kind !== 'ScaledObject'))
     return { replicas, fewest: replicas, most: replicas };
   const { fewest, most } = scaler;
-  return { replicas: Math.min(Math.max(replicas, fewest), most), fewest, most };
+  return { replicas: Math.min(Math.max(replicas, fewest), most), fewest, most, isAutoscaled: true };
 }

@@ -79,6 +79,11 @@ export function isFromArgoRollouts(request: Request): boolean {
   return request.userInfo?.username === ARGO_ROLLOUTS_USER && isOfRollout(request);
 }
 
+/** Flux or Argo CD, by the sender's own word. Nothing but a warning in place of an early denial may rest on it. */
+export function isFromGitOps({ fieldManager }: Request): boolean {
+  return fieldManager === 'kustomize-controller' || fieldManager === 'argocd-controller';
+}
+
 export function breaksGlass({ userInfo }: Request, { breakGlass }: CompiledRule): boolean {
   if (!breakGlass || !userInfo) return false;
   const { users = [], groups = [] } = breakGlass;

@@ -8,6 +8,7 @@ import type { Schema } from './schema.js';
 export interface ReplicaRange {
   fewest: number;
   most: number;
+  isAutoscaled?: boolean;
 }
 
 /** A bare Pod, or anything with a pod template. */

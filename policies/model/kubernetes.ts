@@ -29,7 +29,7 @@ export interface ObjectMeta {
   finalizers?: string[];
   ownerReferences?: OwnerReference[];
   /** Only in an admission request: the caches drop it. */
-  managedFields?: { manager?: string; time?: string; fieldsV1?: object }[];
+  managedFields?: { manager?: string; subresource?: string; time?: string; fieldsV1?: object }[];
 }
 
 export interface KubeObject {

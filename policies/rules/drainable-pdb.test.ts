@@ -201,3 +201,29 @@ test('each of many budgets over the same pods gets one finding', () => {
     [{ message: expect.stringContaining('and 27 more') }],
   ]);
 });
+
+test('advice on more pods fits the autoscaler, and is not given where more would not be selected', () => {
+  const fixFor = (pdb, ...others) => checked(RULE, pdb, others).findings[0].fix;
+  const fixed = autoscaler(2);
+  fixed.spec.maxReplicas = 2;
+  expect(fixFor(budget({ minAvailable: 2 }), workload(), fixed)).toContain(
+    "autoscaler's minimum and maximum to 3",
+  );
+  expect(fixFor(on({ 'statefulset.kubernetes.io/pod-name': 'api-0' }), DB)).toBe(
+    'Use maxUnavailable: 1 instead.',
+  );
+});
+
+test("a number over a service and a DaemonSet is not judged, since the DaemonSet's pods count too", () => {
+  const all = [budget({ minAvailable: 1 }), workload(), workload({ kind: 'DaemonSet' })];
+  expect(all.flatMap((object) => checked(RULE, object, all).findings)).toEqual([]);
+});
+
+test("a Job with a service's labels is not refused in a cluster, and a hook does not fail its chart's budget", () => {
+  const pdb = budget({ maxUnavailable: 1 });
+  const hook = workload({ kind: 'Job', meta: { annotations: { 'helm.sh/hook': 'pre-rollback' } } });
+  expect(judge({ operation: 'CREATE', object: hook }, worldOf(RULE, [pdb])).findings).toMatchObject([
+    { action: 'warn' },
+  ]);
+  expect(checked(RULE, pdb, [hook]).findings).toMatchObject([{ action: 'warn' }]);
+});

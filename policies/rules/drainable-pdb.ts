@@ -128,26 +128,35 @@ function blocksNow(pdb: PodDisruptionBudget, selected: Selected): Violation[] {
     const message = `with ${text}, it selects ${listSome(selected.withoutScale)}, which ${NO_SCALE}`;
     const fix =
       'Use a selector that leaves those pods out, or a whole number in minAvailable that is below the number of pods.';
-    return [{ ...fault, message, fix }];
+    return [{ ...fault, message, fix, treat: selected.hasOnlyHooks ? 'warn' : undefined }];
   }
-  if (selected.fewest === 0 || allowedDisruptions(pdb, selected.fewest) > 0) return [];
-  const pods = `the ${count(selected.fewest, 'pod')} that it selects${atMinimum(selected)}`;
+  // A DaemonSet's pods count too, and how many there are is not known here.
+  if (selected.fewest === 0 || selected.hasDaemonSets || allowedDisruptions(pdb, selected.fewest) > 0)
+    return [];
+  const pods = `the ${count(selected.fewest, 'pod')} that it selects${selected.hasJobs ? ' between Jobs' : ''}${atMinimum(selected)}`;
   const message = `with ${text}, it allows no disruption of ${pods}, ${NO_DRAIN}`;
-  return [{ ...fault, message, fix: `${betterSetting(selected)}, or ${morePods(pdb, selected)} first.` }];
+  return [
+    {
+      ...fault,
+      message,
+      fix: `${betterSetting(selected)}${selected.canGrow ? `, or ${morePods(pdb, selected)} first` : ''}.`,
+    },
+  ];
 }
 
-function atMinimum({ fewest, most }: ReplicaRange): string {
-  return fewest < most ? " at the autoscaler's minimum" : '';
+function atMinimum({ isAutoscaled }: ReplicaRange): string {
+  return isAutoscaled ? " at the autoscaler's minimum" : '';
 }
 
 /** The fewest pods of which the PDB lets one go. */
-function morePods(pdb: PodDisruptionBudget, { fewest, most }: ReplicaRange): string {
+function morePods(pdb: PodDisruptionBudget, { most, isAutoscaled }: ReplicaRange): string {
   const { minAvailable = 0 } = pdb.spec ?? {};
   const enough =
     typeof minAvailable === 'number'
       ? minAvailable + 1
       : Math.ceil(100 / (100 - Number.parseInt(minAvailable)));
-  return fewest < most ? `raise the autoscaler's minimum to ${enough}` : `run ${enough} replicas`;
+  if (!isAutoscaled) return `run ${enough} replicas`;
+  return `raise the autoscaler's minimum${enough > most ? ' and maximum' : ''} to ${enough}`;
 }
 
 interface Shared {
@@ -213,9 +222,9 @@ function blockedBy(
   const title = (): string => `PodDisruptionBudget ${quote(nameOf(pdb))} (${settingOf(pdb).text})`;
   if (lacksScale(workload) && needsScale(pdb)) {
     const message = `${title()} selects these labels, and a ${workload.kind} ${NO_SCALE}`;
-    return [
-      { ...fault, message, fix: "Change the labels or that budget's selector so that they do not match." },
-    ];
+    const fix = "Change the labels or that budget's selector so that they do not match.";
+    // A Job soon ends, and refusing it could stop a release or a rollback.
+    return [{ ...fault, message, fix, treat: workload.isNodeAgent ? undefined : 'warnInCluster' }];
   }
   if (workload.isNodeAgent) return [];
   if (blocksAtAnySize(pdb)) {
@@ -233,14 +242,19 @@ function blockedBy(
   if (own === 0 || allowedDisruptions(pdb, own) > 0) return [];
   const workloads = workloadsIn(workload.namespace, pdbs, context.facts);
   if (workloads === UNKNOWN) return [UNREADABLE];
-  const range = rangeWith(workloads.under(pdb.spec?.selector ?? {}), sets);
-  if (allowedDisruptions(pdb, range.fewest) > 0) return [];
+  const selected = workloads.under(pdb.spec?.selector ?? {});
+  const range = rangeWith(selected, sets);
+  if (selected.hasDaemonSets || allowedDisruptions(pdb, range.fewest) > 0) return [];
+  const without = selected.hasJobs
+    ? ` and a selector that leaves out ${listSome(selected.withoutScale)}`
+    : '';
+  const orMore = sets.every(({ isSingledOut }) => isSingledOut) ? '' : `, or ${morePods(pdb, range)}`;
   const mayGrow = context.setting === 'admission' && mayAwaitAutoscaler(workload, context);
   return [
     {
       ...fault,
       message: `${title()} allows no disruption of ${count(range.fewest, 'replica')}${atMinimum(range)}, ${NO_DRAIN}`,
-      fix: `Give that budget maxUnavailable: 1, or ${morePods(pdb, range)}.${mayGrow ? ' An autoscaler that follows may do that.' : ''}`,
+      fix: `Give that budget maxUnavailable: 1${without}${orMore}.${mayGrow ? ' An autoscaler that follows may do that.' : ''}`,
       treat: mayGrow ? 'warn' : undefined,
     },
   ];

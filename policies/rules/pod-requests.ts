@@ -1,4 +1,5 @@
 import { type Facts, UNKNOWN } from '../engine/facts.js';
+import { isFromGitOps } from '../engine/requesters.js';
 import { defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
 import { type Infer, list, map, object, quantity, text } from '../engine/schema.js';
 import type { Container, Pod, QuantityText, ResourceList } from '../model/kubernetes.js';
@@ -34,9 +35,6 @@ const EXAMPLES: ResourceList = { cpu: '100m', memory: '128Mi', 'ephemeral-storag
 
 const MISSING = 'missing';
 
-/** Flux and Argo CD. Both apply a LimitRange before any workload, so only their dry runs can lack it. */
-const GITOPS_MANAGERS = ['kustomize-controller', 'argocd-controller'];
-
 // Less than this is a slip in the unit: `512m` and `512` both mean to say `512Mi`.
 const LEAST_BYTES = 1024n * ONE;
 
@@ -68,7 +66,8 @@ export const podRequests = defineRule({
     for (const name of params.requests) checkResource(workload, containers, 'requests', name, violations);
     for (const name of params.limits) checkResource(workload, containers, 'limits', name, violations);
     // Flux applies nothing if one dry run fails, so a LimitRange of the same commit would never arrive.
-    const isPreview = request.dryRun && GITOPS_MANAGERS.includes(request.fieldManager ?? '');
+    // The real apply sends the LimitRange first, and is judged in full.
+    const isPreview = request.dryRun && isFromGitOps(request);
     return isPreview
       ? violations.map((it) => ({ ...it, awaitsSibling: it.message === MISSING }))
       : violations;

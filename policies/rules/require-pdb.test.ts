@@ -111,6 +111,28 @@ describe('at admission', () => {
     expect(action(made(3), made(3, NEW_IMAGE), lenient)).toBe('deny');
   });
 
+  test('a hotfix may follow kubectl scale at once', () => {
+    const scaled = made(30);
+    scaled.metadata.managedFields = [{ manager: 'kubectl', subresource: 'scale' }];
+    expect(action(scaled, made(30, NEW_IMAGE))).toBe('warn');
+  });
+
+  test('under incompleteChanges: Warn, Flux may send an overdue workload ahead of its budget', () => {
+    const world = worldOf(policyOf(RULE, { incompleteChanges: 'Warn' }));
+    world.policies.rules[0].enforcedSince = minutesAgo(60);
+    const request = { operation: 'UPDATE', oldObject: made(3), object: made(3, NEW_IMAGE) };
+    const from = (fieldManager) => judge({ ...request, fieldManager }, world).allowed;
+    expect([from('kustomize-controller'), from('kubectl-set')]).toEqual([true, false]);
+  });
+
+  test('a scale-down to the size that its budget lets go at once only warns', () => {
+    const strict = { requirePDB: { onCreate: 'Deny' } };
+    expect(
+      action(made(3, { replicas: 4 }), made(3, { replicas: 2 }), strict, [budget({ maxUnavailable: 2 })]),
+    ).toBe('warn');
+    expect(action(undefined, made(3), strict, [budget({ maxUnavailable: '100%' })])).toBe('deny');
+  });
+
   test('budgets that cannot be read are unknown', () => {
     const verdict = judge(
       { operation: 'CREATE', object: made(0) },

@@ -22,7 +22,8 @@ import { count, listSome, quote } from '../model/wording.js';
 import { formatLabelSelector } from './label-selector-text.js';
 
 const countOrPercent: Schema<IntOrPercent> = {
-  description: 'A whole number from 1, or a percentage from `1%` to `99%`.',
+  description:
+    'A whole number from 1, or a percentage from `1%` to `99%`. A service that it would leave with no pod gets one less than its replicas.',
   anyOf: [{ type: 'string' }, { type: 'number' }],
   default: 1,
 };
@@ -38,7 +39,7 @@ const schema = object(
         { default: 'Warn' },
       ),
       gracePeriod: duration(
-        'With `onCreate: Warn`, the age from which a change to the pod spec is denied. Only for workloads made since the rule was enforced.',
+        'With `onCreate: Warn`, the age from which a change to the pod spec is denied. Only for workloads made since the rule was enforced, and not last scaled with `kubectl scale`.',
         { default: '2m' },
       ),
       generate: object(
@@ -94,38 +95,31 @@ export const requirePDB = defineRule({
     };
     if (gap.idle) {
       const message = `${size}, and PodDisruptionBudget ${quote(nameOf(gap.idle))} (${settingOf(gap.idle).text}) lets all that it selects go at once`;
-      return [
-        {
-          ...fault,
-          message,
-          fix: `Give that budget maxUnavailable: 1 and ${adviceFor(workload, context.facts).selector}.`,
-        },
-      ];
+      const whole = gap.isPartial
+        ? ` and ${adviceFor(workload, context.facts).selector}, in place of the others`
+        : '';
+      // One that protects more pods than there are now must not stop a scale-down.
+      const treat = protectsNothing(gap.idle, 2 ** 32) ? fault.treat : 'warnInCluster';
+      return [{ ...fault, treat, message, fix: `Give that budget maxUnavailable: 1${whole}.` }];
     }
     const { selector, clash } = adviceFor(workload, context.facts);
     const message = `${size}, and no PodDisruptionBudget in namespace ${quote(namespace)} selects ${gap.isPartial ? 'all of ' : ''}them`;
+    const advising = (fix: string): Violation[] => [{ ...fault, message, fix }];
     if (gap.isPartial)
-      return [
-        {
-          ...fault,
-          message,
-          fix: `Replace the budgets over some of its pods by one with maxUnavailable: 1 and ${selector}.`,
-        },
-      ];
+      return advising(
+        `Replace the budgets over some of its pods by one with maxUnavailable: 1 and ${selector}.`,
+      );
     if (clash)
-      return [
-        {
-          ...fault,
-          message,
-          fix: `Its own selector also matches ${clash}. Give its pods a label of their own, and add a budget on that label with maxUnavailable: 1.`,
-        },
-      ];
+      return advising(
+        `Its own selector also matches ${clash}. Give its pods a label of their own, and add a budget on that label with maxUnavailable: 1.`,
+      );
     if (params.generated !== undefined && context.mode === 'Enforce' && factKindOf(workload.object)) {
-      const fix = 'The webhook generates one. If this lasts, the events of the workload say why it cannot.';
+      const fix =
+        'The webhook generates one, unless a running pod with these labels is under another budget or has an owner that cannot be scaled.';
       return context.setting === 'cluster' ? [{ path, message, fix, treat: 'warn' }] : [];
     }
     const when = fault.treat === 'deny' ? ' Apply it before this change to the pod spec.' : '';
-    return [{ ...fault, message, fix: `Add one with maxUnavailable: 1 and ${selector}.${when}` }];
+    return advising(`Add one with maxUnavailable: 1 and ${selector}.${when}`);
   },
 
   checkBudget(pdb, params, context): Violation[] {
@@ -156,7 +150,7 @@ export const requirePDB = defineRule({
 interface Gap {
   /** A PDB over its pods that protects nothing. */
   idle?: PodDisruptionBudget;
-  /** Some of its pods are under a PDB. */
+  /** A PDB selects only some of its pods. */
   isPartial: boolean;
 }
 
@@ -177,7 +171,9 @@ function gapIn(workload: Workload, facts: Facts): Gap | undefined | Unknown {
   const open = sets.find(({ set, over }) =>
     over.length > 0 ? !over.some((pdb) => protecting.has(pdb)) : generated.over(set.labels).count === 0,
   );
-  return open && { idle: open.over[0], isPartial: setsUnder.size > 0 };
+  return (
+    open && { idle: open.over[0], isPartial: [...setsUnder.values()].some((own) => own.length < sets.length) }
+  );
 }
 
 function protects(
@@ -208,7 +204,8 @@ function adviceFor({ object, pod, namespace }: Workload, facts: Facts): { select
   const selector = selectorForPdb(own, workloads);
   return {
     selector: `selector: ${formatLabelSelector(selector)}`,
-    clash: clashOf(pdbs.written)(workloads.under(selector)),
+    clash:
+      clashOf(pdbs.written)(workloads.under(selector)) || clashOf(pdbs.generated)(workloads.under(selector)),
   };
 }
 
@@ -235,7 +232,11 @@ function treatmentOf(
   // A service from before the rule never loses its hotfixes.
   const madeAt = createdAt(oldObject);
   const neededSince = Math.max(madeAt, (autoscaler && createdAt(autoscaler.object)) || madeAt);
-  const isOverdue = madeAt >= (enforcedSince ?? Infinity) && now - neededSince >= params.gracePeriod;
+  // Kubernetes does not record when `kubectl scale` was used, and a hotfix may follow it at once.
+  const isScaledByHand =
+    !autoscaler && oldObject.metadata.managedFields?.some(({ subresource }) => subresource === 'scale');
+  const isOverdue =
+    !isScaledByHand && madeAt >= (enforcedSince ?? Infinity) && now - neededSince >= params.gracePeriod;
   const [spec, oldSpec] = [workload.object, oldObject].map((it) =>
     JSON.stringify(valueAt(it, `${workload.podPath}spec`)),
   );

@@ -79,7 +79,7 @@ function weaknessesOf(
   const found: Weakness[] = [];
   const { terminationGracePeriodSeconds: grace = 30, volumes, priorityClassName } = pod.spec;
   if (replicas && range && range.fewest < params.minReplicas) {
-    const isAutoscaled = range.fewest < range.most;
+    const { isAutoscaled } = range;
     const remedy = `${isAutoscaled ? "Raise its autoscaler's minimum to" : 'Run at least'} ${params.minReplicas}, under a PDB with maxUnavailable: 1`;
     const message = `${isAutoscaled ? 'may be scaled down to' : 'has only'} ${count(range.fewest, 'replica')}`;
     found.push({ path: replicasPath, message, remedy, awaitsSibling: true });

@@ -514,13 +514,13 @@ spec:
                               - Deny
                           gracePeriod:
                             type: string
-                            description: "With `onCreate: Warn`, the age from which a change to the pod spec is denied. Only for workloads made since the rule was enforced."
+                            description: "With `onCreate: Warn`, the age from which a change to the pod spec is denied. Only for workloads made since the rule was enforced, and not last scaled with `kubectl scale`."
                           generate:
                             type: object
                             description: Makes the missing budget instead of denying. The workload owns it, and it is deleted as soon as another budget selects one of its pods.
                             properties:
                               maxUnavailable:
-                                description: A whole number from 1, or a percentage from `1%` to `99%`.
+                                description: A whole number from 1, or a percentage from `1%` to `99%`. A service that it would leave with no pod gets one less than its replicas.
                                 x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-preserve-unknown-fields: true
