@@ -70,6 +70,11 @@ const podSpecOf = (cpus: string[], memories: string[], expressions: fc.Arbitrary
   const container = (name: string) =>
     fc.record({
       name: fc.constant(name),
+      ports: maybe(
+        [{ hostPort: 80 }],
+        [{ hostPort: 80, hostIP: '127.0.0.1' }],
+        [{ hostPort: 80, protocol: 'UDP' }],
+      ),
       resources: fc.record({
         requests: fc.record({
           cpu: maybe(...cpus),
@@ -135,6 +140,7 @@ function inputs(isStatic: boolean) {
   return fc
     .record({
       pools: fc.tuple(poolOf('first', isStatic), rarely(poolOf('second', false))),
+      defaults: maybe({ cpu: '700m', memory: '1Gi' }),
       kubelet: rarely(oneOf({ maxPods: 2 }, { systemReserved: { cpu: '500m' } })),
       daemons: fc.array(
         fc.tuple(
@@ -146,13 +152,13 @@ function inputs(isStatic: boolean) {
       podSpec: podSpecOf(['100m', '1430m', '1800m', '3500m'], ['1Gi', '6Gi'], expressions),
       podAntiAffinity: rarely(oneOf(awayFrom('agent-0', LABEL.hostname))),
     })
-    .map(({ pools, kubelet, daemons, podSpec, podAntiAffinity }) => [
+    .map(({ pools, defaults, kubelet, daemons, podSpec, podAntiAffinity }) => [
       ...pools.filter(Boolean),
       nodeClass('default', { kubelet }),
       RUNTIME_CLASS,
       LIMIT_RANGE,
       FULL_NODE,
-      policy('fit', [FIT]),
+      policy('fit', [FIT, { name: 'sized', podRequests: { defaults } }]),
       ...daemons.map(([namespace, podSpec], index) => ({
         ...deployment(`agent-${index}`, { namespace, podSpec }),
         kind: 'DaemonSet',
@@ -202,7 +208,15 @@ const countOf = (verdicts: string[], part: string) =>
 
 test('they agree on pools that launch for pods', async () => {
   const verdicts = await expectAgreement(inputs(false), 1000);
-  for (const part of ['fits', 'after DaemonSets', 'taint', 'limits below', 'minValues', 'anti-affinity'])
+  for (const part of [
+    'fits',
+    'after DaemonSets',
+    'taint',
+    'limits below',
+    'minValues',
+    'anti-affinity',
+    'host port',
+  ])
     expect([part, countOf(verdicts, part) > 2]).toEqual([part, true]);
 });
 

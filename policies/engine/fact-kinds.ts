@@ -82,7 +82,12 @@ function placementOf(spec: PodSpec, withSize: boolean): PodSpec {
   const sized = (containers: Container[] | undefined): Container[] =>
     (Array.isArray(containers) ? containers : [])
       .filter((container) => isRecord(container) && decides(container))
-      .map(({ name, resources, restartPolicy }) => ({ name, resources, restartPolicy }));
+      .map(({ name, resources, restartPolicy, ports }) => ({
+        name,
+        resources,
+        restartPolicy,
+        ...(withSize && ports && { ports }),
+      }));
   const [containers, initContainers] = [sized(spec.containers), sized(spec.initContainers)];
   const placement = {
     nodeName,

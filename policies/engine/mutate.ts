@@ -1,9 +1,10 @@
 import { draftOf } from '../model/draft.js';
 import type { NodePool } from '../model/karpenter.js';
-import type { KubeObject } from '../model/kubernetes.js';
+import type { KubeObject, Pod } from '../model/kubernetes.js';
 import { ANNOTATION } from '../model/labels.js';
 import { isRecord, valueAt } from '../model/objects.js';
 import { type ActiveRule, binds, type World } from './policy-set.js';
+import { createdByKubernetes } from './requesters.js';
 import type { Context, Request, Setting } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
 
@@ -39,6 +40,7 @@ export function contextFor(rule: ActiveRule, request: Request, world: World, set
     rules: world.policies.rules,
     enforcedSince,
     binds: bindsOther,
+    mutated: (pod) => mutate(createdByKubernetes(pod), world).object as Pod,
   };
 }
 

@@ -78,6 +78,8 @@ export interface Context {
   enforcedSince?: number;
   /** Whether this rule binds another object too, for rules that add objects up. */
   binds: (other: KubeObject) => boolean;
+  /** Another workload's pod, as the policies' mutations would leave it. */
+  mutated: (pod: Pod) => Pod;
 }
 
 export interface Violation {

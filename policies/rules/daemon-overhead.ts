@@ -1,6 +1,7 @@
 // What DaemonSets leave of a node for other pods.
-import { type Facts, UNKNOWN, type WorkloadFact } from '../engine/facts.js';
+import { UNKNOWN, type WorkloadFact } from '../engine/facts.js';
 import { withPodDefaults } from '../engine/pod-defaults.js';
+import type { Context } from '../engine/rule.js';
 import type { Pod } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
 import { podFromTemplate, podSize } from '../model/pods.js';
@@ -17,16 +18,21 @@ const NO_DAEMONS: readonly Daemon[] = [];
 const latest = memoize<object, { inputs?: unknown[]; daemons: readonly Daemon[] }>(() => ({ daemons: [] }));
 
 /** Those of every namespace. The same array until one of them, or something that sizes it, changes. */
-export function daemonsIn(facts: Facts): readonly Daemon[] {
+export function daemonsIn(context: Context): readonly Daemon[] {
+  const { facts, rules } = context;
   const daemonSets = facts.listEverywhere?.('DaemonSet') ?? UNKNOWN;
   if (daemonSets === UNKNOWN || daemonSets.length === 0) return NO_DAEMONS;
   const inputs = [
+    rules,
+    facts.listEverywhere?.('Namespace'),
     facts.listEverywhere?.('LimitRange'),
     ...runtimeClassesOf(daemonSets).map((name) => facts.get('RuntimeClass', name)),
   ];
   const slot = latest(daemonSets);
   if (!slot.inputs?.every((input, index) => input === inputs[index])) {
-    slot.daemons = daemonSets.flatMap((daemonSet) => daemonOf(daemonSet, facts) ?? []);
+    const daemons = daemonSets.flatMap((daemonSet) => daemonOf(daemonSet, context) ?? []);
+    // Most changes to the inputs size no DaemonSet, and much is memoized by this array.
+    if (JSON.stringify(daemons) !== JSON.stringify(slot.daemons)) slot.daemons = daemons;
     slot.inputs = inputs;
   }
   return slot.daemons;
@@ -36,10 +42,12 @@ const runtimeClassesOf = memoize((daemonSets: readonly WorkloadFact[]): string[]
   ...new Set(daemonSets.flatMap(({ spec }) => spec.template.spec?.runtimeClassName ?? [])),
 ]);
 
-function daemonOf(daemonSet: WorkloadFact, facts: Facts): Daemon | undefined {
+function daemonOf(daemonSet: WorkloadFact, context: Context): Daemon | undefined {
   const { metadata, spec } = daemonSet.spec.template;
   if (!spec) return undefined;
-  const { pod } = withPodDefaults(podFromTemplate({ metadata, spec }, daemonSet), facts);
+  const pod = context.mutated(
+    withPodDefaults(podFromTemplate({ metadata, spec }, daemonSet), context.facts).pod,
+  );
   return { pod, size: podSize(pod.spec) };
 }
 

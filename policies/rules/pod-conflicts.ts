@@ -1,6 +1,8 @@
 // Which pods a pod refuses to run beside.
+import { EVERY_ADDRESS, hostPortsOf } from '../model/host-ports.js';
 import type { Pod, PodAffinityTerm, PodSpec } from '../model/kubernetes.js';
 import { LABEL } from '../model/labels.js';
+import { memoize } from '../model/memo.js';
 import { own } from '../model/objects.js';
 import { selectorKeys, selects } from '../model/selector.js';
 
@@ -53,7 +55,7 @@ function coversNamespace(
 
 /** A quick first look, since most pods can run beside any other. */
 export function mayConflict(spec: PodSpec): boolean {
-  return antiAffinityOf(spec).length > 0;
+  return antiAffinityOf(spec).length > 0 || addressesByPort(spec).size > 0;
 }
 
 /** What keeps `pod` off any node that `other` is on, if anything does. */
@@ -61,5 +63,21 @@ export function conflictBetween(pod: Pod, other: Pod): string | undefined {
   const isRepelled = antiAffinityOf(pod.spec).some(
     (term) => term.topologyKey === LABEL.hostname && surelySelects(term, pod, other),
   );
-  return isRepelled ? "the pod's anti-affinity rules out" : undefined;
+  if (isRepelled) return "the pod's anti-affinity rules out";
+  const wanted = addressesByPort(pod.spec);
+  for (const [port, taken] of addressesByPort(other.spec)) {
+    const addresses = wanted.get(port);
+    const overlaps = (address: string): boolean =>
+      address === EVERY_ADDRESS || addresses?.has(address) === true;
+    if (addresses && (addresses.has(EVERY_ADDRESS) || [...taken].some(overlaps)))
+      return `uses the pod's host port ${port}`;
+  }
+  return undefined;
 }
+
+const addressesByPort = memoize((spec: PodSpec) => {
+  const addresses = new Map<string, Set<string>>();
+  for (const { port, address } of hostPortsOf(spec) ?? [])
+    addresses.set(port, (addresses.get(port) ?? new Set<string>()).add(address));
+  return addresses;
+});

@@ -13,7 +13,7 @@ import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
 import type { Resources } from '../model/resources.js';
 import { blockingTaint, formatTaint } from '../model/taints.js';
-import { type Daemon, daemonsIn } from './daemon-overhead.js';
+import type { Daemon } from './daemon-overhead.js';
 import { type NodeFilter, type NodeKind, nodeFilterOf } from './node-kinds.js';
 import { type Obstacle, PoolRoom } from './pool-room.js';
 import { brief, limitedTo, listedValues, possibleOptions, unseenTypes, without } from './pool-offer.js';
@@ -41,6 +41,7 @@ export function obstacleIn(
   spec: PodSpec,
   size: Resources,
   facts: Facts,
+  daemons: readonly Daemon[],
   conflicts?: ReadonlyMap<Daemon, string>,
 ): Obstacle | undefined {
   const taint = blockingTaint(pool.spec.template.spec.taints, spec.tolerations);
@@ -48,7 +49,7 @@ export function obstacleIn(
   const ways = waysInto(pool, spec);
   if (ways.length === 0) return labelObstacle(pool, spec);
   if (pool.spec.replicas === 0) return { reason: 'is static, and has no replicas' };
-  const room = roomOf(pool, facts);
+  const room = roomOf(pool, facts, daemons);
   if (!room) return undefined;
 
   const { catalog } = room;
@@ -71,11 +72,12 @@ export function openingIn(
   spec: PodSpec,
   size: Resources,
   facts: Facts,
+  daemons: readonly Daemon[],
   conflicts?: ReadonlyMap<Daemon, string>,
 ): Opening | undefined {
-  const obstacle = obstacleIn(pool, spec, size, facts, conflicts);
+  const obstacle = obstacleIn(pool, spec, size, facts, daemons, conflicts);
   if (obstacle && !obstacle.isDoubtful) return undefined;
-  const room = roomOf(pool, facts);
+  const room = roomOf(pool, facts, daemons);
   const ways = waysInto(pool, spec);
   if (obstacle || !room || ways.some((way) => unseenTypes(room.catalog, way)))
     return { ways: ways.length > 0 ? ways : [poolRequirements(pool)] };
@@ -120,10 +122,9 @@ function mayReserve(pool: NodePool, facts: Facts): boolean {
 const rooms = memoize(() => memoize(() => memoize((): { room?: PoolRoom } => ({}))));
 
 /** Another provider's pool has none. */
-function roomOf(pool: NodePool, facts: Facts): PoolRoom | undefined {
+function roomOf(pool: NodePool, facts: Facts, daemons: readonly Daemon[]): PoolRoom | undefined {
   const catalog = catalogOf(pool, facts);
   if (!catalog) return undefined;
-  const daemons = daemonsIn(facts);
   const slot = rooms(daemons)(pool)(catalog);
   return (slot.room ??= new PoolRoom(
     pool,

@@ -52,7 +52,7 @@ export const schedulablePods = defineRule({
     const pools = facts.list('NodePool');
     if (pools === UNKNOWN) return [{ path, message: 'could not find any NodePool to run it', unknown: true }];
 
-    const question = questionFor(pod, pools, facts);
+    const question = questionFor(pod, pools, daemonsIn(context), facts);
     const obstacles = obstacleCaches(poolsRevision(facts))(question.daemons).get(question.key, () =>
       obstaclesIn(question),
     );
@@ -85,10 +85,14 @@ const obstacleCaches = cachesOf<Obstacle[] | null>(2048);
 const nodeCaches = cachesOf<Node[]>(256);
 const domainCaches = memoize(() => cachesOf<string[] | null>(2048));
 
-function questionFor(pod: Pod, pools: readonly NodePool[], facts: Facts): Question {
+function questionFor(
+  pod: Pod,
+  pools: readonly NodePool[],
+  daemons: readonly Daemon[],
+  facts: Facts,
+): Question {
   const { spec } = pod;
   const size = podSize(spec);
-  const daemons = daemonsIn(facts);
   const conflicts = new Map<Daemon, string>();
   let key = placementKey(spec) + JSON.stringify(size);
   for (const daemon of mayConflict(spec) ? daemons : []) {
@@ -101,10 +105,10 @@ function questionFor(pod: Pod, pools: readonly NodePool[], facts: Facts): Questi
 }
 
 /** One for each pool, or null as soon as some pool has none. */
-function obstaclesIn({ pools, spec, size, facts, conflicts }: Question): Obstacle[] | null {
+function obstaclesIn({ pools, spec, size, facts, daemons, conflicts }: Question): Obstacle[] | null {
   const obstacles: Obstacle[] = [];
   for (const pool of pools) {
-    const obstacle = obstacleIn(pool, spec, size, facts, conflicts);
+    const obstacle = obstacleIn(pool, spec, size, facts, daemons, conflicts);
     if (!obstacle) return null;
     obstacles.push({ ...obstacle, reason: `${quote(nameOf(pool))} ${obstacle.reason}` });
   }
@@ -125,7 +129,7 @@ function domainViolations(workload: Workload, question: Question): Violation[] {
   const cache = domainCaches(nodes === UNKNOWN ? pools : nodes)(poolsRevision(facts))(daemons);
   let places: Places | undefined;
   const findPlaces = (): Places => ({
-    openings: pools.flatMap((pool) => openingIn(pool, spec, size, facts, conflicts) ?? []),
+    openings: pools.flatMap((pool) => openingIn(pool, spec, size, facts, daemons, conflicts) ?? []),
     nodes: nodesFor(question),
   });
   // What is missing could let the pod onto more nodes.

@@ -25,6 +25,13 @@ test('a gate with only a key covers every value and effect', () => {
   expect(checked(gate({ taints: [{ key: 'nvidia.com/gpu' }] }), pod({ tolerations })).allowed).toBe(false);
 });
 
+test('a request for a gated device is the fault, and not the toleration that EKS adds for it', () => {
+  const containers = [{ name: 'app', resources: { limits: { 'nvidia.com/gpu': 1 } } }];
+  expect(outcome(gate({ taints: [{ key: 'nvidia.com/gpu' }] }), workload({ spec: { containers } }))).toMatch(
+    /^spec.template.spec.containers\[0\].resources: requests nvidia.com\/gpu, so EKS adds a toleration/,
+  );
+});
+
 test('namespaces are let through by name or by label, and unknown labels decide nothing', () => {
   const byLabel = gate({ allowedNamespaceSelector: { matchLabels: { spot: 'yes' } } });
   expect(checked(gate(), pod(TOLERANT, { namespace: 'batch-1' })).allowed).toBe(true);

@@ -3,6 +3,7 @@ import { NODE_POOL } from '../engine/kinds.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { choice, flag, type Infer, list, object, text } from '../engine/schema.js';
 import type { PodSpec, Toleration } from '../model/kubernetes.js';
+import { containersOf, isExtendedResource } from '../model/pods.js';
 import {
   AUTOMATIC_TOLERATIONS,
   formatTaint,
@@ -108,7 +109,12 @@ function wayPast(
 
   const key = formatTaint(gated);
   const forbidden = `${key}, which namespace ${quote(namespace)} may not use`;
-  if (index >= 0) return { key, ...viaToleration(workload, gated, forbidden, params, facts) };
+  if (index >= 0) {
+    const way =
+      viaDevice(workload, gated, forbidden, params) ??
+      viaToleration(workload, gated, forbidden, params, facts);
+    return { key, ...way };
+  }
   const node = nodeName ? facts.get('Node', nodeName) : undefined;
   const path = `${podPath}spec.nodeName`;
   if (node && node !== UNKNOWN && node.spec?.taints?.some((taint) => matchesTaint(gated, taint))) {
@@ -125,6 +131,26 @@ function wayPast(
   if (!unknowns.runtimeClass) return undefined;
   const message = `RuntimeClass ${quote(unknowns.runtimeClass)} was not found, and may add a toleration for ${key}`;
   return { key, path: `${podPath}spec.runtimeClassName`, message, unknown: true };
+}
+
+/** Removing this toleration would not help: EKS gives it to every pod that requests the resource. */
+function viaDevice(
+  { pod, podPath }: Workload,
+  { key, effect = 'NoSchedule' }: TaintPattern,
+  forbidden: string,
+  params: Params,
+): Violation | undefined {
+  if (effect !== 'NoSchedule' || !isExtendedResource(key)) return undefined;
+  const asking = containersOf(pod.spec).find(
+    ({ container }) => container.resources?.requests?.[key] !== undefined,
+  );
+  return (
+    asking && {
+      path: `${podPath}${asking.path}.resources`,
+      message: `requests ${key}, so EKS adds a toleration for ${forbidden}`,
+      fix: `Remove ${key} from its requests and limits, and any toleration for it${orMoveToAllowed(params)}`,
+    }
+  );
 }
 
 function viaToleration(
