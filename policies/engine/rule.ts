@@ -156,7 +156,10 @@ export interface Rule<Written, Params = Written> {
 
   /** Whether these parameters turn the mutation on. */
   mutates?(params: Params): boolean;
-  /** Changes `draft.pod` in place, idempotently, and says what it set, each as `path: value`. */
+  /**
+   * Changes `draft.pod` in place, idempotently, and says what it set, each as `path: value`. A list, the labels
+   * or the node selector must be replaced: see `draftOf`.
+   */
   mutatePod?(draft: Workload, params: Params, context: Context): string[];
   /** Likewise. The schema has not been checked yet: only `spec` is sure to be an object. */
   mutateNodePool?(draft: NodePool, params: Params, context: Context): string[];

@@ -82,14 +82,3 @@ export function conditionOf(object: WithConditions, type: string): Condition | u
 export function hasCondition(object: WithConditions, type: string): boolean {
   return conditionOf(object, type)?.status === 'True';
 }
-
-/** A deep copy of JSON data, several times faster than `structuredClone`. */
-export function copyOf<Value>(value: Value): Value {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(copyOf) as Value;
-  const copy = { ...value };
-  for (const key in copy) {
-    if (typeof copy[key] === 'object') copy[key] = copyOf(copy[key]);
-  }
-  return copy;
-}

@@ -1,7 +1,14 @@
 import type { Container, Pod, PodSpec, PodTemplate } from './kubernetes.js';
 import { ANNOTATION } from './labels.js';
 import { controllerOf } from './objects.js';
-import { accumulate, maxResources, parseResources, type Resources } from './resources.js';
+import {
+  accumulate,
+  amountOf,
+  maxResources,
+  parseAmount,
+  parseResources,
+  type Resources,
+} from './resources.js';
 
 export function isSidecar(initContainer: Container): boolean {
   return initContainer.restartPolicy === 'Always';
@@ -18,10 +25,16 @@ export function podSize(spec: PodSpec): Resources {
 /** The larger of the running containers with all sidecars, and each init container with those before it. */
 export function containersSize(spec: PodSpec): Resources {
   const running: Record<string, number> = {};
-  let initPeak: Resources | undefined;
+  let initPeak: Record<string, number> | undefined;
   for (const container of spec.initContainers ?? []) {
-    const atOnce = accumulate(isSidecar(container) ? running : { ...running }, container.resources?.requests);
-    initPeak = maxResources(initPeak ?? {}, atOnce);
+    const requests = container.resources?.requests;
+    initPeak ??= {};
+    // A resource that it does not request peaks at another time, or in `running`.
+    for (const name in requests) {
+      const atOnce = amountOf(running, name) + parseAmount(name, requests[name]);
+      initPeak[name] = Math.max(amountOf(initPeak, name), atOnce);
+    }
+    if (isSidecar(container)) accumulate(running, requests);
   }
   for (const container of spec.containers) accumulate(running, container.resources?.requests);
   return initPeak ? maxResources(running, initPeak) : running;

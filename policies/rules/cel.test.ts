@@ -92,6 +92,14 @@ describe('cost', () => {
     expect(judged('object.data.exists(a, a.name == 1)', numbers(10_000))).toContain('more than 200000 steps');
   });
 
+  test('excuses no change to the spec of an object that was past it already, but lets it scale', () => {
+    const slow = rule('object.data.all(a, object.data.all(b, a + b >= 0)) && !has(object.spec.paused)');
+    const stored = numbers(1000);
+    const changed = (spec) => ({ ...stored, spec: { ...stored.spec, ...spec } });
+    expect(admitsUpdate(slow, stored, changed({ replicas: 7 }))).toBe(true);
+    expect(admitsUpdate(slow, stored, changed({ minReadySeconds: 1 }))).toBe(false);
+  });
+
   test('lets a long list be mapped and filtered', () => {
     expect(judged('size(object.data.map(a, a + 1).filter(a, a > 0)) == 5000', numbers(5000))).toBe('pass');
   });

@@ -2,8 +2,9 @@ import { UNKNOWN } from '../engine/facts.js';
 import { defineRule, type KindRef, ParamError, type Request, type Violation } from '../engine/rule.js';
 import { choice, list, object, text } from '../engine/schema.js';
 import type { KubeObject } from '../model/kubernetes.js';
-import { groupOf } from '../model/objects.js';
+import { groupOf, isRecord, valueAt } from '../model/objects.js';
 import { quote } from '../model/wording.js';
+import { OutOfSteps } from './cel/meter.js';
 import { compileCel, describeCelError, type Program, type Variable } from './cel/program.js';
 import { storedForm } from './cel/stored-form.js';
 
@@ -81,11 +82,18 @@ export const cel = defineRule({
       return program.evaluate(valueOf) ? [] : [{ path, ...describe(params, valueOf) }];
     } catch (error) {
       // The old side of an update has no oldObject. Failing for that excuses no transition.
-      const key = program.reads.has('oldObject') ? 'error' : undefined;
+      const errorKey = program.reads.has('oldObject') ? 'error' : undefined;
+      const key = error instanceof OutOfSteps ? unjudgedKey(subject) : errorKey;
       return [{ path, key, message: `${message} (the expression failed: ${describeCelError(error)})` }];
     }
   },
 });
+
+/** Running out of steps may hide any fault, so it is an old one only while the spec stays, apart from its replicas. */
+function unjudgedKey(subject: KubeObject): string {
+  const spec = valueAt(subject, 'spec');
+  return `unjudged ${JSON.stringify(isRecord(spec) ? { ...spec, replicas: undefined } : spec)}`;
+}
 
 function compiled<Result>(field: string, compile: () => Program<Result>): Program<Result> {
   try {

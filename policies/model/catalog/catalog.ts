@@ -2,7 +2,8 @@ import type { NodeClass } from '../karpenter.js';
 import { INSTANCE_LABELS, LABEL, OFFERING_LABELS } from '../labels.js';
 import { BoundedCache, memoize } from '../memo.js';
 import { amiFamilyOf } from '../pools.js';
-import { Requirements } from '../requirements.js';
+import { allows } from '../requirement.js';
+import { labelValue, Requirements } from '../requirements.js';
 import { nodeSize } from './allocatable.js';
 import { instanceLabels, offeringLabels } from './instance-labels.js';
 import type { Catalog, InstanceType, Market, Offering } from './types.js';
@@ -79,11 +80,42 @@ export function optionsFor(catalog: Catalog, requirements: Requirements): Option
     return verdict;
   };
   const options: Option[] = [];
-  for (const type of catalog.types) {
-    const offerings = onType.unmetBy(type.labels) ? [] : type.offerings.filter(isAllowed);
+  for (const type of typesMeeting(catalog.types, onType)) {
+    const offerings = type.offerings.filter(isAllowed);
     if (offerings.length > 0) options.push({ type, offerings });
   }
   return options;
+}
+
+/** One label of every type: its different values, and for each type the place of its own among them. */
+interface Column {
+  values: (string | undefined)[];
+  places: number[];
+}
+
+const columnsOf = memoize<readonly InstanceType[], BoundedCache<Column>>(() => new BoundedCache(64));
+
+function columnOf(types: readonly InstanceType[], key: string): Column {
+  const known = new Map<string | undefined, number>();
+  const places = types.map(({ labels }) => {
+    const value = labelValue(labels, key);
+    if (!known.has(value)) known.set(value, known.size);
+    return known.get(value) ?? 0;
+  });
+  return { values: [...known.keys()], places };
+}
+
+/** Judges each value of a label once, since a pod's every term may ask this of every pool. */
+function typesMeeting(types: readonly InstanceType[], requirements: Requirements): InstanceType[] {
+  const isOut = new Uint8Array(types.length);
+  for (const requirement of requirements) {
+    const { values, places } = columnsOf(types).get(requirement.key, (key) => columnOf(types, key));
+    const refusals = Uint8Array.from(values.map((value) => (allows(requirement, value) ? 0 : 1)));
+    for (let at = 0; at < places.length; at++) if (refusals[places[at] as number]) isOut[at] = 1;
+  }
+  const kept: InstanceType[] = [];
+  for (let at = 0; at < types.length; at++) if (!isOut[at]) kept.push(types[at] as InstanceType);
+  return kept;
 }
 
 /** Names an offering, to remember that it has no capacity. */
