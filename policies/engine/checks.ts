@@ -6,7 +6,7 @@ import { contextFor } from './mutate.js';
 import { withinLimits } from './oversize.js';
 import type { ActiveRule, World } from './policy-set.js';
 import type { Context, Setting, Violation } from './rule.js';
-import type { Sides, Subject } from './subjects.js';
+import { borrowedWorkload, type Sides, type Subject } from './subjects.js';
 
 export type { Sides };
 
@@ -34,12 +34,11 @@ function unreadable(error: unknown): Violation[] {
   return [{ path: 'spec', message, unknown: true, error }];
 }
 
-function checkByKind(
-  { definition, params }: ActiveRule,
-  { request, workload }: Subject,
-  context: Context,
-): Violation[] {
-  const { object } = request;
+function checkByKind({ definition, params }: ActiveRule, subject: Subject, context: Context): Violation[] {
+  const { object } = subject.request;
+  // In files and audits the lending Deployment has these findings. An admission sees only the Rollout change.
+  const countsReplicas = definition.checkBudget && context.setting === 'admission';
+  const workload = subject.workload ?? (countsReplicas ? borrowedWorkload(object, context.facts) : undefined);
   let found: Violation[] | undefined;
   if (workload) found = definition.checkWorkload?.(workload, params, context);
   else if (isKind(object, NODE_POOL)) found = definition.checkNodePool?.(object as NodePool, params, context);

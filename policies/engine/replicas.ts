@@ -70,13 +70,13 @@ export function autoscalerOf(workload: KubeObject, facts: Facts): Autoscaler | u
 }
 
 /** A Deployment that lends its template to a Rollout has that Rollout's pods too. */
-export function replicasOf(workload: KubeObject, written: unknown, facts: Facts): Replicas {
+export function replicasOf(
+  workload: KubeObject,
+  written: unknown,
+  facts: Facts,
+  rollout = pointingAt(workload, facts.list('Rollout', workload.metadata.namespace), rolloutsByWorkloadRef),
+): Replicas {
   const own = ownReplicas(workload, written, facts);
-  const rollout = pointingAt(
-    workload,
-    facts.list('Rollout', workload.metadata.namespace),
-    rolloutsByWorkloadRef,
-  );
   if (!rollout) return own;
   const lent = ownReplicas(rollout, rollout.spec.replicas, facts);
   return {

@@ -3,7 +3,8 @@ import type { KubeObject, Pod, PodTemplate } from '../model/kubernetes.js';
 import { type Excess, pdbExcesses, podExcesses, poolExcesses } from '../model/limits.js';
 import { isRecord, nameOf, valueAt } from '../model/objects.js';
 import { podFromTemplate } from '../model/pods.js';
-import { DISRUPTION_BUDGET, isKind, NODE_POOL, type WorkloadKind } from './kinds.js';
+import { type Facts, UNKNOWN, type WorkloadFact } from './facts.js';
+import { DISRUPTION_BUDGET, isKind, NODE_POOL, ROLLOUT, type WorkloadKind } from './kinds.js';
 import type { Target } from './match.js';
 import { type Change, mutate } from './mutate.js';
 import { withPodDefaults } from './pod-defaults.js';
@@ -54,6 +55,31 @@ export function subjectOf(request: Request, world: World, podUnknowns: Workload[
   } catch (error) {
     return { request, target: targetOf(request), podChanges: [], unreadable: error };
   }
+}
+
+/** The pods of a Rollout with a `workloadRef`. Only their labels and their number are known. */
+export function borrowedWorkload(object: KubeObject, facts: Facts): Workload | undefined {
+  const rollout = object as WorkloadFact;
+  const ref = isKind(object, ROLLOUT) ? rollout.spec?.workloadRef : undefined;
+  if (ref?.kind !== 'Deployment') return undefined;
+  const { namespace = '' } = object.metadata;
+  const deployments = facts.list('Deployment', namespace);
+  const lender = deployments === UNKNOWN ? undefined : deployments.find((it) => nameOf(it) === ref.name);
+  if (!lender) return undefined;
+  const range = replicasOf(lender, lender.spec.replicas, facts, rollout);
+  return {
+    object,
+    kind: ref.kind,
+    name: nameOf(lender),
+    namespace,
+    pod: podFromTemplate({ ...lender.spec.template, spec: { containers: [] } }, lender),
+    podPath: 'spec.template.',
+    replicas: range.replicas,
+    range,
+    replicasPath: 'spec.replicas',
+    isNodeAgent: false,
+    unknowns: {},
+  };
 }
 
 function otherExcesses(object: KubeObject): Excess[] {

@@ -227,3 +227,11 @@ test("a Job with a service's labels is not refused in a cluster, and a hook does
   ]);
   expect(checked(RULE, pdb, [hook]).findings).toMatchObject([{ action: 'warn' }]);
 });
+
+test("a Rollout that borrows a Deployment's template may not be scaled down into a lock", () => {
+  const sized = (replicas) => rollout({ replicas, workloadRef: { kind: 'Deployment', name: 'api' } });
+  const world = worldOf(RULE, [workload({ replicas: 0 }), budget({ minAvailable: 2 }), sized(4)]);
+  const admits = (replicas) =>
+    judge({ operation: 'UPDATE', object: sized(replicas), oldObject: sized(4) }, world).allowed;
+  expect([admits(3), admits(2), admits(0)]).toEqual([true, false, true]);
+});
