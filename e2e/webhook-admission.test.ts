@@ -147,7 +147,8 @@ describe('never causing an outage', () => {
     const worse = await kubectl('patch', 'deployment/old', sidecar);
     expectDenied(worse, 'sized-pods');
     await kubectl('delete', 'deployment/old', '--wait=false');
-    expect(await kubectl('patch', 'deployment/old', sidecar)).toMatchObject({ code: 0 });
+    expectDenied(await kubectl('patch', 'deployment/old', sidecar), 'sized-pods');
+    expectWarned(await kubectl('patch', 'deployment/old', '-p={"metadata":{"finalizers":null}}'));
   });
 
   test('a forged owner does not help, and a trusted operator needs no owner', async () => {
