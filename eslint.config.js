@@ -5,13 +5,13 @@ import tseslint from 'typescript-eslint';
 const FOLDERS = ['policies', 'kube', 'certs', 'webhook', 'controller', 'cli', 'e2e'];
 const TESTS = ['**/*.test.ts', '**/testing/**', 'e2e/**'];
 
-const AWS_SDK = { regex: '^@(aws-sdk|smithy)/', message: 'Only controller/cloud/aws imports the AWS SDK.' };
+const AWS_SDK = { regex: '^@(aws-sdk|smithy)/', message: 'Only controller/providers/aws imports the AWS SDK.' };
 const IO = {
   regex: '^(node:(?!crypto$|zlib$)|express$|pino$|prom-client$|@kubernetes/)',
   message: 'This folder is pure: no I/O.',
 };
 const CONTROLLER_OUTSIDE_PLAN = {
-  regex: '^(\\.\\./)+(reconcile|cloud)/',
+  regex: '^(\\.\\./)+(controllers|operator|providers)/',
   message: 'controller/plan imports only policies.',
 };
 
@@ -66,7 +66,7 @@ export default defineConfig(
   imports('webhook', ['policies', 'kube', 'certs']),
   imports('controller', ['policies', 'kube']),
   imports('controller/plan', ['policies'], [AWS_SDK, IO, CONTROLLER_OUTSIDE_PLAN]),
-  imports('controller/cloud/aws', ['policies', 'kube'], []),
+  imports('controller/providers/aws', ['policies', 'kube'], []),
   imports('cli', ['policies', 'kube', 'certs', 'webhook', 'controller']),
   {
     files: ['policies/**/*.ts', 'controller/plan/**/*.ts'],

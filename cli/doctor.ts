@@ -1,4 +1,4 @@
-import { type Check, examine } from '../controller/cloud/aws/doctor.js';
+import { type Check, examine } from '../controller/providers/aws/doctor.js';
 import { type KubeconfigChoice, messageOf, RESOURCES, silentLogger } from '../kube/index.js';
 import { serverVersion } from '../kube/version.js';
 import type { NodeClass } from '../policies/model/karpenter.js';

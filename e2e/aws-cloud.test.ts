@@ -2,10 +2,10 @@
 import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { banister, yamlOf } from '../cli/testing/banister.js';
-import { createAwsCloud } from '../controller/cloud/aws/index.js';
-import { claimWith, nodeClassWith, optionsFor, resolved } from '../controller/cloud/aws/testing/scene.js';
-import { type Cloud, instanceIdOf } from '../controller/cloud/cloud.js';
-import { cloudContract } from '../controller/cloud/testing/contract.js';
+import { createAwsCloud } from '../controller/providers/aws/index.js';
+import { claimWith, nodeClassWith, optionsFor, resolved } from '../controller/providers/aws/testing/scene.js';
+import { type Cloud, instanceIdOf } from '../controller/providers/cloud.js';
+import { cloudContract } from '../controller/providers/testing/contract.js';
 import { embeddedMarket } from '../policies/model/catalog/embedded.js';
 import { HOUR } from '../policies/model/duration.js';
 import type { NodeClass } from '../policies/model/karpenter.js';

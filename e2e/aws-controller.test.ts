@@ -2,11 +2,11 @@
 import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { banister } from '../cli/testing/banister.js';
-import { FakeAws } from '../controller/cloud/aws/testing/fake-aws.js';
-import { image, subnet } from '../controller/cloud/aws/testing/fake-ec2.js';
-import { OWN_TAGS, spotWarning } from '../controller/cloud/aws/testing/scene.js';
-import { Refusal } from '../controller/cloud/aws/testing/wire.js';
-import { instanceIdOf } from '../controller/cloud/cloud.js';
+import { FakeAws } from '../controller/providers/aws/testing/fake-aws.js';
+import { image, subnet } from '../controller/providers/aws/testing/fake-ec2.js';
+import { OWN_TAGS, spotWarning } from '../controller/providers/aws/testing/scene.js';
+import { Refusal } from '../controller/providers/aws/testing/wire.js';
+import { instanceIdOf } from '../controller/providers/cloud.js';
 import { marketFromConfigMap } from '../policies/model/catalog/market-config-map.js';
 import { conditionOf, hasCondition } from '../policies/model/objects.js';
 import {

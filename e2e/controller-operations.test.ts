@@ -1,13 +1,13 @@
 import { afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
-import { CLOUDS } from '../controller/cloud/index.js';
-import { cloudContract } from '../controller/cloud/testing/contract.js';
+import { runWork } from '../controller/operator/running.js';
+import { ClusterState } from '../controller/operator/state/cluster-state.js';
+import { DEFAULT_TIMINGS } from '../controller/operator/timings.js';
 import { provisionWork } from '../controller/plan/provision.js';
-import { snapshotOf } from '../controller/plan/snapshot-of.js';
+import { snapshotOf } from '../controller/plan/state/snapshot-of.js';
 import type { Work } from '../controller/plan/work.js';
-import { runWork } from '../controller/reconcile/running.js';
-import { ClusterState } from '../controller/reconcile/state/cluster-state.js';
-import { DEFAULT_TIMINGS } from '../controller/reconcile/timings.js';
+import { CLOUDS } from '../controller/providers/index.js';
+import { cloudContract } from '../controller/providers/testing/contract.js';
 import { KubeClient, runWhileLeader, serveHealth, silentLogger } from '../kube/index.js';
 import { putInForce } from './support/admission.js';
 import {

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { CLOUDS } from '../../controller/cloud/index.js';
-import type { ControllerOptions } from '../../controller/reconcile/controller.js';
-import { DEFAULT_TIMINGS, parseTimings, type Timings } from '../../controller/reconcile/timings.js';
+import type { ControllerOptions } from '../../controller/operator/controller.js';
+import { DEFAULT_TIMINGS, parseTimings, type Timings } from '../../controller/operator/timings.js';
+import { CLOUDS } from '../../controller/providers/index.js';
 import { addAwsOptions, parseClusterName } from '../aws-options.js';
 import { addServerOptions, parseNamespaces, type ServerOptions, shutdownSignal } from '../server-options.js';
 
@@ -39,10 +39,10 @@ async function runController(flags: Flags): Promise<void> {
   const signal = shutdownSignal();
   const logger = createLogger('controller', flags.logLevel);
   const { isSupervised, reportToSupervisor, supervise } =
-    await import('../../controller/reconcile/supervisor.js');
+    await import('../../controller/operator/supervisor.js');
   if (isSupervised()) reportToSupervisor(flags.timings);
   else if (flags.supervise) return supervise(flags, logger, signal);
-  const { Controller } = await import('../../controller/reconcile/controller.js');
+  const { Controller } = await import('../../controller/operator/controller.js');
   await new Controller(flags, await KubeClient.connect(flags), logger).run(signal);
   // A cloud's SDK may still hold a connection open.
   process.exit();

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { oversizedNode } from '../../controller/controllers/disruption/testing/scenes.js';
 import { ledgerData } from '../../controller/plan/disruption/ledger.js';
 import { classHash, HASH_ANNOTATION, HASH_VERSION } from '../../controller/plan/hashes.js';
 import { foreignNode } from '../../controller/plan/testing/builders.js';
-import { oversizedNode } from '../../controller/reconcile/disruption/testing/scenes.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { withServerDefaults } from '../../policies/engine/server-defaults.js';
 import { HOUR } from '../../policies/model/duration.js';

@@ -1,8 +1,8 @@
 import { PLAN_ANNOTATION, plannedPods } from '../../controller/plan/claims.js';
-import { find } from '../../controller/plan/cluster/find.js';
-import type { Host } from '../../controller/plan/cluster/host.js';
-import { readCluster } from '../../controller/plan/cluster/read.js';
-import type { Snapshot } from '../../controller/plan/snapshot.js';
+import { find } from '../../controller/plan/state/find.js';
+import type { Host } from '../../controller/plan/state/host.js';
+import { readCluster } from '../../controller/plan/state/read.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { finish as runToEnd } from '../../controller/plan/work.js';
 import type { Pod } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';

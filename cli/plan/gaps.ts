@@ -1,5 +1,5 @@
 // What a plan's input lacks, where that would make the result mislead.
-import type { Snapshot } from '../../controller/plan/snapshot.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import type { PolicySet } from '../../policies/engine/policy-set.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { valueAt } from '../../policies/model/objects.js';

@@ -1,9 +1,9 @@
-import { readCluster } from '../../controller/plan/cluster/read.js';
 import { groupBy, sum, unique } from '../../controller/plan/collections.js';
 import { lowerBound } from '../../controller/plan/lower-bound.js';
-import { provision } from '../../controller/plan/provision.js';
 import type { Launch, ProvisionPlan } from '../../controller/plan/provision-plan.js';
-import type { Snapshot } from '../../controller/plan/snapshot.js';
+import { provision } from '../../controller/plan/provision.js';
+import { readCluster } from '../../controller/plan/state/read.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { staticLaunches } from '../../controller/plan/static-pools.js';
 import { finish } from '../../controller/plan/work.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';

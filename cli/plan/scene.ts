@@ -1,4 +1,4 @@
-import { snapshotOf } from '../../controller/plan/snapshot-of.js';
+import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
 import { isKind, NODE_CLASS, NODE_POOL } from '../../policies/engine/kinds.js';

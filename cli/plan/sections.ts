@@ -1,4 +1,4 @@
-import type { Snapshot } from '../../controller/plan/snapshot.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { disruptionOfNode, disruptionSection } from './disruption.js';
 

@@ -1,6 +1,6 @@
 // Manifests rarely hold every volume claim and storage class that their pods use. This assumes the rest.
 import { claimNameOf, EBS_DRIVER, storageClassOf } from '../../controller/plan/constraints/volumes.js';
-import type { Snapshot } from '../../controller/plan/snapshot.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { isKind } from '../../policies/engine/kinds.js';
 import type {
   KubeObject,

@@ -1,11 +1,11 @@
-import { readCluster } from './cluster/read.js';
 import { explainTheRest } from './disruption/appraise.js';
 import { consolidate, removeEmpty } from './disruption/consolidate.js';
 import { expire, repair } from './disruption/forceful.js';
 import { findDrifted, replaceDrifted } from './disruption/replace-drifted.js';
 import { Round } from './disruption/round.js';
 import type { DisruptionPlan, DisruptOptions } from './disruption/types.js';
-import type { Snapshot } from './snapshot.js';
+import { readCluster } from './state/read.js';
+import type { Snapshot } from './state/snapshot.js';
 import { finish, type Work } from './work.js';
 
 /** A step is one pod tried somewhere else. This is enough for every node of a cluster of 200,000 pods. */

@@ -1,8 +1,8 @@
 import type { Pod } from '../../policies/model/kubernetes.js';
-import type { Cluster } from './cluster/cluster.js';
+import { pricesFor, worthOfSize } from './binpacking/prices.js';
 import { groupBy, sum, unique } from './collections.js';
-import { pricesFor, worthOfSize } from './packing/prices.js';
-import { demandOf } from './placing/demand.js';
+import { demandOf } from './scheduling/demand.js';
+import type { Cluster } from './state/cluster.js';
 
 /**
  * Dollars an hour that no set of new nodes for these pods can undercut: the cost of covering their total

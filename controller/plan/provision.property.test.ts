@@ -1,10 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { provision } from './provision.js';
-import { snapshotOf } from './snapshot-of.js';
+import { snapshotOf } from './state/snapshot-of.js';
 import { created } from './testing/builders.js';
 import { faultsOf } from './testing/checker.js';
 import { type Mix, mixOf } from './testing/mixes.js';
+import fc from 'fast-check';
 
 const snapshotFor = ({ pools, pods, daemonSets, nodes }: Mix) =>
   snapshotOf([...pools, ...pods, ...daemonSets, ...nodes]);

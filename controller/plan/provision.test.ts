@@ -4,10 +4,10 @@ import { catalogFor, offeringKey, withTypes } from '../../policies/model/catalog
 import { embeddedMarket } from '../../policies/model/catalog/embedded.js';
 import { ANNOTATION, LABEL } from '../../policies/model/labels.js';
 import { Requirements } from '../../policies/model/requirements.js';
-import { readCluster } from './cluster/read.js';
-import { provision, provisionWork } from './provision.js';
 import type { Launch } from './provision-plan.js';
-import { snapshotOf } from './snapshot-of.js';
+import { provision, provisionWork } from './provision.js';
+import { readCluster } from './state/read.js';
+import { snapshotOf } from './state/snapshot-of.js';
 import { emptyNodes, staticLaunches } from './static-pools.js';
 import type { LaunchPool } from './supply/launch-pool.js';
 import {

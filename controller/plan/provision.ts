@@ -1,12 +1,12 @@
 import type { Pod } from '../../policies/model/kubernetes.js';
 import { keyOf } from '../../policies/model/objects.js';
-import type { Cluster } from './cluster/cluster.js';
-import { readCluster } from './cluster/read.js';
-import { displacedPods, isUnschedulable } from './cluster/waiting.js';
-import { keepNominations } from './placing/nominations.js';
-import { schedule, type Scheduled } from './placing/schedule.js';
 import type { ProvisionPlan } from './provision-plan.js';
-import type { Snapshot } from './snapshot.js';
+import { keepNominations } from './scheduling/nominations.js';
+import { schedule, type Scheduled } from './scheduling/schedule.js';
+import type { Cluster } from './state/cluster.js';
+import { readCluster } from './state/read.js';
+import type { Snapshot } from './state/snapshot.js';
+import { displacedPods, isUnschedulable } from './state/waiting.js';
 import { nodeAllowance } from './supply/allowance.js';
 import { DEFAULT_STEPS, finish, Meter, type Work } from './work.js';
 

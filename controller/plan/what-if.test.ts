@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { LABEL } from '../../policies/model/labels.js';
-import { readCluster } from './cluster/read.js';
-import { snapshotOf } from './snapshot-of.js';
+import { readCluster } from './state/read.js';
+import { snapshotOf } from './state/snapshot-of.js';
 import { boundTo, foreignNode, GENERAL, nodePool, oneOf, pendingPods, sized } from './testing/builders.js';
 import { spreadBy } from './testing/workloads.js';
 import { type WhatIf, whatIf } from './what-if.js';

@@ -1,9 +1,9 @@
 import type { Pod } from '../../policies/model/kubernetes.js';
 import { formatDollars } from '../../policies/model/wording.js';
-import type { Cluster } from './cluster/cluster.js';
-import type { Host } from './cluster/host.js';
-import { schedule } from './placing/schedule.js';
 import type { ProvisionPlan } from './provision-plan.js';
+import { schedule } from './scheduling/schedule.js';
+import type { Cluster } from './state/cluster.js';
+import type { Host } from './state/host.js';
 import { dollarAllowance, nodeAllowance } from './supply/allowance.js';
 import { Meter, type Work } from './work.js';
 

@@ -1,12 +1,12 @@
 // A cluster of 500 nodes loses half its pods at random. The real planner and move logic then run on a virtual
 // clock, with a model of kube-scheduler that does not follow their plans, until moves stop.
-import { sum } from '../../controller/plan/collections.js';
-import { provision } from '../../controller/plan/provision.js';
 import {
   largeCluster,
   loseHalfThePods,
-} from '../../controller/reconcile/disruption/testing/large-cluster.js';
-import type { Simulation } from '../../controller/reconcile/disruption/testing/simulation.js';
+} from '../../controller/controllers/disruption/testing/large-cluster.js';
+import type { Simulation } from '../../controller/controllers/disruption/testing/simulation.js';
+import { sum } from '../../controller/plan/collections.js';
+import { provision } from '../../controller/plan/provision.js';
 import { MINUTE } from '../../policies/model/duration.js';
 import { figure } from './report.js';
 

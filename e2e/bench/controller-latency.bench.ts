@@ -1,9 +1,9 @@
 // From Unschedulable to NodeClaim on a real control plane, with the controller's default time of quiet.
 import { eventually } from '../../cli/sandbox/wait.js';
+import { inParallel } from '../../controller/operator/running.js';
+import { DEFAULT_TIMINGS } from '../../controller/operator/timings.js';
 import { plannedPods } from '../../controller/plan/claims.js';
-import { isUnschedulable } from '../../controller/plan/cluster/waiting.js';
-import { inParallel } from '../../controller/reconcile/running.js';
-import { DEFAULT_TIMINGS } from '../../controller/reconcile/timings.js';
+import { isUnschedulable } from '../../controller/plan/state/waiting.js';
 import { KubeClient, RESOURCES, silentLogger, WatchCache } from '../../kube/index.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { Pod } from '../../policies/model/kubernetes.js';

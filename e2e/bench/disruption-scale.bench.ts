@@ -1,11 +1,11 @@
 // CPU time for one disruption decision, on clusters that are tightly packed and on ones that lost half their pods.
-import { disrupt } from '../../controller/plan/disrupt.js';
-import { updateBudgets } from '../../controller/reconcile/disruption/testing/kubernetes-model.js';
+import { updateBudgets } from '../../controller/controllers/disruption/testing/kubernetes-model.js';
 import {
   largeCluster,
   loseHalfThePods,
-} from '../../controller/reconcile/disruption/testing/large-cluster.js';
-import type { Simulation } from '../../controller/reconcile/disruption/testing/simulation.js';
+} from '../../controller/controllers/disruption/testing/large-cluster.js';
+import type { Simulation } from '../../controller/controllers/disruption/testing/simulation.js';
+import { disrupt } from '../../controller/plan/disrupt.js';
 import { figure, ratio } from './report.js';
 
 const ROUNDS = 3;

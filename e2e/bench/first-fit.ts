@@ -1,5 +1,5 @@
 // The planner's peer: a model of the usual method, and not Karpenter itself.
-import type { Snapshot } from '../../controller/plan/snapshot.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { optionsFor } from '../../policies/model/catalog/catalog.js';
 import { podSize } from '../../policies/model/pods.js';
 import { poolRequirements } from '../../policies/model/pools.js';

@@ -1,8 +1,8 @@
 // How near the planner's price comes to the bound that no plan can beat, on seeded workloads.
-import { readCluster } from '../../controller/plan/cluster/read.js';
 import { lowerBound } from '../../controller/plan/lower-bound.js';
 import { provision } from '../../controller/plan/provision.js';
-import { snapshotOf } from '../../controller/plan/snapshot-of.js';
+import { readCluster } from '../../controller/plan/state/read.js';
+import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
 import { priceOf } from '../../controller/plan/testing/builders.js';
 import { packingWorkload } from '../../controller/plan/testing/workloads.js';
 import { finish } from '../../controller/plan/work.js';

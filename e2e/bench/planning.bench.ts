@@ -1,7 +1,7 @@
 // The planner's speed: beside a straightforward first-fit, and as the cluster grows.
 import { provision, provisionWork } from '../../controller/plan/provision.js';
-import type { Snapshot } from '../../controller/plan/snapshot.js';
-import { snapshotOf } from '../../controller/plan/snapshot-of.js';
+import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { nodePool, oneOf, priceOf } from '../../controller/plan/testing/builders.js';
 import { constrainedWorkload, packingWorkload } from '../../controller/plan/testing/workloads.js';
 import { LABEL } from '../../policies/model/labels.js';

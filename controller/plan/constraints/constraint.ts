@@ -1,8 +1,8 @@
 import type { Pod, Taint } from '../../../policies/model/kubernetes.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { PodClass } from '../cluster/pod-class.js';
-import type { NodeFacts, Tally } from '../cluster/tally.js';
+import type { Cluster } from '../state/cluster.js';
+import type { PodClass } from '../state/pod-class.js';
+import type { NodeFacts, Tally } from '../state/tally.js';
 
 /** One of kube-scheduler's rules, put in the few terms that the planner knows how to meet. */
 export interface Constraint {

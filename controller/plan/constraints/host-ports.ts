@@ -1,7 +1,7 @@
 import { EVERY_ADDRESS, hostPortsOf } from '../../../policies/model/host-ports.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { Tally } from '../cluster/tally.js';
+import type { Cluster } from '../state/cluster.js';
+import type { Tally } from '../state/tally.js';
 import type { Constraint, CountNeed } from './constraint.js';
 
 /** Counts a port's users on whichever address. */

@@ -1,7 +1,7 @@
 import type { Pod, PodAffinityTerm } from '../../../policies/model/kubernetes.js';
 import { LIMITS } from '../../../policies/model/limits.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { Tally } from '../cluster/tally.js';
+import type { Cluster } from '../state/cluster.js';
+import type { Tally } from '../state/tally.js';
 import type { Constraint, CountNeed } from './constraint.js';
 import { describeSelector, selectionOf, tallyOfPods } from './pod-terms.js';
 

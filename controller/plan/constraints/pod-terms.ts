@@ -2,9 +2,9 @@
 import type { LabelSelector, Pod, PodAffinityTerm } from '../../../policies/model/kubernetes.js';
 import { own } from '../../../policies/model/objects.js';
 import { labelPairs, selects } from '../../../policies/model/selector.js';
-import type { Cluster } from '../cluster/cluster.js';
-import { find } from '../cluster/find.js';
-import type { Tally } from '../cluster/tally.js';
+import type { Cluster } from '../state/cluster.js';
+import { find } from '../state/find.js';
+import type { Tally } from '../state/tally.js';
 
 export interface PodSelection {
   selector?: LabelSelector;

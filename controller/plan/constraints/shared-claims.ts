@@ -3,9 +3,9 @@ import { LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { isFinished } from '../../../policies/model/pods.js';
 import { quote } from '../../../policies/model/wording.js';
-import type { Cluster } from '../cluster/cluster.js';
-import { find } from '../cluster/find.js';
 import { bump, unique } from '../collections.js';
+import type { Cluster } from '../state/cluster.js';
+import { find } from '../state/find.js';
 import type { Constraint, CountNeed } from './constraint.js';
 import { isEbsClass, storageClassOf } from './volumes.js';
 

@@ -4,8 +4,8 @@ import { isDeleting } from '../../../policies/model/objects.js';
 import { labelValue, nodeAlternatives } from '../../../policies/model/requirements.js';
 import { selects } from '../../../policies/model/selector.js';
 import { blockingTaint } from '../../../policies/model/taints.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { NodeFacts, Tally } from '../cluster/tally.js';
+import type { Cluster } from '../state/cluster.js';
+import type { NodeFacts, Tally } from '../state/tally.js';
 import type { Constraint, CountNeed } from './constraint.js';
 import { describeSelector, selectorOf } from './pod-terms.js';
 

@@ -1,7 +1,7 @@
 import type { Taint } from '../../../policies/model/kubernetes.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { blockingTaint, isTolerated } from '../../../policies/model/taints.js';
-import type { Cluster } from '../cluster/cluster.js';
+import type { Cluster } from '../state/cluster.js';
 import type { Constraint, Need } from './constraint.js';
 
 const isSoft = (taint: Taint): boolean => taint.effect === 'PreferNoSchedule';

@@ -9,11 +9,11 @@ import { LABEL } from '../../../policies/model/labels.js';
 import { keyOf, nameOf } from '../../../policies/model/objects.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
-import type { Cluster } from '../cluster/cluster.js';
-import { find } from '../cluster/find.js';
-import type { NodeFacts, Tally } from '../cluster/tally.js';
 import { bump, unique } from '../collections.js';
-import type { Snapshot } from '../snapshot.js';
+import type { Cluster } from '../state/cluster.js';
+import { find } from '../state/find.js';
+import type { Snapshot } from '../state/snapshot.js';
+import type { NodeFacts, Tally } from '../state/tally.js';
 import type { Constraint, CountNeed, Need } from './constraint.js';
 
 export const EBS_DRIVER = 'ebs.csi.aws.com';

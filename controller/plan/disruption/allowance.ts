@@ -5,9 +5,9 @@ import type { DisruptionReason, NodePool } from '../../../policies/model/karpent
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { count, quote } from '../../../policies/model/wording.js';
-import type { Host } from '../cluster/host.js';
 import { bump, groupBy } from '../collections.js';
-import type { Snapshot } from '../snapshot.js';
+import type { Host } from '../state/host.js';
+import type { Snapshot } from '../state/snapshot.js';
 import type { Ledger } from './ledger.js';
 import type { Blocker, Candidate } from './types.js';
 

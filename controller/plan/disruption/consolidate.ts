@@ -1,9 +1,9 @@
 // Removes nodes for the money: empty ones, then those whose pods fit elsewhere, then by repacking.
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { count, formatDollars } from '../../../policies/model/wording.js';
-import type { Host } from '../cluster/host.js';
 import { lowerBound } from '../lower-bound.js';
 import type { Launch, ProvisionPlan } from '../provision-plan.js';
+import type { Host } from '../state/host.js';
 import type { Work } from '../work.js';
 import { tryCheaper } from './cheaper.js';
 import { groupsToRepack } from './groups.js';

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { pool } from '../../../policies/testing/objects.js';
 import { claimFor } from '../claims.js';
 import { HASH_ANNOTATION } from '../hashes.js';
-import { snapshotOf } from '../snapshot-of.js';
+import { snapshotOf } from '../state/snapshot-of.js';
 import { driftOf } from './drift.js';
 
 const POOL = pool('default');

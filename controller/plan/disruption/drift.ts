@@ -7,7 +7,7 @@ import { formatRequirement } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
 import { classHash, HASH_ANNOTATION, HASH_VERSION, poolHash } from '../hashes.js';
-import type { Snapshot } from '../snapshot.js';
+import type { Snapshot } from '../state/snapshot.js';
 
 /** As the `Drifted` condition shows it. */
 export interface Drift {

@@ -8,9 +8,9 @@ import { isFinished } from '../../../policies/model/pods.js';
 import { SelectorIndex } from '../../../policies/model/selector.js';
 import { DISRUPTED_TAINT, isTolerated } from '../../../policies/model/taints.js';
 import { listSome, quote } from '../../../policies/model/wording.js';
-import { needsNewHome } from '../cluster/waiting.js';
 import { groupBy } from '../collections.js';
-import type { Snapshot } from '../snapshot.js';
+import type { Snapshot } from '../state/snapshot.js';
+import { needsNewHome } from '../state/waiting.js';
 import { deploymentNameOf, isEvictable, pinnedUntil, workloadOf } from './pod-protection.js';
 import type { Blocker } from './types.js';
 

@@ -1,9 +1,9 @@
 import { parseDuration } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
-import type { Host } from '../cluster/host.js';
 import { sum } from '../collections.js';
 import type { Launch, ProvisionPlan } from '../provision-plan.js';
+import type { Host } from '../state/host.js';
 import { emptyNodes } from '../static-pools.js';
 import type { Work } from '../work.js';
 import { driftOf } from './drift.js';

@@ -1,12 +1,12 @@
 import { keyOf, nameOf } from '../../../policies/model/objects.js';
 import { isEc2Pool } from '../../../policies/model/pools.js';
-import type { Host } from '../cluster/host.js';
-import type { Cluster } from '../cluster/cluster.js';
-import { needsNewHome } from '../cluster/waiting.js';
 import { sum } from '../collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import { placeWaiting } from '../provision.js';
-import type { Snapshot } from '../snapshot.js';
+import type { Cluster } from '../state/cluster.js';
+import type { Host } from '../state/host.js';
+import type { Snapshot } from '../state/snapshot.js';
+import { needsNewHome } from '../state/waiting.js';
 import type { Work } from '../work.js';
 import { Allowance } from './allowance.js';
 import { Failures } from './failures.js';

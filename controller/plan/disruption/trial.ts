@@ -1,7 +1,7 @@
 // Tries the pods of some nodes somewhere else.
 import { hasCondition } from '../../../policies/model/objects.js';
-import type { Host } from '../cluster/host.js';
 import type { ProvisionPlan } from '../provision-plan.js';
+import type { Host } from '../state/host.js';
 import { type WhatIf, whatIf } from '../what-if.js';
 import type { Work } from '../work.js';
 import type { Round } from './round.js';

@@ -1,7 +1,7 @@
 import type { DisruptionReason, NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Node, Pod, PodController } from '../../../policies/model/kubernetes.js';
-import type { Host } from '../cluster/host.js';
 import type { Launch } from '../provision-plan.js';
+import type { Host } from '../state/host.js';
 import type { Ledger } from './ledger.js';
 
 export interface DisruptOptions {

@@ -6,9 +6,9 @@ import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { amountOf, formatAmount, parseAmount, parseResources } from '../../../policies/model/resources.js';
 import { formatDollars } from '../../../policies/model/wording.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { Host } from '../cluster/host.js';
 import { bump, getOrAdd, groupBy, sum } from '../collections.js';
+import type { Cluster } from '../state/cluster.js';
+import type { Host } from '../state/host.js';
 import type { Shape } from './shape.js';
 
 /** An instance type, with the offerings that it may be bought as. */

@@ -11,9 +11,9 @@ import type { Requirements } from '../../../policies/model/requirements.js';
 import { GiB, parseAmount } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
 import { customLabels } from '../claims.js';
-import { find } from '../cluster/find.js';
 import { sum } from '../collections.js';
-import type { Snapshot } from '../snapshot.js';
+import { find } from '../state/find.js';
+import type { Snapshot } from '../state/snapshot.js';
 import type { Allowance } from './allowance.js';
 
 /** The fewest values of an instance's or an offering's label that a claim's options must have among them. */

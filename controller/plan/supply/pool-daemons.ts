@@ -1,8 +1,8 @@
 import type { InstanceType, Offering } from '../../../policies/model/catalog/types.js';
 import { DaemonsOfPool } from '../../../policies/model/pool-daemons.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { PodClass } from '../cluster/pod-class.js';
 import { groupBy } from '../collections.js';
+import type { Cluster } from '../state/cluster.js';
+import type { PodClass } from '../state/pod-class.js';
 import type { LaunchPool } from './launch-pool.js';
 
 /** Which DaemonSets would run on each of a pool's nodes. */

@@ -4,10 +4,10 @@ import type { Catalog, InstanceType, Offering } from '../../../policies/model/ca
 import type { CapacityType } from '../../../policies/model/karpenter.js';
 import { memoize } from '../../../policies/model/memo.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { PodClass } from '../cluster/pod-class.js';
-import { Room } from '../cluster/room.js';
 import { getOrAdd } from '../collections.js';
+import type { Cluster } from '../state/cluster.js';
+import type { PodClass } from '../state/pod-class.js';
+import { Room } from '../state/room.js';
 import { type Allowance, reservationAllowance } from './allowance.js';
 import type { LaunchPool } from './launch-pool.js';
 import { PoolDaemons } from './pool-daemons.js';

@@ -1,5 +1,5 @@
-import type { Size } from '../cluster/room.js';
 import { getOrAdd } from '../collections.js';
+import type { Size } from '../state/room.js';
 import type { Shape } from './shape.js';
 
 /** Some of the supply's shapes, as a bitset and as a list in order of preference. */

@@ -4,13 +4,13 @@ import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../
 import { nameOf } from '../../../policies/model/objects.js';
 import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import type { Cluster } from '../cluster/cluster.js';
 import { collect, compareText, getOrAdd } from '../collections.js';
+import type { Cluster } from '../state/cluster.js';
 import { type Allowance, allowancesByPool } from './allowance.js';
 import { isOpenLabel, type LaunchPool, launchPoolOf } from './launch-pool.js';
-import type { Shape } from './shape.js';
 import { ShapeMaker } from './shape-maker.js';
 import { ShapeSet } from './shape-set.js';
+import type { Shape } from './shape.js';
 import { isZoneLabel, Zones } from './zones.js';
 
 /** The new nodes that a pod's labels and tolerations allow, whatever its size. */

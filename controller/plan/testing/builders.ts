@@ -10,10 +10,10 @@ import type {
 } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { formatResources } from '../../../policies/model/resources.js';
-import { provision } from '../provision.js';
 import type { Launch, ProvisionPlan } from '../provision-plan.js';
-import type { Snapshot } from '../snapshot.js';
-import { snapshotOf } from '../snapshot-of.js';
+import { provision } from '../provision.js';
+import { snapshotOf } from '../state/snapshot-of.js';
+import type { Snapshot } from '../state/snapshot.js';
 
 export const oneOf = (key: string, ...values: string[]): NodeSelectorRequirement => ({
   key,

@@ -1,0 +1,161 @@
+// Resolves each EC2NodeClass in the cloud, and keeps its status, hash and finalizer.
+import { messageOf } from '../../../kube/index.js';
+import type { NodeClass } from '../../../policies/model/karpenter.js';
+import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { listSome } from '../../../policies/model/wording.js';
+import { isOwnClaim } from '../../operator/claims.js';
+import type { Context } from '../../operator/context.js';
+import { inParallel, onChange, queueFor, reportFailure } from '../../operator/running.js';
+import {
+  addFinalizer,
+  annotate,
+  type ConditionChange,
+  patchStatus,
+  readiness,
+  removeFinalizer,
+  withConditions,
+} from '../../operator/writes.js';
+import { classHash, HASH_ANNOTATION, HASH_VERSION } from '../../plan/hashes.js';
+import type { ResolvedClass } from '../../providers/cloud.js';
+
+const FINALIZER = 'karpenter.k8s.aws/termination';
+const AT_ONCE = 4;
+const CONDITIONS = [
+  'AMIsReady',
+  'SubnetsReady',
+  'SecurityGroupsReady',
+  'InstanceProfileReady',
+  'CapacityReservationsReady',
+  'ValidationSucceeded',
+];
+const NOTHING_RESOLVED = {
+  amis: null,
+  subnets: null,
+  securityGroups: null,
+  capacityReservations: null,
+  instanceProfile: null,
+};
+
+/** Before a term's first plan, which would otherwise take every pool for not Ready. */
+export async function resolveClassesOnce(context: Context): Promise<void> {
+  const names = context.state.nodeClasses.list().map(nameOf);
+  await inParallel(names, AT_ONCE, (name) => reconcile(context, name)).catch((error: unknown) =>
+    reportFailure(context, 'nodeclasses', error),
+  );
+}
+
+export function nodeClasses(context: Context): Promise<void> {
+  const { state, timings } = context;
+  const queue = queueFor(context, {
+    name: 'nodeclasses',
+    concurrency: AT_ONCE,
+    reconcile: (name) => reconcile(context, name),
+  });
+  for (const nodeClass of state.nodeClasses.list()) {
+    queue.addAfter(nameOf(nodeClass), state.usable(nodeClass) ? timings.refresh : 0);
+  }
+  onChange(context, state.nodeClasses, (current, previous, { name = '' }) => {
+    const { uid, generation } = previous?.metadata ?? {};
+    if (!current || current.metadata.generation !== generation || current.metadata.uid !== uid)
+      queue.add(name);
+  });
+  return queue.run(context.signal);
+}
+
+async function reconcile(context: Context, name: string): Promise<number | undefined> {
+  const { state, mode, timings } = context;
+  const found = state.nodeClasses.get(name);
+  if (!found || isDeleting(found)) {
+    state.usableClasses.delete(name);
+    return found && mode === 'active' ? release(context, found) : undefined;
+  }
+  const nodeClass = mode === 'active' ? await stamp(context, found) : found;
+  const resolved = await context.cloud
+    .resolve(nodeClass, { readOnly: mode === 'observe' })
+    .catch((error: unknown) => rideOut(context, nodeClass, error));
+  const conditions = conditionsOf(resolved);
+  const status = { ...resolved.status, conditions: withConditions(nodeClass, conditions, context.now()) };
+  if (resolved.problems.length === 0) await makeUsable(context, { ...nodeClass, status });
+  else state.usableClasses.delete(name);
+  for (const { reason, message } of resolved.problems) context.events.warning(nodeClass, reason, message);
+  if (mode === 'active') {
+    await patchStatus(
+      context,
+      state.nodeClasses,
+      nodeClass,
+      { ...NOTHING_RESOLVED, ...resolved.status },
+      conditions,
+    );
+  }
+  return resolved.problems.length === 0 ? timings.refresh : timings.refresh / 4;
+}
+
+async function stamp(context: Context, nodeClass: NodeClass): Promise<NodeClass> {
+  const { nodeClasses } = context.state;
+  return annotate(context, nodeClasses, await addFinalizer(context, nodeClasses, nodeClass, FINALIZER), {
+    [HASH_ANNOTATION.nodeClass]: classHash(nodeClass),
+    [HASH_ANNOTATION.nodeClassVersion]: HASH_VERSION,
+  });
+}
+
+async function makeUsable(context: Context, nodeClass: NodeClass): Promise<void> {
+  const catalog = await context.cloud.catalog(nodeClass).catch((error: unknown) => {
+    context.events.warning(nodeClass, 'CatalogFailed', messageOf(error));
+    throw error;
+  });
+  context.state.usableClasses.set(nameOf(nodeClass), { nodeClass, catalog });
+}
+
+/** A passing fault of the cloud leaves a Ready class as it is: losing its status would look like drift. */
+async function rideOut(context: Context, nodeClass: NodeClass, error: unknown): Promise<never> {
+  const ready = conditionOf(nodeClass, 'Ready');
+  if (ready?.status === 'True' && ready.observedGeneration === nodeClass.metadata.generation) {
+    await makeUsable(context, nodeClass);
+  } else if (context.mode === 'active') {
+    await patchStatus(context, context.state.nodeClasses, nodeClass, {}, [
+      { type: 'Ready', status: 'Unknown', reason: 'ResolveFailed', message: messageOf(error) },
+    ]);
+  }
+  throw error;
+}
+
+function conditionsOf({ problems }: ResolvedClass): ConditionChange[] {
+  const types = new Set([...CONDITIONS, ...problems.map(({ condition }) => condition)]);
+  const parts = [...types].map((type): ConditionChange => {
+    const own = problems.filter(({ condition }) => condition === type);
+    if (own.length === 0) return { type, status: 'True' };
+    return {
+      type,
+      status: 'False',
+      reason: own[0]?.reason,
+      message: own.map(({ message }) => message).join('; '),
+    };
+  });
+  return [...parts, readiness(parts)];
+}
+
+/** A class cannot go while nodes use it. */
+async function release(context: Context, nodeClass: NodeClass): Promise<number | undefined> {
+  const { state, cloud, events, timings } = context;
+  if (!nodeClass.metadata.finalizers?.includes(FINALIZER)) return undefined;
+  state.assertFresh();
+  const users = state.nodeClaims
+    .list()
+    .filter((claim) => isOwnClaim(claim) && claim.spec.nodeClassRef.name === nameOf(nodeClass));
+  const notReady = (reason: string, message: string): Promise<NodeClass> =>
+    patchStatus(context, state.nodeClasses, nodeClass, {}, [
+      { type: 'Ready', status: 'False', reason, message },
+    ]);
+  if (users.length > 0) {
+    const message = `it is being deleted, and waits for NodeClaims ${listSome(users.map(nameOf).sort())}`;
+    events.normal(nodeClass, 'WaitingOnNodeClaimTermination', message);
+    await notReady('Terminating', message);
+    return timings.instancePoll;
+  }
+  await cloud.release(nodeClass).catch(async (error: unknown) => {
+    await notReady('ReleaseFailed', messageOf(error));
+    throw error;
+  });
+  await removeFinalizer(context, state.nodeClasses, nodeClass, FINALIZER);
+  return undefined;
+}

@@ -1,0 +1,37 @@
+// Backs off a pool whose nodes keep failing to join, so that a bad AMI is not launched again and again.
+import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
+import { createdAt, hasCondition, nameOf } from '../../../policies/model/objects.js';
+import { poolNameOf } from '../../operator/claims.js';
+import type { Context } from '../../operator/context.js';
+import {
+  JOIN_FAILURES,
+  joinFailuresOf,
+  nextFailures,
+  recipeOf,
+  whyPaused,
+} from '../../operator/state/join-failures.js';
+import { annotate } from '../../operator/writes.js';
+
+export async function recordJoinFailure(context: Context, claim: NodeClaim): Promise<void> {
+  const { state, timings, events } = context;
+  const pool = state.nodePools.get(poolNameOf(claim));
+  if (!pool) return;
+  const nodeClass = state.classOf(pool);
+  const before = joinFailuresOf(pool, nodeClass);
+  // Claims that were launched together fail together, and count once.
+  if (before && createdAt(claim) < Date.parse(before.lastAt)) return;
+  const failures = nextFailures(before, recipeOf(pool, nodeClass), context.now(), timings);
+  await annotate(context, state.nodePools, pool, { [JOIN_FAILURES]: JSON.stringify(failures) });
+  const pause = whyPaused(failures, context.now());
+  if (pause) events.warning(pool, 'BackingOff', pause);
+}
+
+/** One node that joins clears the record. */
+export async function recordJoin(context: Context, claim: NodeClaim): Promise<void> {
+  const pool = context.state.nodePools.get(poolNameOf(claim));
+  if (pool) await annotate(context, context.state.nodePools, pool, { [JOIN_FAILURES]: null });
+}
+
+export function hasJoinedNode({ state }: Context, pool: NodePool): boolean {
+  return state.claimsOfPool(nameOf(pool)).some((claim) => hasCondition(claim, 'Registered'));
+}

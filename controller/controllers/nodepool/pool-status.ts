@@ -1,0 +1,90 @@
+// Keeps each pool's hash, usage and conditions.
+import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
+import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
+import { formatResources } from '../../../policies/model/resources.js';
+import { count, quote } from '../../../policies/model/wording.js';
+import { poolNameOf } from '../../operator/claims.js';
+import type { Context } from '../../operator/context.js';
+import { follow, queueFor } from '../../operator/running.js';
+import { joinFailuresOf, whyPaused } from '../../operator/state/join-failures.js';
+import { annotate, type ConditionChange, patchStatus, readiness } from '../../operator/writes.js';
+import { hashAnnotations } from '../../plan/hashes.js';
+import { hasJoinedNode } from './join-record.js';
+import { usageOf } from './usage.js';
+
+// Lets a burst of claims share one write.
+const SETTLE_MS = 250;
+
+export function poolStatus(context: Context): Promise<void> {
+  const { state } = context;
+  const queue = queueFor(context, {
+    name: 'nodepools',
+    concurrency: 4,
+    reconcile: (name) => reconcile(context, state.nodePools.get(name)),
+  });
+  follow(context, state.nodePools, (pool) => queue.add(nameOf(pool)));
+  follow(context, state.nodeClaims, (claim) => queue.addAfter(poolNameOf(claim), SETTLE_MS));
+  follow(context, state.nodeClasses, () => state.nodePools.list().forEach((pool) => queue.add(nameOf(pool))));
+  return queue.run(context.signal);
+}
+
+async function reconcile(context: Context, found: NodePool | undefined): Promise<number | undefined> {
+  if (!found || !isEc2Pool(found)) return undefined;
+  const { state, timings } = context;
+  // Seeing a hash version that is not its own, Karpenter restamps the claims if it ever takes over again.
+  const pool = await annotate(context, state.nodePools, found, hashAnnotations(found));
+  const nodeClass = state.classOf(pool);
+  const usage = usageOf(state, pool);
+  const resources = formatResources(usage);
+  const gone = Object.keys(pool.status?.resources ?? {}).filter((name) => !Object.hasOwn(resources, name));
+  const fields = {
+    nodes: usage.nodes,
+    resources: { ...Object.fromEntries(gone.map((name) => [name, null])), ...resources },
+    nodeClassObservedGeneration: nodeClass?.metadata.generation,
+  };
+  const needed = [validation(pool), classReadiness(pool, nodeClass)];
+  const conditions = [...needed, registrationHealth(context, pool, nodeClass), readiness(needed)];
+  await patchStatus(context, state.nodePools, pool, fields, conditions);
+  return timings.refresh;
+}
+
+function validation(pool: NodePool): ConditionChange {
+  const type = 'ValidationSucceeded';
+  const impossible = poolRequirements(pool).contradiction();
+  if (!impossible) return { type, status: 'True' };
+  const message = `spec.template: no node can meet its requirements and labels on ${quote(impossible.key)}`;
+  return { type, status: 'False', reason: 'NodePoolValidationFailed', message };
+}
+
+function classReadiness(pool: NodePool, nodeClass: NodeClass | undefined): ConditionChange {
+  const type = 'NodeClassReady';
+  const named = `EC2NodeClass ${quote(pool.spec.template.spec.nodeClassRef.name)}`;
+  if (!nodeClass)
+    return { type, status: 'False', reason: 'NodeClassNotFound', message: `${named} does not exist` };
+  if (isDeleting(nodeClass)) {
+    return { type, status: 'False', reason: 'NodeClassTerminating', message: `${named} is being deleted` };
+  }
+  const { status = 'Unknown', message = 'it has not been resolved yet' } =
+    conditionOf(nodeClass, 'Ready') ?? {};
+  if (status === 'True') return { type, status };
+  return { type, status, reason: 'NodeClassNotReady', message: `${named} is not Ready: ${message}` };
+}
+
+function registrationHealth(
+  context: Context,
+  pool: NodePool,
+  nodeClass: NodeClass | undefined,
+): ConditionChange {
+  const type = 'NodeRegistrationHealthy';
+  const failures = joinFailuresOf(pool, nodeClass);
+  if (failures) {
+    const message =
+      whyPaused(failures, context.now()) ??
+      `its nodes failed to launch or join ${count(failures.rounds, 'time')} in a row`;
+    return { type, status: 'False', reason: 'RegistrationFailed', message };
+  }
+  if (conditionOf(pool, type)?.status === 'True' || hasJoinedNode(context, pool))
+    return { type, status: 'True' };
+  return { type, status: 'Unknown', reason: 'AwaitingRegistration', message: 'no node has joined yet' };
+}

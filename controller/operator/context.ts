@@ -1,0 +1,34 @@
+import type { EventRecorder, KubeClient, Logger } from '../../kube/index.js';
+import type { Cloud } from '../providers/cloud.js';
+import type { Metrics } from './metrics/metrics.js';
+import type { ClusterState } from './state/cluster-state.js';
+import type { Timings } from './timings.js';
+
+export type Mode = 'active' | 'observe';
+
+/** All that a loop may use. It lasts for one term of leadership. */
+export interface Context {
+  mode: Mode;
+  /** Banister's own. */
+  namespace: string;
+  /** Aborts when the term ends. */
+  signal: AbortSignal;
+  /** Refuses writes once the term has ended, and always in observe mode. */
+  client: KubeClient;
+  /** Refuses changes just as the client does, and counts its calls. */
+  cloud: Cloud;
+  state: ClusterState;
+  events: EventRecorder;
+  logger: Logger;
+  metrics: Metrics;
+  timings: Timings;
+  /** Whether nodes that stay unhealthy are replaced. */
+  nodeRepair: boolean;
+  /** Milliseconds since the epoch. */
+  now: () => number;
+  /** Runs one task at a time. Hold it from a snapshot to its launches, so that two plans cannot pass a limit. */
+  exclusively: <Result>(task: () => Promise<Result>) => Promise<Result>;
+}
+
+/** Runs until the term ends. If it throws, the process ends. */
+export type Loop = (context: Context) => Promise<void>;

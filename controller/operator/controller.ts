@@ -1,0 +1,153 @@
+// The controller's process: caches, health, the election, and for each term the loops.
+import { setMaxListeners } from 'node:events';
+import { collectDefaultMetrics, Registry } from 'prom-client';
+import {
+  ensureNamespace,
+  EventRecorder,
+  type KubeClient,
+  type Logger,
+  runWhileLeader,
+  serveHealth,
+  sleep,
+  type Term,
+} from '../../kube/index.js';
+import type { Cloud } from '../providers/cloud.js';
+import { type CloudFlags, type CloudName, CLOUDS } from '../providers/index.js';
+import type { Context, Mode } from './context.js';
+import { guardedCloud } from './guarded-cloud.js';
+import { KarpenterLease } from './karpenter-lease.js';
+import { runLoops } from './loops.js';
+import { registerClusterGauges } from './metrics/cluster-gauges.js';
+import { Metrics } from './metrics/metrics.js';
+import { createLock } from './running.js';
+import { ClusterState } from './state/cluster-state.js';
+import { registerProcessState } from './supervisor.js';
+import type { Timings } from './timings.js';
+
+export interface ControllerOptions extends CloudFlags {
+  mode: Mode;
+  cloud: CloudName;
+  namespace: string;
+  excludeNamespaces: readonly string[];
+  host: string;
+  metricsPort: number;
+  leaseSeconds: number;
+  timings: Timings;
+  nodeRepair?: boolean;
+}
+
+// An observer has its own election, so that it never keeps an active controller from leading.
+const LEASE_NAMES: Record<Mode, string> = { active: 'banister-controller', observe: 'banister-observer' };
+const CRD_POLL_MS = 250;
+
+export class Controller {
+  readonly registry = new Registry();
+  private readonly metrics = new Metrics(this.registry);
+  private readonly state: ClusterState;
+  private readonly karpenter: KarpenterLease | undefined;
+  private isStarted = false;
+  private isLeading = false;
+
+  constructor(
+    private readonly options: ControllerOptions,
+    private readonly client: KubeClient,
+    private readonly logger: Logger,
+  ) {
+    const { mode, timings, namespace, excludeNamespaces } = options;
+    const excludedNamespaces = [namespace, ...excludeNamespaces];
+    this.state = new ClusterState({ client, logger, timings, now: Date.now, excludedNamespaces });
+    this.karpenter = mode === 'active' ? new KarpenterLease(this.state.caches, Date.now) : undefined;
+    collectDefaultMetrics({ register: this.registry });
+    registerProcessState(this.registry, () => this.whyNotReady() === undefined);
+    registerClusterGauges(this.registry, this.state, () => this.isLeading);
+  }
+
+  /** Resolves once `signal` has aborted, the work in hand has settled and the Lease is released. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { options, client, logger, registry, state } = this;
+    const whyNotReady = (): string | undefined => (signal.aborted ? 'shutting down' : this.whyNotReady());
+    const health = await serveHealth({
+      host: options.host,
+      port: options.metricsPort,
+      registry,
+      whyNotReady,
+    });
+    logger.info(
+      { mode: options.mode, cloud: options.cloud, metricsPort: health.port, pid: process.pid },
+      'starting',
+    );
+    try {
+      const cloud = await CLOUDS[options.cloud]({ ...options, client, logger, registry, cluster: state });
+      await state.caches.start(signal);
+      await this.waitForCrds(signal);
+      if (!signal.aborted) await ensureNamespace(client, options.namespace);
+      this.isStarted = true;
+      while (!signal.aborted) await this.campaign(cloud, signal);
+    } finally {
+      health.close();
+    }
+  }
+
+  private whyNotReady(): string | undefined {
+    const problem = this.state.caches.whyStale() ?? this.missingCrd() ?? this.karpenter?.refusal();
+    return problem ?? (this.isStarted ? undefined : 'starting');
+  }
+
+  private missingCrd(): string | undefined {
+    const { nodeClaims, nodePools, nodeClasses } = this.state;
+    const missing = [nodeClaims, nodePools, nodeClasses].find(({ state }) => state === 'missing')?.resource;
+    return missing && `the ${missing.kind} CRD is missing. Install it: banister crds | kubectl create -f -`;
+  }
+
+  private async waitForCrds(signal: AbortSignal): Promise<void> {
+    if (this.missingCrd()) this.logger.error(this.missingCrd());
+    while (!signal.aborted && this.missingCrd()) await sleep(CRD_POLL_MS, signal);
+  }
+
+  /** Stands for election from when Karpenter is not running until it is. */
+  private async campaign(cloud: Cloud, shutdown: AbortSignal): Promise<void> {
+    const { client, logger, karpenter } = this;
+    const { namespace, leaseSeconds, mode } = this.options;
+    if (karpenter?.refusal()) logger.error(karpenter.refusal());
+    await karpenter?.until(false, shutdown);
+    const ending = new AbortController();
+    const signal = AbortSignal.any([shutdown, ending.signal]);
+    void karpenter?.until(true, signal).then(() => ending.abort());
+    const election = { client, logger, namespace, name: LEASE_NAMES[mode], signal, leaseSeconds };
+    await runWhileLeader(election, (term) => this.lead(cloud, term)).finally(() => ending.abort());
+  }
+
+  private async lead(cloud: Cloud, term: Term): Promise<void> {
+    const context = this.contextFor(cloud, term);
+    setMaxListeners(0, term.signal);
+    this.setLeading(true);
+    try {
+      await runLoops(context);
+    } finally {
+      this.setLeading(false);
+    }
+  }
+
+  private setLeading(isLeading: boolean): void {
+    this.isLeading = isLeading;
+    this.metrics.leader.set(Number(isLeading));
+  }
+
+  private contextFor(cloud: Cloud, { signal, client, assertLeading }: Term): Context {
+    const { options, logger, metrics, state } = this;
+    const { mode, namespace, timings } = options;
+    const guard = (): void => {
+      assertLeading();
+      if (mode === 'observe') throw new Error('observe mode changes nothing');
+    };
+    return {
+      ...{ mode, namespace, timings, signal, state, logger, metrics },
+      client: client.with({ guard }),
+      cloud: guardedCloud(cloud, options.cloud, metrics, guard),
+      events: new EventRecorder({ client, logger, component: 'banister' }),
+      nodeRepair: options.nodeRepair ?? false,
+      now: Date.now,
+      exclusively: createLock(),
+    };
+  }
+}

@@ -1,0 +1,45 @@
+import { type Cloud, NoCapacityError } from '../providers/cloud.js';
+import type { Metrics } from './metrics/metrics.js';
+
+/** Measures a cloud's calls, and runs `guard`, which throws to refuse, before each that changes anything. */
+export function guardedCloud(cloud: Cloud, provider: string, metrics: Metrics, guard: () => void): Cloud {
+  /** `method` is Karpenter's name for the call, where it has one. */
+  async function read<Result>(method: string, call: () => Promise<Result>): Promise<Result> {
+    const labels = { controller: 'banister', method, provider };
+    const stopTimer = metrics.cloudDuration.startTimer(labels);
+    try {
+      return await call();
+    } catch (error) {
+      const kind = error instanceof NoCapacityError ? 'InsufficientCapacityError' : '';
+      metrics.cloudErrors.inc({ ...labels, error: kind });
+      throw error;
+    } finally {
+      stopTimer();
+    }
+  }
+
+  async function change<Result>(method: string, call: () => Promise<Result>): Promise<Result> {
+    guard();
+    return read(method, call);
+  }
+
+  return {
+    market: () => read('GetMarket', () => cloud.market()),
+    catalog: (nodeClass) => read('GetInstanceTypes', () => cloud.catalog(nodeClass)),
+    resolve: (nodeClass, options) =>
+      (options.readOnly ? read : change)('ResolveNodeClass', () => cloud.resolve(nodeClass, options)),
+    release: (nodeClass) => change('ReleaseNodeClass', () => cloud.release(nodeClass)),
+    launch: (request, token) => change('Create', () => cloud.launch(request, token)),
+    get: (providerId) => read('Get', () => cloud.get(providerId)),
+    terminate: (providerId) => change('Delete', () => cloud.terminate(providerId)),
+    list: () => read('List', () => cloud.list()),
+    notices: (signal) => {
+      guard();
+      return cloud.notices(signal);
+    },
+    run: (signal) => {
+      guard();
+      return cloud.run(signal);
+    },
+  };
+}

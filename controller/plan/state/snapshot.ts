@@ -1,0 +1,41 @@
+import type { Guardrails } from '../../../policies/engine/guardrails.js';
+import type { Catalog } from '../../../policies/model/catalog/types.js';
+import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
+import type {
+  CsiNode,
+  Namespace,
+  Node,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  PodController,
+  PodDisruptionBudget,
+  StorageClass,
+} from '../../../policies/model/kubernetes.js';
+
+/** The cluster at one moment: all that a plan depends on. Nothing in it is ever changed. */
+export interface Snapshot {
+  /** Milliseconds since the epoch. */
+  now: number;
+  pods: readonly Pod[];
+  nodes: readonly Node[];
+  nodeClaims: readonly NodeClaim[];
+  nodePools: readonly NodePool[];
+  nodeClasses: readonly NodeClass[];
+  daemonSets: readonly PodController[];
+  namespaces: readonly Namespace[];
+  budgets: readonly PodDisruptionBudget[];
+  volumeClaims: readonly PersistentVolumeClaim[];
+  volumes: readonly PersistentVolume[];
+  storageClasses: readonly StorageClass[];
+  csiNodes: readonly CsiNode[];
+  /** By node class name. A class that is missing or not Ready has none, and its pools launch nothing. */
+  catalogs: ReadonlyMap<string, Catalog>;
+  /** The `offeringKey` of each offering that lately had no capacity. */
+  unavailable: ReadonlySet<string>;
+  /** Pools that may not launch now, by name, each with the reason. */
+  pausedPools: ReadonlyMap<string, string>;
+  /** The NodeClaim or Node that an earlier plan chose for a pod that is not bound yet, by the pod's `keyOf`. */
+  nominations: ReadonlyMap<string, string>;
+  guardrails: Guardrails;
+}
