@@ -1,6 +1,8 @@
 // The public entry point of the package. It is pure: no I/O, and the caller gives the time.
+
 export { compileException, compilePolicy } from './engine/compile.js';
-export type { CompiledException, CompiledPolicy, CompiledRule } from './engine/compile.js';
+export type { CompiledPolicy } from './engine/compile.js';
+export type { CompiledException, CompiledRule } from './engine/rule.js';
 export { FactIndex } from './engine/fact-index.js';
 export { UNKNOWN } from './engine/facts.js';
 export type { FactKind, Facts, Unknown } from './engine/facts.js';
@@ -9,7 +11,8 @@ export type { Verdict } from './engine/judge.js';
 export { formatDenial, formatFinding, formatWarnings } from './engine/messages.js';
 export { mutate } from './engine/mutate.js';
 export type { Change, Mutated } from './engine/mutate.js';
-export { EXCEPTION_SPEC_SCHEMA, POLICY_SPEC_SCHEMA } from './engine/policy-schema.js';
+export { EXCEPTION_SPEC_SCHEMA } from './engine/policy-schema.js';
+export { POLICY_SPEC_SCHEMA } from './engine/compile.js';
 export type {
   ExceptionSpec,
   GuardrailException,

@@ -12,7 +12,8 @@ const COMMON_JS = { bundle: true, platform: 'node', format: 'cjs', logLevel: 'er
 /** Every schema that the engine validates against. */
 const LIST_SCHEMAS = `
   import { RULES } from '../rules/index.js';
-  import { EXCEPTION_SPEC_SCHEMA, POLICY_OUTLINE_SCHEMA } from './policy-schema.js';
+  import { POLICY_OUTLINE_SCHEMA } from './compile.js';
+  import { EXCEPTION_SPEC_SCHEMA } from './policy-schema.js';
   export const schemas = () =>
     [POLICY_OUTLINE_SCHEMA, EXCEPTION_SPEC_SCHEMA, ...Object.values(RULES).map((rule) => rule.schema)];`;
 

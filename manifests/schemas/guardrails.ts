@@ -1,9 +1,6 @@
 // Banister's own kinds, from the schemas that ajv checks them with.
-import {
-  API_VERSION,
-  EXCEPTION_SPEC_SCHEMA,
-  POLICY_SPEC_SCHEMA,
-} from '../../policies/engine/policy-schema.js';
+import { POLICY_SPEC_SCHEMA } from '../../policies/engine/compile.js';
+import { API_VERSION, EXCEPTION_SPEC_SCHEMA } from '../../policies/engine/policy-schema.js';
 import type { JsonSchema } from '../../policies/engine/schema.js';
 import { AGE_COLUMN, column, conditionColumn, definition, type Schema, wide } from './openapi.js';
 

@@ -1,7 +1,7 @@
 // What becomes of a violation: it denies, it warns, or it is only recorded.
 import { isDeleting } from '../model/objects.js';
 import { isHookJob, isKind } from './kinds.js';
-import type { ActiveRule, World } from './policy-set.js';
+import type { World } from './policy-set.js';
 import { autoscalerOf } from './replicas.js';
 import {
   breaksGlass,
@@ -12,7 +12,7 @@ import {
   isFromTrustedOperator,
   isOwnedByTrustedOperator,
 } from './requesters.js';
-import type { Finding, Request, Setting, Violation } from './rule.js';
+import type { ActiveRule, Finding, Request, Setting, Violation } from './rule.js';
 
 /** All that decides an action, besides the violation. */
 export interface Circumstances {
@@ -80,19 +80,4 @@ function excuseFor(violation: Violation, circumstances: Circumstances): Finding[
   if (age < (rule.rollbackWindow || -Infinity) && circumstances.hasPrecedent(violation))
     return 'rollbackWindow';
   return breaksGlass(request, rule) ? 'breakGlass' : undefined;
-}
-
-/** Tells whether a violation is one of these, no greater and with no new victim. */
-export function isAmong(known: readonly Violation[]): (violation: Violation) => boolean {
-  const byKey = new Map<string, Violation>();
-  for (const violation of known) {
-    const key = violation.key ?? violation.path;
-    if ((violation.magnitude ?? 0) >= (byKey.get(key)?.magnitude ?? -Infinity)) byKey.set(key, violation);
-  }
-  return ({ key, path, magnitude = 0, victims = [] }) => {
-    const before = byKey.get(key ?? path);
-    if (!before || magnitude > (before.magnitude ?? 0)) return false;
-    const harmed = new Set(before.victims);
-    return victims.every((victim) => harmed.has(victim));
-  };
 }

@@ -4,8 +4,8 @@ import { namesPods } from './coverage.js';
 import { DISRUPTION_BUDGET, isKind, NODE_CLASS, NODE_POOL } from './kinds.js';
 import { contextFor } from './mutate.js';
 import { withinLimits } from './oversize.js';
-import type { ActiveRule, World } from './policy-set.js';
-import type { Context, Setting, Violation } from './rule.js';
+import type { World } from './policy-set.js';
+import type { ActiveRule, Context, Setting, Violation } from './rule.js';
 import { borrowedWorkload, type Sides, type Subject } from './subjects.js';
 
 export type { Sides };

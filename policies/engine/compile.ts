@@ -5,49 +5,42 @@ import { fieldPath, isRecord, nameOf } from '../model/objects.js';
 import { quote } from '../model/wording.js';
 import { RULES } from '../rules/index.js';
 import {
+  COMMON_SPEC_SCHEMA,
   EXCEPTION_SPEC_SCHEMA,
   type ExceptionSpec,
   type GuardrailException,
   type GuardrailPolicy,
   type Match,
-  POLICY_OUTLINE_SCHEMA,
   type PolicySpec,
 } from './policy-schema.js';
 import { type Problem, problemsWith, unknownField } from './problems.js';
-import { type Mode, ParamError, type Rule } from './rule.js';
+import { type CompiledException, type CompiledRule, ParamError } from './rule.js';
+import type { JsonSchema } from './schema.js';
 
-export interface CompiledRule {
-  policy: string;
-  name: string;
-  type: string;
-  mode: Mode;
-  /** Whether the rule sets `mode` itself, and so does not follow its policy's. */
-  hasOwnMode?: boolean;
-  /** The policy's and the rule's own. Both must hold. */
-  matches: Match[];
-  definition: Rule<unknown>;
-  params: unknown;
-  workloadKinds: NonNullable<PolicySpec['workloadKinds']>;
-  trustedOperators: NonNullable<PolicySpec['trustedOperators']>;
-  incompleteChanges?: PolicySpec['incompleteChanges'];
-  hookJobs?: PolicySpec['hookJobs'];
-  /** Milliseconds. */
-  rollbackWindow?: number;
-  breakGlass?: PolicySpec['breakGlass'];
-  enforcedSince?: number;
+function withRuleTypes(schemaOf: (schema: JsonSchema) => JsonSchema): JsonSchema {
+  const rules = COMMON_SPEC_SCHEMA.properties?.rules;
+  const types = Object.entries(RULES).map(([type, rule]) => [type, schemaOf(rule.schema)] as const);
+  const items = {
+    ...rules?.items,
+    properties: { ...rules?.items?.properties, ...Object.fromEntries(types) },
+  };
+  return {
+    ...COMMON_SPEC_SCHEMA,
+    properties: { ...COMMON_SPEC_SCHEMA.properties, rules: { ...rules, items } },
+  };
 }
+
+/** The whole of a policy's `spec`, for its CRD and for editors. */
+export const POLICY_SPEC_SCHEMA = withRuleTypes((schema) => schema);
+
+/** The same without each rule's parameters, so that only the types in use cost a validator. */
+export const POLICY_OUTLINE_SCHEMA = withRuleTypes(() => ({}));
 
 export interface CompiledPolicy {
   name: string;
   /** The spec that is in force: the last good one, where the current one has problems. */
   spec: PolicySpec;
   rules: CompiledRule[];
-}
-
-export interface CompiledException extends Omit<ExceptionSpec, 'expiresAt'> {
-  name: string;
-  /** Milliseconds since the epoch. */
-  expiresAt: number;
 }
 
 const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];

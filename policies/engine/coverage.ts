@@ -1,17 +1,7 @@
-import type { CompiledRule } from './compile.js';
 import type { FactKind } from './facts.js';
 import { DISRUPTION_BUDGET, NODE_CLASS, NODE_POOL, POD, WORKLOAD_KINDS, type WorkloadKind } from './kinds.js';
 import { SCALING_FACTS } from './replicas.js';
-import type { KindRef, SideDoor } from './rule.js';
-
-/** What a rule has to be shown. The webhook registers for this and no more. */
-export interface Coverage {
-  judges: KindRef[];
-  /** Pod or NodePool, and only while the rule is enforced. */
-  mutates: KindRef[];
-  sideDoors: readonly SideDoor[];
-  facts: FactKind[];
-}
+import type { CompiledRule, Coverage, KindRef, Subresource } from './rule.js';
 
 const POD_FACTS: FactKind[] = ['LimitRange', 'RuntimeClass', ...SCALING_FACTS];
 
@@ -24,8 +14,8 @@ export function namesPods(kinds: readonly KindRef[]): boolean {
 }
 
 /** A rule on whole objects may read any field, so it sees each way to change one. */
-function sideDoorsTo(kinds: readonly KindRef[]): SideDoor[] {
-  const scale: SideDoor[] = kinds.some(({ kind }) => kind !== 'Pod') ? ['scale'] : [];
+function subresourcesOf(kinds: readonly KindRef[]): Subresource[] {
+  const scale: Subresource[] = kinds.some(({ kind }) => kind !== 'Pod') ? ['scale'] : [];
   return namesPods(kinds) ? ['podUpdate', 'resize', ...scale] : scale;
 }
 
@@ -37,7 +27,7 @@ export function coverageOf(rule: CompiledRule): Coverage {
   const workloads = [...WORKLOAD_KINDS, ...customWorkloadKinds(rule)].filter(
     ({ replicasPath }) => !definition.replicatedOnly || replicasPath,
   );
-  const sideDoors = definition.sideDoors ?? sideDoorsTo(named);
+  const sideDoors = definition.sideDoors ?? subresourcesOf(named);
   // An autoscaler's scaling is never denied, so it must be known.
   const ofScaling = sideDoors.includes('scale') ? SCALING_FACTS : [];
   return {

@@ -3,7 +3,7 @@ import { literalEnds } from '../model/glob.js';
 import type { LabelSelector } from '../model/kubernetes.js';
 import { labelTokens, selectorKeys, selectorNeeds } from '../model/selector.js';
 import { TokenIndex, type TokenNeeds } from '../model/token-index.js';
-import type { CompiledException } from './compile.js';
+import type { CompiledException } from './rule.js';
 import { type Facts, UNKNOWN, type Unknown } from './facts.js';
 import { exceptionMatches, NAMESPACE_NAME_LABEL, type Target } from './match.js';
 

@@ -6,9 +6,9 @@ import { audit } from './judge.js';
 import { NODE_POOL, POD } from './kinds.js';
 import { contextFor, mutate } from './mutate.js';
 import { withPodDefaults } from './pod-defaults.js';
-import { type ActiveRule, binds, type World } from './policy-set.js';
+import { binds, type World } from './policy-set.js';
 import { isOwnedByKubernetes, recreationOf } from './requesters.js';
-import type { Finding, Request } from './rule.js';
+import type { ActiveRule, Finding, Request } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
 
 /** The controller's view of the same compiled rules that the webhook judges by. */

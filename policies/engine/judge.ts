@@ -1,15 +1,22 @@
 import type { KubeObject, Pod } from '../model/kubernetes.js';
 import { isDeleting, withValue } from '../model/objects.js';
 import { quote } from '../model/wording.js';
-import { type Circumstances, findingFor, isAmong } from './actions.js';
+import { type Circumstances, findingFor } from './actions.js';
 import { type Sides, violationsOf } from './checks.js';
 import { type FactKind, type Facts, UNKNOWN } from './facts.js';
 import { isKind, POD } from './kinds.js';
 import { type Change, mutate } from './mutate.js';
 import { unknownDefaults } from './pod-defaults.js';
-import { type ActiveRule, binds, type World } from './policy-set.js';
+import { binds, type World } from './policy-set.js';
 import { isFromKubernetes, recreationOf } from './requesters.js';
-import type { Finding, Request, Setting, Violation } from './rule.js';
+import {
+  type ActiveRule,
+  type Finding,
+  isAmong,
+  type Request,
+  type Setting,
+  type Violation,
+} from './rule.js';
 import { withServerDefaults } from './server-defaults.js';
 import { type Subject, subjectOf } from './subjects.js';
 

@@ -3,9 +3,9 @@ import type { NodePool } from '../model/karpenter.js';
 import type { KubeObject, Pod } from '../model/kubernetes.js';
 import { ANNOTATION } from '../model/labels.js';
 import { isRecord, valueAt } from '../model/objects.js';
-import { type ActiveRule, binds, type World } from './policy-set.js';
+import { binds, type World } from './policy-set.js';
 import { createdByKubernetes } from './requesters.js';
-import type { Context, Request, Setting } from './rule.js';
+import type { ActiveRule, Context, Request, Setting } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
 
 export interface Change {

@@ -7,12 +7,10 @@ import { valueAt } from '../model/objects.js';
 import { poolRequirements } from '../model/pools.js';
 import { formatRequirement, intersect, type Requirement } from '../model/requirement.js';
 import { requiredTermsOf, Requirements } from '../model/requirements.js';
-import { isAmong } from './actions.js';
 import { type Facts, UNKNOWN } from './facts.js';
 import { isKind, NODE_POOL } from './kinds.js';
-import type { ActiveRule } from './policy-set.js';
 import { isFromKubernetes } from './requesters.js';
-import type { Violation } from './rule.js';
+import { type ActiveRule, isAmong, type Violation } from './rule.js';
 import type { Sides, Subject } from './subjects.js';
 
 /**

@@ -1,17 +1,6 @@
 // The stored form of banister.dev/v1.
 import type { Condition, KubeObject } from '../model/kubernetes.js';
-import { RULES } from '../rules/index.js';
-import {
-  choice,
-  duration,
-  globs,
-  type Infer,
-  type JsonSchema,
-  labelSelector,
-  list,
-  object,
-  text,
-} from './schema.js';
+import { choice, duration, globs, type Infer, labelSelector, list, object, text } from './schema.js';
 
 export const API_VERSION = 'banister.dev/v1';
 const MODES = ['Audit', 'Warn', 'Enforce'] as const;
@@ -80,7 +69,8 @@ const ruleFields = {
   optional: { mode: { ...mode, default: undefined }, match },
 };
 
-const policySpec = object('Rules, and the objects that they judge.', {
+/** A policy's `spec` without the types of rule, which `compile.ts` adds. */
+export const COMMON_SPEC_SCHEMA = object('Rules, and the objects that they judge.', {
   required: {
     rules: list('Each has a name and exactly one type.', object('A rule.', ruleFields), { minItems: 1 }),
   },
@@ -118,24 +108,8 @@ export const EXCEPTION_SPEC_SCHEMA = object('Lifts rules of one policy for some 
   },
 });
 
-function withRuleTypes(schemaOf: (schema: JsonSchema) => JsonSchema): JsonSchema {
-  const rules = policySpec.properties?.rules;
-  const types = Object.entries(RULES).map(([type, rule]) => [type, schemaOf(rule.schema)] as const);
-  const items = {
-    ...rules?.items,
-    properties: { ...rules?.items?.properties, ...Object.fromEntries(types) },
-  };
-  return { ...policySpec, properties: { ...policySpec.properties, rules: { ...rules, items } } };
-}
-
-/** The whole of a policy's `spec`, for its CRD and for editors. */
-export const POLICY_SPEC_SCHEMA = withRuleTypes((schema) => schema);
-
-/** The same without each rule's parameters, so that only the types in use cost a validator. */
-export const POLICY_OUTLINE_SCHEMA = withRuleTypes(() => ({}));
-
 export type Match = Infer<typeof match>;
-export type PolicySpec = Infer<typeof policySpec>;
+export type PolicySpec = Infer<typeof COMMON_SPEC_SCHEMA>;
 export type ExceptionSpec = Infer<typeof EXCEPTION_SPEC_SCHEMA>;
 
 export interface GuardrailPolicy extends KubeObject {

@@ -2,19 +2,14 @@ import { matchesAnyGlob } from '../model/glob.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { BoundedCache, memoize } from '../model/memo.js';
 import { selectorKeys } from '../model/selector.js';
-import {
-  type CompiledException,
-  type CompiledPolicy,
-  type CompiledRule,
-  compileException,
-  compilePolicy,
-} from './compile.js';
-import { type Coverage, coverageOf, customWorkloadKinds } from './coverage.js';
+import { type CompiledPolicy, compileException, compilePolicy } from './compile.js';
+import { coverageOf, customWorkloadKinds } from './coverage.js';
 import { ExceptionIndex } from './exception-index.js';
 import { type FactKind, type Facts, UNKNOWN, type Unknown } from './facts.js';
 import { isKind, WORKLOAD_KINDS, type WorkloadKind } from './kinds.js';
 import { matchesNamespace, matchesObject, type Target } from './match.js';
 import type { GuardrailException, GuardrailPolicy } from './policy-schema.js';
+import type { ActiveRule, CompiledException, CompiledRule } from './rule.js';
 
 export interface PolicySetOptions {
   /** Namespaces that nothing is judged in, besides `kube-system`. */
@@ -23,11 +18,6 @@ export interface PolicySetOptions {
   enforceAll?: boolean;
   /** Treats every policy's `mode` as Enforce. A rule that sets its own keeps it. */
   enforcePolicies?: boolean;
-}
-
-export interface ActiveRule extends CompiledRule {
-  coverage: Coverage;
-  exceptions: CompiledException[];
 }
 
 /** The rules that match one namespace, worked out once for each version of it. */

@@ -2,7 +2,7 @@
 import { matchesGlob } from '../model/glob.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { controllerOf } from '../model/objects.js';
-import type { CompiledRule } from './compile.js';
+import type { CompiledRule } from './rule.js';
 import { isKind, ROLLOUT, WORKLOAD_KINDS } from './kinds.js';
 import type { Request } from './rule.js';
 

@@ -1,7 +1,10 @@
-import type { NodeClass, NodePool } from '../model/karpenter.js';
+// What a type of rule is given, what it may answer, and how it looks once a policy has been compiled.
+import type { CapacityType, DisruptionReason, NodeClass, NodePool } from '../model/karpenter.js';
 import type { IntOrPercent, KubeObject, Pod, PodDisruptionBudget, PodTemplate } from '../model/kubernetes.js';
+import type { Requirements } from '../model/requirements.js';
+import type { TaintPattern } from '../model/taints.js';
 import type { FactKind, Facts } from './facts.js';
-import type { Gate, Pace, PoolBounds } from './guardrails.js';
+import type { ExceptionSpec, Match, PolicySpec } from './policy-schema.js';
 import type { Schema } from './schema.js';
 
 /** How many pods a replicated service can have, when it has any. */
@@ -55,15 +58,6 @@ export interface Precedent {
 /** Where an object is met: on its way in, in a file, or already in the cluster. */
 export type Setting = 'admission' | 'file' | 'cluster';
 
-/** A rule in force, as other rules see it. */
-export interface OtherRule {
-  policy: string;
-  name: string;
-  type: string;
-  mode: Mode;
-  params: unknown;
-}
-
 export interface Context {
   facts: Facts;
   /** Milliseconds since the epoch. */
@@ -73,7 +67,7 @@ export interface Context {
   setting: Setting;
   mode: Mode;
   /** Every rule in force, for advice that must not lead into another rule's denial. */
-  rules: readonly OtherRule[];
+  rules: readonly ActiveRule[];
   /** When this rule came to be enforced, if it is and the policy's status says. */
   enforcedSince?: number;
   /** Whether this rule binds another object too, for rules that add objects up. */
@@ -108,6 +102,21 @@ export interface Violation {
   treat?: 'warn' | 'warnInCluster' | 'deny';
 }
 
+/** Tells whether a violation is one of these, no greater and with no new victim. */
+export function isAmong(known: readonly Violation[]): (violation: Violation) => boolean {
+  const byKey = new Map<string, Violation>();
+  for (const violation of known) {
+    const key = violation.key ?? violation.path;
+    if ((violation.magnitude ?? 0) >= (byKey.get(key)?.magnitude ?? -Infinity)) byKey.set(key, violation);
+  }
+  return ({ key, path, magnitude = 0, victims = [] }) => {
+    const before = byKey.get(key ?? path);
+    if (!before || magnitude > (before.magnitude ?? 0)) return false;
+    const harmed = new Set(before.victims);
+    return victims.every((victim) => harmed.has(victim));
+  };
+}
+
 /** Something wrong with a rule's parameters that its schema cannot express. */
 export class ParamError extends Error {
   constructor(
@@ -125,8 +134,47 @@ export interface KindRef {
   group?: string;
 }
 
-/** Ways to change a workload other than writing it, which the webhook registers for only on demand. */
-export type SideDoor = 'scale' | 'resize' | 'binding' | 'podUpdate';
+/**
+ * A subresource that changes a workload, or `podUpdate` for an UPDATE of a Pod. The webhook registers only for
+ * those that a rule lists in `sideDoors`, a name that the package's types fix.
+ */
+export type Subresource = 'scale' | 'resize' | 'binding' | 'podUpdate';
+
+/** Capacity that a pod could reach, but may not use. */
+export interface Gate {
+  /** A node with one of these taints is gated. */
+  taints?: readonly TaintPattern[];
+  /** A node that fails these is gated. */
+  allowed?: Requirements;
+}
+
+export interface PoolBounds {
+  /** Dollars an hour, for one node. */
+  maxNodePrice?: number;
+  /** Dollars an hour, for the pool. */
+  maxPoolCost?: number;
+  /** Dollars an hour, for all the pools that the same rule matches. */
+  maxTotalCost?: number;
+  diversity?: {
+    capacityTypes: readonly CapacityType[];
+    minInstanceTypes: number;
+    minFamilies: number;
+    minZones: number;
+  };
+}
+
+/** Limits on voluntary disruption, beyond the pool's own budgets. */
+export interface Pace {
+  /** Dollars an hour. */
+  minSaving?: number;
+  minSavingPercent?: number;
+  /** Milliseconds. */
+  minNodeAge?: number;
+  maxPerHour?: number;
+  singleReplicas?: 'Leave' | 'Surge' | 'Evict';
+  /** Describes the quiet hours that hold at this time for this reason, if any do. */
+  quietAt?(now: number, reason: DisruptionReason): string | undefined;
+}
 
 /**
  * One type of rule. `Written` is its parameters as in YAML, and `Params` what `prepare` makes of them.
@@ -138,7 +186,7 @@ export interface Rule<Written, Params = Written> {
   prepare(written: Written): Params;
   /** The facts that its checks read, so that only those are watched. */
   needs?: readonly FactKind[];
-  sideDoors?: readonly SideDoor[];
+  sideDoors?: readonly Subresource[];
   /** `checkWorkload` has nothing to say about pods, jobs and DaemonSets, so they are not sent to it. */
   replicatedOnly?: boolean;
   /** The kinds of which it never denies an object, so that they can be changed while the webhook is down. */
@@ -179,6 +227,49 @@ export function defineRule<Written, Params>(rule: Rule<Written, Params>): Rule<W
 }
 
 export type Mode = 'Audit' | 'Warn' | 'Enforce';
+
+/** One entry of a policy's `spec.rules`, with the settings of its policy. */
+export interface CompiledRule {
+  policy: string;
+  name: string;
+  type: string;
+  mode: Mode;
+  /** Whether the rule sets `mode` itself, and so does not follow its policy's. */
+  hasOwnMode?: boolean;
+  /** The policy's and the rule's own. Both must hold. */
+  matches: Match[];
+  definition: Rule<unknown>;
+  params: unknown;
+  workloadKinds: NonNullable<PolicySpec['workloadKinds']>;
+  trustedOperators: NonNullable<PolicySpec['trustedOperators']>;
+  incompleteChanges?: PolicySpec['incompleteChanges'];
+  hookJobs?: PolicySpec['hookJobs'];
+  /** Milliseconds. */
+  rollbackWindow?: number;
+  breakGlass?: PolicySpec['breakGlass'];
+  enforcedSince?: number;
+}
+
+export interface CompiledException extends Omit<ExceptionSpec, 'expiresAt'> {
+  name: string;
+  /** Milliseconds since the epoch. */
+  expiresAt: number;
+}
+
+/** What a rule has to be shown. The webhook registers for this and no more. */
+export interface Coverage {
+  judges: KindRef[];
+  /** Pod or NodePool, and only while the rule is enforced. */
+  mutates: KindRef[];
+  sideDoors: readonly Subresource[];
+  facts: FactKind[];
+}
+
+/** A rule in force, with the exceptions that name it. */
+export interface ActiveRule extends CompiledRule {
+  coverage: Coverage;
+  exceptions: CompiledException[];
+}
 
 /** A violation, with where it comes from and what becomes of it. */
 export interface Finding extends Pick<Violation, 'path' | 'message' | 'fix'> {

@@ -1,5 +1,4 @@
-import type { Pace } from '../engine/guardrails.js';
-import { defineRule, ParamError } from '../engine/rule.js';
+import { defineRule, type Pace, ParamError } from '../engine/rule.js';
 import { choice, duration, type Infer, integer, list, number, object, text } from '../engine/schema.js';
 import { parseDuration } from '../model/duration.js';
 import { DISRUPTION_REASONS } from '../model/node-budgets.js';

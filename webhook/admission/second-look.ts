@@ -1,11 +1,11 @@
 // When the caches are not enough for a verdict.
 import { factKindOf } from '../../policies/engine/fact-kinds.js';
-import { UNKNOWN, type FactKind } from '../../policies/engine/facts.js';
-import { factsBehind, judge, type FactQuery, type Verdict } from '../../policies/engine/judge.js';
-import type { ActiveRule, World } from '../../policies/engine/policy-set.js';
-import { isOfRollout } from '../../policies/engine/requesters.js';
+import { type FactKind, UNKNOWN } from '../../policies/engine/facts.js';
+import { type FactQuery, factsBehind, judge, type Verdict } from '../../policies/engine/judge.js';
+import type { World } from '../../policies/engine/policy-set.js';
 import { SCALING_FACTS } from '../../policies/engine/replicas.js';
-import type { Finding, Request } from '../../policies/engine/rule.js';
+import { isOfRollout } from '../../policies/engine/requesters.js';
+import type { ActiveRule, Finding, Request } from '../../policies/engine/rule.js';
 import type { ClusterFacts } from '../facts/cluster-facts.js';
 import type { Lookups } from '../facts/lookups.js';
 import { earlierRun, rolloutTemplate } from './precedents.js';

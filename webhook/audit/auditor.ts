@@ -2,15 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import {
   ignoreNotFound,
   isServed,
-  RESOURCES,
-  WorkQueue,
   type KubeClient,
   type Logger,
   type Resource,
+  RESOURCES,
   type Term,
+  WorkQueue,
 } from '../../kube/index.js';
 import type { GuardrailPolicy } from '../../policies/engine/policy-schema.js';
-import type { ActiveRule } from '../../policies/engine/policy-set.js';
+import type { ActiveRule } from '../../policies/engine/rule.js';
 import type { KindFinder } from '../facts/kind-finder.js';
 import type { PolicyStore } from '../facts/policy-store.js';
 import type { Reading, WebhookMetrics } from '../metrics.js';

@@ -1,6 +1,6 @@
 // The CEL that the API server runs to decide whether to call, and so whether an outage of Banister blocks a request.
 import type { Resource } from '../../kube/index.js';
-import type { CompiledRule } from '../../policies/engine/compile.js';
+import type { CompiledRule } from '../../policies/engine/rule.js';
 import {
   ARGO_ROLLOUTS_USER,
   KUBELET_USER_PREFIX,

@@ -1,7 +1,7 @@
 // Which requests the policies in force need to see, and which of them must fail closed.
-import { RESOURCES, type Resource } from '../../kube/index.js';
-import type { ActiveRule, PolicySet } from '../../policies/engine/policy-set.js';
-import type { KindRef } from '../../policies/engine/rule.js';
+import { type Resource, RESOURCES } from '../../kube/index.js';
+import type { PolicySet } from '../../policies/engine/policy-set.js';
+import type { ActiveRule, KindRef } from '../../policies/engine/rule.js';
 import { FROM_KUBERNETES, mayBeDenied } from './conditions.js';
 import type { SelectorTerm } from './configurations.js';
 

@@ -1,5 +1,6 @@
 // How many more nodes may be disrupted now, by the pools' budgets and the policy's pace.
-import type { FromRule, Pace } from '../../../policies/engine/guardrails.js';
+import type { FromRule } from '../../../policies/engine/guardrails.js';
+import type { Pace } from '../../../policies/engine/rule.js';
 import { HOUR } from '../../../policies/model/duration.js';
 import type { DisruptionReason, NodePool } from '../../../policies/model/karpenter.js';
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';

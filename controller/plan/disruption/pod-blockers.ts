@@ -1,5 +1,5 @@
 // Why the pods of a node keep it from being drained.
-import type { Pace } from '../../../policies/engine/guardrails.js';
+import type { Pace } from '../../../policies/engine/rule.js';
 import { allowedDisruptions, blocksAtAnySize } from '../../../policies/model/budgets.js';
 import type { Pod, PodController, PodDisruptionBudget } from '../../../policies/model/kubernetes.js';
 import { describeExcess, podExcesses } from '../../../policies/model/limits.js';

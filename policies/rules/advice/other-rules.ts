@@ -1,8 +1,6 @@
 // What the other rules in force would say to a piece of advice.
-import { isAmong } from '../../engine/actions.js';
 import { exceptionMatches, matchesNamespace, matchesObject, type Target } from '../../engine/match.js';
-import type { ActiveRule } from '../../engine/policy-set.js';
-import type { Context, Violation, Workload } from '../../engine/rule.js';
+import { type ActiveRule, type Context, isAmong, type Violation, type Workload } from '../../engine/rule.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { KubeObject, Taint } from '../../model/kubernetes.js';
 import { nameOf } from '../../model/objects.js';
@@ -16,10 +14,6 @@ export interface GateParams extends AllowedNamespaces {
 }
 
 export type GateRule = ActiveRule & { params: GateParams };
-
-function rulesOf({ rules }: Context): readonly ActiveRule[] {
-  return rules as readonly ActiveRule[];
-}
 
 /** Whether the rule is sure to apply to the object. */
 function appliesTo(rule: ActiveRule, object: KubeObject, { facts, now }: Context): boolean {
@@ -39,7 +33,7 @@ function appliesTo(rule: ActiveRule, object: KubeObject, { facts, now }: Context
 }
 
 export function tolerationGates(context: Context): GateRule[] {
-  return rulesOf(context).filter((rule): rule is GateRule => rule.type === 'tolerationGate');
+  return context.rules.filter((rule): rule is GateRule => rule.type === 'tolerationGate');
 }
 
 export function gatesOn(taint: Taint, context: Context): GateRule[] {
@@ -64,7 +58,7 @@ export function gateNote({ object, pod }: Workload, pools: readonly NodePool[], 
 
 /** The name of a rule, enforced or as strict as the one that asks, under which the changed pool is worse. */
 export function ruleBrokenBy(pool: NodePool, changed: NodePool, context: Context): string | undefined {
-  return rulesOf(context).find((rule) => {
+  return context.rules.find((rule) => {
     const counts = rule.mode === 'Enforce' || rule.mode === context.mode;
     if (!counts || !rule.definition.checkNodePool || !appliesTo(rule, pool, context)) return false;
     const after = faultsOf(changed, rule, context);
