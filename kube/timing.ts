@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { createTimeout } from 'retry';
 
 /** Waits, and returns early, with no error, once `signal` aborts. */
 export async function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
@@ -10,7 +11,15 @@ export function whenAborted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => signal.addEventListener('abort', () => resolve(), { once: true }));
 }
 
-/** Doubles with each failure, with jitter so that replicas do not retry in step. */
-export function backoff(failures: number, baseMs: number, maxMs: number): number {
-  return Math.min(maxMs, baseMs * 2 ** (failures - 1)) * (0.8 + Math.random() * 0.2);
+/**
+ * How long to wait after this many failures in a row: up to `firstMs` after the first, and doubling from there.
+ * The wait is shortened at random by up to half, so that replicas do not retry in step.
+ */
+export function backoff(failures: number, firstMs: number, maxMs = Infinity): number {
+  return createTimeout(failures - 1, {
+    factor: 2,
+    minTimeout: firstMs / 2,
+    maxTimeout: maxMs,
+    randomize: true,
+  });
 }

@@ -19,6 +19,7 @@ beforeEach(() => {
 afterEach(() => {
   stop.abort();
   jest.useRealTimers();
+  jest.restoreAllMocks();
 });
 
 test('folds a burst into one call for each key', async () => {
@@ -44,6 +45,7 @@ test('a key added during its own work runs again afterwards, never beside it', a
 });
 
 test('backs off after failures, and stops retrying after a success', async () => {
+  jest.spyOn(Math, 'random').mockReturnValue(0.5);
   const times: number[] = [];
   running(async () => {
     if (times.push(Date.now()) < 4) throw new Error('not yet');

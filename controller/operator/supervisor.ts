@@ -35,7 +35,7 @@ export async function supervise(
     const fate = await runChild(restarts, options.timings, signal);
     if (signal.aborted) return;
     failuresInRow = performance.now() - startedAt > STEADY_AFTER ? 1 : failuresInRow + 1;
-    const waitMs = Math.round(backoff(failuresInRow, options.timings.restart, LONGEST_WAIT));
+    const waitMs = backoff(failuresInRow, options.timings.restart, LONGEST_WAIT);
     logger.error({ fate, restarts: ++restarts, waitMs }, 'the controller failed; restarting it');
     const health = await standIn(options, restarts, fate).catch(() => undefined);
     await sleep(waitMs, signal);

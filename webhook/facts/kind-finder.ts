@@ -1,4 +1,4 @@
-import { discoverResources, RESOURCES, WorkQueue, type Resource } from '../../kube/index.js';
+import { backoff, discoverResources, RESOURCES, WorkQueue, type Resource } from '../../kube/index.js';
 import type { KindRef } from '../../policies/engine/rule.js';
 import type { Environment } from '../settings.js';
 import type { PolicyStore } from './policy-store.js';
@@ -12,7 +12,7 @@ const LAST_RETRY_MS = 30_000;
 /** Finds the API resources behind the kinds that policies name, also where a CRD comes later. */
 export class KindFinder {
   private discovered: Resource[] = [];
-  private retryMs = FIRST_RETRY_MS;
+  private searches = 0;
   private searchedFor: unknown;
   private readonly handlers = new Set<() => void>();
 
@@ -66,11 +66,10 @@ export class KindFinder {
       // A group that is down for a moment must not lose its registration.
       this.discovered = [...served, ...this.discovered.filter((old) => !served.some((it) => isOf(it, old)))];
     }
-    this.retryMs =
-      this.searchedFor === policies ? Math.min(this.retryMs * 1.5, LAST_RETRY_MS) : FIRST_RETRY_MS;
+    this.searches = this.searchedFor === policies ? this.searches + 1 : 1;
     this.searchedFor = policies;
     for (const handler of this.handlers) handler();
-    return lacksAny() ? this.retryMs : undefined;
+    return lacksAny() ? backoff(this.searches, FIRST_RETRY_MS, LAST_RETRY_MS) : undefined;
   }
 }
 

@@ -1,5 +1,6 @@
 // A pool's record of nodes that never joined. It is kept on the pool, so a restart does not end a back-off.
 import { createHash } from 'node:crypto';
+import { createTimeout } from 'retry';
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { isRecord, parsedOrNothing } from '../../../policies/model/objects.js';
 import type { Timings } from '../timings.js';
@@ -39,7 +40,8 @@ export function nextFailures(
   { poolBackoff, poolBackoffMax }: Pick<Timings, 'poolBackoff' | 'poolBackoffMax'>,
 ): JoinFailures {
   const rounds = (before?.rounds ?? 0) + 1;
-  const pause = rounds < 2 ? 0 : Math.min(poolBackoffMax, poolBackoff * 2 ** (rounds - 2));
+  const backoff = { factor: 2, minTimeout: poolBackoff, maxTimeout: poolBackoffMax };
+  const pause = rounds < 2 ? 0 : createTimeout(rounds - 2, backoff);
   // In whole seconds, as the creation times that it is compared with.
   const lastAt = new Date(now - (now % 1000)).toISOString();
   return { version: 1, rounds, lastAt, pausedUntil: new Date(now + pause).toISOString(), recipe };

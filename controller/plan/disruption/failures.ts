@@ -1,10 +1,10 @@
+import { createTimeout } from 'retry';
 import { formatDuration, HOUR, MINUTE } from '../../../policies/model/duration.js';
 import { append } from '../collections.js';
 import type { Outcome } from './ledger.js';
 import type { Blocker, Candidate } from './types.js';
 
-const FIRST_PAUSE = 5 * MINUTE;
-const LONGEST_PAUSE = 4 * HOUR;
+const BACKOFF = { factor: 2, minTimeout: 5 * MINUTE, maxTimeout: 4 * HOUR };
 
 /** Backs off after moves that were undone, so that a bad image is not tried on node after node. */
 export class Failures {
@@ -35,7 +35,7 @@ export class Failures {
     if (!last) return undefined;
     // Moves that failed together count once.
     const times = new Set(failures?.map(({ at }) => at)).size;
-    const pause = Math.min(FIRST_PAUSE * 2 ** (times - 1), LONGEST_PAUSE);
+    const pause = createTimeout(times - 1, BACKOFF);
     const message = `${subject} waits ${formatDuration(pause)} after a move that failed: ${last.message}`;
     return this.now < last.at + pause ? { code: 'MoveFailed', message } : undefined;
   }

@@ -1,5 +1,5 @@
 import type { Filter, Instance as Ec2Instance } from '@aws-sdk/client-ec2';
-import { sleep } from '../../../kube/index.js';
+import { backoff, sleep } from '../../../kube/index.js';
 import { MINUTE, SECOND } from '../../../policies/model/duration.js';
 import { type Instance, instanceIdOf } from '../cloud.js';
 import { allPages } from './api.js';
@@ -76,7 +76,7 @@ export class Instances {
       const isGone = hasCode(failure, NOT_FOUND) && !this.recent.has(id);
       if (!failure || isGone) break;
       if (!hasCode(failure, NOT_FOUND) || tries === TERMINATE_TRIES) throw failure;
-      await sleep(this.context.timing.retryMs * 2 ** (tries - 1));
+      await sleep(backoff(tries, 2 * this.context.timing.retryMs));
     }
     this.recent.delete(id);
   }

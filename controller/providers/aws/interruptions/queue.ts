@@ -1,6 +1,6 @@
 import type { Message as SqsMessage } from '@aws-sdk/client-sqs';
 import { Counter, type Registry } from 'prom-client';
-import { sleep, whenAborted } from '../../../../kube/index.js';
+import { backoff, sleep, whenAborted } from '../../../../kube/index.js';
 import { type Notice, NOTICE_LABELS } from '../../cloud.js';
 import { NoticeMetrics } from '../../notice-metrics.js';
 import { type Api, LONG_POLL_SECONDS } from '../api.js';
@@ -54,7 +54,7 @@ export class InterruptionQueue {
       failures = messages ? 0 : failures + 1;
       for (const message of messages ?? []) yield* this.noticesIn(message);
       // An empty answer that came at once must not become a busy loop.
-      const pauseMs = Math.min(MAX_PAUSE_MS, timing.retryMs * 2 ** failures) - (timing.now() - startedAt);
+      const pauseMs = backoff(failures + 1, 2 * timing.retryMs, MAX_PAUSE_MS) - (timing.now() - startedAt);
       if (!messages?.length && pauseMs > 0) await sleep(pauseMs, signal);
     }
   }

@@ -1,4 +1,4 @@
-import { sleep } from '../../../../kube/index.js';
+import { backoff, sleep } from '../../../../kube/index.js';
 import { nameOf } from '../../../../policies/model/objects.js';
 import { amountOf } from '../../../../policies/model/resources.js';
 import type { Instance, LaunchRequest } from '../../cloud.js';
@@ -47,7 +47,7 @@ export class FleetSender {
         const isUsed = hasCode(error, 'IdempotentParameterMismatch') && this.attempt < MAX_ATTEMPTS;
         if (isUsed) await this.skipUsedToken();
         else if (!(error instanceof AwsError) || !error.isPassing || ++failures === TRIES) throw error;
-        else await sleep(context.timing.retryMs * 2 ** (failures - 1) * (1 + Math.random()));
+        else await sleep(backoff(failures, 2 * context.timing.retryMs));
       }
       const instance = await instances.ofClaim(nameOf(request.claim));
       if (instance) return { instance, soldOut: [], errors: [] };

@@ -1,3 +1,4 @@
+import { backoff } from '../../../../kube/index.js';
 import { MINUTE } from '../../../../policies/model/duration.js';
 import type { Context } from '../context.js';
 
@@ -42,7 +43,7 @@ export class Feed<Value> {
       this.dueAt = timing.now() + this.maxAgeMs;
     } catch (err) {
       this.error = err;
-      this.dueAt = timing.now() + Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++);
+      this.dueAt = timing.now() + backoff(++this.failures, FIRST_RETRY_MS, LAST_RETRY_MS);
       logger.warn({ err }, `could not refresh ${this.name}`);
     } finally {
       this.fetching = undefined;
