@@ -1,6 +1,7 @@
 import { afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
 import { runWork } from '../controller/operator/running.js';
+import { Caches } from '../controller/operator/state/caches.js';
 import { ClusterState } from '../controller/operator/state/cluster-state.js';
 import { DEFAULT_TIMINGS } from '../controller/operator/timings.js';
 import { provisionWork } from '../controller/plan/provision.js';
@@ -8,7 +9,7 @@ import { snapshotOf } from '../controller/plan/state/snapshot-of.js';
 import type { Work } from '../controller/plan/work.js';
 import { CLOUDS } from '../controller/providers/index.js';
 import { cloudContract } from '../controller/providers/testing/contract.js';
-import { KubeClient, runWhileLeader, serveHealth, silentLogger } from '../kube/index.js';
+import { KubeClient, runWhileLeader, serveHealth, silentLogger, WatchCache } from '../kube/index.js';
 import { putInForce } from './support/admission.js';
 import {
   afterPlans,
@@ -357,7 +358,9 @@ describe('the simulated cloud', () => {
       const client = await KubeClient.connect({ kubeconfig: cluster.kubeconfig });
       const shared = { client, logger: silentLogger };
       const state = new ClusterState({
-        ...shared,
+        caches: new Caches(
+          (resource, options) => new WatchCache(client, resource, { ...shared, ...options }),
+        ),
         timings: DEFAULT_TIMINGS,
         now: Date.now,
         excludedNamespaces: [],

@@ -43,6 +43,9 @@ export interface PatchOperation {
   value?: unknown;
 }
 
+/** `blocked`: a PDB allows no disruption now. */
+export type EvictionResult = 'evicted' | 'gone' | 'blocked';
+
 const PAGE_SIZE = 250;
 const WATCH_GRACE_MS = 8000;
 
@@ -214,8 +217,8 @@ export class KubeClient {
     return answer?.metadata?.deletionTimestamp ? answer : undefined;
   }
 
-  /** `blocked`: a budget allows no disruption now. A pod under two budgets throws a 500. */
-  async evict(pod: ObjectName, options: DeleteOptions = {}): Promise<'evicted' | 'gone' | 'blocked'> {
+  /** A pod under two PDBs throws a 500. */
+  async evict(pod: ObjectName, options: DeleteOptions = {}): Promise<EvictionResult> {
     const metadata = { name: pod.name, namespace: pod.namespace };
     const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata, deleteOptions: deleteBody(options) };
     try {

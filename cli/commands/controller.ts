@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { ControllerOptions } from '../../controller/operator/controller.js';
+import type { OperatorOptions } from '../../controller/operator/operator.js';
 import { DEFAULT_TIMINGS, parseTimings, type Timings } from '../../controller/operator/timings.js';
 import { CLOUDS } from '../../controller/providers/index.js';
 import { addAwsOptions, parseClusterName } from '../aws-options.js';
 import { addServerOptions, parseNamespaces, type ServerOptions, shutdownSignal } from '../server-options.js';
 
-type Flags = ServerOptions & ControllerOptions & { supervise?: boolean };
+type Flags = ServerOptions & OperatorOptions & { supervise?: boolean };
 
 export function registerController(program: Command): void {
   const command = program
@@ -42,8 +42,9 @@ async function runController(flags: Flags): Promise<void> {
     await import('../../controller/operator/supervisor.js');
   if (isSupervised()) reportToSupervisor(flags.timings);
   else if (flags.supervise) return supervise(flags, logger, signal);
-  const { Controller } = await import('../../controller/operator/controller.js');
-  await new Controller(flags, await KubeClient.connect(flags), logger).run(signal);
+  const { Operator } = await import('../../controller/operator/operator.js');
+  const { runControllers } = await import('../../controller/controllers/index.js');
+  await new Operator(flags, await KubeClient.connect(flags), logger, runControllers).run(signal);
   // A cloud's SDK may still hold a connection open.
   process.exit();
 }

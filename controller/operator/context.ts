@@ -1,7 +1,8 @@
-import type { EventRecorder, KubeClient, Logger } from '../../kube/index.js';
+import type { EventRecorder, Logger } from '../../kube/index.js';
 import type { Cloud } from '../providers/cloud.js';
+import type { ClusterWriter } from './cluster-writer.js';
 import type { Metrics } from './metrics/metrics.js';
-import type { ClusterState } from './state/cluster-state.js';
+import type { ApiReader, ClusterState } from './state/cluster-state.js';
 import type { Timings } from './timings.js';
 
 export type Mode = 'active' | 'observe';
@@ -13,12 +14,13 @@ export interface Context {
   namespace: string;
   /** Aborts when the term ends. */
   signal: AbortSignal;
-  /** Refuses writes once the term has ended, and always in observe mode. */
-  client: KubeClient;
-  /** Refuses changes just as the client does, and counts its calls. */
+  /** Refuses writes once the term has ended. In observe mode it discards them. */
+  writer: ClusterWriter;
+  reader: ApiReader;
+  /** Refuses changes once the term has ended, and always in observe mode. */
   cloud: Cloud;
   state: ClusterState;
-  events: EventRecorder;
+  events: Pick<EventRecorder, 'normal' | 'warning'>;
   logger: Logger;
   metrics: Metrics;
   timings: Timings;
@@ -31,4 +33,4 @@ export interface Context {
 }
 
 /** Runs until the term ends. If it throws, the process ends. */
-export type Loop = (context: Context) => Promise<void>;
+export type Controller = (context: Context) => Promise<void>;

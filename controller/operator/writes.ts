@@ -1,15 +1,10 @@
-// Writes whose results go straight into the caches, so that the next plan sees them.
+// The usual changes to an object, each skipped when it would change nothing.
 import { isDeepStrictEqual } from 'node:util';
-import { ignoreNotFound, type WatchCache } from '../../kube/index.js';
+import { ignoreNotFound } from '../../kube/index.js';
 import type { Condition, KubeObject } from '../../policies/model/kubernetes.js';
 import { own, timestamp } from '../../policies/model/objects.js';
+import type { MergePatch } from './cluster-writer.js';
 import type { Context } from './context.js';
-
-export interface Patch {
-  metadata?: object;
-  spec?: object;
-  status?: object;
-}
 
 interface WithStatus extends KubeObject {
   status?: { conditions?: Condition[] };
@@ -19,28 +14,24 @@ interface WithStatus extends KubeObject {
 export type ConditionChange = Pick<Condition, 'type'> & Partial<Condition>;
 
 /** A merge patch that conflicts if the object has changed since it was read. */
-export async function patch<T extends KubeObject>(
-  { client }: Context,
-  cache: WatchCache<T>,
+export function patch<T extends KubeObject>({ writer }: Context, object: T, changes: MergePatch): Promise<T> {
+  const { resourceVersion } = object.metadata;
+  return writer.mergePatch(object, { ...changes, metadata: { resourceVersion, ...changes.metadata } });
+}
+
+/** A merge patch for fields that no one else writes. It returns nothing if the object is gone. */
+export function patchUnlocked<T extends KubeObject>(
+  { writer }: Context,
   object: T,
-  changes: Patch,
-): Promise<T> {
-  const metadata = { resourceVersion: object.metadata.resourceVersion, ...changes.metadata };
-  const options = { subresource: changes.status && 'status' };
-  const written = await client.mergePatch<T>(
-    cache.resource,
-    object.metadata,
-    { ...changes, metadata },
-    options,
-  );
-  cache.record(written);
-  return written;
+  changes: MergePatch,
+): Promise<T | undefined> {
+  const metadata = { uid: object.metadata.uid, ...changes.metadata };
+  return writer.mergePatch(object, { ...changes, metadata }).catch(ignoreNotFound);
 }
 
 /** Writes these status fields and conditions, if any differs. Other conditions stay. */
 export async function patchStatus<T extends WithStatus>(
   context: Context,
-  cache: WatchCache<T>,
   object: T,
   fields: object,
   changes: readonly ConditionChange[] = [],
@@ -50,57 +41,40 @@ export async function patchStatus<T extends WithStatus>(
   const isSame = Object.entries(status).every(([name, value]) =>
     isDeepStrictEqual(stored[name] ?? null, JSON.parse(JSON.stringify(value ?? null))),
   );
-  return isSame ? object : patch(context, cache, object, { status });
+  return isSame ? object : patch(context, object, { status });
 }
 
 /** Sets these annotations, and removes those that are `null`, if any differs. */
 export async function annotate<T extends KubeObject>(
   context: Context,
-  cache: WatchCache<T>,
   object: T,
   annotations: Record<string, string | null>,
 ): Promise<T> {
   const isSame = Object.entries(annotations).every(
     ([key, value]) => (own(object.metadata.annotations, key) ?? null) === value,
   );
-  return isSame ? object : patch(context, cache, object, { metadata: { annotations } });
+  return isSame ? object : patch(context, object, { metadata: { annotations } });
 }
 
 export async function addFinalizer<T extends KubeObject>(
   context: Context,
-  cache: WatchCache<T>,
   object: T,
   finalizer: string,
 ): Promise<T> {
   const { finalizers = [] } = object.metadata;
   if (finalizers.includes(finalizer)) return object;
-  return patch(context, cache, object, { metadata: { finalizers: [...finalizers, finalizer] } });
+  return patch(context, object, { metadata: { finalizers: [...finalizers, finalizer] } });
 }
 
 /** Whether this call was the one that removed it. */
 export async function removeFinalizer<T extends KubeObject>(
   context: Context,
-  cache: WatchCache<T>,
   object: T,
   finalizer: string,
 ): Promise<boolean> {
   if (!object.metadata.finalizers?.includes(finalizer)) return false;
   const finalizers = object.metadata.finalizers.filter((name) => name !== finalizer);
-  return (
-    (await patch(context, cache, object, { metadata: { finalizers } }).catch(ignoreNotFound)) !== undefined
-  );
-}
-
-/** Deletes this object, and never a later one of the same name. Gives it back while a finalizer keeps it. */
-export async function remove<T extends KubeObject>(
-  { client }: Context,
-  cache: WatchCache<T>,
-  object: T,
-): Promise<T | undefined> {
-  if (object.metadata.deletionTimestamp) return object;
-  const kept = await client.delete<T>(cache.resource, object.metadata, { uid: object.metadata.uid });
-  if (kept) cache.record(kept);
-  return kept;
+  return (await patch(context, object, { metadata: { finalizers } }).catch(ignoreNotFound)) !== undefined;
 }
 
 const MAX_MESSAGE_LENGTH = 2048;

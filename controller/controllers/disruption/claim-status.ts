@@ -1,13 +1,12 @@
 // Keeps the two facts on a NodeClaim that disruption goes by: when its pods last changed, and whether it drifted.
-import { ignoreNotFound, RESOURCES } from '../../../kube/index.js';
-import type { NodeClaim } from '../../../policies/model/karpenter.js';
+import { ignoreNotFound } from '../../../kube/index.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { isDeleting, timestamp } from '../../../policies/model/objects.js';
 import { isDaemonPod } from '../../../policies/model/pods.js';
-import { isOwnClaim, poolNameOf } from '../../operator/claims.js';
+import { isManagedNodeClaim, poolNameOf } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { inParallel, onChange } from '../../operator/running.js';
-import { patchStatus } from '../../operator/writes.js';
+import { patchStatus, patchUnlocked } from '../../operator/writes.js';
 import { driftOf, type Network } from '../../plan/disruption/drift.js';
 import { WIDTH } from './start.js';
 
@@ -26,17 +25,14 @@ export class PodChanges {
   }
 
   async save(): Promise<void> {
-    const { client, state } = this.context;
+    const { state } = this.context;
     await inParallel([...this.unsaved], WIDTH, async ([name, time]) => {
       const node = state.nodes.get(name);
-      const claim = node && state.claimOf(node);
-      if (claim && isOwnClaim(claim) && !isDeleting(claim)) {
+      const claim = node && state.nodeClaimOf(node);
+      if (claim && isManagedNodeClaim(claim) && !isDeleting(claim)) {
         // Rounded up to the second, so that a node never goes early.
         const changes = { status: { lastPodEventTime: timestamp(time + 999) } };
-        const written = await client
-          .mergePatch<NodeClaim>(RESOURCES.nodeClaims, claim.metadata, changes, { subresource: 'status' })
-          .catch(ignoreNotFound);
-        if (written) state.nodeClaims.record(written);
+        await patchUnlocked(this.context, claim, changes);
       }
       if (this.unsaved.get(name) === time) this.unsaved.delete(name);
     });
@@ -47,11 +43,11 @@ export class PodChanges {
 export async function markDrift(context: Context, networks: ReadonlyMap<string, Network>): Promise<void> {
   const { state } = context;
   const snapshot = state.snapshot();
-  const claims = snapshot.nodeClaims.filter((claim) => isOwnClaim(claim) && !isDeleting(claim));
+  const claims = snapshot.nodeClaims.filter((claim) => isManagedNodeClaim(claim) && !isDeleting(claim));
   await inParallel(claims, WIDTH, async (claim) => {
     const pool = state.nodePools.get(poolNameOf(claim));
     const drift = pool && driftOf(claim, pool, snapshot, networks.get(claim.status?.providerID ?? ''));
     const condition = { type: 'Drifted', ...(drift && { status: 'True' as const, ...drift }) };
-    await patchStatus(context, state.nodeClaims, claim, {}, [condition]).catch(ignoreNotFound);
+    await patchStatus(context, claim, {}, [condition]).catch(ignoreNotFound);
   });
 }

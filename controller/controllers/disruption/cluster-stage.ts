@@ -1,20 +1,19 @@
 // The stage of a real cluster.
 import { ignoreNotFound, isConflict, RESOURCES } from '../../../kube/index.js';
-import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { KubeObject, Node, Pod } from '../../../policies/model/kubernetes.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import { DISRUPTED_TAINT, isSameTaint } from '../../../policies/model/taints.js';
-import { createClaim, deleteClaim } from '../../operator/claims.js';
+import { createNodeClaim, deleteNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { runWork } from '../../operator/running.js';
-import { patch } from '../../operator/writes.js';
+import { patch, patchUnlocked } from '../../operator/writes.js';
 import { LEDGER_NAME, type LedgerData, ledgerData, parseLedger } from '../../plan/disruption/ledger.js';
 import { reporterFor } from './reporter.js';
 import type { Stage } from './stage.js';
 import { isTainted } from './sweep.js';
 
 export function clusterStage(context: Context): Stage {
-  const { client, state, signal, now, timings, exclusively } = context;
+  const { reader, writer, state, signal, now, timings, exclusively } = context;
   return {
     ...{ now, timings, exclusively },
     ...ledgerStore(context),
@@ -24,25 +23,15 @@ export function clusterStage(context: Context): Stage {
     claim: (name) => state.nodeClaims.get(name),
     nodeOf: (claim) => state.nodeOf(claim),
     podsOn: state.podsOn,
-    fetchPodsOn: (name) => client.list<Pod>(RESOURCES.pods, { fieldSelector: `spec.nodeName=${name}` }),
+    fetchPodsOn: (name) => reader.list<Pod>(RESOURCES.pods, { fieldSelector: `spec.nodeName=${name}` }),
     run: (work) => runWork(work, signal),
     setTainted: (node, wanted) => setTainted(context, node, wanted),
-    createClaim: async (launch, reason) => void (await createClaim(context, launch, reason)),
-    deleteClaim: (claim, reason) => deleteClaim(context, claim, reason),
-
-    async annotateClaim({ metadata }, annotations) {
-      const changes = { metadata: { uid: metadata.uid, annotations } };
-      const written = await client
-        .mergePatch<NodeClaim>(RESOURCES.nodeClaims, metadata, changes)
-        .catch(ignoreNotFound);
-      if (written) state.nodeClaims.record(written);
-    },
-    async relabelPod({ metadata }, changes) {
-      const patched = { metadata: { uid: metadata.uid, ...changes } };
-      const written = await client.mergePatch<Pod>(RESOURCES.pods, metadata, patched).catch(ignoreNotFound);
-      if (written) state.pods.record(written);
-    },
-    evict: async ({ metadata }) => (await client.evict(metadata, { uid: metadata.uid })) !== 'blocked',
+    createClaim: async (launch, reason) => void (await createNodeClaim(context, launch, reason)),
+    deleteClaim: (claim, reason) => deleteNodeClaim(context, claim, reason),
+    annotateClaim: async (claim, annotations) =>
+      void (await patchUnlocked(context, claim, { metadata: { annotations } })),
+    relabelPod: async (pod, metadata) => void (await patchUnlocked(context, pod, { metadata })),
+    evict: async (pod) => (await writer.evict(pod)) !== 'blocked',
   };
 }
 
@@ -51,30 +40,30 @@ async function setTainted(context: Context, node: Node, wanted: boolean, triesLe
   if (isTainted(node) === wanted) return;
   const others = node.spec?.taints?.filter((taint) => !isSameTaint(taint, DISRUPTED_TAINT)) ?? [];
   try {
-    await patch(context, context.state.nodes, node, {
+    await patch(context, node, {
       spec: { taints: wanted ? [...others, DISRUPTED_TAINT] : others },
     });
   } catch (error) {
     if (!isConflict(error) || triesLeft === 0) return ignoreNotFound(error);
-    const fresh = await context.client.get<Node>(RESOURCES.nodes, { name: nameOf(node) });
+    const fresh = await context.reader.get<Node>(RESOURCES.nodes, { name: nameOf(node) });
     if (fresh && fresh.metadata.uid === node.metadata.uid)
       await setTainted(context, fresh, wanted, triesLeft - 1);
   }
 }
 
 /** Writes are locked by version, so a leader that was deposed cannot overwrite its successor's. */
-function ledgerStore({ client, namespace }: Context): Pick<Stage, 'readLedger' | 'writeLedger'> {
+function ledgerStore({ reader, writer, namespace }: Context): Pick<Stage, 'readLedger' | 'writeLedger'> {
   const name = { name: LEDGER_NAME, namespace };
   let resourceVersion: string | undefined;
   return {
     async readLedger() {
-      const stored = await client.get<KubeObject & LedgerData>(RESOURCES.configMaps, name);
+      const stored = await reader.get<KubeObject & LedgerData>(RESOURCES.configMaps, name);
       resourceVersion = stored?.metadata.resourceVersion;
       return parseLedger(stored);
     },
     async writeLedger(ledger) {
       const configMap = { metadata: { ...name, resourceVersion }, ...ledgerData(ledger) };
-      const written = await client[resourceVersion ? 'replace' : 'create'](RESOURCES.configMaps, configMap);
+      const written = await writer.saveConfigMap(configMap);
       resourceVersion = written.metadata.resourceVersion;
     },
   };

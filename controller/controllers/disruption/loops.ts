@@ -1,5 +1,5 @@
-import { isOwnClaim } from '../../operator/claims.js';
-import type { Context, Loop } from '../../operator/context.js';
+import { isManagedNodeClaim } from '../../operator/node-claims.js';
+import type { Context, Controller } from '../../operator/context.js';
 import { inParallel, repeat, reportFailure } from '../../operator/running.js';
 import type { Network } from '../../plan/disruption/drift.js';
 import { instanceIdOf, type Notice } from '../../providers/cloud.js';
@@ -11,7 +11,7 @@ import type { Journal } from './journal.js';
 import type { Stage } from './stage.js';
 import { WIDTH } from './start.js';
 
-export const disruption: Loop = async (context) => {
+export const disruption: Controller = async (context) => {
   const { cloud, timings, signal } = context;
   const stage = clusterStage(context);
   const disrupter = new Disrupter(stage, context.nodeRepair);
@@ -44,7 +44,7 @@ export const disruption: Loop = async (context) => {
 };
 
 /** It reads no notices, since that would take them from the controller that acts on them. */
-export const observeDisruption: Loop = (context) => {
+export const observeDisruption: Controller = (context) => {
   const stage = clusterStage(context);
   let disrupter: Disrupter | undefined;
   return repeat(context, 'disruption', context.timings.disruptionPoll, async () => {
@@ -61,7 +61,9 @@ async function heed({ state }: Context, stage: Stage, journal: Journal, notice: 
     .list()
     .filter(
       (claim) =>
-        isOwnClaim(claim) && claim.status?.providerID && ids.has(instanceIdOf(claim.status.providerID)),
+        isManagedNodeClaim(claim) &&
+        claim.status?.providerID &&
+        ids.has(instanceIdOf(claim.status.providerID)),
     );
   await inParallel(claims, WIDTH, async (claim) => {
     const outcome = await interrupt(stage, claim, notice.kind, (offering) => state.unavailable.add(offering));

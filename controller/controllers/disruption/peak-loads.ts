@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from '../../../policies/model/duration.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { createdAt, isDeleting } from '../../../policies/model/objects.js';
-import { isOwnClaim } from '../../operator/claims.js';
+import { isManagedNodeClaim } from '../../operator/node-claims.js';
 import { inParallel } from '../../operator/running.js';
 import type { Ledger } from '../../plan/disruption/ledger.js';
 import { consolidationsIn, loadOf, peakLoadOf } from '../../plan/disruption/settled.js';
@@ -19,7 +19,9 @@ export async function recordPeakLoads(stage: Stage, ledger: Ledger): Promise<voi
     from: at - SECOND,
     to: stage.claim(nodeClaim) ? Infinity : at + AFTERMATH,
   }));
-  const claims = stage.snapshot().nodeClaims.filter((claim) => isOwnClaim(claim) && !isDeleting(claim));
+  const claims = stage
+    .snapshot()
+    .nodeClaims.filter((claim) => isManagedNodeClaim(claim) && !isDeleting(claim));
   await inParallel(claims, WIDTH, async (claim) => {
     const peak = peakLoadOf(claim);
     const created = createdAt(claim);

@@ -84,7 +84,7 @@ function setGauges(context: Context, plan: DisruptionPlan): void {
   }
   for (const pool of state.nodePools.list().filter(isEc2Pool)) {
     const size = state
-      .claimsOfPool(nameOf(pool))
+      .nodeClaimsOfPool(nameOf(pool))
       .filter((claim) => hasCondition(claim, 'Initialized')).length;
     for (const reason of DISRUPTION_REASONS) {
       const { allowed } = allowedNodeDisruptions(pool, reason, size, now());

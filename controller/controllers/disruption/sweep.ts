@@ -4,7 +4,7 @@ import type { Node } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf, own } from '../../../policies/model/objects.js';
 import { isDisrupted } from '../../../policies/model/taints.js';
-import { isOwnClaim } from '../../operator/claims.js';
+import { isManagedNodeClaim } from '../../operator/node-claims.js';
 import { inParallel } from '../../operator/running.js';
 import type { Ledger } from '../../plan/disruption/ledger.js';
 import { needsNewHome } from '../../plan/state/waiting.js';
@@ -23,7 +23,7 @@ export async function sweep(stage: Stage, { moves }: Ledger): Promise<void> {
   );
   const surging = new Set(moves.flatMap((move) => move.surge));
   const claims = nodeClaims.filter(
-    (claim) => isOwnClaim(claim) && !isDeleting(claim) && !inMoves.has(nameOf(claim)),
+    (claim) => isManagedNodeClaim(claim) && !isDeleting(claim) && !inMoves.has(nameOf(claim)),
   );
   const strays = pods.filter((pod) => isSurged(pod) && !isDeleting(pod) && !surging.has(keyOf(pod)));
   const chores = [

@@ -3,7 +3,7 @@ import { offeringKey } from '../../../policies/model/catalog/catalog.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf, own } from '../../../policies/model/objects.js';
-import { poolNameOf } from '../../operator/claims.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import type { Outcome } from '../../plan/disruption/ledger.js';
 import { NOTICE_LABELS, type NoticeKind } from '../../providers/cloud.js';
 import { disruptClaim } from '../disruption/advance.js';

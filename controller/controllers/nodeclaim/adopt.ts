@@ -1,12 +1,12 @@
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import { poolNameOf } from '../../operator/claims.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { annotate } from '../../operator/writes.js';
 import { classHash, HASH_ANNOTATION, HASH_VERSION, poolHash } from '../../plan/hashes.js';
 
 /** Restamps a claim that Karpenter, or another version of Banister, hashed: taking it over is no drift. */
 export function adopt(context: Context, claim: NodeClaim): Promise<NodeClaim> {
-  const { nodePools, nodeClasses, nodeClaims } = context.state;
+  const { nodePools, nodeClasses } = context.state;
   const pool = nodePools.get(poolNameOf(claim));
   const nodeClass = nodeClasses.get(claim.spec.nodeClassRef.name);
   const stamps: Record<string, string> = {};
@@ -18,5 +18,5 @@ export function adopt(context: Context, claim: NodeClaim): Promise<NodeClaim> {
     stamps[HASH_ANNOTATION.nodeClass] = classHash(nodeClass);
     stamps[HASH_ANNOTATION.nodeClassVersion] = HASH_VERSION;
   }
-  return annotate(context, nodeClaims, claim, stamps);
+  return annotate(context, claim, stamps);
 }

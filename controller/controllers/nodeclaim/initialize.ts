@@ -15,12 +15,12 @@ export const initialize: Step = async (context, claim) => {
   if (!obstacle) {
     // Its pods have yet to bind, so the node must not look spare.
     state.nominations.renew(nameOf(claim));
-    await patch(context, state.nodes, node, { metadata: { labels: { [LABEL.initialized]: 'true' } } });
+    await patch(context, node, { metadata: { labels: { [LABEL.initialized]: 'true' } } });
     logger.info({ nodeClaim: nameOf(claim), node: nameOf(node) }, 'initialized');
   }
   const status = obstacle ? 'Unknown' : 'True';
   const conditions = ['Initialized', 'Ready'].map((type) => ({ type, status, ...obstacle }) as const);
-  await patchStatus(context, state.nodeClaims, claim, {}, conditions);
+  await patchStatus(context, claim, {}, conditions);
   return undefined;
 };
 

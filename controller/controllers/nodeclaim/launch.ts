@@ -11,7 +11,7 @@ import { allows, type Requirement, someValue } from '../../../policies/model/req
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
-import { deleteClaim } from '../../operator/claims.js';
+import { deleteNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import type { UsableClass } from '../../operator/state/cluster-state.js';
 import { type ConditionChange, patch, patchStatus } from '../../operator/writes.js';
@@ -35,7 +35,7 @@ export const launch: Step = async (context, claim) => {
     !nodeClass || isDeleting(nodeClass) || conditionOf(nodeClass, 'Ready')?.status === 'False';
   const message = `EC2NodeClass ${quote(name)} is ${nodeClass ? 'not Ready' : 'missing'}`;
   if (isHopeless || isOverdue(context, claim)) return giveUp(context, claim, 'nodeclass_not_ready', message);
-  await patchStatus(context, state.nodeClaims, claim, {}, notLaunched('NodeClassNotReady', message));
+  await patchStatus(context, claim, {}, notLaunched('NodeClassNotReady', message));
   return timings.batchIdle;
 };
 
@@ -62,7 +62,7 @@ async function handleFailure(
     // With nothing to avoid, the next plan would make the very same claim.
     const exhausted = error.exhausted.length > 0 ? error.exhausted : offeringsOf(claim, catalog);
     for (const key of exhausted) state.unavailable.add(key);
-    const refused = await patchStatus(context, state.nodeClaims, claim, {}, [
+    const refused = await patchStatus(context, claim, {}, [
       { type: 'Launched', status: 'False', reason: NO_CAPACITY, message },
     ]);
     return giveUp(context, refused, 'insufficient_capacity', message);
@@ -77,7 +77,7 @@ async function handleFailure(
     );
   }
   events.warning(claim, 'LaunchFailed', message);
-  await patchStatus(context, state.nodeClaims, claim, {}, notLaunched('LaunchFailed', message));
+  await patchStatus(context, claim, {}, notLaunched('LaunchFailed', message));
   throw error;
 }
 
@@ -95,7 +95,7 @@ async function giveUp(
 ): Promise<undefined> {
   context.events.warning(claim, GIVE_UP_EVENTS[reason], message);
   context.logger.warn({ nodeClaim: nameOf(claim), cause: message }, 'cannot launch');
-  await deleteClaim(context, claim, reason);
+  await deleteNodeClaim(context, claim, reason);
 }
 
 function isOverdue({ now, timings }: Context, claim: NodeClaim): boolean {
@@ -122,7 +122,7 @@ async function recordLaunch(
   const { providerId, instanceType, capacityType, zone, imageId } = instance;
   const type = catalog.byName.get(instanceType);
   const labels = labelsOf(claim, instance, catalog);
-  const labelled = await patch(context, state.nodeClaims, claim, { metadata: { labels } });
+  const labelled = await patch(context, claim, { metadata: { labels } });
   const size = type && {
     capacity: formatResources(type.capacity),
     allocatable: formatResources(type.allocatable),
@@ -134,7 +134,6 @@ async function recordLaunch(
   } as const;
   const launched = await patchStatus(
     context,
-    state.nodeClaims,
     labelled,
     { providerID: providerId, imageID: imageId, ...size },
     [

@@ -3,7 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node } from '../../../policies/model/kubernetes.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { deleteClaim, isOwnClaim, isOwnNode, TERMINATION_FINALIZER } from '../../operator/claims.js';
+import {
+  deleteNodeClaim,
+  isManagedNodeClaim,
+  isManagedNode,
+  TERMINATION_FINALIZER,
+} from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { follow, onChange, queueFor } from '../../operator/running.js';
 import { addFinalizer } from '../../operator/writes.js';
@@ -44,7 +49,7 @@ export async function lifecycle(context: Context): Promise<void> {
     if (claim && !(previous && asksTheSame(claim, previous))) claims.add(nameOf(claim));
   });
   follow(context, state.nodes, (node) => {
-    const claim = state.claimOf(node);
+    const claim = state.nodeClaimOf(node);
     if (claim) claims.add(nameOf(claim));
     if (isDeleting(node)) nodes.add(nameOf(node));
   });
@@ -66,9 +71,9 @@ async function reconcileClaim(
   terminator: Terminator,
   found: NodeClaim | undefined,
 ): Promise<number | undefined> {
-  if (!found || !isOwnClaim(found)) return undefined;
+  if (!found || !isManagedNodeClaim(found)) return undefined;
   if (isDeleting(found)) return terminator.endClaim(found);
-  let claim = await addFinalizer(context, context.state.nodeClaims, found, TERMINATION_FINALIZER);
+  let claim = await addFinalizer(context, found, TERMINATION_FINALIZER);
   claim = await adopt(context, claim);
   await welcomeBack(context, claim);
   for (const [condition, step] of STEPS) {
@@ -87,8 +92,8 @@ async function reconcileNode(
   node: Node | undefined,
 ): Promise<number | undefined> {
   if (!node || !isDeleting(node)) return undefined;
-  const claim = context.state.claimOf(node);
-  if (claim && isOwnClaim(claim)) await deleteClaim(context, claim, 'node_deleted');
+  const claim = context.state.nodeClaimOf(node);
+  if (claim && isManagedNodeClaim(claim)) await deleteNodeClaim(context, claim, 'node_deleted');
   const isHeld = node.metadata.finalizers?.includes(TERMINATION_FINALIZER);
-  return !claim && isHeld && isOwnNode(node) ? terminator.endNode(node) : undefined;
+  return !claim && isHeld && isManagedNode(node) ? terminator.endNode(node) : undefined;
 }

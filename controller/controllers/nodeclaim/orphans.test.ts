@@ -23,7 +23,7 @@ test('a claim that cannot be looked up does not keep a leaked instance running',
       nodeOf: () => undefined,
       nodesWithId: () => [],
     },
-    client: { list: async () => [claim] },
+    reader: { list: async () => [claim] },
     cloud: {
       list: async () => [{ providerId: 'aws:///z/i-leaked', state: 'running', launchedAt: 0 }],
       get: () => Promise.reject(new Error('throttled')),

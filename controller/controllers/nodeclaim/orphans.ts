@@ -3,10 +3,10 @@ import { RESOURCES } from '../../../kube/index.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Condition, Node } from '../../../policies/model/kubernetes.js';
 import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { deleteClaim, isOwnClaim } from '../../operator/claims.js';
+import { deleteNodeClaim, isManagedNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { inParallel, repeat } from '../../operator/running.js';
-import { patchStatus, remove } from '../../operator/writes.js';
+import { patchStatus } from '../../operator/writes.js';
 import type { Instance } from '../../providers/cloud.js';
 
 const AT_ONCE = 8;
@@ -23,19 +23,19 @@ export function orphans(context: Context): Promise<void> {
 }
 
 async function collectInstances(context: Context, instances: Instance[]): Promise<void> {
-  const { state, client, cloud, timings, metrics, logger } = context;
+  const { state, reader, writer, cloud, timings, metrics, logger } = context;
   const settled = instances.filter(
     ({ state, launchedAt }) => state !== 'shutting-down' && context.now() - launchedAt > timings.orphanAge,
   );
   const suspects = unclaimed(settled, state.nodeClaims.list());
   if (suspects.length === 0) return;
   // Only the API server's word condemns an instance. It is asked after the cloud, so it knows of every launch.
-  const confirmed = unclaimed(suspects, await client.list<NodeClaim>(RESOURCES.nodeClaims));
+  const confirmed = unclaimed(suspects, await reader.list<NodeClaim>(RESOURCES.nodeClaims));
   await inParallel(confirmed, AT_ONCE, async ({ providerId }) => {
     await cloud.terminate(providerId);
     metrics.orphansCollected.inc();
     logger.warn({ providerId }, 'terminated an instance that had no NodeClaim');
-    for (const node of state.nodesWithId(providerId)) await remove(context, state.nodes, node);
+    for (const node of state.nodesWithId(providerId)) await writer.delete(node);
   });
 }
 
@@ -51,12 +51,12 @@ export function unclaimed(instances: readonly Instance[], claims: readonly NodeC
 async function collectClaims(context: Context, listed: ReadonlySet<string>): Promise<void> {
   const registered = context.state.nodeClaims
     .list()
-    .filter((claim) => isOwnClaim(claim) && hasCondition(claim, 'Registered') && !isDeleting(claim));
+    .filter((claim) => isManagedNodeClaim(claim) && hasCondition(claim, 'Registered') && !isDeleting(claim));
   await inParallel(registered, AT_ONCE, async (claim) => {
     const loss = await whatIsLost(context, claim, listed);
     if (!loss) return;
     context.events.warning(claim, 'GarbageCollected', loss);
-    await deleteClaim(context, claim, 'garbage_collected');
+    await deleteNodeClaim(context, claim, 'garbage_collected');
   });
 }
 
@@ -75,9 +75,9 @@ async function whatIsLost(
     : undefined;
 }
 
-async function storedNodeOf({ client }: Context, { status }: NodeClaim): Promise<Node | undefined> {
+async function storedNodeOf({ reader }: Context, { status }: NodeClaim): Promise<Node | undefined> {
   const node = status?.nodeName
-    ? await client.get<Node>(RESOURCES.nodes, { name: status.nodeName })
+    ? await reader.get<Node>(RESOURCES.nodes, { name: status.nodeName })
     : undefined;
   return node?.spec?.providerID === status?.providerID ? node : undefined;
 }
@@ -85,7 +85,7 @@ async function storedNodeOf({ client }: Context, { status }: NodeClaim): Promise
 /** Its kubelet may still run pods, and register again. The claim's Ready condition keeps the time. */
 async function timeWithoutNode(context: Context, claim: NodeClaim, node: Node | undefined): Promise<number> {
   const setReady = (change: Partial<Condition>): Promise<NodeClaim> =>
-    patchStatus(context, context.state.nodeClaims, claim, {}, [{ type: 'Ready', ...change }]);
+    patchStatus(context, claim, {}, [{ type: 'Ready', ...change }]);
   if (node) {
     if (hasCondition(claim, 'Initialized') && !hasCondition(claim, 'Ready'))
       await setReady({ status: 'True' });

@@ -5,7 +5,7 @@ import { LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { amiFamilyOf } from '../../../policies/model/pools.js';
 import { isSameTaint, UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
-import { deleteClaim, poolNameOf, TERMINATION_FINALIZER } from '../../operator/claims.js';
+import { deleteNodeClaim, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { patch, patchStatus } from '../../operator/writes.js';
 import { recordJoin, recordJoinFailure } from '../nodepool/join-record.js';
@@ -23,7 +23,7 @@ export const register: Step = async (context, claim) => {
     await takeOver(context, claim, state.nodeOf(claim) ?? node);
   }
   await recordJoin(context, claim);
-  const registered = await patchStatus(context, state.nodeClaims, claim, { nodeName: nameOf(node) }, [
+  const registered = await patchStatus(context, claim, { nodeName: nameOf(node) }, [
     { type: 'Registered', status: 'True' },
   ]);
   metrics.nodesCreated.inc({ nodepool: poolNameOf(claim), zone: claim.metadata.labels?.[LABEL.zone] ?? '' });
@@ -47,7 +47,7 @@ async function waitForNode(context: Context, claim: NodeClaim): Promise<number |
   const advice = "Check the node's AMI, user data, IAM role and route to the API server.";
   events.warning(claim, 'RegistrationTimeout', `the instance did not join in ${waited}. ${advice}`);
   await recordJoinFailure(context, claim);
-  await deleteClaim(context, claim, 'registration_timeout');
+  await deleteNodeClaim(context, claim, 'registration_timeout');
   return undefined;
 }
 
@@ -62,7 +62,7 @@ async function takeOver(context: Context, claim: NodeClaim, node: Node): Promise
   const { ownerReferences = [], finalizers = [] } = node.metadata;
   const owner = { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', name: nameOf(claim), uid };
   const forNode = Object.entries(annotations).filter(([key]) => !key.startsWith('banister.dev/'));
-  await patch(context, context.state.nodes, node, {
+  await patch(context, node, {
     metadata: {
       labels: {
         ...labels,

@@ -3,7 +3,7 @@ import { messageOf } from '../../../kube/index.js';
 import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { listSome } from '../../../policies/model/wording.js';
-import { isOwnClaim } from '../../operator/claims.js';
+import { isManagedNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { inParallel, onChange, queueFor, reportFailure } from '../../operator/running.js';
 import {
@@ -79,20 +79,13 @@ async function reconcile(context: Context, name: string): Promise<number | undef
   else state.usableClasses.delete(name);
   for (const { reason, message } of resolved.problems) context.events.warning(nodeClass, reason, message);
   if (mode === 'active') {
-    await patchStatus(
-      context,
-      state.nodeClasses,
-      nodeClass,
-      { ...NOTHING_RESOLVED, ...resolved.status },
-      conditions,
-    );
+    await patchStatus(context, nodeClass, { ...NOTHING_RESOLVED, ...resolved.status }, conditions);
   }
   return resolved.problems.length === 0 ? timings.refresh : timings.refresh / 4;
 }
 
 async function stamp(context: Context, nodeClass: NodeClass): Promise<NodeClass> {
-  const { nodeClasses } = context.state;
-  return annotate(context, nodeClasses, await addFinalizer(context, nodeClasses, nodeClass, FINALIZER), {
+  return annotate(context, await addFinalizer(context, nodeClass, FINALIZER), {
     [HASH_ANNOTATION.nodeClass]: classHash(nodeClass),
     [HASH_ANNOTATION.nodeClassVersion]: HASH_VERSION,
   });
@@ -112,7 +105,7 @@ async function rideOut(context: Context, nodeClass: NodeClass, error: unknown): 
   if (ready?.status === 'True' && ready.observedGeneration === nodeClass.metadata.generation) {
     await makeUsable(context, nodeClass);
   } else if (context.mode === 'active') {
-    await patchStatus(context, context.state.nodeClasses, nodeClass, {}, [
+    await patchStatus(context, nodeClass, {}, [
       { type: 'Ready', status: 'Unknown', reason: 'ResolveFailed', message: messageOf(error) },
     ]);
   }
@@ -141,11 +134,9 @@ async function release(context: Context, nodeClass: NodeClass): Promise<number |
   state.assertFresh();
   const users = state.nodeClaims
     .list()
-    .filter((claim) => isOwnClaim(claim) && claim.spec.nodeClassRef.name === nameOf(nodeClass));
+    .filter((claim) => isManagedNodeClaim(claim) && claim.spec.nodeClassRef.name === nameOf(nodeClass));
   const notReady = (reason: string, message: string): Promise<NodeClass> =>
-    patchStatus(context, state.nodeClasses, nodeClass, {}, [
-      { type: 'Ready', status: 'False', reason, message },
-    ]);
+    patchStatus(context, nodeClass, {}, [{ type: 'Ready', status: 'False', reason, message }]);
   if (users.length > 0) {
     const message = `it is being deleted, and waits for NodeClaims ${listSome(users.map(nameOf).sort())}`;
     events.normal(nodeClass, 'WaitingOnNodeClaimTermination', message);
@@ -156,6 +147,6 @@ async function release(context: Context, nodeClass: NodeClass): Promise<number |
     await notReady('ReleaseFailed', messageOf(error));
     throw error;
   });
-  await removeFinalizer(context, state.nodeClasses, nodeClass, FINALIZER);
+  await removeFinalizer(context, nodeClass, FINALIZER);
   return undefined;
 }

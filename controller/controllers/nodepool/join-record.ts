@@ -1,7 +1,7 @@
 // Backs off a pool whose nodes keep failing to join, so that a bad AMI is not launched again and again.
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import { createdAt, hasCondition, nameOf } from '../../../policies/model/objects.js';
-import { poolNameOf } from '../../operator/claims.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import {
   JOIN_FAILURES,
@@ -21,7 +21,7 @@ export async function recordJoinFailure(context: Context, claim: NodeClaim): Pro
   // Claims that were launched together fail together, and count once.
   if (before && createdAt(claim) < Date.parse(before.lastAt)) return;
   const failures = nextFailures(before, recipeOf(pool, nodeClass), context.now(), timings);
-  await annotate(context, state.nodePools, pool, { [JOIN_FAILURES]: JSON.stringify(failures) });
+  await annotate(context, pool, { [JOIN_FAILURES]: JSON.stringify(failures) });
   const pause = whyPaused(failures, context.now());
   if (pause) events.warning(pool, 'BackingOff', pause);
 }
@@ -29,9 +29,9 @@ export async function recordJoinFailure(context: Context, claim: NodeClaim): Pro
 /** One node that joins clears the record. */
 export async function recordJoin(context: Context, claim: NodeClaim): Promise<void> {
   const pool = context.state.nodePools.get(poolNameOf(claim));
-  if (pool) await annotate(context, context.state.nodePools, pool, { [JOIN_FAILURES]: null });
+  if (pool) await annotate(context, pool, { [JOIN_FAILURES]: null });
 }
 
 export function hasJoinedNode({ state }: Context, pool: NodePool): boolean {
-  return state.claimsOfPool(nameOf(pool)).some((claim) => hasCondition(claim, 'Registered'));
+  return state.nodeClaimsOfPool(nameOf(pool)).some((claim) => hasCondition(claim, 'Registered'));
 }

@@ -4,7 +4,7 @@ import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects
 import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { count, quote } from '../../../policies/model/wording.js';
-import { poolNameOf } from '../../operator/claims.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { follow, queueFor } from '../../operator/running.js';
 import { joinFailuresOf, whyPaused } from '../../operator/state/join-failures.js';
@@ -33,7 +33,7 @@ async function reconcile(context: Context, found: NodePool | undefined): Promise
   if (!found || !isEc2Pool(found)) return undefined;
   const { state, timings } = context;
   // Seeing a hash version that is not its own, Karpenter restamps the claims if it ever takes over again.
-  const pool = await annotate(context, state.nodePools, found, hashAnnotations(found));
+  const pool = await annotate(context, found, hashAnnotations(found));
   const nodeClass = state.classOf(pool);
   const usage = usageOf(state, pool);
   const resources = formatResources(usage);
@@ -45,7 +45,7 @@ async function reconcile(context: Context, found: NodePool | undefined): Promise
   };
   const needed = [validation(pool), classReadiness(pool, nodeClass)];
   const conditions = [...needed, registrationHealth(context, pool, nodeClass), readiness(needed)];
-  await patchStatus(context, state.nodePools, pool, fields, conditions);
+  await patchStatus(context, pool, fields, conditions);
   return timings.refresh;
 }
 

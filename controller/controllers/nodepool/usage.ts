@@ -8,7 +8,7 @@ const NOTHING: Resources = { cpu: 0, memory: 0, pods: 0, 'ephemeral-storage': 0,
 /** The capacity of a pool's launched nodes, and their count as `nodes`. Those being deleted do not count. */
 export function usageOf(state: ClusterState, pool: NodePool): Resources {
   return state
-    .claimsOfPool(nameOf(pool))
+    .nodeClaimsOfPool(nameOf(pool))
     .filter((claim) => claim.status?.providerID && !isDeleting(claim))
     .map((claim) =>
       parseResources({ ...claim.status?.capacity, ...state.nodeOf(claim)?.status?.capacity, nodes: 1 }),

@@ -2,7 +2,7 @@
 import { messageOf } from '../../../kube/index.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { createClaim } from '../../operator/claims.js';
+import { createNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { inParallel, onChange, reportFailure, runWork } from '../../operator/running.js';
 import type { Launch, ProvisionPlan } from '../../plan/provision-plan.js';
@@ -44,10 +44,10 @@ function triggerOnChanges(context: Context, window: BatchWindow): void {
 }
 
 async function provisionOnce(context: Context): Promise<void> {
-  const { state, client, metrics, signal } = context;
+  const { state, reader, metrics, signal } = context;
   const hasWork = state.podsOn('').some(isUnschedulable) || state.nodeClaims.list().some(isDeleting);
   if (!hasWork) return reportPlan(context, EMPTY_PLAN);
-  await state.catchUpOnClaims(client);
+  await state.catchUpOnNodeClaims(reader);
   const stopTimer = metrics.scheduling.startTimer({ controller: 'provisioner' });
   const plan = await runWork(provisionWork(state.snapshot()), signal);
   stopTimer();
@@ -70,7 +70,7 @@ export async function launchAll(
   const created: [Launch, string][] = [];
   try {
     await inParallel(launches, CREATES_AT_ONCE, async (launch) => {
-      const claim = await createClaim(context, launch, reason).catch((error: unknown) => {
+      const claim = await createNodeClaim(context, launch, reason).catch((error: unknown) => {
         const pool = context.state.nodePools.get(launch.nodePool);
         if (pool)
           context.events.warning(pool, 'FailedCreate', `cannot create a NodeClaim: ${messageOf(error)}`);

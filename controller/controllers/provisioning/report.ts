@@ -1,5 +1,5 @@
 // Tells users what a plan decided, in events, logs and metrics.
-import { describeLaunch } from '../../operator/claims.js';
+import { describeLaunch } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import type { Launch, PodReport, ProvisionPlan } from '../../plan/provision-plan.js';
 

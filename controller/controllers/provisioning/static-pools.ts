@@ -4,7 +4,7 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isEc2Pool, isStaticPool } from '../../../policies/model/pools.js';
 import { isDisrupted } from '../../../policies/model/taints.js';
-import { deleteClaim, poolNameOf } from '../../operator/claims.js';
+import { deleteNodeClaim, poolNameOf } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { follow, queueFor, runWork } from '../../operator/running.js';
 import { pinnedUntil } from '../../plan/disruption/pod-protection.js';
@@ -32,22 +32,22 @@ export function staticPools(context: Context): Promise<void> {
 }
 
 async function scale(context: Context): Promise<void> {
-  const { state, client, signal } = context;
+  const { state, reader, signal } = context;
   const pools = state.nodePools
     .list()
     .filter((pool) => isStaticPool(pool) && isEc2Pool(pool) && !isDeleting(pool));
   if (pools.length === 0) return;
-  await state.catchUpOnClaims(client);
+  await state.catchUpOnNodeClaims(reader);
   state.assertFresh();
   for (const claim of pools.flatMap((pool) => surplusOf(context, pool)))
-    await deleteClaim(context, claim, 'deprovisioned');
+    await deleteNodeClaim(context, claim, 'deprovisioned');
   if (pools.every((pool) => liveClaims(context, pool).length >= (pool.spec.replicas ?? 0))) return;
   const cluster = await runWork(readCluster(state.snapshot()), signal);
   await launchAll(context, staticLaunches(cluster, LAUNCHES_IN_A_ROUND), 'provisioned');
 }
 
 function liveClaims({ state }: Context, pool: NodePool): NodeClaim[] {
-  return state.claimsOfPool(nameOf(pool)).filter((claim) => !isDeleting(claim));
+  return state.nodeClaimsOfPool(nameOf(pool)).filter((claim) => !isDeleting(claim));
 }
 
 /** While a node is being replaced, the pool is one over on purpose. */

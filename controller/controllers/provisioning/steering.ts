@@ -41,7 +41,5 @@ async function steer(context: Context, key: string): Promise<undefined> {
   if (!pod || !node || !isAdrift(pod) || isDeleting(claim) || !isMadeFor(claim, key)) return;
   // A pod that an open node has turned away is left to kube-scheduler and the next plan.
   if (hasCondition(claim, 'Initialized') && !state.nominations.isNominated(nameOf(claim))) return;
-  await patch(context, state.pods, pod, { status: { nominatedNodeName: nameOf(node) } }).catch(
-    ignoreNotFound,
-  );
+  await patch(context, pod, { status: { nominatedNodeName: nameOf(node) } }).catch(ignoreNotFound);
 }

@@ -21,11 +21,11 @@ function busyWorkload(unplaceable: string[] = []) {
   const state = {
     podsOn: () => [...pods.values()],
     replicasOf: () => [...pods.values(), replica('new', 'False')],
-    budgets: { list: () => [] },
+    pdbs: { list: () => [] },
     unplaceable: new Set(unplaceable),
   };
-  const client = { evict: async ({ name }) => void pods.delete(name) };
-  const drainer = new Drainer({ state, client, timings: DEFAULT_TIMINGS, now: () => now } as never);
+  const writer = { evict: async ({ metadata: { name } }) => void pods.delete(name) };
+  const drainer = new Drainer({ state, writer, timings: DEFAULT_TIMINGS, now: () => now } as never);
   return async function podsLeftAt(time: number, cause: DrainTerms['cause']) {
     now = time;
     await drainer.step({ metadata: { name: 'node' } }, { startedAt: 0, deadline: Infinity, cause });

@@ -1,4 +1,4 @@
-import { isConflict, messageOf, RESOURCES } from '../../../kube/index.js';
+import { isConflict, messageOf } from '../../../kube/index.js';
 import type { Node, Pod, PodDisruptionBudget } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
@@ -40,9 +40,9 @@ export class Drainer {
 
   /** Evicts what may go now. Says what the drain still waits for, or nothing once it is over. */
   async step(node: Node, terms: DrainTerms): Promise<string | undefined> {
-    const { state, client } = this.context;
+    const { state, reader } = this.context;
     // A pod may have bound just before the taint, and not be in the cache yet.
-    if (this.drainable(node).length === 0) await state.catchUpOnPods(client, nameOf(node));
+    if (this.drainable(node).length === 0) await state.catchUpOnPods(reader, nameOf(node));
     const now = this.context.now();
     const pods = this.drainable(node);
     const due = pods.filter((pod) => isDue(pod, now, terms.deadline));
@@ -88,10 +88,10 @@ export class Drainer {
 
   /** Says why the pod stays, if it does. */
   private async evict(pod: Pod): Promise<string | undefined> {
-    const { client, events } = this.context;
+    const { writer, events } = this.context;
     const budgets = this.budgetsOf(pod).map(nameOf).join(', ');
     try {
-      const outcome = await client.evict(pod.metadata, { uid: pod.metadata.uid });
+      const outcome = await writer.evict(pod);
       if (outcome === 'evicted') events.normal(pod, 'Evicted', `Node ${pod.spec.nodeName} is being removed`);
       return outcome === 'blocked'
         ? `is held by PodDisruptionBudget ${budgets || 'or an admission policy'}`
@@ -103,10 +103,9 @@ export class Drainer {
   }
 
   private async deleteByDeadline(pod: Pod, deadline: number): Promise<void> {
-    const { client, events } = this.context;
-    const options = { uid: pod.metadata.uid, gracePeriodSeconds: graceSeconds(this.context.now(), deadline) };
+    const { writer, events } = this.context;
     try {
-      await client.delete(RESOURCES.pods, pod.metadata, options);
+      await writer.delete(pod, graceSeconds(this.context.now(), deadline));
       events.warning(
         pod,
         'Disrupted',
@@ -119,7 +118,7 @@ export class Drainer {
   }
 
   private budgetsOf({ metadata }: Pod): PodDisruptionBudget[] {
-    return this.context.state.budgets
+    return this.context.state.pdbs
       .list(metadata.namespace)
       .filter(({ spec }) => selects(spec?.selector, metadata.labels));
   }

@@ -6,9 +6,9 @@ import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { DISRUPTED_TAINT, isDisrupted } from '../../../policies/model/taints.js';
 import { listSome } from '../../../policies/model/wording.js';
-import { poolNameOf, TERMINATION_FINALIZER } from '../../operator/claims.js';
+import { poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
-import { type ConditionChange, patch, patchStatus, remove, removeFinalizer } from '../../operator/writes.js';
+import { type ConditionChange, patch, patchStatus, removeFinalizer } from '../../operator/writes.js';
 import { drainDeadline } from '../../plan/disruption/pod-protection.js';
 import { NO_CAPACITY } from '../nodeclaim/launch.js';
 import { Drainer, type DrainTerms } from './drain.js';
@@ -78,7 +78,7 @@ export class Terminator {
     const taints = node.spec?.taints ?? [];
     const isTainted = isDisrupted(taints);
     if (isTainted && node.metadata.labels?.[NO_LOAD_BALANCERS] !== undefined) return;
-    await patch(this.context, this.context.state.nodes, node, {
+    await patch(this.context, node, {
       metadata: { labels: { [NO_LOAD_BALANCERS]: 'karpenter' } },
       spec: { taints: isTainted ? taints : [...taints, DISRUPTED_TAINT] },
     });
@@ -98,7 +98,7 @@ export class Terminator {
   private volumesOf(pod: Pod): string[] {
     return (pod.spec.volumes ?? []).flatMap(({ name, persistentVolumeClaim }) => {
       const claimName = persistentVolumeClaim?.claimName ?? `${nameOf(pod)}-${name}`;
-      return this.context.state.volumeClaims.get(claimName, pod.metadata.namespace)?.spec.volumeName ?? [];
+      return this.context.state.pvcs.get(claimName, pod.metadata.namespace)?.spec.volumeName ?? [];
     });
   }
 
@@ -127,16 +127,16 @@ export class Terminator {
   }
 
   private async report(claim: NodeClaim, conditions: ConditionChange[]): Promise<void> {
-    const { state, events } = this.context;
-    const written = await patchStatus(this.context, state.nodeClaims, claim, {}, conditions);
+    const { events } = this.context;
+    const written = await patchStatus(this.context, claim, {}, conditions);
     const { reason, message } = conditions.at(-1) ?? {};
     if (written !== claim && reason && message) events.normal(claim, reason, message);
   }
 
   private async release(node: Node | undefined): Promise<void> {
-    const { state, metrics } = this.context;
-    const kept = node && (await remove(this.context, state.nodes, node));
-    if (!kept || !(await removeFinalizer(this.context, state.nodes, kept, TERMINATION_FINALIZER))) return;
+    const { writer, metrics } = this.context;
+    const kept = node && (await writer.delete(node));
+    if (!kept || !(await removeFinalizer(this.context, kept, TERMINATION_FINALIZER))) return;
     metrics.nodesTerminated.inc({
       nodepool: poolNameOf(kept),
       zone: kept.metadata.labels?.[LABEL.zone] ?? '',
@@ -144,10 +144,10 @@ export class Terminator {
   }
 
   private async releaseClaim(claim: NodeClaim): Promise<void> {
-    const { state, metrics, logger } = this.context;
-    if (!(await removeFinalizer(this.context, state.nodeClaims, claim, TERMINATION_FINALIZER))) return;
+    const { metrics, logger } = this.context;
+    if (!(await removeFinalizer(this.context, claim, TERMINATION_FINALIZER))) return;
     const { [LABEL.capacityType]: capacityType = '', [LABEL.zone]: zone = '' } = claim.metadata.labels ?? {};
-    metrics.claimsTerminated.inc({ nodepool: poolNameOf(claim), capacity_type: capacityType, zone });
+    metrics.nodeClaimsTerminated.inc({ nodepool: poolNameOf(claim), capacity_type: capacityType, zone });
     logger.info({ nodeClaim: nameOf(claim), providerId: claim.status?.providerID }, 'terminated');
   }
 }

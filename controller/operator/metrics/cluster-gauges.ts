@@ -11,7 +11,7 @@ import { isEc2Pool } from '../../../policies/model/pools.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
 import { usageOf } from '../../controllers/nodepool/usage.js';
 import type { Work } from '../../plan/work.js';
-import { isOwnClaim, poolNameOf } from '../claims.js';
+import { isManagedNodeClaim, poolNameOf } from '../node-claims.js';
 import { runWork } from '../running.js';
 import type { ClusterState } from '../state/cluster-state.js';
 
@@ -117,7 +117,7 @@ function* sum(samples: Iterable<Sample>): Work<Iterable<Sample>> {
 }
 
 function* perClaim(state: ClusterState, samplesOf: (claim: NodeClaim) => Sample[]): Generator<Sample> {
-  for (const claim of state.nodeClaims.list()) if (isOwnClaim(claim)) yield* samplesOf(claim);
+  for (const claim of state.nodeClaims.list()) if (isManagedNodeClaim(claim)) yield* samplesOf(claim);
 }
 
 function poolsOf(state: ClusterState): NodePool[] {

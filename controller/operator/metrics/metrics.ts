@@ -6,9 +6,9 @@ const DURATION_BUCKETS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 1
 
 /** What loops count as they go. The `karpenter_` ones have Karpenter's types and label names. */
 export class Metrics {
-  readonly claimsCreated: Counter<'reason' | 'nodepool' | 'min_values_relaxed'>;
-  readonly claimsDisrupted: Counter<'reason' | 'nodepool' | 'capacity_type'>;
-  readonly claimsTerminated: Counter<'nodepool' | 'capacity_type' | 'zone'>;
+  readonly nodeClaimsCreated: Counter<'reason' | 'nodepool' | 'min_values_relaxed'>;
+  readonly nodeClaimsDisrupted: Counter<'reason' | 'nodepool' | 'capacity_type'>;
+  readonly nodeClaimsTerminated: Counter<'nodepool' | 'capacity_type' | 'zone'>;
   readonly nodesCreated: Counter<'nodepool' | 'zone'>;
   readonly nodesTerminated: Counter<'nodepool' | 'zone'>;
   readonly podStartup: Summary;
@@ -26,7 +26,7 @@ export class Metrics {
   constructor(registry: Registry) {
     const about = describer(registry);
     const cloudLabels = ['controller', 'method', 'provider'] as const;
-    this.claimsCreated = new Counter(
+    this.nodeClaimsCreated = new Counter(
       about(
         'karpenter_nodeclaims_created_total',
         'NodeClaims created.',
@@ -35,7 +35,7 @@ export class Metrics {
         'min_values_relaxed',
       ),
     );
-    this.claimsDisrupted = new Counter(
+    this.nodeClaimsDisrupted = new Counter(
       about(
         'karpenter_nodeclaims_disrupted_total',
         'NodeClaims deleted by the controller.',
@@ -44,7 +44,7 @@ export class Metrics {
         'capacity_type',
       ),
     );
-    this.claimsTerminated = new Counter(
+    this.nodeClaimsTerminated = new Counter(
       about(
         'karpenter_nodeclaims_terminated_total',
         'NodeClaims terminated.',

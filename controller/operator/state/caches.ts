@@ -1,39 +1,35 @@
-import {
-  type CacheOptions,
-  type KubeClient,
-  type Logger,
-  type Resource,
-  WatchCache,
-} from '../../../kube/index.js';
+import type { CacheOptions, Resource, WatchCache } from '../../../kube/index.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { trimObject } from './trim.js';
 
 const MAX_SILENT_SECONDS = 60;
+
+type WatchOptions<T> = Omit<CacheOptions<T, T>, 'logger'>;
+type CreateCache = <T extends KubeObject>(resource: Resource, options: WatchOptions<T>) => WatchCache<T>;
 
 /** The controller's watch caches, started and judged together. */
 export class Caches {
   private readonly all: WatchCache<KubeObject>[] = [];
   private readonly required: WatchCache<KubeObject>[] = [];
 
-  constructor(
-    private readonly client: KubeClient,
-    private readonly logger: Logger,
-  ) {}
+  constructor(private readonly createCache: CreateCache) {}
 
-  watch<T extends KubeObject>(resource: Resource, options: Partial<CacheOptions<T, T>> = {}): WatchCache<T> {
-    const cache = new WatchCache<T>(this.client, resource, {
-      logger: this.logger,
-      trim: trimObject,
-      ...options,
-    });
+  watch<T extends KubeObject>(resource: Resource, options: WatchOptions<T> = {}): WatchCache<T> {
+    const cache = this.createCache<T>(resource, { trim: trimObject, ...options });
     const general = cache as unknown as WatchCache<KubeObject>;
     this.all.push(general);
     if (!options.optional) this.required.push(general);
     return cache;
   }
 
-  find(kind: string): WatchCache<KubeObject> | undefined {
+  find(kind: string | undefined): WatchCache<KubeObject> | undefined {
     return this.all.find(({ resource }) => resource.kind === kind);
+  }
+
+  of({ kind }: KubeObject): WatchCache<KubeObject> {
+    const cache = this.find(kind);
+    if (!cache) throw new Error(`the controller does not watch the kind ${kind}`);
+    return cache;
   }
 
   async start(signal: AbortSignal): Promise<void> {

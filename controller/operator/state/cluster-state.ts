@@ -1,4 +1,4 @@
-import { type KubeClient, type Logger, RESOURCES, type WatchCache } from '../../../kube/index.js';
+import { type KubeClient, RESOURCES, type WatchCache } from '../../../kube/index.js';
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
@@ -7,7 +7,7 @@ import { isFinished } from '../../../policies/model/pods.js';
 import { workloadOf } from '../../plan/disruption/pod-protection.js';
 import type { Snapshot } from '../../plan/state/snapshot.js';
 import type { Timings } from '../timings.js';
-import { Caches } from './caches.js';
+import type { Caches } from './caches.js';
 import { ExpiringSet } from './expiring-set.js';
 import { joinFailuresOf, whyPaused } from './join-failures.js';
 import { Nominations } from './nominations.js';
@@ -15,9 +15,11 @@ import { PolicyState } from './policy-state.js';
 import { trimDeployment, trimNode, trimPod } from './trim.js';
 import type * as Kube from '../../../policies/model/kubernetes.js';
 
+/** Reads past the caches. */
+export type ApiReader = Pick<KubeClient, 'get' | 'list'>;
+
 export interface StateOptions {
-  client: KubeClient;
-  logger: Logger;
+  caches: Caches;
   timings: Timings;
   now: () => number;
   excludedNamespaces: readonly string[];
@@ -48,8 +50,8 @@ export class ClusterState {
   /** Without their pod specs. */
   readonly deployments: WatchCache<Kube.PodController>;
   readonly namespaces: WatchCache<Kube.Namespace>;
-  readonly budgets: WatchCache<Kube.PodDisruptionBudget>;
-  readonly volumeClaims: WatchCache<Kube.PersistentVolumeClaim>;
+  readonly pdbs: WatchCache<Kube.PodDisruptionBudget>;
+  readonly pvcs: WatchCache<Kube.PersistentVolumeClaim>;
   readonly volumes: WatchCache<Kube.PersistentVolume>;
   readonly storageClasses: WatchCache<Kube.StorageClass>;
   readonly csiNodes: WatchCache<Kube.CsiNode>;
@@ -61,9 +63,9 @@ export class ClusterState {
   /** By `workloadOf`. */
   readonly replicasOf: (workload: string) => Kube.Pod[];
   readonly attachmentsOn: (nodeName: string) => VolumeAttachment[];
-  readonly claimsOfPool: (poolName: string) => NodeClaim[];
+  readonly nodeClaimsOfPool: (poolName: string) => NodeClaim[];
   readonly nodesWithId: (providerId: string) => Kube.Node[];
-  private readonly claimsWithId: (providerId: string) => NodeClaim[];
+  private readonly nodeClaimsWithId: (providerId: string) => NodeClaim[];
 
   market: Market | undefined;
   readonly usableClasses = new Map<string, UsableClass>();
@@ -73,11 +75,11 @@ export class ClusterState {
   /** The pods for which the last plan found no place. */
   unplaceable: ReadonlySet<string> = new Set();
   /** A claim may exist that the watch has not brought yet. */
-  mayMissClaims = false;
+  mayMissNodeClaims = false;
   private readonly now: () => number;
 
-  constructor({ client, logger, timings, now, excludedNamespaces }: StateOptions) {
-    const caches = (this.caches = new Caches(client, logger));
+  constructor({ caches, timings, now, excludedNamespaces }: StateOptions) {
+    this.caches = caches;
     // A write can answer with a pod that has finished, and the watch would never take that one away.
     const trim = (pod: Kube.Pod): Kube.Pod | undefined => (isFinished(pod) ? undefined : trimPod(pod));
     this.pods = caches.watch(RESOURCES.pods, { trim, fieldSelector: UNFINISHED });
@@ -88,8 +90,8 @@ export class ClusterState {
     this.daemonSets = caches.watch(RESOURCES.daemonSets);
     this.deployments = caches.watch(RESOURCES.deployments, { trim: trimDeployment });
     this.namespaces = caches.watch(RESOURCES.namespaces);
-    this.budgets = caches.watch(RESOURCES.podDisruptionBudgets);
-    this.volumeClaims = caches.watch(RESOURCES.persistentVolumeClaims);
+    this.pdbs = caches.watch(RESOURCES.podDisruptionBudgets);
+    this.pvcs = caches.watch(RESOURCES.persistentVolumeClaims);
     this.volumes = caches.watch(RESOURCES.persistentVolumes);
     this.storageClasses = caches.watch(RESOURCES.storageClasses);
     this.csiNodes = caches.watch(RESOURCES.csiNodes);
@@ -99,9 +101,9 @@ export class ClusterState {
     this.podsOn = this.pods.index(({ spec }) => spec.nodeName ?? '');
     this.replicasOf = this.pods.index(workloadOf);
     this.attachmentsOn = this.volumeAttachments.index(({ spec }) => spec.nodeName);
-    this.claimsOfPool = this.nodeClaims.index(({ metadata }) => metadata.labels?.[LABEL.nodePool]);
+    this.nodeClaimsOfPool = this.nodeClaims.index(({ metadata }) => metadata.labels?.[LABEL.nodePool]);
     this.nodesWithId = this.nodes.index(({ spec }) => spec?.providerID || undefined);
-    this.claimsWithId = this.nodeClaims.index(({ status }) => status?.providerID || undefined);
+    this.nodeClaimsWithId = this.nodeClaims.index(({ status }) => status?.providerID || undefined);
 
     this.now = now;
     this.unavailable = new ExpiringSet(timings.unavailable, now);
@@ -116,8 +118,8 @@ export class ClusterState {
     return this.nodesWithId(claim.status?.providerID ?? '')[0];
   }
 
-  claimOf(node: Kube.Node): NodeClaim | undefined {
-    return this.claimsWithId(node.spec?.providerID ?? '')[0];
+  nodeClaimOf(node: Kube.Node): NodeClaim | undefined {
+    return this.nodeClaimsWithId(node.spec?.providerID ?? '')[0];
   }
 
   classOf(pool: NodePool): NodeClass | undefined {
@@ -130,17 +132,15 @@ export class ClusterState {
   }
 
   /** Reads the claims past the cache, if it may miss one. */
-  async catchUpOnClaims(client: KubeClient): Promise<void> {
-    if (!this.mayMissClaims) return;
-    for await (const page of client.pages<NodeClaim>(RESOURCES.nodeClaims)) {
-      for (const claim of page.items) this.nodeClaims.record(claim);
-    }
-    this.mayMissClaims = false;
+  async catchUpOnNodeClaims(reader: ApiReader): Promise<void> {
+    if (!this.mayMissNodeClaims) return;
+    for (const claim of await reader.list<NodeClaim>(RESOURCES.nodeClaims)) this.nodeClaims.record(claim);
+    this.mayMissNodeClaims = false;
   }
 
-  async catchUpOnPods(client: KubeClient, nodeName: string): Promise<void> {
+  async catchUpOnPods(reader: ApiReader, nodeName: string): Promise<void> {
     const fieldSelector = `spec.nodeName=${nodeName},${UNFINISHED}`;
-    for (const pod of await client.list<Kube.Pod>(RESOURCES.pods, { fieldSelector })) this.pods.record(pod);
+    for (const pod of await reader.list<Kube.Pod>(RESOURCES.pods, { fieldSelector })) this.pods.record(pod);
   }
 
   /** Throws while the caches cannot be trusted: acting on stale facts could launch twice, or drain wrongly. */
@@ -163,8 +163,8 @@ export class ClusterState {
       nodeClasses: this.nodeClasses.list().map((nodeClass) => this.usable(nodeClass)?.nodeClass ?? nodeClass),
       daemonSets: this.daemonSets.list(),
       namespaces: this.namespaces.list(),
-      budgets: this.budgets.list(),
-      volumeClaims: this.volumeClaims.list(),
+      budgets: this.pdbs.list(),
+      volumeClaims: this.pvcs.list(),
       volumes: this.volumes.list(),
       storageClasses: this.storageClasses.list(),
       csiNodes: this.csiNodes.list(),

@@ -1,5 +1,5 @@
 // Where every NodeClaim of the controller begins and ends.
-import { ApiError, RESOURCES } from '../../kube/index.js';
+import { ApiError } from '../../kube/index.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { KubeObject, Node } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';
@@ -8,17 +8,16 @@ import { namesEc2Class } from '../../policies/model/pools.js';
 import { count, formatDollars } from '../../policies/model/wording.js';
 import type { Launch } from '../plan/provision-plan.js';
 import type { Context } from './context.js';
-import { remove } from './writes.js';
 
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
 
 /** Claims of another provider are left alone. */
-export function isOwnClaim(claim: NodeClaim): boolean {
+export function isManagedNodeClaim(claim: NodeClaim): boolean {
   return namesEc2Class(claim);
 }
 
 /** Whether registration, Banister's or Karpenter's, has marked it as a node of an EC2NodeClass. */
-export function isOwnNode({ metadata }: Node): boolean {
+export function isManagedNode({ metadata }: Node): boolean {
   return own(metadata.labels, LABEL.nodeClass) !== undefined;
 }
 
@@ -33,30 +32,31 @@ export function describeLaunch(launch: Launch): string {
 }
 
 /** Creates a planned claim, and nominates its pods. `reason` is a metric label, such as `provisioned`. */
-export async function createClaim(context: Context, launch: Launch, reason: string): Promise<NodeClaim> {
-  const { client, state, metrics, events, logger } = context;
+export async function createNodeClaim(context: Context, launch: Launch, reason: string): Promise<NodeClaim> {
+  const { writer, state, metrics, events, logger } = context;
   const metadata = { ...launch.claim.metadata, finalizers: [TERMINATION_FINALIZER] };
-  const claim = await client
-    .create(RESOURCES.nodeClaims, { ...launch.claim, metadata })
-    .catch((error: unknown) => {
-      // Unless it was plainly refused, the claim may have been made all the same.
-      if (!(error instanceof ApiError && error.code < 500)) state.mayMissClaims = true;
-      throw error;
-    });
-  state.nodeClaims.record(claim);
+  const claim = await writer.create({ ...launch.claim, metadata }).catch((error: unknown) => {
+    // Unless it was plainly refused, the claim may have been made all the same.
+    if (!(error instanceof ApiError && error.code < 500)) state.mayMissNodeClaims = true;
+    throw error;
+  });
   for (const pod of launch.pods) state.nominations.nominate(pod, nameOf(claim));
   // Unlike Karpenter, Banister has no setting that relaxes minValues.
-  metrics.claimsCreated.inc({ reason, nodepool: launch.nodePool, min_values_relaxed: 'false' });
+  metrics.nodeClaimsCreated.inc({ reason, nodepool: launch.nodePool, min_values_relaxed: 'false' });
   events.normal(claim, 'Planned', `${describeLaunch(launch)}. ${launch.reason}`);
   logger.info({ nodeClaim: nameOf(claim), reason, plan: describeLaunch(launch) }, 'created a NodeClaim');
   return claim;
 }
 
 /** Starts a claim's drain and termination. `reason` is a metric label, such as `spot_interrupted`. */
-export async function deleteClaim(context: Context, claim: NodeClaim, reason: string): Promise<void> {
+export async function deleteNodeClaim(context: Context, claim: NodeClaim, reason: string): Promise<void> {
   if (isDeleting(claim)) return;
-  await remove(context, context.state.nodeClaims, claim);
+  await context.writer.delete(claim);
   const capacityType = claim.metadata.labels?.[LABEL.capacityType] ?? '';
-  context.metrics.claimsDisrupted.inc({ reason, nodepool: poolNameOf(claim), capacity_type: capacityType });
+  context.metrics.nodeClaimsDisrupted.inc({
+    reason,
+    nodepool: poolNameOf(claim),
+    capacity_type: capacityType,
+  });
   context.logger.info({ nodeClaim: nameOf(claim), reason }, 'deleted a NodeClaim');
 }

@@ -10,21 +10,23 @@ import {
   serveHealth,
   sleep,
   type Term,
+  WatchCache,
 } from '../../kube/index.js';
 import type { Cloud } from '../providers/cloud.js';
 import { type CloudFlags, type CloudName, CLOUDS } from '../providers/index.js';
-import type { Context, Mode } from './context.js';
+import { apiServerWriter, DISCARDING_WRITER } from './cluster-writer.js';
+import type { Context, Controller, Mode } from './context.js';
 import { guardedCloud } from './guarded-cloud.js';
 import { KarpenterLease } from './karpenter-lease.js';
-import { runLoops } from './loops.js';
 import { registerClusterGauges } from './metrics/cluster-gauges.js';
 import { Metrics } from './metrics/metrics.js';
 import { createLock } from './running.js';
+import { Caches } from './state/caches.js';
 import { ClusterState } from './state/cluster-state.js';
 import { registerProcessState } from './supervisor.js';
 import type { Timings } from './timings.js';
 
-export interface ControllerOptions extends CloudFlags {
+export interface OperatorOptions extends CloudFlags {
   mode: Mode;
   cloud: CloudName;
   namespace: string;
@@ -40,7 +42,7 @@ export interface ControllerOptions extends CloudFlags {
 const LEASE_NAMES: Record<Mode, string> = { active: 'banister-controller', observe: 'banister-observer' };
 const CRD_POLL_MS = 250;
 
-export class Controller {
+export class Operator {
   readonly registry = new Registry();
   private readonly metrics = new Metrics(this.registry);
   private readonly state: ClusterState;
@@ -49,13 +51,15 @@ export class Controller {
   private isLeading = false;
 
   constructor(
-    private readonly options: ControllerOptions,
+    private readonly options: OperatorOptions,
     private readonly client: KubeClient,
     private readonly logger: Logger,
+    private readonly runControllers: Controller,
   ) {
     const { mode, timings, namespace, excludeNamespaces } = options;
     const excludedNamespaces = [namespace, ...excludeNamespaces];
-    this.state = new ClusterState({ client, logger, timings, now: Date.now, excludedNamespaces });
+    const caches = new Caches((resource, more) => new WatchCache(client, resource, { logger, ...more }));
+    this.state = new ClusterState({ caches, timings, now: Date.now, excludedNamespaces });
     this.karpenter = mode === 'active' ? new KarpenterLease(this.state.caches, Date.now) : undefined;
     collectDefaultMetrics({ register: this.registry });
     registerProcessState(this.registry, () => this.whyNotReady() === undefined);
@@ -122,7 +126,7 @@ export class Controller {
     setMaxListeners(0, term.signal);
     this.setLeading(true);
     try {
-      await runLoops(context);
+      await this.runControllers(context);
     } finally {
       this.setLeading(false);
     }
@@ -142,7 +146,8 @@ export class Controller {
     };
     return {
       ...{ mode, namespace, timings, signal, state, logger, metrics },
-      client: client.with({ guard }),
+      writer: mode === 'observe' ? DISCARDING_WRITER : apiServerWriter(client, state.caches),
+      reader: client,
       cloud: guardedCloud(cloud, options.cloud, metrics, guard),
       events: new EventRecorder({ client, logger, component: 'banister' }),
       nodeRepair: options.nodeRepair ?? false,
