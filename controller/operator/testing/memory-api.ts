@@ -103,7 +103,8 @@ export class MemoryApi implements ClusterWriter {
   }
 
   async mergePatch<T extends KubeObject>(object: T, changes: MergePatch): Promise<T> {
-    const patched = this.put(merged(this.current(object, changes.metadata), changes) as T);
+    const sent = JSON.parse(JSON.stringify(changes));
+    const patched = this.put(merged(this.current(object, changes.metadata), sent) as T);
     const { deletionTimestamp, finalizers } = patched.metadata;
     if (deletionTimestamp && finalizers?.length === 0) this.drop(patched);
     return patched;
@@ -150,9 +151,7 @@ export class MemoryApi implements ClusterWriter {
 function merged(target: unknown, changes: unknown): unknown {
   if (!isRecord(changes)) return changes;
   const before = isRecord(target) ? target : {};
-  const changed = Object.entries(changes)
-    .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => [key, merged(before[key], value)]);
+  const changed = Object.entries(changes).map(([key, value]) => [key, merged(before[key], value)]);
   const all = Object.entries({ ...before, ...Object.fromEntries(changed) });
   return Object.fromEntries(all.filter(([, value]) => value !== null));
 }
