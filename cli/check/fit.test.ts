@@ -7,7 +7,7 @@ import { LABEL } from '../../policies/model/labels.js';
 import { readInput } from '../input/index.js';
 import { useScratchFolders } from '../input/testing/scratch.js';
 import { outcomeOf } from '../plan/outcome.js';
-import { readScene } from '../plan/scene.js';
+import { readPlanInput } from '../plan/input.js';
 import { loadPolicies } from '../policy-input.js';
 import { judgeInput } from './judge-input.js';
 
@@ -172,7 +172,7 @@ async function objections(objects: object[]): Promise<{ check: string[]; plan: s
   const file = join(folderOf({ 'input.json': JSON.stringify(objects) }), 'input.json');
   const input = await readInput([file]);
   const report = judgeInput(input, await loadPolicies({}, input.objects));
-  const scene = await readScene(
+  const scene = await readPlanInput(
     [file],
     { namespace: 'default', banisterNamespace: 'banister-system' },
     false,

@@ -1,7 +1,7 @@
-import { PLAN_ANNOTATION, plannedPods } from '../../controller/plan/claims.js';
+import { PLAN_ANNOTATION, plannedPods } from '../../controller/plan/node-claims.js';
 import { find } from '../../controller/plan/state/find.js';
-import type { Host } from '../../controller/plan/state/host.js';
-import { readCluster } from '../../controller/plan/state/read.js';
+import type { StateNode } from '../../controller/plan/state/state-node.js';
+import { readCluster } from '../../controller/plan/read-cluster.js';
 import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { finish as runToEnd } from '../../controller/plan/work.js';
 import type { Pod } from '../../policies/model/kubernetes.js';
@@ -13,7 +13,7 @@ import { toJson } from '../check/json.js';
 import type { PlanOptions } from '../commands/plan.js';
 import { finish } from '../output.js';
 import { outcomeOf } from './outcome.js';
-import { readScene } from './scene.js';
+import { readPlanInput } from './input.js';
 import { NODE_SECTIONS, type Reading } from './sections.js';
 import { asText, describePrice, describeReport } from './text.js';
 
@@ -28,7 +28,7 @@ export async function runExplain(subject: string, paths: string[], options: Plan
   const [, kind, name = ''] = /^(pod|node)(?:claim)?s?\/(.+)$/i.exec(subject) ?? [];
   if (!kind) throw new Error(`cannot explain ${quote(subject)}: write pod/NAME or node/NAME`);
   const isLive = paths.length === 0 || options.kubeconfig !== undefined || options.context !== undefined;
-  const scene = await readScene(paths, options, isLive);
+  const scene = await readPlanInput(paths, options, isLive);
   if ('problems' in scene) return finish('', false, scene.problems);
 
   const {
@@ -87,7 +87,7 @@ function whyNotWaiting(pod: Pod): string {
 }
 
 function explainNode(reading: Reading, name: string): Explanation {
-  const { hosts } = runToEnd(readCluster(reading.snapshot));
+  const { nodes: hosts } = runToEnd(readCluster(reading.snapshot));
   const host = hosts.find((each) => each.name === name || each.node?.metadata.name === name);
   const sections = NODE_SECTIONS.flatMap((section) => section(reading, name) ?? []);
   if (!host && sections.length === 0)
@@ -107,7 +107,7 @@ function explainNode(reading: Reading, name: string): Explanation {
   };
 }
 
-function originOf({ claim, labels, pricePerHour, pods }: Host, name: string): Explanation {
+function originOf({ nodeClaim: claim, labels, pricePerHour, pods }: StateNode, name: string): Explanation {
   const {
     [LABEL.instanceType]: instanceType,
     [LABEL.zone]: zone,

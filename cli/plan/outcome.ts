@@ -1,8 +1,8 @@
 import { groupBy, sum, unique } from '../../controller/plan/collections.js';
 import { lowerBound } from '../../controller/plan/lower-bound.js';
-import type { Launch, ProvisionPlan } from '../../controller/plan/provision-plan.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../../controller/plan/provision-plan.js';
 import { provision } from '../../controller/plan/provision.js';
-import { readCluster } from '../../controller/plan/state/read.js';
+import { readCluster } from '../../controller/plan/read-cluster.js';
 import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { staticLaunches } from '../../controller/plan/static-pools.js';
 import { finish } from '../../controller/plan/work.js';
@@ -42,7 +42,7 @@ export function outcomeOf(snapshot: Snapshot): Outcome {
   const pods = new Map(snapshot.pods.map((pod) => [keyOf(pod), pod]));
   const podsNamed = (names: string[]): Snapshot['pods'] => names.flatMap((name) => pods.get(name) ?? []);
   const placed = groupBy(plan.placements, ({ target }) => target);
-  const filled = [...replicas].map(([name, launch]): Launch => {
+  const filled = [...replicas].map(([name, launch]): PlannedNodeClaim => {
     const names = placed.get(name)?.map(({ pod }) => pod) ?? [];
     const sizes = podsNamed(names).map(({ spec }) => podSize(spec));
     return { ...launch, pods: names, requested: sizes.reduce(addResources, launch.requested) };
@@ -60,9 +60,9 @@ export function outcomeOf(snapshot: Snapshot): Outcome {
     dynamicPrice: priceOf(plan.launches),
     lowerBound: rounded(lowerBound(cluster, podsNamed(plan.launches.flatMap((launch) => launch.pods)))),
     existing: {
-      nodes: cluster.hosts.length,
-      pricePerHour: priceOf(cluster.hosts),
-      unpriced: cluster.hosts.filter((host) => host.pricePerHour === undefined).length,
+      nodes: cluster.nodes.length,
+      pricePerHour: priceOf(cluster.nodes),
+      unpriced: cluster.nodes.filter((host) => host.pricePerHour === undefined).length,
     },
     priceNotes: notes.filter((note) => hasSpot || !/^spot/i.test(note)),
   };
@@ -73,7 +73,10 @@ function rounded(dollars: number): number {
 }
 
 /** The claim, narrowed to the offering that it is priced by. */
-function asLaunched({ claim, instanceType, zone, capacityType }: Launch, name: string): NodeClaim {
+function asLaunched(
+  { nodeClaim: claim, instanceType, zone, capacityType }: PlannedNodeClaim,
+  name: string,
+): NodeClaim {
   const chosen = {
     [LABEL.instanceType]: instanceType,
     [LABEL.zone]: zone,

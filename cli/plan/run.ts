@@ -2,14 +2,14 @@ import { toJson } from '../check/json.js';
 import type { PlanOptions } from '../commands/plan.js';
 import { finish } from '../output.js';
 import { type Outcome, outcomeOf } from './outcome.js';
-import { readScene } from './scene.js';
+import { readPlanInput } from './input.js';
 import { PLAN_SECTIONS } from './sections.js';
 import { asText, describeOutcome } from './text.js';
 
 export async function runPlan(paths: string[], options: PlanOptions): Promise<void> {
   const isLive = options.kubeconfig !== undefined || options.context !== undefined;
   if (paths.length === 0 && !isLive) throw new Error('name some files, or a cluster with --kubeconfig');
-  const scene = await readScene(paths, options, isLive);
+  const scene = await readPlanInput(paths, options, isLive);
   if ('problems' in scene) return finish('', false, scene.problems);
 
   const outcome = outcomeOf(scene.snapshot);
@@ -42,7 +42,7 @@ function jsonOf({
     capacityType: launch.capacityType,
     pricePerHour: launch.pricePerHour,
     pods: launch.pods,
-    labels: launch.claim.metadata.labels,
+    labels: launch.nodeClaim.metadata.labels,
     reason: launch.reason,
   }));
   return { pricePerHour, nodeClaims, unschedulable, lowerBound, placements, existing, notes };

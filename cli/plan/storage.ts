@@ -1,5 +1,5 @@
 // Manifests rarely hold every volume claim and storage class that their pods use. This assumes the rest.
-import { claimNameOf, EBS_DRIVER, storageClassOf } from '../../controller/plan/constraints/volumes.js';
+import { pvcNameOf, EBS_DRIVER, storageClassOf } from '../../controller/plan/constraints/volumes.js';
 import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { isKind } from '../../policies/engine/kinds.js';
 import type {
@@ -17,9 +17,9 @@ const ASSUMED_CLASS = '(assumed)';
 export function assumedStorage(
   snapshot: Snapshot,
   objects: readonly KubeObject[],
-): Pick<Snapshot, 'volumeClaims' | 'storageClasses'> {
+): Pick<Snapshot, 'pvcs' | 'storageClasses'> {
   const claims = new Map(
-    [...impliedClaims(snapshot, objects), ...snapshot.volumeClaims].map((claim) => [keyOf(claim), claim]),
+    [...impliedClaims(snapshot, objects), ...snapshot.pvcs].map((claim) => [keyOf(claim), claim]),
   );
   const classes = new Map(
     snapshot.storageClasses.map((storageClass) => [nameOf(storageClass), storageClass]),
@@ -42,7 +42,7 @@ export function assumedStorage(
       spec: { accessModes: claim.spec.accessModes, storageClassName: nameOf(storageClass) },
     };
   });
-  return { volumeClaims, storageClasses: [...classes.values()] };
+  return { pvcs: volumeClaims, storageClasses: [...classes.values()] };
 }
 
 function impliedClaims({ pods }: Snapshot, objects: readonly KubeObject[]): PersistentVolumeClaim[] {
@@ -55,7 +55,7 @@ function impliedClaims({ pods }: Snapshot, objects: readonly KubeObject[]): Pers
     .flatMap((pod) =>
       (pod.spec.volumes ?? []).flatMap((volume) => {
         const { namespace, ownerReferences } = pod.metadata;
-        const name = claimNameOf(volume, pod);
+        const name = pvcNameOf(volume, pod);
         const ofOwner = templates.get(`${namespace}/${ownerReferences?.[0]?.name}`);
         const template =
           volume.ephemeral?.volumeClaimTemplate ?? ofOwner?.find((each) => nameOf(each) === volume.name);

@@ -1,5 +1,5 @@
 import { groupBy } from '../../controller/plan/collections.js';
-import type { Launch, PodReport } from '../../controller/plan/provision-plan.js';
+import type { PlannedNodeClaim, PodReport } from '../../controller/plan/provision-plan.js';
 import { percentUsed } from '../../controller/plan/scheduling/launch.js';
 import { HOURS_IN_A_MONTH } from '../../policies/model/duration.js';
 import { count, formatDollars, listSome } from '../../policies/model/wording.js';
@@ -29,7 +29,7 @@ export function describeOutcome(outcome: Outcome): string[][] {
   ];
 }
 
-function rowOf(launch: Launch): string[] {
+function rowOf(launch: PlannedNodeClaim): string[] {
   const { nodePool, instanceType, zone, capacityType, pods, requested, allocatable, pricePerHour } = launch;
   const used = ['cpu', 'memory'].map((name) => `${percentUsed(requested, allocatable, name)}%`);
   return [nodePool, instanceType, zone, capacityType, String(pods.length), ...used, pricePerHour.toFixed(4)];

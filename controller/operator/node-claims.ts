@@ -6,7 +6,7 @@ import { LABEL } from '../../policies/model/labels.js';
 import { isDeleting, nameOf, own } from '../../policies/model/objects.js';
 import { namesEc2Class } from '../../policies/model/pools.js';
 import { count, formatDollars } from '../../policies/model/wording.js';
-import type { Launch } from '../plan/provision-plan.js';
+import type { PlannedNodeClaim } from '../plan/provision-plan.js';
 import type { Context } from './context.js';
 
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
@@ -25,17 +25,21 @@ export function poolNameOf({ metadata }: KubeObject): string {
   return metadata.labels?.[LABEL.nodePool] ?? '';
 }
 
-export function describeLaunch(launch: Launch): string {
+export function describeLaunch(launch: PlannedNodeClaim): string {
   const { instanceType, capacityType, zone, pricePerHour, pods } = launch;
   const price = `${formatDollars(pricePerHour)} an hour`;
   return `${instanceType} (${capacityType}, ${zone}, ${price}) for ${count(pods.length, 'pod')}`;
 }
 
 /** Creates a planned claim, and nominates its pods. `reason` is a metric label, such as `provisioned`. */
-export async function createNodeClaim(context: Context, launch: Launch, reason: string): Promise<NodeClaim> {
+export async function createNodeClaim(
+  context: Context,
+  launch: PlannedNodeClaim,
+  reason: string,
+): Promise<NodeClaim> {
   const { writer, state, metrics, events, logger } = context;
-  const metadata = { ...launch.claim.metadata, finalizers: [TERMINATION_FINALIZER] };
-  const claim = await writer.create({ ...launch.claim, metadata }).catch((error: unknown) => {
+  const metadata = { ...launch.nodeClaim.metadata, finalizers: [TERMINATION_FINALIZER] };
+  const claim = await writer.create({ ...launch.nodeClaim, metadata }).catch((error: unknown) => {
     // Unless it was plainly refused, the claim may have been made all the same.
     if (!(error instanceof ApiError && error.code < 500)) state.mayMissNodeClaims = true;
     throw error;

@@ -48,7 +48,7 @@ describe('consolidation', () => {
       { reason: 'Underutilized', launches: [{ instanceType: 'c6a.large' }], surge: [] },
     ]);
     expect(savingPerHour).toBeCloseTo(simulation.price - moves[0].launches[0].pricePerHour);
-    const { values } = moves[0].launches[0].claim.spec.requirements.find(
+    const { values } = moves[0].launches[0].nodeClaim.spec.requirements.find(
       ({ key }) => key === LABEL.instanceType,
     );
     const prices = values.flatMap((name) =>
@@ -95,7 +95,7 @@ describe('consolidation', () => {
     const simulation = await oversizedNode({ poolOptions: { capacityTypes: ['spot'] } });
     const [{ launches }] = planOf(simulation).moves;
     expect(
-      launches[0].claim.spec.requirements.find(({ key }) => key === LABEL.instanceType).values,
+      launches[0].nodeClaim.spec.requirements.find(({ key }) => key === LABEL.instanceType).values,
     ).toHaveLength(15);
     const narrow = generalPool('default', { capacityTypes: ['spot'] });
     narrow.spec.template.spec.requirements.push(requirement(LABEL.family, 'In', 'c6a', 'c5a', 'm6a'));
@@ -176,7 +176,7 @@ describe('blockers', () => {
   test('a budget from a file, with no status, is worked out', async () => {
     const simulation = await oversizedNode();
     const codes = [1, 2].map((minAvailable) =>
-      codesOf(planOf(simulation, {}, { budgets: [budget({ minAvailable })] })),
+      codesOf(planOf(simulation, {}, { pdbs: [budget({ minAvailable })] })),
     );
     expect(codes).toEqual([['Underutilized'], ['PodDisruptionBudget']]);
   });

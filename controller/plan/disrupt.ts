@@ -4,7 +4,7 @@ import { expire, repair } from './disruption/forceful.js';
 import { findDrifted, replaceDrifted } from './disruption/replace-drifted.js';
 import { Round } from './disruption/round.js';
 import type { DisruptionPlan, DisruptOptions } from './disruption/types.js';
-import { readCluster } from './state/read.js';
+import { readCluster } from './read-cluster.js';
 import type { Snapshot } from './state/snapshot.js';
 import { finish, type Work } from './work.js';
 

@@ -10,7 +10,7 @@ import type { Cluster } from './state/cluster.js';
  */
 export function lowerBound(cluster: Cluster, pods: readonly Pod[]): number {
   const { supply } = cluster;
-  const classes = [...groupBy(pods, (pod) => cluster.classOf(pod))];
+  const classes = [...groupBy(pods, (pod) => cluster.groupOf(pod))];
   const sets = classes.flatMap(([podClass]) => {
     const { hard } = demandOf(cluster, podClass, []);
     const pools = supply.dynamicPools.filter(({ taints }) => hard.tolerates(taints));

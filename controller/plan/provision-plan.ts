@@ -3,7 +3,7 @@ import type { Resources } from '../../policies/model/resources.js';
 
 /** Pods are named by `keyOf`: `namespace/name`. */
 export interface ProvisionPlan {
-  launches: Launch[];
+  launches: PlannedNodeClaim[];
   /** Pods that fit on capacity that exists or is on its way. `target` names its NodeClaim, or else its Node. */
   placements: { pod: string; target: string }[];
   unschedulable: PodReport[];
@@ -11,10 +11,10 @@ export interface ProvisionPlan {
   notes: PodReport[];
 }
 
-export interface Launch {
+export interface PlannedNodeClaim {
   nodePool: string;
   /** Ready to be created: with `generateName`, labels, annotations, owner, requirements and requests. */
-  claim: NodeClaim;
+  nodeClaim: NodeClaim;
   /** The cheapest offering that the claim allows, which the plan is priced by. */
   instanceType: string;
   zone: string;

@@ -4,12 +4,12 @@ import { catalogFor, offeringKey, withTypes } from '../../policies/model/catalog
 import { embeddedMarket } from '../../policies/model/catalog/embedded.js';
 import { ANNOTATION, LABEL } from '../../policies/model/labels.js';
 import { Requirements } from '../../policies/model/requirements.js';
-import type { Launch } from './provision-plan.js';
+import type { PlannedNodeClaim } from './provision-plan.js';
 import { provision, provisionWork } from './provision.js';
-import { readCluster } from './state/read.js';
+import { readCluster } from './read-cluster.js';
 import { snapshotOf } from './state/snapshot-of.js';
 import { emptyNodes, staticLaunches } from './static-pools.js';
-import type { LaunchPool } from './supply/launch-pool.js';
+import type { NodeClaimTemplate } from './supply/node-claim-template.js';
 import {
   boundTo,
   created,
@@ -30,10 +30,10 @@ import { finish } from './work.js';
 const catalog = catalogFor(embeddedMarket());
 const ANY_CAPACITY = GENERAL.slice(1);
 const small = (replicas = 1, spec = {}) => pendingPods('api', replicas, sized('1', '1Gi', spec));
-const listed = ({ claim }: Launch, key: string = LABEL.instanceType) =>
+const listed = ({ nodeClaim: claim }: PlannedNodeClaim, key: string = LABEL.instanceType) =>
   claim.spec.requirements.find((each) => each.key === key)!.values!;
-const typesOf = (launch: Launch) => listed(launch).map((name) => catalog.byName.get(name)!);
-const dearest = (launch: Launch) =>
+const typesOf = (launch: PlannedNodeClaim) => listed(launch).map((name) => catalog.byName.get(name)!);
+const dearest = (launch: PlannedNodeClaim) =>
   Math.max(
     ...typesOf(launch).flatMap(({ offerings }) =>
       offerings
@@ -167,7 +167,8 @@ describe('pools', () => {
       nodePool('fixed', { replicas: 6, requirements: [...GENERAL, oneOf(LABEL.zone, ...allowed)] });
     const clusterOf = (...objects: Parameters<typeof snapshotOf>[0]) =>
       finish(readCluster(snapshotOf(objects)));
-    const zonesOf = (launches: Launch[]) => launches.flatMap((launch) => listed(launch, LABEL.zone));
+    const zonesOf = (launches: PlannedNodeClaim[]) =>
+      launches.flatMap((launch) => listed(launch, LABEL.zone));
     const launches = staticLaunches(clusterOf(poolIn(...zones)));
 
     test('are filled evenly', () => {
@@ -185,8 +186,8 @@ describe('pools', () => {
     ])('in %j, replace a node of us-east-1c in %s', (allowed, zone) => {
       const pool = poolIn(...allowed);
       const cluster = clusterOf(pool, ...running(launches[2]!, 'old'));
-      const usable = cluster.supply.pools.get(pool) as LaunchPool;
-      expect(zonesOf(emptyNodes(cluster, usable, 1, { replacing: cluster.hostNamed('old') }))).toEqual([
+      const usable = cluster.supply.pools.get(pool) as NodeClaimTemplate;
+      expect(zonesOf(emptyNodes(cluster, usable, 1, { replacing: cluster.nodeNamed('old') }))).toEqual([
         zone,
       ]);
     });

@@ -4,7 +4,7 @@ import type { ProvisionPlan } from './provision-plan.js';
 import { keepNominations } from './scheduling/nominations.js';
 import { schedule, type Scheduled } from './scheduling/schedule.js';
 import type { Cluster } from './state/cluster.js';
-import { readCluster } from './state/read.js';
+import { readCluster } from './read-cluster.js';
 import type { Snapshot } from './state/snapshot.js';
 import { displacedPods, isUnschedulable } from './state/waiting.js';
 import { nodeAllowance } from './supply/allowance.js';
@@ -21,8 +21,8 @@ export function* provisionWork(snapshot: Snapshot, steps = DEFAULT_STEPS): Work<
 }
 
 /** Provisions, and leaves the result in the cluster, so that later what-ifs do not count on the same room. */
-export function* placeWaiting(cluster: Cluster, steps = DEFAULT_STEPS): Work<ProvisionPlan> {
-  const scheduled = yield* scheduleWaiting(cluster, new Meter(steps));
+export function* placeWaiting(cluster: Cluster, meter: Meter): Work<ProvisionPlan> {
+  const scheduled = yield* scheduleWaiting(cluster, meter);
   yield* scheduled.adoptLaunches();
   return scheduled.plan;
 }

@@ -7,14 +7,14 @@ import { Load } from './binpacking/load.js';
 import { type Bin, binOf } from './binpacking/options.js';
 import { Profiles } from './binpacking/profiles.js';
 import { bump, lowest } from './collections.js';
-import type { Launch } from './provision-plan.js';
+import type { PlannedNodeClaim } from './provision-plan.js';
 import { designOf, launchOf } from './scheduling/launch.js';
 import { widen } from './scheduling/widen.js';
 import type { Cluster } from './state/cluster.js';
-import type { Host } from './state/host.js';
-import { isBeingDeleted } from './state/read.js';
-import { Ledger } from './supply/allowance.js';
-import type { LaunchPool } from './supply/launch-pool.js';
+import type { StateNode } from './state/state-node.js';
+import { isBeingDeleted } from './read-cluster.js';
+import { NodePoolLimits } from './supply/allowance.js';
+import type { NodeClaimTemplate } from './supply/node-claim-template.js';
 import type { Shape } from './supply/shape.js';
 import { Meter } from './work.js';
 
@@ -29,9 +29,9 @@ const SPARE_SLOT: Omit<Item, 'scope'> = {
 };
 
 /** The nodes that static pools lack, as far as their limits allow. */
-export function staticLaunches(cluster: Cluster, mostForPool = Infinity): Launch[] {
+export function staticLaunches(cluster: Cluster, mostForPool = Infinity): PlannedNodeClaim[] {
   return cluster.snapshot.nodePools.filter(isStaticPool).flatMap((pool) => {
-    const members = cluster.hosts.filter((host) => host.pool === pool && !isBeingDeleted(host));
+    const members = cluster.nodes.filter((host) => host.pool === pool && !isBeingDeleted(host));
     const missing = Math.min(mostForPool, (pool.spec.replicas ?? 0) - members.length);
     const usable = missing > 0 ? cluster.supply.pools.get(pool) : undefined;
     return typeof usable === 'object' ? emptyNodes(cluster, usable, missing, { beside: members }) : [];
@@ -40,21 +40,21 @@ export function staticLaunches(cluster: Cluster, mostForPool = Infinity): Launch
 
 interface Siting {
   /** New nodes go to the zones that have the fewest of these. */
-  beside?: readonly Host[];
+  beside?: readonly StateNode[];
   /** Its pods may have volumes in its zone, so that zone comes before price. */
-  replacing?: Host;
+  replacing?: StateNode;
 }
 
-const zoneOf = ({ labels }: Host): string => labelValue(labels, LABEL.zone) ?? '';
+const zoneOf = ({ labels }: StateNode): string => labelValue(labels, LABEL.zone) ?? '';
 
 /** Each is the cheapest that holds the pool's DaemonSets and has a slot to spare. */
 export function emptyNodes(
   { supply }: Cluster,
-  pool: LaunchPool,
+  pool: NodeClaimTemplate,
   wanted: number,
   { beside = [], replacing }: Siting,
-): Launch[] {
-  const ledger = new Ledger();
+): PlannedNodeClaim[] {
+  const ledger = new NodePoolLimits();
   const context: PackingContext = {
     ledger,
     meter: new Meter(),

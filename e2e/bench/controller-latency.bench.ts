@@ -2,7 +2,7 @@
 import { eventually } from '../../cli/sandbox/wait.js';
 import { inParallel } from '../../controller/operator/running.js';
 import { DEFAULT_TIMINGS } from '../../controller/operator/timings.js';
-import { plannedPods } from '../../controller/plan/claims.js';
+import { plannedPods } from '../../controller/plan/node-claims.js';
 import { isUnschedulable } from '../../controller/plan/state/waiting.js';
 import { KubeClient, RESOURCES, silentLogger, WatchCache } from '../../kube/index.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';

@@ -1,7 +1,7 @@
 // How near the planner's price comes to the bound that no plan can beat, on seeded workloads.
 import { lowerBound } from '../../controller/plan/lower-bound.js';
 import { provision } from '../../controller/plan/provision.js';
-import { readCluster } from '../../controller/plan/state/read.js';
+import { readCluster } from '../../controller/plan/read-cluster.js';
 import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
 import { priceOf } from '../../controller/plan/testing/builders.js';
 import { packingWorkload } from '../../controller/plan/testing/workloads.js';

@@ -60,7 +60,7 @@ function watchForBreaches(cluster: MemoryCluster): string[] {
       const { name } = object.metadata;
       check(!cluster.podsOn(object.status.nodeName).some(isPinned), `${name} deleted with a pinned pod`);
       const move = cluster.started.findLast(({ nodes }) => nodes.some(({ nodeClaim }) => nodeClaim === name));
-      const isUp = ({ claim }) => isTrue(cluster.claim(claim.metadata.name) ?? {}, 'Initialized');
+      const isUp = ({ nodeClaim }) => isTrue(cluster.claim(nodeClaim.metadata.name) ?? {}, 'Initialized');
       check(move.launches.every(isUp), `${name} deleted before its replacements were up`);
     }
     if (write !== 'evict' || !isTrue(object, 'Ready')) return;

@@ -3,7 +3,7 @@ import type { Node, Pod, PodController } from '../../../policies/model/kubernete
 import type { Context } from '../../operator/context.js';
 import type { Ledger, MoveRecord } from '../../plan/disruption/ledger.js';
 import type { DisruptionPlan, Move, NodeRef } from '../../plan/disruption/types.js';
-import type { Launch } from '../../plan/provision-plan.js';
+import type { PlannedNodeClaim } from '../../plan/provision-plan.js';
 import type { Snapshot } from '../../plan/state/snapshot.js';
 import type { Work } from '../../plan/work.js';
 
@@ -24,7 +24,7 @@ export interface Stage extends Pick<Context, 'now' | 'timings' | 'exclusively'> 
   readLedger(): Promise<Ledger>;
   writeLedger(ledger: Ledger): Promise<void>;
   setTainted(node: Node, isTainted: boolean): Promise<void>;
-  createClaim(launch: Launch, reason: string): Promise<void>;
+  createClaim(launch: PlannedNodeClaim, reason: string): Promise<void>;
   annotateClaim(claim: NodeClaim, annotations: Changes): Promise<void>;
   deleteClaim(claim: NodeClaim, reason: string): Promise<void>;
   relabelPod(pod: Pod, changes: { labels: Changes; annotations: Changes }): Promise<void>;

@@ -7,7 +7,7 @@ import { annotated } from '../../plan/disruption/consolidate.js';
 import type { MoveRecord } from '../../plan/disruption/ledger.js';
 import { podMark } from '../../plan/disruption/recheck.js';
 import type { Move } from '../../plan/disruption/types.js';
-import type { Launch } from '../../plan/provision-plan.js';
+import type { PlannedNodeClaim } from '../../plan/provision-plan.js';
 import { find } from '../../plan/state/find.js';
 import type { Snapshot } from '../../plan/state/snapshot.js';
 import type { Journal } from './journal.js';
@@ -53,18 +53,18 @@ function stillValid(stage: Stage, planned: Snapshot, moves: readonly Move[]): Mo
 /** Replacements are named beforehand, so that the ledger knows them whenever the process dies. */
 function withNames(move: Move, now: number): Move {
   const replaces = move.nodes.map(({ nodeClaim }) => nodeClaim).join(',');
-  const named = (launch: Launch, index: number): Launch => {
+  const named = (launch: PlannedNodeClaim, index: number): PlannedNodeClaim => {
     const suffix = createHash('sha256').update(`${replaces} ${now} ${index}`).digest('hex').slice(0, 8);
     const name = `${launch.nodePool.slice(0, 54).replace(/\.$/, '')}-${suffix}`;
-    const claim = { ...launch.claim, metadata: { ...launch.claim.metadata, name } };
-    return annotated({ ...launch, claim }, { [ANNOTATION.replaces]: replaces });
+    const claim = { ...launch.nodeClaim, metadata: { ...launch.nodeClaim.metadata, name } };
+    return annotated({ ...launch, nodeClaim: claim }, { [ANNOTATION.replaces]: replaces });
   };
   return { ...move, launches: move.launches.map(named) };
 }
 
 function recordOf(move: Move, planned: Snapshot, startedAt: number): MoveRecord {
   const { reason, message, nodes, surge } = move;
-  const replacements = move.launches.map(({ claim }) => nameOf(claim));
+  const replacements = move.launches.map(({ nodeClaim: claim }) => nameOf(claim));
   const pods = move.pods.flatMap((key) => find(planned.pods, key) ?? []).map(podMark);
   return { reason, message, startedAt, nodes, replacements, pods, surge };
 }

@@ -5,7 +5,7 @@ import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { createNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { inParallel, onChange, reportFailure, runWork } from '../../operator/running.js';
-import type { Launch, ProvisionPlan } from '../../plan/provision-plan.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../../plan/provision-plan.js';
 import { provisionWork } from '../../plan/provision.js';
 import { isUnschedulable } from '../../plan/state/waiting.js';
 import { BatchWindow } from './batch-window.js';
@@ -64,10 +64,10 @@ async function provisionOnce(context: Context): Promise<void> {
 /** Events wait until every claim is made, so that they do not slow the launches. */
 export async function launchAll(
   context: Context,
-  launches: readonly Launch[],
+  launches: readonly PlannedNodeClaim[],
   reason: string,
 ): Promise<void> {
-  const created: [Launch, string][] = [];
+  const created: [PlannedNodeClaim, string][] = [];
   try {
     await inParallel(launches, CREATES_AT_ONCE, async (launch) => {
       const claim = await createNodeClaim(context, launch, reason).catch((error: unknown) => {

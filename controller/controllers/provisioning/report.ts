@@ -1,7 +1,7 @@
 // Tells users what a plan decided, in events, logs and metrics.
 import { describeLaunch } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
-import type { Launch, PodReport, ProvisionPlan } from '../../plan/provision-plan.js';
+import type { PlannedNodeClaim, PodReport, ProvisionPlan } from '../../plan/provision-plan.js';
 
 export function reportPlan(context: Context, plan: ProvisionPlan): void {
   const { metrics, state } = context;
@@ -42,7 +42,7 @@ function countPending({ metrics, state, mode }: Context, plan: ProvisionPlan): v
   }
 }
 
-function reportWouldLaunch({ state, events, logger }: Context, launch: Launch): void {
+function reportWouldLaunch({ state, events, logger }: Context, launch: PlannedNodeClaim): void {
   const message = `Banister would launch ${describeLaunch(launch)}. ${launch.reason}`;
   logger.info({ nodePool: launch.nodePool, plan: describeLaunch(launch) }, 'would launch');
   const subjects = [state.nodePools.get(launch.nodePool), ...launch.pods.map((pod) => state.podAt(pod))];

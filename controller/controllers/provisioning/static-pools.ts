@@ -8,7 +8,7 @@ import { deleteNodeClaim, poolNameOf } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { follow, queueFor, runWork } from '../../operator/running.js';
 import { pinnedUntil } from '../../plan/disruption/pod-protection.js';
-import { readCluster } from '../../plan/state/read.js';
+import { readCluster } from '../../plan/read-cluster.js';
 import { needsNewHome } from '../../plan/state/waiting.js';
 import { staticLaunches } from '../../plan/static-pools.js';
 import { launchAll } from './provisioner.js';

@@ -7,7 +7,7 @@ import { hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model
 import type { Context } from '../../operator/context.js';
 import { inParallel, onChange, queueFor, reportFailure } from '../../operator/running.js';
 import { patch } from '../../operator/writes.js';
-import { isMadeFor, plannedPods } from '../../plan/claims.js';
+import { isMadeFor, plannedPods } from '../../plan/node-claims.js';
 import { isUnschedulable } from '../../plan/state/waiting.js';
 
 const PATCHES_AT_ONCE = 16;

@@ -1,6 +1,6 @@
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import { createdAt, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { plannedPods } from '../../plan/claims.js';
+import { plannedPods } from '../../plan/node-claims.js';
 import { ExpiringSet } from './expiring-set.js';
 
 /** Which NodeClaim or Node each waiting pod is meant for. */

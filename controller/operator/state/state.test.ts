@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { MINUTE } from '../../../policies/model/duration.js';
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
-import { planAnnotations } from '../../plan/claims.js';
+import { planAnnotations } from '../../plan/node-claims.js';
 import { DEFAULT_TIMINGS } from '../timings.js';
 import { JOIN_FAILURES, type JoinFailures, joinFailuresOf, nextFailures, recipeOf } from './join-failures.js';
 import { Nominations } from './nominations.js';

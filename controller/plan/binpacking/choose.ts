@@ -1,6 +1,6 @@
 // Chooses one node: the shape and contents that give the most worth for the money.
-import type { Ledger } from '../supply/allowance.js';
-import type { Floor } from '../supply/launch-pool.js';
+import type { NodePoolLimits } from '../supply/allowance.js';
+import type { Floor } from '../supply/node-claim-template.js';
 import { undominated } from '../supply/shape-set.js';
 import type { Shape } from '../supply/shape.js';
 import type { Zones } from '../supply/zones.js';
@@ -14,7 +14,7 @@ import { type Bin, binOf, floorsFor } from './options.js';
 import type { Profiles } from './profiles.js';
 
 export interface PackingContext {
-  readonly ledger: Ledger;
+  readonly ledger: NodePoolLimits;
   readonly meter: Meter;
   readonly zones: Zones;
   /** Beyond each pool's own. */

@@ -1,13 +1,13 @@
 import { groupBy, sum } from '../collections.js';
 import type { CountNeed } from '../constraints/constraint.js';
-import type { PodClass } from '../state/pod-class.js';
+import type { PodGroup } from '../state/pod-group.js';
 import type { Size } from '../state/room.js';
 import type { Tally } from '../state/tally.js';
 import type { Scope } from '../supply/supply.js';
 
 /** Some pods of one class that need new nodes, with their zones and other domains already chosen. */
 export interface Lot {
-  readonly podClass: PodClass;
+  readonly podClass: PodGroup;
   readonly scope: Scope;
   /** The needs that bound one node's contents. */
   readonly rules: readonly CountNeed[];
@@ -33,7 +33,7 @@ export type Contents = Map<Item, number>;
 
 export function itemsOf(lots: readonly Lot[]): Item[] {
   const bounded = new Set(lots.flatMap(({ rules }) => rules.map(({ tally }) => tally)));
-  const marksOf = ({ weights }: PodClass): [Tally, number][] =>
+  const marksOf = ({ weights }: PodGroup): [Tally, number][] =>
     [...weights].filter(([tally]) => bounded.has(tally));
   const keyOf = ({ podClass, scope, rules }: Lot): string => {
     const { cpu, memory, extras } = podClass.size;

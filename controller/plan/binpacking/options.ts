@@ -1,7 +1,7 @@
 // A claim lists several instance types. These are the ones that it must list, and the ones that it may.
 import type { Size } from '../state/room.js';
-import type { Ledger } from '../supply/allowance.js';
-import type { Floor } from '../supply/launch-pool.js';
+import type { NodePoolLimits } from '../supply/allowance.js';
+import type { Floor } from '../supply/node-claim-template.js';
 import type { ShapeSet } from '../supply/shape-set.js';
 import { type Shape, valuesOf } from '../supply/shape.js';
 import type { Item } from './item.js';
@@ -76,7 +76,11 @@ export function floorsFor({ pool, capacityType }: Shape, extra: readonly Floor[]
 }
 
 /** The load's own shape and the cheapest others that bring it up to the floors, if there are enough. */
-export function requiredOptions(load: Load, floors: readonly Floor[], ledger: Ledger): Shape[] | undefined {
+export function requiredOptions(
+  load: Load,
+  floors: readonly Floor[],
+  ledger: NodePoolLimits,
+): Shape[] | undefined {
   const chosen = [load.shape];
   let unmet = floors.map(({ key, least }) => ({ key, least, seen: new Set<string>() }));
   const count = (shape: Shape): void => {
@@ -113,7 +117,7 @@ export function binOf(
   full: Load,
   core: Load,
   extraFloors: readonly Floor[],
-  ledger: Ledger,
+  ledger: NodePoolLimits,
 ): Bin | undefined {
   const all = floorsFor(full.shape, extraFloors);
   const floors = all.filter((floor) => !floor.isSoft || requiredOptions(core, [floor], ledger));

@@ -1,7 +1,7 @@
 import type { Pod, Taint } from '../../../policies/model/kubernetes.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import type { Cluster } from '../state/cluster.js';
-import type { PodClass } from '../state/pod-class.js';
+import type { PodGroup } from '../state/pod-group.js';
 import type { NodeFacts, Tally } from '../state/tally.js';
 
 /** One of kube-scheduler's rules, put in the few terms that the planner knows how to meet. */
@@ -9,9 +9,9 @@ export interface Constraint {
   /** The parts of a pod that it looks at. Pods that agree on all of them are planned as one class. */
   reads(pod: Pod): unknown;
   /** Adds a new class, bound or not, to the tallies by which it keeps other pods away. */
-  mark?(podClass: PodClass, cluster: Cluster): void;
+  mark?(podClass: PodGroup, cluster: Cluster): void;
   /** What a class that is to be placed asks of a node. */
-  needs(podClass: PodClass, cluster: Cluster): Need[];
+  needs(podClass: PodGroup, cluster: Cluster): Need[];
 }
 
 /** Soft needs are given up in this order. */
@@ -74,7 +74,7 @@ export function headroomUnder(ceiling: number, count: number, weight: number): n
 /** How many more pods of a class a need lets into a domain. */
 export function headroomIn(
   need: CountNeed,
-  podClass: PodClass,
+  podClass: PodGroup,
   domain: string | undefined,
   node: NodeFacts,
 ): number {

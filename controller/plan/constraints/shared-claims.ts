@@ -35,7 +35,7 @@ const usersOfClaims = memoize((pods: readonly Pod[]) => {
 function needsOf(pod: Pod, { snapshot, tallies }: Cluster): CountNeed[] {
   if (!pod.spec.volumes) return [];
   return claimKeysOf(pod).flatMap((key): CountNeed[] => {
-    const spec = find(snapshot.volumeClaims, key)?.spec;
+    const spec = find(snapshot.pvcs, key)?.spec;
     if (!spec) return [];
     const isExclusive = spec.accessModes?.includes('ReadWriteOncePod');
     const awaitsZone = !spec.volumeName && isEbsClass(storageClassOf(spec, snapshot));

@@ -7,7 +7,7 @@ import type { Constraint, Need } from './constraint.js';
 const isSoft = (taint: Taint): boolean => taint.effect === 'PreferNoSchedule';
 
 const hasSoftTaints = memoize(
-  ({ hosts, snapshot }: Cluster): boolean =>
+  ({ nodes: hosts, snapshot }: Cluster): boolean =>
     snapshot.nodePools.some((pool) => pool.spec.template.spec.taints?.some(isSoft)) ||
     hosts.some((host) => host.taints.some(isSoft)),
 );

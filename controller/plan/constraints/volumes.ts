@@ -28,7 +28,7 @@ interface Mount {
 
 /** Zones of bound volumes and storage classes, and each node's limit on attachments. */
 export const volumes: Constraint = {
-  reads: (pod) => pod.spec.volumes?.flatMap((volume) => claimNameOf(volume, pod) ?? []),
+  reads: (pod) => pod.spec.volumes?.flatMap((volume) => pvcNameOf(volume, pod) ?? []),
   mark({ pod, weights }, cluster) {
     for (const { driver } of mountsOf(pod, cluster.snapshot)) {
       if (driver) bump(weights, attachments(cluster, driver), 1);
@@ -60,18 +60,15 @@ function attachmentLimit(driver: string, { node, labels }: NodeFacts, { csiNodes
   return labels[LABEL.hypervisor] === 'xen' ? 39 : 25;
 }
 
-export function claimNameOf(volume: Volume, pod: Pod): string | undefined {
+export function pvcNameOf(volume: Volume, pod: Pod): string | undefined {
   return volume.ephemeral ? `${nameOf(pod)}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
 }
 
 function mountsOf(pod: Pod, snapshot: Snapshot): Mount[] {
-  const byClaim = new Map(pod.spec.volumes?.map((volume) => [claimNameOf(volume, pod), volume]));
+  const byClaim = new Map(pod.spec.volumes?.map((volume) => [pvcNameOf(volume, pod), volume]));
   return [...byClaim].flatMap(([name, volume]) => {
     if (name === undefined) return [];
-    const claim = find(
-      snapshot.volumeClaims,
-      keyOf({ metadata: { name, namespace: pod.metadata.namespace } }),
-    );
+    const claim = find(snapshot.pvcs, keyOf({ metadata: { name, namespace: pod.metadata.namespace } }));
     const spec = claim?.spec ?? volume.ephemeral?.volumeClaimTemplate?.spec;
     return [mountOf(`volume claim ${quote(name)}`, spec, snapshot)];
   });

@@ -7,7 +7,7 @@ import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/mo
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { count, quote } from '../../../policies/model/wording.js';
 import { bump, groupBy } from '../collections.js';
-import type { Host } from '../state/host.js';
+import type { StateNode } from '../state/state-node.js';
 import type { Snapshot } from '../state/snapshot.js';
 import type { Ledger } from './ledger.js';
 import type { Blocker, Candidate } from './types.js';
@@ -27,7 +27,7 @@ export class Allowance {
 
   constructor(
     private readonly snapshot: Snapshot,
-    hosts: readonly Host[],
+    hosts: readonly StateNode[],
     { moves, history }: Ledger,
   ) {
     const moving = moves.flatMap(({ nodes }) => nodes);

@@ -2,8 +2,8 @@
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { count, formatDollars } from '../../../policies/model/wording.js';
 import { lowerBound } from '../lower-bound.js';
-import type { Launch, ProvisionPlan } from '../provision-plan.js';
-import type { Host } from '../state/host.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
+import type { StateNode } from '../state/state-node.js';
 import type { Work } from '../work.js';
 import { tryCheaper } from './cheaper.js';
 import { groupsToRepack } from './groups.js';
@@ -27,7 +27,7 @@ export function* removeEmpty(round: Round): Work<void> {
   }
 }
 
-export function* consolidate(round: Round, stale: ReadonlySet<Host>): Work<void> {
+export function* consolidate(round: Round, stale: ReadonlySet<StateNode>): Work<void> {
   const able: Candidate[] = [];
   for (const candidate of round.open.filter((each) => each.pods.length > 0 && isAsked(round, each))) {
     if (!consolidationBlocker(round, candidate)) able.push(candidate);
@@ -50,13 +50,17 @@ export function* consolidate(round: Round, stale: ReadonlySet<Host>): Work<void>
 }
 
 /** A plan that counts on other nodes' room must save more, so one that does not may pass where it failed. */
-function* repack(round: Round, group: readonly Candidate[], avoids: ReadonlySet<Host>): Work<void> {
+function* repack(round: Round, group: readonly Candidate[], avoids: ReadonlySet<StateNode>): Work<void> {
   const outcome = yield* attempt(round, group, { avoids });
   if (outcome === 'MinSaving') yield* attempt(round, group, { onlyNewNodes: true });
 }
 
 /** Settled nodes go only by a plan that kube-scheduler cannot spoil. */
-function* makeOneSureMove(round: Round, able: readonly Candidate[], avoids: ReadonlySet<Host>): Work<void> {
+function* makeOneSureMove(
+  round: Round,
+  able: readonly Candidate[],
+  avoids: ReadonlySet<StateNode>,
+): Work<void> {
   const settled = able.filter(isSettled);
   const ontoOneNewNode = { onlyNewNodes: true, maxLaunches: 1 };
   function* moves(group: readonly Candidate[], options: TrialOptions): Work<boolean> {
@@ -107,10 +111,10 @@ function* attempt(round: Round, candidates: readonly Candidate[], options: Trial
   return 'Moved';
 }
 
-export function annotated(launch: Launch, more: Record<string, string>): Launch {
-  const { metadata } = launch.claim;
+export function annotated(launch: PlannedNodeClaim, more: Record<string, string>): PlannedNodeClaim {
+  const { metadata } = launch.nodeClaim;
   const annotations = { ...metadata.annotations, ...more };
-  return { ...launch, claim: { ...launch.claim, metadata: { ...metadata, annotations } } };
+  return { ...launch, nodeClaim: { ...launch.nodeClaim, metadata: { ...metadata, annotations } } };
 }
 
 function describe(candidates: readonly Candidate[], { launches }: ProvisionPlan): string {

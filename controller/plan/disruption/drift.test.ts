@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { pool } from '../../../policies/testing/objects.js';
-import { claimFor } from '../claims.js';
+import { nodeClaimFor } from '../node-claims.js';
 import { HASH_ANNOTATION } from '../hashes.js';
 import { snapshotOf } from '../state/snapshot-of.js';
 import { driftOf } from './drift.js';
@@ -16,7 +16,7 @@ const CLASS = {
   },
 };
 const LAUNCHED = { type: 'Launched', status: 'True' };
-const CLAIM = { ...claimFor(POOL, CLASS), status: { imageID: 'ami-1', conditions: [LAUNCHED] } };
+const CLAIM = { ...nodeClaimFor(POOL, CLASS), status: { imageID: 'ami-1', conditions: [LAUNCHED] } };
 const NETWORK = { subnetId: 'subnet-1', securityGroupIds: ['sg-2', 'sg-1'] };
 
 function reasonFor({ claim = CLAIM, spec = {}, status = {}, network = NETWORK, ...more }) {

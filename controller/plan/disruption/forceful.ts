@@ -22,7 +22,7 @@ const HEALTH_CONDITIONS = new Set([
 const MOST_UNHEALTHY_SHARE = 0.2;
 
 export function repair(round: Round, repairAfter: number): void {
-  const registered = round.cluster.hosts.filter(({ claim, node }) => claim && node);
+  const registered = round.cluster.nodes.filter(({ nodeClaim: claim, node }) => claim && node);
   const pools = groupBy(registered, ({ pool }) => pool);
   for (const [pool, candidates] of groupBy(round.forceable, (candidate) => candidate.pool)) {
     const hosts = pools.get(pool) ?? [];

@@ -47,7 +47,7 @@ export class PodBlockers {
     deployments: readonly PodController[] = [],
   ) {
     this.deployments = new Map(deployments.map((deployment) => [keyOf(deployment), deployment]));
-    for (const [namespace, budgets] of groupBy(snapshot.budgets, ({ metadata }) => metadata.namespace)) {
+    for (const [namespace, budgets] of groupBy(snapshot.pdbs, ({ metadata }) => metadata.namespace)) {
       this.budgets.set(namespace, new SelectorIndex(budgets, ({ spec }) => spec?.selector));
     }
   }

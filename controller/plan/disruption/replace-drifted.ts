@@ -2,8 +2,8 @@ import { parseDuration } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { sum } from '../collections.js';
-import type { Launch, ProvisionPlan } from '../provision-plan.js';
-import type { Host } from '../state/host.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
+import type { StateNode } from '../state/state-node.js';
 import { emptyNodes } from '../static-pools.js';
 import type { Work } from '../work.js';
 import { driftOf } from './drift.js';
@@ -60,8 +60,8 @@ export function* replaceDrifted(round: Round, drifted: DriftedNodes): Work<void>
 function* replacementsFor(
   round: Round,
   candidate: Candidate,
-  stale: ReadonlySet<Host>,
-): Work<Launch[] | Blocker> {
+  stale: ReadonlySet<StateNode>,
+): Work<PlannedNodeClaim[] | Blocker> {
   if (isStaticPool(candidate.pool)) return staticReplacement(round, candidate);
   const moving = { ...candidate, pods: candidate.pods.filter((pod) => !staysLong(pod, candidate)) };
   if (moving.pods.length < candidate.pods.length) {
@@ -93,7 +93,7 @@ function staysLong(pod: Pod, { claim }: Candidate): boolean {
   return pinnedUntil(pod) === Infinity && forcedIn > TIME_TO_LAUNCH;
 }
 
-function staticReplacement(round: Round, candidate: Candidate): Launch[] | Blocker {
+function staticReplacement(round: Round, candidate: Candidate): PlannedNodeClaim[] | Blocker {
   const { cluster } = round;
   const usable = cluster.supply.pools.get(candidate.pool);
   const earlier = round.launchesIn(candidate.ref.nodePool);

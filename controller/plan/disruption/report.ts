@@ -3,7 +3,7 @@ import { HOURS_IN_A_MONTH } from '../../../policies/model/duration.js';
 import { timestamp } from '../../../policies/model/objects.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import { groupBy, sum } from '../collections.js';
-import type { Launch } from '../provision-plan.js';
+import type { PlannedNodeClaim } from '../provision-plan.js';
 import { EMPTY_LEDGER, type Ledger } from './ledger.js';
 import type { Blocked, DisruptionPlan, Move, NodeRef } from './types.js';
 
@@ -93,7 +93,7 @@ function namesOf(nodes: readonly NodeRef[]): string {
   return listSome(nodes.map(({ node }) => node));
 }
 
-function typesOf(launches: readonly Launch[]): string {
+function typesOf(launches: readonly PlannedNodeClaim[]): string {
   const kinds = groupBy(launches, ({ instanceType, capacityType }) => `${instanceType} (${capacityType})`);
   return listSome([...kinds].map(([kind, all]) => `${all.length} ${kind}`));
 }

@@ -4,10 +4,10 @@ import { sum } from '../collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import { placeWaiting } from '../provision.js';
 import type { Cluster } from '../state/cluster.js';
-import type { Host } from '../state/host.js';
+import type { StateNode } from '../state/state-node.js';
 import type { Snapshot } from '../state/snapshot.js';
 import { needsNewHome } from '../state/waiting.js';
-import type { Work } from '../work.js';
+import { Meter, type Work } from '../work.js';
 import { Allowance } from './allowance.js';
 import { Failures } from './failures.js';
 import { EMPTY_LEDGER, type Ledger } from './ledger.js';
@@ -16,6 +16,7 @@ import type { Blocked, Blocker, Candidate, DisruptionPlan, DisruptOptions, Move,
 
 /** One decision in the making. Every candidate ends up in a removal, in a move, or blocked. */
 export class Round {
+  readonly meter = new Meter();
   readonly ledger: Ledger;
   readonly allowance: Allowance;
   readonly podBlockers: PodBlockers;
@@ -41,12 +42,12 @@ export class Round {
     public steps: number,
   ) {
     this.ledger = options.ledger ?? EMPTY_LEDGER;
-    this.allowance = new Allowance(snapshot, cluster.hosts, this.ledger);
+    this.allowance = new Allowance(snapshot, cluster.nodes, this.ledger);
     this.podBlockers = new PodBlockers(snapshot, options.deployments);
     this.failures = new Failures(this.ledger.history, snapshot.now);
     this.awaited = new Set(snapshot.nominations.values());
     const moving = new Set(this.ledger.moves.flatMap(({ nodes }) => nodes.map(({ nodeClaim }) => nodeClaim)));
-    const joined = cluster.hosts.filter(({ name }) => !moving.has(name)).flatMap(candidateOf);
+    const joined = cluster.nodes.filter(({ name }) => !moving.has(name)).flatMap(candidateOf);
     this.candidates = joined.filter(({ host }) => host.isInitialized);
     this.starting = joined.filter(({ host }) => !host.isInitialized);
     this.undecided = new Set(this.candidates);
@@ -80,9 +81,9 @@ export class Round {
 
   /** Pods that are pending or already on the move have the first call on free room. */
   *reserveForWaiting(): Work<void> {
-    const load = ({ classes }: Host): number => sum(classes.values(), (pods) => pods);
+    const load = ({ podGroups: classes }: StateNode): number => sum(classes.values(), (pods) => pods);
     const before = new Map(this.candidates.map(({ host }) => [host, load(host)]));
-    yield* placeWaiting(this.cluster);
+    yield* placeWaiting(this.cluster, this.meter);
     for (const [host, pods] of before) if (load(host) > pods) this.awaited.add(host.name);
   }
 
@@ -123,8 +124,8 @@ export class Round {
   }
 }
 
-function candidateOf(host: Host): Candidate[] {
-  const { claim, node, pool } = host;
+function candidateOf(host: StateNode): Candidate[] {
+  const { nodeClaim: claim, node, pool } = host;
   if (!claim || !node || !pool || !isEc2Pool(pool) || host.isGone) return [];
   const ref = { nodeClaim: nameOf(claim), node: nameOf(node), nodePool: nameOf(pool) };
   return [

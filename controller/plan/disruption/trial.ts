@@ -1,16 +1,16 @@
 // Tries the pods of some nodes somewhere else.
 import { hasCondition } from '../../../policies/model/objects.js';
 import type { ProvisionPlan } from '../provision-plan.js';
-import type { Host } from '../state/host.js';
-import { type WhatIf, whatIf } from '../what-if.js';
+import type { StateNode } from '../state/state-node.js';
+import { type SimulationOptions, simulateScheduling } from '../simulate-scheduling.js';
 import type { Work } from '../work.js';
 import type { Round } from './round.js';
 import type { Blocker, Candidate } from './types.js';
 
 export type Trial = { plan: ProvisionPlan; blocker?: undefined } | { plan: ProvisionPlan; blocker: Blocker };
 
-export interface TrialOptions extends Pick<WhatIf, 'maxPrice' | 'maxLaunches' | 'spotTypes'> {
-  avoids?: ReadonlySet<Host>;
+export interface TrialOptions extends Pick<SimulationOptions, 'maxPrice' | 'maxLaunches' | 'spotTypes'> {
+  avoids?: ReadonlySet<StateNode>;
   /** No pod may count on a node that is already there. */
   onlyNewNodes?: boolean;
   /** A last word on a plan that places every pod. */
@@ -27,8 +27,9 @@ export function* tryWithout(
   let blocker: Blocker | undefined;
   const pods = candidates.flatMap((candidate) => candidate.pods);
   round.steps -= pods.length;
-  const plan = yield* whatIf(round.cluster, {
+  const plan = yield* simulateScheduling(round.cluster, {
     ...limits,
+    meter: round.meter,
     pods,
     without: candidates.map(({ host }) => host),
     accepts: (host) => !onlyNewNodes && isDependable(host) && !avoids?.has(host),
@@ -41,7 +42,7 @@ export function* tryWithout(
 }
 
 /** No move counts on a node that may never start, so none waits for another. */
-function isDependable({ isInitialized, node }: Host): boolean {
+function isDependable({ isInitialized, node }: StateNode): boolean {
   return isInitialized && node !== undefined && hasCondition(node, 'Ready');
 }
 

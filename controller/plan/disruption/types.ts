@@ -1,7 +1,7 @@
 import type { DisruptionReason, NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Node, Pod, PodController } from '../../../policies/model/kubernetes.js';
-import type { Launch } from '../provision-plan.js';
-import type { Host } from '../state/host.js';
+import type { PlannedNodeClaim } from '../provision-plan.js';
+import type { StateNode } from '../state/state-node.js';
 import type { Ledger } from './ledger.js';
 
 export interface DisruptOptions {
@@ -40,7 +40,7 @@ export interface Removal extends NodeRef {
 export interface Move {
   reason: DisruptionReason;
   nodes: NodeRef[];
-  launches: Launch[];
+  launches: PlannedNodeClaim[];
   /** The pods that will be evicted. */
   pods: string[];
   /** Single replicas among them, whose replacements start first. */
@@ -89,7 +89,7 @@ export interface Blocked extends NodeRef, Blocker {
 
 /** A node of a pool that this controller runs. */
 export interface Candidate {
-  host: Host;
+  host: StateNode;
   claim: NodeClaim;
   node: Node;
   pool: NodePool;

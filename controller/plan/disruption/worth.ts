@@ -5,7 +5,7 @@ import { memoize } from '../../../policies/model/memo.js';
 import { nameOf, own } from '../../../policies/model/objects.js';
 import { formatDollars, quote } from '../../../policies/model/wording.js';
 import { groupBy, sum } from '../collections.js';
-import type { Launch, ProvisionPlan } from '../provision-plan.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
 import type { Round } from './round.js';
 import { isSure } from './settled.js';
 import type { Blocker, Candidate } from './types.js';
@@ -20,7 +20,7 @@ export function priceOf(candidates: readonly Candidate[]): number {
   return sum(candidates, ({ price }) => price);
 }
 
-export function savingOf(candidates: readonly Candidate[], launches: readonly Launch[]): number {
+export function savingOf(candidates: readonly Candidate[], launches: readonly PlannedNodeClaim[]): number {
   return priceOf(candidates) - sum(launches, ({ pricePerHour }) => pricePerHour);
 }
 

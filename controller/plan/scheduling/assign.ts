@@ -3,8 +3,8 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import type { Lot } from '../binpacking/item.js';
 import { allLowest, bump, getOrAdd, lowest, sum } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import type { Host } from '../state/host.js';
-import { Ledger } from '../supply/allowance.js';
+import type { StateNode } from '../state/state-node.js';
+import { NodePoolLimits } from '../supply/allowance.js';
 import type { Meter, Work } from '../work.js';
 import type { Demand, Stage } from './demand.js';
 import { HostFinder } from './host-finder.js';
@@ -26,7 +26,7 @@ export interface PlannedLot extends Lot {
 }
 
 export interface Assignment {
-  placed: { pod: Pod; host: Host; stage?: Stage }[];
+  placed: { pod: Pod; host: StateNode; stage?: Stage }[];
   lots: PlannedLot[];
   refused: { demand: Demand; pods: Pod[] }[];
   /** Takes the lots' pods out of their domains' counts again. */
@@ -34,12 +34,12 @@ export interface Assignment {
 }
 
 export interface AssignOptions {
-  ledger: Ledger;
+  ledger: NodePoolLimits;
   meter: Meter;
   wishes: Wishes;
   /** The most pods that may get new nodes by a route. */
   quotaOf(route: string, isPinned: boolean): number;
-  accepts?: (host: Host) => boolean;
+  accepts?: (host: StateNode) => boolean;
 }
 
 const STEPS_FOR_A_POD = 20;
@@ -92,7 +92,8 @@ class Assigner implements Assignment {
       needs.every(({ kind, soft }) => kind === 'count' || !soft || soft.kind === 'gate'),
     );
     // A what-if's own bounds hide no domain, or the next plan would launch there again.
-    if (spreads.length > 0 && firm) expectDomains(spreads, openingsOf(this.cluster, firm, new Ledger()));
+    if (spreads.length > 0 && firm)
+      expectDomains(spreads, openingsOf(this.cluster, firm, new NodePoolLimits()));
   }
 
   private *assignAt(demand: Demand, stage: Stage, pods: Pod[]): Work<void> {

@@ -5,15 +5,15 @@ import { append, collect } from '../collections.js';
 import { type CountNeed, headroomIn, type Need, SOFTNESS } from '../constraints/constraint.js';
 import { CONSTRAINTS } from '../constraints/index.js';
 import type { Cluster } from '../state/cluster.js';
-import { type Host, meets } from '../state/host.js';
-import type { PodClass } from '../state/pod-class.js';
-import { STEPS_FOR_A_POD } from '../state/read.js';
+import { type StateNode, meets } from '../state/state-node.js';
+import type { PodGroup } from '../state/pod-group.js';
+import { STEPS_FOR_A_POD } from '../read-cluster.js';
 import { combinations } from '../supply/sites.js';
 import type { Meter, Work } from '../work.js';
 
 /** The pods of one class that are to be placed. */
 export interface Demand {
-  readonly podClass: PodClass;
+  readonly podClass: PodGroup;
   readonly pods: readonly Pod[];
   /** All its needs at first, and then one soft need fewer at each stage. */
   readonly stages: readonly Stage[];
@@ -34,7 +34,7 @@ export class Stage {
   private combined?: Requirements[];
 
   constructor(
-    readonly podClass: PodClass,
+    readonly podClass: PodGroup,
     readonly needs: readonly Need[],
     readonly dropped: readonly Need[],
   ) {
@@ -55,12 +55,12 @@ export class Stage {
     return this.combined;
   }
 
-  tolerates(taints: Host['taints']): boolean {
+  tolerates(taints: StateNode['taints']): boolean {
     return taints.length === 0 || this.needs.every((need) => need.kind !== 'taints' || !need.refused(taints));
   }
 
   /** Whether the host's labels and taints will do. */
-  suits(host: Host): boolean {
+  suits(host: StateNode): boolean {
     const isMet = (need: Need): boolean =>
       need.kind === 'labels'
         ? need.anyOf.some((requirements) => meets(host, requirements))
@@ -69,7 +69,7 @@ export class Stage {
   }
 
   /** How many more of the pods the rules allow on the host. */
-  headroom(host: Host, rules: readonly CountNeed[]): number {
+  headroom(host: StateNode, rules: readonly CountNeed[]): number {
     let most = Infinity;
     for (const rule of rules)
       most = Math.min(most, headroomIn(rule, this.podClass, rule.tally.domainOf(host), host));
@@ -79,9 +79,9 @@ export class Stage {
 
 /** Groups pods into classes, in the order in which they are to be placed. */
 export function* demandsOf(cluster: Cluster, pods: readonly Pod[], meter: Meter): Work<Demand[]> {
-  const byClass = new Map<PodClass, Pod[]>();
+  const byClass = new Map<PodGroup, Pod[]>();
   for (const pod of pods) {
-    append(byClass, cluster.classOf(pod), pod);
+    append(byClass, cluster.groupOf(pod), pod);
     if (meter.isPauseDue(STEPS_FOR_A_POD)) yield;
   }
   const demands: Demand[] = [];
@@ -92,7 +92,7 @@ export function* demandsOf(cluster: Cluster, pods: readonly Pod[], meter: Meter)
   return leadersFirst(demands.sort(largestFirst));
 }
 
-export function demandOf(cluster: Cluster, podClass: PodClass, pods: readonly Pod[]): Demand {
+export function demandOf(cluster: Cluster, podClass: PodGroup, pods: readonly Pod[]): Demand {
   const needs = podClass.excess
     ? [obstacleOf(podClass.excess)]
     : collect(CONSTRAINTS, (constraint) => constraint.needs(podClass, cluster));

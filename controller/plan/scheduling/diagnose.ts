@@ -12,8 +12,8 @@ import { count, formatDollars, listSome } from '../../../policies/model/wording.
 import { collect, lowest, unique } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
 import { Room } from '../state/room.js';
-import type { Ledger } from '../supply/allowance.js';
-import type { LaunchPool } from '../supply/launch-pool.js';
+import type { NodePoolLimits } from '../supply/allowance.js';
+import type { NodeClaimTemplate } from '../supply/node-claim-template.js';
 import { type Shape, valuesOf } from '../supply/shape.js';
 import type { Stage } from './demand.js';
 import { brokenAlone, headroomAt, openingsOf } from './openings.js';
@@ -46,11 +46,16 @@ function verdict(code: Verdict['code'], reason: string, remedy?: string): Verdic
 interface Case {
   cluster: Cluster;
   stage: Stage;
-  pool: LaunchPool;
-  ledger: Ledger;
+  pool: NodeClaimTemplate;
+  ledger: NodePoolLimits;
 }
 
-export function diagnose(cluster: Cluster, stage: Stage, pool: LaunchPool | string, ledger: Ledger): Verdict {
+export function diagnose(
+  cluster: Cluster,
+  stage: Stage,
+  pool: NodeClaimTemplate | string,
+  ledger: NodePoolLimits,
+): Verdict {
   if (typeof pool === 'string') return verdict('PoolUnavailable', pool);
   for (const need of stage.needs) {
     const taint = need.kind === 'taints' ? need.refused(pool.taints) : undefined;

@@ -8,15 +8,15 @@ import { Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, formatResources, type Resources } from '../../../policies/model/resources.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import type { Load } from '../binpacking/load.js';
-import { claimFor, planAnnotations } from '../claims.js';
+import { nodeClaimFor, planAnnotations } from '../node-claims.js';
 import { bump } from '../collections.js';
-import type { Launch } from '../provision-plan.js';
+import type { PlannedNodeClaim } from '../provision-plan.js';
 import type { Size } from '../state/room.js';
 import type { Shape } from '../supply/shape.js';
 import type { Menu } from './menu.js';
 
 /** A launch, but for the names of its pods. */
-export type Design = Omit<Launch, 'pods'>;
+export type Design = Omit<PlannedNodeClaim, 'pods'>;
 
 export function designOf(menu: Menu, { contents, open }: Pick<Load, 'contents' | 'open'>): Design {
   const { shape, offering } = menu;
@@ -24,7 +24,7 @@ export function designOf(menu: Menu, { contents, open }: Pick<Load, 'contents' |
   const claim = open ? claimOf(menu, open) : plainClaimOf(menu);
   return {
     nodePool: shape.pool.name,
-    claim: { ...claim, spec: { ...claim.spec, resources: { requests: formatResources(requested) } } },
+    nodeClaim: { ...claim, spec: { ...claim.spec, resources: { requests: formatResources(requested) } } },
     instanceType: shape.type.name,
     zone: offering.zone,
     capacityType: offering.capacityType,
@@ -43,20 +43,24 @@ function claimOf(menu: Menu, open: Requirements): NodeClaim {
   const chosen = [...open].filter(({ key }) => isCloudLabel(key) || requirements.get(key));
   // A label that the catalog does not know is taken to be as the pods ask.
   const assumed = chosen.filter(({ key, allowsAbsent }) => isCloudLabel(key) && !allowsAbsent);
-  return claimFor(pool, nodeClass, {
+  return nodeClaimFor(pool, nodeClass, {
     requirements: menu.requirements.and(chosen),
     labels: Object.fromEntries(assumed.map((requirement) => [requirement.key, someValue(requirement) ?? ''])),
   });
 }
 
-export function launchOf(design: Design, pods: readonly Pod[], purpose?: string): Launch {
-  const { claim } = design;
+export function launchOf(design: Design, pods: readonly Pod[], purpose?: string): PlannedNodeClaim {
+  const { nodeClaim: claim } = design;
   const names = pods.map(keyOf);
   const reason = `${purpose ?? `For ${count(names.length, 'pod')}: ${listSome(names)}.`} ${design.reason}`;
   // A spread that adds fields is three times as slow, and this runs for every node.
   const annotations = Object.assign({}, claim.metadata.annotations, planAnnotations(reason, names));
   const metadata = Object.assign({}, claim.metadata, { annotations });
-  return Object.assign({}, design, { claim: Object.assign({}, claim, { metadata }), pods: names, reason });
+  return Object.assign({}, design, {
+    nodeClaim: Object.assign({}, claim, { metadata }),
+    pods: names,
+    reason,
+  });
 }
 
 const once = (daemon: { size: Size }): [{ size: Size }, number] => [daemon, 1];

@@ -3,13 +3,13 @@
 import { SECOND } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { conditionOf, keyOf } from '../../../policies/model/objects.js';
-import { isMadeFor, plannedPods } from '../claims.js';
+import { isMadeFor, plannedPods } from '../node-claims.js';
 import { getOrAdd } from '../collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
-import type { Host } from '../state/host.js';
-import type { PodClass } from '../state/pod-class.js';
-import { STEPS_FOR_A_POD } from '../state/read.js';
+import type { StateNode } from '../state/state-node.js';
+import type { PodGroup } from '../state/pod-group.js';
+import { STEPS_FOR_A_POD } from '../read-cluster.js';
 import type { Meter, Work } from '../work.js';
 import { demandOf, type Stage } from './demand.js';
 
@@ -22,7 +22,7 @@ export interface Kept {
 export function* keepNominations(cluster: Cluster, pods: readonly Pod[], meter: Meter): Work<Kept> {
   const kept: Kept = { placements: [], rest: [] };
   const hostFor = nominationsIn(cluster);
-  const stages = new Map<PodClass, Stage>();
+  const stages = new Map<PodGroup, Stage>();
   for (const pod of pods) {
     if (meter.isPauseDue(STEPS_FOR_A_POD)) yield;
     const preempted = preemptedFor(pod, cluster);
@@ -31,7 +31,7 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[], meter: 
       kept.rest.push(pod);
       continue;
     }
-    const podClass = cluster.classOf(pod);
+    const podClass = cluster.groupOf(pod);
     const stage = getOrAdd(stages, podClass, () => demandOf(cluster, podClass, []).hard);
     if (preempted || stillSuits(host, stage, cluster.snapshot.now)) {
       cluster.occupy(host, podClass, 1);
@@ -43,30 +43,32 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[], meter: 
   return kept;
 }
 
-function nominationsIn(cluster: Cluster): (pod: Pod) => Host | undefined {
+function nominationsIn(cluster: Cluster): (pod: Pod) => StateNode | undefined {
   const { nominations } = cluster.snapshot;
   // A claim remembers its pods, for a controller that has just started and remembers nothing.
-  const starting = cluster.hosts.filter(({ isInitialized, isGone }) => !isInitialized && !isGone);
+  const starting = cluster.nodes.filter(({ isInitialized, isGone }) => !isInitialized && !isGone);
   const recorded = new Map(
-    starting.flatMap(({ claim, name }) => (claim ? plannedPods(claim) : []).map((pod) => [pod, name])),
+    starting.flatMap(({ nodeClaim: claim, name }) =>
+      (claim ? plannedPods(claim) : []).map((pod) => [pod, name]),
+    ),
   );
   return (pod) => {
     if (nominations.size === 0 && recorded.size === 0) return undefined;
     const name = nominations.get(keyOf(pod)) ?? recorded.get(keyOf(pod));
-    return name === undefined ? undefined : cluster.hostNamed(name);
+    return name === undefined ? undefined : cluster.nodeNamed(name);
   };
 }
 
 /** Where kube-scheduler is making room for the pod by evicting others. Banister nominates only a pod's own node. */
-function preemptedFor(pod: Pod, cluster: Cluster): Host | undefined {
+function preemptedFor(pod: Pod, cluster: Cluster): StateNode | undefined {
   const name = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
-  const host = name ? cluster.hostNamed(name) : undefined;
-  return host?.claim && isMadeFor(host.claim, keyOf(pod)) ? undefined : host;
+  const host = name ? cluster.nodeNamed(name) : undefined;
+  return host?.nodeClaim && isMadeFor(host.nodeClaim, keyOf(pod)) ? undefined : host;
 }
 
 const TIME_TO_BIND = 30 * SECOND;
 
-function hadTimeToBind({ isInitialized, claim }: Host, now: number): boolean {
+function hadTimeToBind({ isInitialized, nodeClaim: claim }: StateNode, now: number): boolean {
   const since = claim && conditionOf(claim, 'Initialized')?.lastTransitionTime;
   return isInitialized && (!since || now - Date.parse(since) > TIME_TO_BIND);
 }
@@ -75,12 +77,12 @@ function hadTimeToBind({ isInitialized, claim }: Host, now: number): boolean {
  * Spreads and affinities depend on the order of binding, so they are left as the earlier plan had them.
  * Once kube-scheduler has had its time, they may be why it refuses, and the pod is planned again.
  */
-function stillSuits(host: Host, stage: Stage, now: number): boolean {
+function stillSuits(host: StateNode, stage: Stage, now: number): boolean {
   const dependsOnOthers =
     stage.domainRules.length > 0 || stage.nodeRules.some(({ wantsCompany }) => wantsCompany);
   if (dependsOnOthers && hadTimeToBind(host, now)) return false;
   // Each option of a claim holds the pods that it was made for, though the least of all options may not.
   if (host.options) return host.options.length > 0 && stage.tolerates(host.taints);
   const limits = stage.nodeRules.filter(({ wantsCompany }) => !wantsCompany);
-  return host.room.fit(stage.podClass.size) > 0 && stage.suits(host) && stage.headroom(host, limits) > 0;
+  return host.available.fit(stage.podClass.size) > 0 && stage.suits(host) && stage.headroom(host, limits) > 0;
 }

@@ -3,7 +3,7 @@ import { unique } from '../collections.js';
 import { type CountNeed, headroomIn, headroomUnder } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Tally } from '../state/tally.js';
-import type { Ledger } from '../supply/allowance.js';
+import type { NodePoolLimits } from '../supply/allowance.js';
 import type { Shape } from '../supply/shape.js';
 import { type Site, sitesOf } from '../supply/sites.js';
 import type { Scope } from '../supply/supply.js';
@@ -29,7 +29,7 @@ export function domainTalliesOf({ podClass, domainRules }: Stage): Tally[] {
 export function openingsOf(
   { supply, daemons }: Cluster,
   stage: Stage,
-  ledger: Ledger,
+  ledger: NodePoolLimits,
   among = supply.dynamicPools,
 ): Opening[] {
   const { podClass, firmRules } = stage;

@@ -4,7 +4,7 @@ import { listSome } from '../../../policies/model/wording.js';
 import { unique } from '../collections.js';
 import type { PodReport } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
-import type { Ledger } from '../supply/allowance.js';
+import type { NodePoolLimits } from '../supply/allowance.js';
 import type { Meter } from '../work.js';
 import type { Demand, Stage } from './demand.js';
 import { diagnose } from './diagnose.js';
@@ -24,14 +24,19 @@ export function noteFor(pod: Pod, { dropped }: Stage): PodReport {
 export function reportsFor(
   cluster: Cluster,
   demand: Demand,
-  ledger: Ledger,
+  ledger: NodePoolLimits,
   meter: Meter,
 ): (pod: Pod) => PodReport {
   const report = explain(cluster, demand, ledger, meter);
   return (pod) => ({ pod: keyOf(pod), ...report });
 }
 
-function explain(cluster: Cluster, { hard }: Demand, ledger: Ledger, meter: Meter): Omit<PodReport, 'pod'> {
+function explain(
+  cluster: Cluster,
+  { hard }: Demand,
+  ledger: NodePoolLimits,
+  meter: Meter,
+): Omit<PodReport, 'pod'> {
   const obstacle = hard.needs.find((need) => need.kind === 'obstacle');
   if (obstacle) {
     const outcome = hard.podClass.excess ? 'The planner skips it' : 'No node would help';

@@ -6,11 +6,11 @@ import { keyOf } from '../../../policies/model/objects.js';
 import type { PackingContext } from '../binpacking/choose.js';
 import type { Bin } from '../binpacking/options.js';
 import { collect, getOrAdd } from '../collections.js';
-import type { Launch, ProvisionPlan } from '../provision-plan.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
-import { type Host, hostOf } from '../state/host.js';
-import { partsOf } from '../state/read.js';
-import type { Allowance } from '../supply/allowance.js';
+import { type StateNode, stateNodeOf } from '../state/state-node.js';
+import { partsOf } from '../read-cluster.js';
+import type { Limit } from '../supply/allowance.js';
 import type { Meter, Work } from '../work.js';
 import { demandsOf } from './demand.js';
 import { designOf, launchOf } from './launch.js';
@@ -22,10 +22,10 @@ import { settle, widen } from './widen.js';
 export interface ScheduleOptions {
   meter: Meter;
   /** Bounds on this plan's launches, beyond the pools' own. */
-  allowances?: readonly Allowance[];
+  allowances?: readonly Limit[];
   /** A spot launch needs this many instance types, and keeps no more. */
   spotTypes?: number;
-  accepts?: (host: Host) => boolean;
+  accepts?: (host: StateNode) => boolean;
   /** The pods have no node, so at a limit it matters more that they get one than what they prefer. */
   areWaiting?: boolean;
 }
@@ -83,7 +83,7 @@ function* launchAll(
   nodes: readonly Filled[],
   context: PackingContext,
   spotTypes: number | undefined,
-): Work<{ launch: Launch; parts: Filled['parts'] }[]> {
+): Work<{ launch: PlannedNodeClaim; parts: Filled['parts'] }[]> {
   const settleOnce = onceForEqual(context, (bin) => settle(bin, context));
   const settled: Filled[] = [];
   for (const { bin, parts } of nodes) {
@@ -117,9 +117,13 @@ function onceForEqual<Result>(
   return (bin) => (ledger.bounds(bin.load.shape) ? compute(bin) : remembered(bin));
 }
 
-function adopt(cluster: Cluster, { claim, nodePool }: Launch, parts: Filled['parts']): void {
+function adopt(
+  cluster: Cluster,
+  { nodeClaim: claim, nodePool }: PlannedNodeClaim,
+  parts: Filled['parts'],
+): void {
   const name = `${nodePool}-planned-${cluster.plannedCount + 1}`;
-  const host = hostOf({ ...partsOf(cluster.snapshot, undefined, claim), name });
+  const host = stateNodeOf({ ...partsOf(cluster.snapshot, undefined, claim), name });
   cluster.launch(host);
   for (const { stage, pods } of parts) cluster.occupy(host, stage.podClass, pods.length);
 }

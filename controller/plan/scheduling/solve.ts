@@ -9,9 +9,9 @@ import { pack } from '../binpacking/pack.js';
 import { Profiles } from '../binpacking/profiles.js';
 import { bump, getOrAdd, sum } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import type { Host } from '../state/host.js';
-import { type Allowance, Ledger } from '../supply/allowance.js';
-import type { Floor } from '../supply/launch-pool.js';
+import type { StateNode } from '../state/state-node.js';
+import { type Limit, NodePoolLimits } from '../supply/allowance.js';
+import type { Floor } from '../supply/node-claim-template.js';
 import { labelsOf } from '../supply/shape.js';
 import type { Meter, Work } from '../work.js';
 import { assign, type Assignment, type PlannedLot } from './assign.js';
@@ -26,7 +26,7 @@ export interface Filled {
 
 export interface Solution extends Pick<Assignment, 'placed' | 'refused' | 'unpin'> {
   nodes: Filled[];
-  ledger: Ledger;
+  ledger: NodePoolLimits;
   /** Missing if no pod needed a new node. */
   context?: PackingContext;
 }
@@ -34,8 +34,8 @@ export interface Solution extends Pick<Assignment, 'placed' | 'refused' | 'unpin
 export interface SolveOptions {
   meter: Meter;
   floors: readonly Floor[];
-  allowances?: readonly Allowance[];
-  accepts?: (host: Host) => boolean;
+  allowances?: readonly Limit[];
+  accepts?: (host: StateNode) => boolean;
 }
 
 /** After this many tries a route that fails is closed, and after twice as many so is every pinned route. */
@@ -48,7 +48,7 @@ export function* solve(cluster: Cluster, demands: readonly Demand[], options: So
   for (let tries = 1; ; tries++) {
     const isLastTry = tries > 2 * PATIENT_TRIES;
     const undo = cluster.checkpoint();
-    const ledger = new Ledger(allowances);
+    const ledger = new NodePoolLimits(allowances);
     const quotaOf = (route: string, isPinned: boolean): number =>
       isLastTry && isPinned ? 0 : (quotas.get(route) ?? Infinity);
     const assignment = yield* assign(cluster, demands, { ledger, meter, accepts, quotaOf, wishes });

@@ -2,7 +2,7 @@
 import { collect, sum } from '../collections.js';
 import type { Need } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
-import { Ledger } from '../supply/allowance.js';
+import { NodePoolLimits } from '../supply/allowance.js';
 import type { Work } from '../work.js';
 import type { Demand, Stage } from './demand.js';
 import { openingsOf } from './openings.js';
@@ -44,7 +44,7 @@ function wastefulIn(cluster: Cluster, { refused, nodes, ledger }: Solution): Set
   if (refused.length === 0) return new Set();
   const choosy = nodes.filter(({ parts }) => parts.some(({ stage }) => hasPreference(stage)));
   if (choosy.length === 0) return new Set();
-  const openings = collect(refused, ({ demand }) => openingsOf(cluster, demand.hard, new Ledger()));
+  const openings = collect(refused, ({ demand }) => openingsOf(cluster, demand.hard, new NodePoolLimits()));
   const full = new Set(
     openings.filter(({ shape }) => ledger.exceededBy(shape)).map(({ shape }) => shape.pool),
   );

@@ -3,8 +3,8 @@
 import { append, sum } from '../collections.js';
 import type { CountNeed } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
-import type { PodClass } from '../state/pod-class.js';
-import { Ledger } from '../supply/allowance.js';
+import type { PodGroup } from '../state/pod-group.js';
+import { NodePoolLimits } from '../supply/allowance.js';
 import type { Site } from '../supply/sites.js';
 import type { Demand } from './demand.js';
 import { openingsOf } from './openings.js';
@@ -16,7 +16,7 @@ export interface Wish {
 }
 
 export class Wishes {
-  private readonly byClass = new Map<PodClass, Wish[]>();
+  private readonly byClass = new Map<PodGroup, Wish[]>();
   private readonly heard = new Set<Demand>();
 
   constructor(
@@ -31,7 +31,7 @@ export class Wishes {
   }
 
   /** The wishes that bear on where a class goes, and that are not yet granted. */
-  openFor(podClass: PodClass): Wish[] {
+  openFor(podClass: PodGroup): Wish[] {
     const isGranted = ({ rule, domains }: Wish): boolean =>
       rule.wantsCompany === true && [...domains].some((domain) => rule.tally.counts.has(domain));
     return this.byClass.get(podClass)?.filter((wish) => !isGranted(wish)) ?? [];
@@ -42,7 +42,7 @@ export class Wishes {
     let isNew = false;
     for (const rule of demand.hard.domainRules.filter(({ domains }) => !domains)) {
       if (this.countedBy(rule, new Set([demand])).length === 0) continue;
-      const openings = openingsOf(this.cluster, demand.hard, new Ledger());
+      const openings = openingsOf(this.cluster, demand.hard, new NodePoolLimits());
       const domains = new Set(openings.flatMap(({ site }) => site.domains.get(rule.tally.key) ?? []));
       if (domains.size === 0) continue;
       this.tell({ rule, domains }, new Set([demand]));

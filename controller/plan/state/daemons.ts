@@ -4,14 +4,14 @@ import { isDaemonPod, podFromTemplate } from '../../../policies/model/pods.js';
 import { daemonPodTolerates } from '../../../policies/model/pool-daemons.js';
 import { nodeAlternatives, type Requirements } from '../../../policies/model/requirements.js';
 import type { Cluster } from './cluster.js';
-import { type Host, meets } from './host.js';
-import type { PodClass } from './pod-class.js';
+import { type StateNode, meets } from './state-node.js';
+import type { PodGroup } from './pod-group.js';
 
 /** The pod that a DaemonSet gives each node, at the size that admission will leave it. */
 export interface Daemon {
   /** The DaemonSet's `keyOf`. */
   key: string;
-  podClass: PodClass;
+  podClass: PodGroup;
   /** It runs on a node that meets any of these. */
   alternatives: Requirements[];
 }
@@ -22,7 +22,7 @@ export function daemonsOf(cluster: Cluster): Daemon[] {
     const pod = cluster.snapshot.guardrails.admitted(podFromTemplate(daemonSet.spec.template, owner));
     return {
       key: keyOf(daemonSet),
-      podClass: cluster.classOf(pod),
+      podClass: cluster.groupOf(pod),
       alternatives: nodeAlternatives(pod.spec),
     };
   };
@@ -34,7 +34,7 @@ function daemonSetKey(pod: Pod): string {
 }
 
 /** The daemons that belong on a host and are not bound to it yet. */
-export function missingDaemons(daemons: readonly Daemon[], host: Host): Daemon[] {
+export function missingDaemons(daemons: readonly Daemon[], host: StateNode): Daemon[] {
   const present = new Set(host.pods.filter(isDaemonPod).map(daemonSetKey));
   return daemons.filter(
     (daemon) =>

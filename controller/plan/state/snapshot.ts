@@ -24,8 +24,8 @@ export interface Snapshot {
   nodeClasses: readonly NodeClass[];
   daemonSets: readonly PodController[];
   namespaces: readonly Namespace[];
-  budgets: readonly PodDisruptionBudget[];
-  volumeClaims: readonly PersistentVolumeClaim[];
+  pdbs: readonly PodDisruptionBudget[];
+  pvcs: readonly PersistentVolumeClaim[];
   volumes: readonly PersistentVolume[];
   storageClasses: readonly StorageClass[];
   csiNodes: readonly CsiNode[];

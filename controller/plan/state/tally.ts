@@ -3,17 +3,17 @@ import { canonicalLabel, LABEL } from '../../../policies/model/labels.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import { labelPairs } from '../../../policies/model/selector.js';
 import { append, bump, lowest } from '../collections.js';
-import type { Host } from './host.js';
-import type { PodClass } from './pod-class.js';
+import type { StateNode } from './state-node.js';
+import type { PodGroup } from './pod-group.js';
 
 /** As much of a node, real or planned, as decides whether it takes part in a topology. */
-export type NodeFacts = Pick<Host, 'labels' | 'taints' | 'node'>;
+export type NodeFacts = Pick<StateNode, 'labels' | 'taints' | 'node'>;
 
 export interface TallySpec {
   /** The node label whose values are the domains. */
   key: string;
   /** The pods that it counts. Without this, classes join by themselves. */
-  members?: { hint: LabelSelector | undefined; includes(podClass: PodClass): boolean };
+  members?: { hint: LabelSelector | undefined; includes(podClass: PodGroup): boolean };
   /** Pods on other nodes are not counted. */
   covers?(node: NodeFacts): boolean;
 }
@@ -42,7 +42,7 @@ export class Tally {
     return this.spec.covers?.(node) ?? true;
   }
 
-  add(host: Host, amount: number): void {
+  add(host: StateNode, amount: number): void {
     const domain = this.domainOf(host);
     if (domain !== undefined && this.covers(host)) bump(this.counts, domain, amount);
   }
@@ -55,7 +55,7 @@ const ANY = '';
 export class Tallies {
   private readonly byId = new Map<string, Tally>();
   private readonly talliesByPair = new Map<string, Tally[]>();
-  private readonly classesByPair = new Map<string, PodClass[]>();
+  private readonly classesByPair = new Map<string, PodGroup[]>();
 
   /** Tallies with equal ids are one. */
   get(id: unknown, describe: () => TallySpec): Tally {
@@ -68,7 +68,7 @@ export class Tallies {
     return tally;
   }
 
-  addClass(podClass: PodClass): void {
+  addClass(podClass: PodGroup): void {
     for (const pair of [ANY, ...labelPairs(podClass.pod.metadata.labels)]) {
       append(this.classesByPair, pair, podClass);
       for (const tally of this.talliesByPair.get(pair) ?? []) enrol(tally, podClass);
@@ -83,7 +83,7 @@ export class Tallies {
   }
 }
 
-function enrol(tally: Tally, podClass: PodClass): void {
+function enrol(tally: Tally, podClass: PodGroup): void {
   if (!tally.spec.members?.includes(podClass)) return;
   podClass.weights.set(tally, 1);
   for (const [host, count] of podClass.hosts) if (!host.isGone) tally.add(host, count);

@@ -8,8 +8,8 @@ import { SelectorIndex } from '../../../policies/model/selector.js';
 import { getOrAdd, groupBy } from '../collections.js';
 import { drainDeadline, gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from '../disruption/pod-protection.js';
 import type { Cluster } from './cluster.js';
-import type { Host } from './host.js';
-import { isBeingDeleted } from './read.js';
+import type { StateNode } from './state-node.js';
+import { isBeingDeleted } from '../read-cluster.js';
 
 /** kube-scheduler has tried the pod, and found it no node. */
 export function isUnschedulable(pod: Pod): boolean {
@@ -30,7 +30,7 @@ function isImmovable({ status }: PodDisruptionBudget): boolean {
 }
 
 /** A voluntary move owes a protected pod a new node before its drain forces it out. Expiry does not. */
-function isSoonForced(pod: Pod, { claim }: Host, now: number): boolean {
+function isSoonForced(pod: Pod, { nodeClaim: claim }: StateNode, now: number): boolean {
   const annotations = claim?.metadata.annotations ?? {};
   // Its instance is about to be taken, whatever protects the pod.
   if (ANNOTATION.urgent in annotations) return true;
@@ -47,11 +47,11 @@ export interface Displaced {
 }
 
 /** Nothing is launched for a pod that cannot move yet, or that nothing would make again, or that another provider moves. */
-export function displacedPods({ hosts, snapshot }: Cluster): Displaced {
-  const leaving = hosts.filter(({ isGone, claim }) => isGone && claim && namesEc2Class(claim));
-  const budgets = groupBy(leaving.length > 0 ? snapshot.budgets : [], ({ metadata }) => metadata.namespace);
+export function displacedPods({ nodes: hosts, snapshot }: Cluster): Displaced {
+  const leaving = hosts.filter(({ isGone, nodeClaim: claim }) => isGone && claim && namesEc2Class(claim));
+  const budgets = groupBy(leaving.length > 0 ? snapshot.pdbs : [], ({ metadata }) => metadata.namespace);
   const indexes = new Map<string | undefined, SelectorIndex<PodDisruptionBudget>>();
-  const willMove = (pod: Pod, host: Host): boolean => {
+  const willMove = (pod: Pod, host: StateNode): boolean => {
     if (!controllerOf(pod)) return false;
     if (isSoonForced(pod, host, snapshot.now)) return true;
     if (pinnedUntil(pod) > snapshot.now) return false;
@@ -63,7 +63,7 @@ export function displacedPods({ hosts, snapshot }: Cluster): Displaced {
     ).selecting(labels);
     return isDeleting(pod) || (covering.length < 2 && !covering.some(isImmovable));
   };
-  const podsOn = (host: Host): Pod[] => host.pods.filter(needsNewHome);
+  const podsOn = (host: StateNode): Pod[] => host.pods.filter(needsNewHome);
   return {
     evicted: leaving
       .filter(isBeingDeleted)

@@ -8,7 +8,7 @@ import { amountOf, formatAmount, parseAmount, parseResources } from '../../../po
 import { formatDollars } from '../../../policies/model/wording.js';
 import { bump, getOrAdd, groupBy, sum } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import type { Host } from '../state/host.js';
+import type { StateNode } from '../state/state-node.js';
 import type { Shape } from './shape.js';
 
 /** An instance type, with the offerings that it may be bought as. */
@@ -17,7 +17,7 @@ interface Purchase {
   offerings: readonly Offering[];
 }
 
-export interface Allowance {
+export interface Limit {
   /** Such as `spec.limits.cpu of 100`. */
   readonly name: string;
   left: number;
@@ -26,19 +26,19 @@ export interface Allowance {
 }
 
 /** What a claim takes from each allowance. It is counted at its largest option, so it cannot overshoot. */
-export type Charge = Map<Allowance, number>;
+export type Charge = Map<Limit, number>;
 
 // Sums of prices are not exact.
 const ROUNDING = 1e-9;
 
 /** The launches of one plan, set against the allowances. */
-export class Ledger {
+export class NodePoolLimits {
   private readonly spent: Charge = new Map();
 
   /** `extra` bounds the launches of every pool. */
-  constructor(private readonly extra: readonly Allowance[] = []) {}
+  constructor(private readonly extra: readonly Limit[] = []) {}
 
-  allowancesOf({ allowances }: Limited): readonly Allowance[] {
+  allowancesOf({ allowances }: Limited): readonly Limit[] {
     return this.extra.length === 0 ? allowances : [...allowances, ...this.extra];
   }
 
@@ -47,12 +47,12 @@ export class Ledger {
     return this.extra.length > 0 || pool.allowances.length > 0 || pool.hasReservations;
   }
 
-  leftOf(allowance: Allowance): number {
+  leftOf(allowance: Limit): number {
     return allowance.left - (this.spent.get(allowance) ?? 0);
   }
 
   /** The first allowance that the purchase would pass. */
-  exceededBy(purchase: Limited): Allowance | undefined {
+  exceededBy(purchase: Limited): Limit | undefined {
     for (const allowance of this.allowancesOf(purchase)) {
       if (allowance.costOf(purchase) > this.leftOf(allowance) + ROUNDING) return allowance;
     }
@@ -88,17 +88,17 @@ export class Ledger {
   }
 }
 
-type Limited = Purchase & { allowances: readonly Allowance[] };
+type Limited = Purchase & { allowances: readonly Limit[] };
 
 function dearest({ offerings }: Purchase): number {
   return offerings.reduce((most, { price }) => Math.max(most, price), 0);
 }
 
-export function dollarAllowance(name: string, left: number): Allowance {
+export function dollarAllowance(name: string, left: number): Limit {
   return { name, left, costOf: dearest, format: (amount) => `${formatDollars(amount)} an hour` };
 }
 
-export function nodeAllowance(name: string, left: number): Allowance {
+export function nodeAllowance(name: string, left: number): Limit {
   return { name, left, costOf: () => 1, format: String };
 }
 
@@ -106,18 +106,20 @@ export function nodeAllowance(name: string, left: number): Allowance {
  * Each pool's allowances, less what its claims use. A claim that is being deleted frees its share of a dynamic
  * pool's limits, as in Karpenter: its drain may be waiting for its replacement. Dollars count until it is gone.
  */
-export function allowancesByPool({ hosts, snapshot }: Cluster): Map<NodePool, Allowance[]> {
+export function allowancesByPool({ nodes: hosts, snapshot }: Cluster): Map<NodePool, Limit[]> {
   const hostsByPool = groupBy(hosts, ({ pool }) => pool);
-  const totals = new Map<string, Allowance>();
-  const allowancesOf = (pool: NodePool): Allowance[] => {
+  const totals = new Map<string, Limit>();
+  const allowancesOf = (pool: NodePool): Limit[] => {
     const members = hostsByPool.get(pool) ?? [];
-    const counted = members.filter(({ claim }) => isStaticPool(pool) || !claim || !isDeleting(claim));
+    const counted = members.filter(
+      ({ nodeClaim: claim }) => isStaticPool(pool) || !claim || !isDeleting(claim),
+    );
     const allowances = Object.entries(pool.spec.limits ?? {}).map(([name, text]) =>
       limitAllowance(name, parseAmount(name, text), counted),
     );
     const spend = sum(members, mostSpentOn);
     for (const { rule, maxPoolCost, maxTotalCost } of snapshot.guardrails.poolBounds(pool)) {
-      const cap = (dollars: number, whose: string): Allowance =>
+      const cap = (dollars: number, whose: string): Limit =>
         dollarAllowance(
           `the limit of ${formatDollars(dollars)} an hour for ${whose} in rule ${rule}`,
           dollars,
@@ -134,11 +136,11 @@ export function allowancesByPool({ hosts, snapshot }: Cluster): Map<NodePool, Al
   return new Map(snapshot.nodePools.map((pool) => [pool, allowancesOf(pool)]));
 }
 
-function limitAllowance(name: string, limit: number, members: readonly Host[]): Allowance {
+function limitAllowance(name: string, limit: number, members: readonly StateNode[]): Limit {
   const title = `spec.limits.${name} of ${formatAmount(name, limit)}`;
   if (name === 'nodes') return nodeAllowance(title, limit - members.length);
   const costOf = ({ type }: Purchase): number => amountOf(type.capacity, name);
-  const usedBy = ({ options, claim, node, type }: Host): number => {
+  const usedBy = ({ options, nodeClaim: claim, node, type }: StateNode): number => {
     if (options) return Math.max(0, ...options.map(costOf));
     const reported = [claim?.status?.capacity, node?.status?.capacity].map(parseResources);
     return (
@@ -154,15 +156,15 @@ function limitAllowance(name: string, limit: number, members: readonly Host[]): 
   };
 }
 
-function mostSpentOn({ options, pricePerHour = 0 }: Host): number {
+function mostSpentOn({ options, pricePerHour = 0 }: StateNode): number {
   return options ? Math.max(0, ...options.map(dearest)) : pricePerHour;
 }
 
 /** The cloud's count of free places does not know yet of the claims that are about to take some. */
 export function reservationAllowance(
   { id, available }: { id: string; available: number },
-  hosts: readonly Host[],
-): Allowance {
+  hosts: readonly StateNode[],
+): Limit {
   const claimed = hosts.filter(({ options, labels }) => options && labels[LABEL.reservationId] === id);
   return nodeAllowance(`capacity reservation ${id}`, available - claimed.length);
 }

@@ -2,12 +2,12 @@ import type { InstanceType, Offering } from '../../../policies/model/catalog/typ
 import { DaemonsOfPool } from '../../../policies/model/pool-daemons.js';
 import { groupBy } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import type { PodClass } from '../state/pod-class.js';
-import type { LaunchPool } from './launch-pool.js';
+import type { PodGroup } from '../state/pod-group.js';
+import type { NodeClaimTemplate } from './node-claim-template.js';
 
 /** Which DaemonSets would run on each of a pool's nodes. */
-export class PoolDaemons extends DaemonsOfPool<PodClass> {
-  constructor(pool: LaunchPool, { daemons }: Cluster) {
+export class PoolDaemons extends DaemonsOfPool<PodGroup> {
+  constructor(pool: NodeClaimTemplate, { daemons }: Cluster) {
     super(
       pool,
       daemons.map(({ podClass }) => podClass),

@@ -6,10 +6,10 @@ import { memoize } from '../../../policies/model/memo.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { getOrAdd } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import type { PodClass } from '../state/pod-class.js';
+import type { PodGroup } from '../state/pod-group.js';
 import { Room } from '../state/room.js';
-import { type Allowance, reservationAllowance } from './allowance.js';
-import type { LaunchPool } from './launch-pool.js';
+import { type Limit, reservationAllowance } from './allowance.js';
+import type { NodeClaimTemplate } from './node-claim-template.js';
 import { PoolDaemons } from './pool-daemons.js';
 import type { Shape } from './shape.js';
 import type { Zones } from './zones.js';
@@ -25,11 +25,11 @@ export class ShapeMaker {
   private readonly daemons: PoolDaemons;
 
   constructor(
-    private readonly pool: LaunchPool,
+    private readonly pool: NodeClaimTemplate,
     private readonly cluster: Cluster,
     private readonly zones: Zones,
     /** By ID. Pools share them. */
-    private readonly reservations: Map<string, Allowance>,
+    private readonly reservations: Map<string, Limit>,
   ) {
     this.daemons = new PoolDaemons(pool, cluster);
   }
@@ -83,14 +83,14 @@ export class ShapeMaker {
     };
   }
 
-  private allowanceOf(reservation: NonNullable<Offering['reservation']>): Allowance {
+  private allowanceOf(reservation: NonNullable<Offering['reservation']>): Limit {
     return getOrAdd(this.reservations, reservation.id, () =>
-      reservationAllowance(reservation, this.cluster.hosts),
+      reservationAllowance(reservation, this.cluster.nodes),
     );
   }
 }
 
-function roomLeftBy(daemons: readonly PodClass[], { allocatable }: InstanceType): Room {
+function roomLeftBy(daemons: readonly PodGroup[], { allocatable }: InstanceType): Room {
   const room = Room.of(allocatable);
   for (const { size } of daemons) room.take(size, 1);
   // A node that cannot hold its own DaemonSets is of no use, even to a pod that requests nothing.
@@ -104,7 +104,7 @@ function cheapestFirst(offerings: Offering[]): Offering[] {
   return isInOrder ? offerings : offerings.sort((a, b) => a.price - b.price);
 }
 
-function tierOf({ floors }: LaunchPool, { spec }: InstanceType, capacityType: CapacityType): number {
+function tierOf({ floors }: NodeClaimTemplate, { spec }: InstanceType, capacityType: CapacityType): number {
   const isExotic = (spec.bareMetal || hasAccelerator(spec)) && floors.every(({ isSoft }) => isSoft);
   return (
     CAPACITY_ORDER.indexOf(capacityType) +

@@ -4,17 +4,17 @@ import type { CapacityType } from '../../../policies/model/karpenter.js';
 import type { Labels } from '../../../policies/model/kubernetes.js';
 import { OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { own } from '../../../policies/model/objects.js';
-import type { PodClass } from '../state/pod-class.js';
+import type { PodGroup } from '../state/pod-group.js';
 import type { Room } from '../state/room.js';
-import type { Allowance } from './allowance.js';
-import type { LaunchPool } from './launch-pool.js';
+import type { Limit } from './allowance.js';
+import type { NodeClaimTemplate } from './node-claim-template.js';
 import { isZoneLabel } from './zones.js';
 
 /** One kind of node: an instance type of a pool, bought in one way, in any of some zones. */
 export interface Shape {
   /** Its place in the order of preference: by pool weight, then tier, then price. */
   index: number;
-  readonly pool: LaunchPool;
+  readonly pool: NodeClaimTemplate;
   readonly type: InstanceType;
   readonly capacityType: CapacityType;
   /** Cheapest first. */
@@ -24,10 +24,10 @@ export interface Shape {
   readonly price: number;
   /** Reserved, spot, on-demand, and then metal and accelerators in the same order. */
   readonly tier: number;
-  readonly daemons: readonly PodClass[];
+  readonly daemons: readonly PodGroup[];
   /** What its daemons leave. Never changed. */
   readonly room: Room;
-  readonly allowances: readonly Allowance[];
+  readonly allowances: readonly Limit[];
   /** All the pool's shapes of this instance type, itself included. */
   readonly siblings: readonly Shape[];
   /** The type's offerings that the pool allows and policy's price cap does not. */

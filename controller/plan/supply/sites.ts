@@ -6,7 +6,7 @@ import { own } from '../../../policies/model/objects.js';
 import { intersect, someValue } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { getOrAdd } from '../collections.js';
-import { isOpenLabel } from './launch-pool.js';
+import { isOpenLabel } from './node-claim-template.js';
 import type { Shape } from './shape.js';
 import type { Scope, Supply } from './supply.js';
 

@@ -6,8 +6,8 @@ import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { collect, compareText, getOrAdd } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import { type Allowance, allowancesByPool } from './allowance.js';
-import { isOpenLabel, type LaunchPool, launchPoolOf } from './launch-pool.js';
+import { type Limit, allowancesByPool } from './allowance.js';
+import { isOpenLabel, type NodeClaimTemplate, launchPoolOf } from './node-claim-template.js';
 import { ShapeMaker } from './shape-maker.js';
 import { ShapeSet } from './shape-set.js';
 import type { Shape } from './shape.js';
@@ -26,9 +26,9 @@ export interface Scope {
 /** Everything that the pools could launch. */
 export class Supply {
   /** Every pool, heaviest first, as the planner uses it or with the reason that it cannot launch. */
-  readonly pools = new Map<NodePool, LaunchPool | string>();
+  readonly pools = new Map<NodePool, NodeClaimTemplate | string>();
   /** Those that launch for pods. A static pool keeps its number of nodes instead. */
-  readonly dynamicPools: LaunchPool[];
+  readonly dynamicPools: NodeClaimTemplate[];
   readonly zones = new Zones();
   private readonly shapes: Shape[];
   private readonly sets = new Map<string, ShapeSet>();
@@ -42,14 +42,14 @@ export class Supply {
       this.pools.set(pool, launchPoolOf(pool, snapshot, allowances.get(pool) ?? []));
     }
     const usable = [...this.pools.values()].filter((pool) => typeof pool !== 'string');
-    const reservations = new Map<string, Allowance>();
+    const reservations = new Map<string, Limit>();
     this.dynamicPools = usable.filter(({ pool }) => !isStaticPool(pool));
     this.shapes = collect(usable, (pool) => new ShapeMaker(pool, cluster, this.zones, reservations).all());
     this.shapes.sort(byPreference);
     this.shapes.forEach((shape, index) => (shape.index = index));
   }
 
-  scopeOf(requirements: Requirements, candidates: readonly LaunchPool[]): Scope {
+  scopeOf(requirements: Requirements, candidates: readonly NodeClaimTemplate[]): Scope {
     // Only a pool can ask for dedicated instances, and a pod cannot.
     const isPossible = requirements.allows(LABEL.tenancy, 'default');
     const pools = candidates.filter(
@@ -81,7 +81,10 @@ function byPreference(a: Shape, b: Shape): number {
   return b.pool.weight - a.pool.weight || a.tier - b.tier || Math.sign(a.price - b.price);
 }
 
-function shapeFilter(requirements: Requirements, pools: readonly LaunchPool[]): (shape: Shape) => boolean {
+function shapeFilter(
+  requirements: Requirements,
+  pools: readonly NodeClaimTemplate[],
+): (shape: Shape) => boolean {
   const onOffering = requirements.filter(({ key }) => OFFERING_LABELS.has(key));
   const onTypeIn = new Map(
     pools.map((pool) => [

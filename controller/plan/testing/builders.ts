@@ -10,7 +10,7 @@ import type {
 } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { formatResources } from '../../../policies/model/resources.js';
-import type { Launch, ProvisionPlan } from '../provision-plan.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
 import { provision } from '../provision.js';
 import { snapshotOf } from '../state/snapshot-of.js';
 import type { Snapshot } from '../state/snapshot.js';
@@ -95,15 +95,15 @@ export function foreignNode(name: string, cpu: string, labels: Labels = {}, spec
 }
 
 /** A launch as the API holds it just after it is created. */
-export function created({ claim }: Launch, name: string): NodeClaim {
+export function created({ nodeClaim: claim }: PlannedNodeClaim, name: string): NodeClaim {
   return { ...claim, metadata: { ...claim.metadata, name } };
 }
 
 /** A launch as the API holds it once its node is initialized. */
-export function running(launch: Launch, name: string): [NodeClaim, Node] {
+export function running(launch: PlannedNodeClaim, name: string): [NodeClaim, Node] {
   const providerID = `aws:///${launch.zone}/i-${name}`;
   const labels = {
-    ...launch.claim.metadata.labels,
+    ...launch.nodeClaim.metadata.labels,
     [LABEL.hostname]: name,
     [LABEL.instanceType]: launch.instanceType,
     [LABEL.zone]: launch.zone,
@@ -111,11 +111,11 @@ export function running(launch: Launch, name: string): [NodeClaim, Node] {
     [LABEL.initialized]: 'true',
   };
   const allocatable = formatResources(launch.allocatable);
-  const spec = { providerID, taints: launch.claim.spec.taints };
+  const spec = { providerID, taints: launch.nodeClaim.spec.taints };
   return [
     {
-      ...launch.claim,
-      metadata: { ...launch.claim.metadata, name, labels },
+      ...launch.nodeClaim,
+      metadata: { ...launch.nodeClaim.metadata, name, labels },
       status: { providerID, allocatable },
     },
     { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec, status: { allocatable } },

@@ -9,7 +9,7 @@ import type {
   Taint,
   TopologySpreadConstraint,
 } from '../../../policies/model/kubernetes.js';
-import type { Launch, ProvisionPlan } from '../provision-plan.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
 import type { Mix } from './mixes.js';
 
 interface Machine {
@@ -55,14 +55,14 @@ export function faultsOf(mix: Mix, plan: ProvisionPlan, catalog: Catalog): strin
     ],
   }));
   const machineOf = (
-    launch: Launch,
+    launch: PlannedNodeClaim,
     index: number,
     { instanceType, zone, capacityType } = launch,
   ): Machine => {
     const type = catalog.byName.get(instanceType)!;
     const place = { [HOSTNAME]: `new-${index}`, [ZONE]: zone, [CAPACITY]: capacityType };
-    const labels = { ...launch.claim.metadata.labels, ...type.labels, ...place };
-    const taints = launch.claim.spec.taints ?? [];
+    const labels = { ...launch.nodeClaim.metadata.labels, ...type.labels, ...place };
+    const taints = launch.nodeClaim.spec.taints ?? [];
     return {
       name: `new-${index} ${instanceType}`,
       labels,
@@ -84,8 +84,9 @@ export function faultsOf(mix: Mix, plan: ProvisionPlan, catalog: Catalog): strin
   ];
 }
 
-function optionsOf(launch: Launch, catalog: Catalog): Launch[] {
-  const listed = (name: string) => launch.claim.spec.requirements.find((each) => each.key === name)!.values!;
+function optionsOf(launch: PlannedNodeClaim, catalog: Catalog): PlannedNodeClaim[] {
+  const listed = (name: string) =>
+    launch.nodeClaim.spec.requirements.find((each) => each.key === name)!.values!;
   return listed(TYPE).flatMap((instanceType) =>
     catalog.byName
       .get(instanceType)!
@@ -187,9 +188,9 @@ function poolFaults({ pools }: Mix, plan: ProvisionPlan, catalog: Catalog): stri
     const claims = plan.launches
       .filter(({ nodePool }) => nodePool === name)
       .map((launch) => ({ launch, options: optionsOf(launch, catalog) }));
-    const typeOf = ({ instanceType }: Launch) => catalog.byName.get(instanceType)!;
-    const labelsOf = (option: Launch): Labels => ({
-      ...option.claim.metadata.labels,
+    const typeOf = ({ instanceType }: PlannedNodeClaim) => catalog.byName.get(instanceType)!;
+    const labelsOf = (option: PlannedNodeClaim): Labels => ({
+      ...option.nodeClaim.metadata.labels,
       ...typeOf(option).labels,
       [ZONE]: option.zone,
       [CAPACITY]: option.capacityType,

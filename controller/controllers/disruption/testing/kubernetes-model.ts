@@ -3,7 +3,7 @@ import { LABEL } from '../../../../policies/model/labels.js';
 import { memoize } from '../../../../policies/model/memo.js';
 import { podSize } from '../../../../policies/model/pods.js';
 import { parseResources } from '../../../../policies/model/resources.js';
-import { isMadeFor } from '../../../plan/claims.js';
+import { isMadeFor } from '../../../plan/node-claims.js';
 import { groupBy } from '../../../plan/collections.js';
 import { iso, isTrue, type MemoryCluster, ownersOf } from './memory-cluster.js';
 

@@ -67,7 +67,7 @@ export class MemoryCluster implements Stage {
       nodes: [...this.nodes.values()],
       nodeClaims: [...this.claims.values()],
       nodePools: [...this.pools.values()],
-      budgets: [...this.budgets.values()],
+      pdbs: [...this.budgets.values()],
       daemonSets: this.daemonSets,
       catalogs: new Map([['default', this.catalog]]),
       unavailable: new Set([...this.avoided].filter(([, until]) => until > this.time).map(([key]) => key)),
@@ -88,7 +88,7 @@ export class MemoryCluster implements Stage {
     this.nodes.set(node.metadata.name, { ...node, spec: { ...node.spec, taints } });
   }
 
-  async createClaim({ claim, pods }) {
+  async createClaim({ nodeClaim: claim, pods }) {
     this.observer('launch', claim);
     const name = claim.metadata.name ?? this.unique(claim.metadata.generateName);
     this.claims.set(name, {

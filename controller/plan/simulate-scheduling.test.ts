@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
 import { LABEL } from '../../policies/model/labels.js';
-import { readCluster } from './state/read.js';
+import { readCluster } from './read-cluster.js';
 import { snapshotOf } from './state/snapshot-of.js';
 import { boundTo, foreignNode, GENERAL, nodePool, oneOf, pendingPods, sized } from './testing/builders.js';
 import { spreadBy } from './testing/workloads.js';
-import { type WhatIf, whatIf } from './what-if.js';
-import { finish } from './work.js';
+import { type SimulationOptions, simulateScheduling } from './simulate-scheduling.js';
+import { finish, Meter } from './work.js';
 
 /** Three nodes of 2 CPU, with a pod of 1 CPU on each. */
 function threeNodes() {
@@ -15,9 +15,11 @@ function threeNodes() {
   const cluster = finish(
     readCluster(snapshotOf([pool, ...names.map((name) => foreignNode(name, '2')), ...pods])),
   );
-  return (name: string, more: Partial<WhatIf> = {}) => {
-    const host = cluster.hostNamed(name)!;
-    return finish(whatIf(cluster, { pods: host.pods, without: [host], ...more }));
+  return (name: string, more: Partial<SimulationOptions> = {}) => {
+    const host = cluster.nodeNamed(name)!;
+    return finish(
+      simulateScheduling(cluster, { meter: new Meter(), pods: host.pods, without: [host], ...more }),
+    );
   };
 }
 
@@ -34,9 +36,9 @@ test('one that is kept takes its room from the next', () => {
   expect(remove('c', { maxLaunches: 0 }).unschedulable).toHaveLength(1);
   expect(remove('c', { maxPrice: 0.001 }).unschedulable).toHaveLength(1);
   const [launch] = remove('c', { spotTypes: 15 }).launches;
-  expect(launch!.claim.spec.requirements.find(({ key }) => key === LABEL.instanceType)!.values).toHaveLength(
-    15,
-  );
+  expect(
+    launch!.nodeClaim.spec.requirements.find(({ key }) => key === LABEL.instanceType)!.values,
+  ).toHaveLength(15);
 });
 
 test("a spread keeps a zone's last node, even where nothing may be launched", () => {
@@ -47,6 +49,13 @@ test("a spread keeps a zone's last node, even where nothing may be launched", ()
     boundTo(zones[index]!, pod),
   );
   const cluster = finish(readCluster(snapshotOf([pool, ...nodes, ...pods])));
-  const plan = finish(whatIf(cluster, { pods: [pods[1]!], without: [cluster.hosts[1]!], maxLaunches: 0 }));
+  const plan = finish(
+    simulateScheduling(cluster, {
+      meter: new Meter(),
+      pods: [pods[1]!],
+      without: [cluster.nodes[1]!],
+      maxLaunches: 0,
+    }),
+  );
   expect(plan.unschedulable).toHaveLength(1);
 });

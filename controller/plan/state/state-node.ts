@@ -9,15 +9,15 @@ import { labelValue, Requirements } from '../../../policies/model/requirements.j
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
 import { isSameTaint, isStartingTaint } from '../../../policies/model/taints.js';
 import { lowest } from '../collections.js';
-import type { PodClass } from './pod-class.js';
+import type { PodGroup } from './pod-group.js';
 import { Room } from './room.js';
 
 /** Somewhere that pods can run, now or soon: a Node, a NodeClaim, or the two together. */
-export interface Host {
+export interface StateNode {
   /** Of its claim, or else of its node. */
   readonly name: string;
   readonly node?: Node;
-  readonly claim?: NodeClaim;
+  readonly nodeClaim?: NodeClaim;
   readonly pool?: NodePool;
   readonly type?: InstanceType;
   /** For a claim that is not launched, only those that all its options share. */
@@ -32,8 +32,8 @@ export interface Host {
   /** The pods that are bound to it and not finished. */
   readonly pods: Pod[];
   /** Bound, expected and planned pods. Like `room` and `isGone`, only its `Cluster` changes it. */
-  readonly classes: Map<PodClass, number>;
-  readonly room: Room;
+  readonly podGroups: Map<PodGroup, number>;
+  readonly available: Room;
   /** It is being removed, really or in a what-if, so it takes no pods and counts in no topology. */
   isGone: boolean;
 }
@@ -49,7 +49,7 @@ export interface HostParts {
 const JOINED_LABELS = { [LABEL.registered]: 'true', [LABEL.initialized]: 'true' };
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
-export function hostOf({ name, node, claim, pool, catalog }: HostParts): Host {
+export function stateNodeOf({ name, node, claim, pool, catalog }: HostParts): StateNode {
   const isInitialized =
     !claim || hasCondition(claim, 'Initialized') || node?.metadata.labels?.[LABEL.initialized] === 'true';
   const isLaunched = node !== undefined || claim?.status?.allocatable !== undefined;
@@ -64,7 +64,7 @@ export function hostOf({ name, node, claim, pool, catalog }: HostParts): Host {
   return {
     name: name ?? nameOf(claim ?? node ?? { metadata: {} }),
     node,
-    claim,
+    nodeClaim: claim,
     pool,
     type,
     labels,
@@ -74,14 +74,14 @@ export function hostOf({ name, node, claim, pool, catalog }: HostParts): Host {
     pricePerHour: options ? cheapestPrice(options) : priceOf(type, labels),
     isInitialized,
     pods: [],
-    classes: new Map(),
-    room: Room.of(allocatable),
+    podGroups: new Map(),
+    available: Room.of(allocatable),
     isGone: false,
   };
 }
 
 /** Whether the host meets the requirements, whichever of its options it becomes. */
-export function meets(host: Host, requirements: Requirements): boolean {
+export function meets(host: StateNode, requirements: Requirements): boolean {
   if (requirements.size === 0) return true;
   const nodeName = host.node?.metadata.name ?? host.name;
   const passes = (labels: Labels): boolean =>

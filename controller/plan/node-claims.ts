@@ -25,7 +25,7 @@ export interface ClaimDetails {
 }
 
 /** A NodeClaim of a pool, ready to be created. */
-export function claimFor(
+export function nodeClaimFor(
   pool: NodePool,
   nodeClass: NodeClass | undefined,
   { requirements = Requirements.NONE, labels }: ClaimDetails = {},

@@ -1,15 +1,15 @@
-import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import type { Node } from '../../../policies/model/kubernetes.js';
-import { LABEL } from '../../../policies/model/labels.js';
-import { isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { isFinished } from '../../../policies/model/pods.js';
-import { isDisrupted } from '../../../policies/model/taints.js';
-import { compareText } from '../collections.js';
-import { Meter, type Work } from '../work.js';
-import { Cluster } from './cluster.js';
-import { find } from './find.js';
-import { type Host, hostOf, type HostParts } from './host.js';
-import type { Snapshot } from './snapshot.js';
+import type { NodeClaim } from '../../policies/model/karpenter.js';
+import type { Node } from '../../policies/model/kubernetes.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { isDeleting, nameOf } from '../../policies/model/objects.js';
+import { isFinished } from '../../policies/model/pods.js';
+import { isDisrupted } from '../../policies/model/taints.js';
+import { compareText } from './collections.js';
+import { Meter, type Work } from './work.js';
+import { Cluster } from './state/cluster.js';
+import { find } from './state/find.js';
+import { type StateNode, stateNodeOf, type HostParts } from './state/state-node.js';
+import type { Snapshot } from './state/snapshot.js';
 
 /** Reading a pod or a node takes about as long as this many steps. */
 export const STEPS_FOR_A_POD = 40;
@@ -19,17 +19,17 @@ export function* readCluster(snapshot: Snapshot): Work<Cluster> {
   const cluster = new Cluster(snapshot);
   const meter = new Meter();
   for (const { node, claim } of pairUp(snapshot)) {
-    const host = hostOf(partsOf(snapshot, node, claim));
+    const host = stateNodeOf(partsOf(snapshot, node, claim));
     host.isGone = isBeingDeleted(host) || isDisrupted(host.taints);
     cluster.add(host);
     if (meter.isPauseDue(STEPS_FOR_A_HOST * (host.options ? 10 : 1))) yield;
   }
   for (const pod of snapshot.pods) {
-    const host = pod.spec.nodeName ? cluster.hostNamed(pod.spec.nodeName) : undefined;
+    const host = pod.spec.nodeName ? cluster.nodeNamed(pod.spec.nodeName) : undefined;
     if (host && !isFinished(pod)) cluster.bind(host, pod);
     if (meter.isPauseDue(host ? STEPS_FOR_A_POD : 1)) yield;
   }
-  for (const host of cluster.hosts) {
+  for (const host of cluster.nodes) {
     cluster.expectDaemons(host);
     if (meter.isPauseDue(STEPS_FOR_A_HOST)) yield;
   }
@@ -37,7 +37,7 @@ export function* readCluster(snapshot: Snapshot): Work<Cluster> {
   return cluster;
 }
 
-export function isBeingDeleted({ node, claim }: Host): boolean {
+export function isBeingDeleted({ node, nodeClaim: claim }: StateNode): boolean {
   return (claim !== undefined && isDeleting(claim)) || (node !== undefined && isDeleting(node));
 }
 

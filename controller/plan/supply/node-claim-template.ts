@@ -10,11 +10,11 @@ import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { GiB, parseAmount } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
-import { customLabels } from '../claims.js';
+import { customLabels } from '../node-claims.js';
 import { sum } from '../collections.js';
 import { find } from '../state/find.js';
 import type { Snapshot } from '../state/snapshot.js';
-import type { Allowance } from './allowance.js';
+import type { Limit } from './allowance.js';
 
 /** The fewest values of an instance's or an offering's label that a claim's options must have among them. */
 export interface Floor {
@@ -27,7 +27,7 @@ export interface Floor {
 }
 
 /** A pool that can launch nodes now. */
-export interface LaunchPool {
+export interface NodeClaimTemplate {
   name: string;
   pool: NodePool;
   nodeClass?: NodeClass;
@@ -37,7 +37,7 @@ export interface LaunchPool {
   labels: Labels;
   taints: readonly Taint[];
   weight: number;
-  allowances: readonly Allowance[];
+  allowances: readonly Limit[];
   hasReservations: boolean;
   floors: Floor[];
   /** Dollars an hour, by policy. */
@@ -56,8 +56,8 @@ const DOLLARS_PER_GIB_HOUR = 0.08 / HOURS_IN_A_MONTH;
 export function launchPoolOf(
   pool: NodePool,
   snapshot: Snapshot,
-  allowances: readonly Allowance[],
-): LaunchPool | string {
+  allowances: readonly Limit[],
+): NodeClaimTemplate | string {
   const name = nameOf(pool);
   const { nodeClassRef, taints = [] } = pool.spec.template.spec;
   const catalog = snapshot.catalogs.get(nodeClassRef.name);
@@ -117,7 +117,7 @@ function diskGiB(nodeClass: NodeClass | undefined): number {
 }
 
 /** Whether pods choose this label's value for a node of the pool, since neither pool nor instance fixes it. */
-export function isOpenLabel({ requirements, catalog }: LaunchPool, key: string): boolean {
+export function isOpenLabel({ requirements, catalog }: NodeClaimTemplate, key: string): boolean {
   if (isCloudLabel(key)) return catalog.unknownLabels.has(key);
   const requirement = requirements.get(key);
   return requirement !== undefined && (requirement.complement || requirement.values.size > 1);

@@ -21,10 +21,14 @@ import type { Reading } from './sections.js';
 import { assumedStorage } from './storage.js';
 
 /** With `problems`, there is no snapshot: a price for part of the input would mislead. */
-export type Scene = (Reading & { notes: string[] }) | { problems: InputProblem[] };
+export type PlanInput = (Reading & { notes: string[] }) | { problems: InputProblem[] };
 
 /** The cluster if one is asked for, with the files laid over it, as admission would leave them. */
-export async function readScene(paths: string[], options: PlanOptions, isLive: boolean): Promise<Scene> {
+export async function readPlanInput(
+  paths: string[],
+  options: PlanOptions,
+  isLive: boolean,
+): Promise<PlanInput> {
   const input = paths.length > 0 ? await readInput(paths, options.namespace) : { objects: [], problems: [] };
   const given = await loadPolicies(options, input.objects);
   const problems = [...given.problems, ...input.problems];
