@@ -9,7 +9,7 @@ import type { Params } from './testing/wire.js';
 const { Resources } = parse(readFileSync(packagePath('manifests', 'aws', 'cloudformation.yaml'), 'utf8'));
 const statements: Params[] = Resources.ControllerPolicy.Properties.PolicyDocument.Statement;
 
-const folder = packagePath('controller', 'cloud', 'aws');
+const folder = packagePath('controller', 'providers', 'aws');
 const sources = (readdirSync(folder, { recursive: true }) as string[])
   .filter((file) => file.endsWith('.ts') && !/\.test\.|testing/.test(file))
   .map((file) => ({ file, text: readFileSync(`${folder}/${file}`, 'utf8') }));
