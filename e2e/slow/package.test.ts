@@ -11,9 +11,9 @@ import {
 } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { packagePath, packageVersion } from '../cli/package-files.js';
-import { answers, eventually, outputOf, reservePort, run, useCluster, Workspace } from './support/index.js';
-import { RunningCommand } from './support/running-command.js';
+import { packagePath, packageVersion } from '../../cli/package-files.js';
+import { answers, eventually, outputOf, reservePort, run, useCluster, Workspace } from '../support/index.js';
+import { RunningCommand } from '../support/running-command.js';
 
 const INSTALL_TIMEOUT_MS = 900_000;
 const READ_AT_RUN_TIME = ['package.json', 'manifests/crds', 'policies/presets/baseline.yaml'];
