@@ -83,6 +83,9 @@ test('the real scheduler binds every pod that the plan placed, for about the pla
       `${mixes.length} mixes. Bill after binding over planned bill: ${ratio.toFixed(3)}.\n`,
   );
   expect(ratio).toBeLessThanOrEqual(1.05);
+  // The scheduler may take a planned node for another pod, but that must stay rare.
+  expect(relaunched.size).toBeLessThanOrEqual(2);
+  expect(second.length).toBeLessThanOrEqual(0.03 * claims.length);
 }, 400_000);
 
 test('explain says why a node was made, and where a pod is', async () => {
