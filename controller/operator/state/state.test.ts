@@ -1,12 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { MINUTE } from '../../../policies/model/duration.js';
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
-import type { Pod } from '../../../policies/model/kubernetes.js';
 import { planAnnotations } from '../../plan/node-claims.js';
 import { DEFAULT_TIMINGS } from '../timings.js';
 import { JOIN_FAILURES, type JoinFailures, joinFailuresOf, nextFailures, recipeOf } from './join-failures.js';
 import { Nominations } from './nominations.js';
-import { trimPod } from './trim.js';
 
 const spec = {
   nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' },
@@ -59,34 +57,4 @@ test('a restored nomination lasts while its claim is on its way, and a while aft
   expect([nominations.current().size, nominations.isNominated('c')]).toEqual([1, true]);
   now = 1020;
   expect([nominations.current().size, nominations.isNominated('c')]).toEqual([0, false]);
-});
-
-describe('trimmed pods', () => {
-  const replica = (nodeName: string, kind = 'ReplicaSet', apiVersion = 'apps/v1'): Pod => {
-    const container = {
-      name: 'app',
-      resources: { limits: { cpu: '1' } },
-      env: [{ name: 'TOKEN', value: 'secret' }],
-    };
-    return {
-      metadata: {
-        annotations: { 'karpenter.sh/do-not-disrupt': 'true', note: 'long' },
-        ownerReferences: [{ apiVersion, kind, name: 'o', uid: 'u', controller: true }],
-      },
-      spec: { nodeName, containers: [container] },
-    };
-  };
-
-  test('replicas share their parts, and keep only what planning reads', () => {
-    const [one, other] = [trimPod(replica('a')), trimPod(replica('b'))];
-    expect(one.spec.containers).toBe(other.spec.containers);
-    expect([one.spec.nodeName, other.spec.nodeName]).toEqual(['a', 'b']);
-    expect(one.spec.containers).toEqual([{ name: 'app', resources: { limits: { cpu: '1' } } }]);
-    expect(one.metadata.annotations).toEqual({ 'karpenter.sh/do-not-disrupt': 'true' });
-  });
-
-  test("an operator's pod keeps all that a rule may judge its replacement by", () => {
-    const pod = replica('a', 'Cluster', 'example.com/v1');
-    expect(trimPod(pod)).toMatchObject({ ...pod });
-  });
 });

@@ -1,4 +1,6 @@
-// The little of each object that the controller reads. Pods and nodes are most of its memory.
+// Drops what the controller never reads. Pods and nodes are most of its memory.
+// The compiler holds this file to the types in `policies/model/kubernetes.ts`, so that a field which a unit test
+// can read is never missing in a live cluster.
 import { isOwnedByKubernetes } from '../../../policies/engine/requesters.js';
 import type {
   Condition,
@@ -13,9 +15,40 @@ import type {
 } from '../../../policies/model/kubernetes.js';
 import { BoundedCache } from '../../../policies/model/memo.js';
 
-const POD_ANNOTATIONS =
-  /^(karpenter\.sh\/|banister\.dev\/|kubernetes\.io\/config\.mirror$|controller\.kubernetes\.io\/pod-deletion-cost$)/;
-const POD_CONDITIONS = new Set(['PodScheduled', 'Ready', 'DisruptionTarget']);
+/** An object of this type has to list every field of `T`, the optional ones too. */
+type Complete<T> = NonNullable<T> & Record<keyof NonNullable<T>, unknown>;
+
+/** Names fields to drop. Naming one that `T` has does not compile. */
+function unread<T>(): <Name extends string>(...names: Exclude<Name, keyof T>[]) => ReadonlySet<string> {
+  return (...names) => new Set(names);
+}
+
+// Replicas share one spec, so it keeps every field but these, which have no bearing on scheduling.
+const UNREAD_IN_SPEC = unread<PodSpec>()(
+  'hostname',
+  'securityContext',
+  'dnsPolicy',
+  'enableServiceLinks',
+  'serviceAccount',
+);
+const UNREAD_IN_CONTAINER = unread<Container>()(
+  'env',
+  'envFrom',
+  'command',
+  'args',
+  'volumeMounts',
+  'securityContext',
+  'livenessProbe',
+  'readinessProbe',
+  'startupProbe',
+  'lifecycle',
+);
+const UNREAD_VOLUME_SOURCES = unread<Volume>()('projected', 'configMap', 'secret', 'downwardAPI', 'emptyDir');
+
+/** Every running pod has these, and its `Ready` condition sums them up. */
+const STEPS_TO_READY = new Set(['PodReadyToStartContainers', 'Initialized', 'ContainersReady']);
+/** Other projects' annotations, such as a network plugin's, are large and differ from pod to pod. */
+const KNOWN_ANNOTATION = /(^|\.)(kubernetes\.io|k8s\.io|karpenter\.sh|banister\.dev)\//;
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 const sharedParts = new BoundedCache<unknown>(20_000);
@@ -25,96 +58,77 @@ function shared<Part>(part: Part): Part {
   return part === undefined ? part : (sharedParts.get(JSON.stringify(part), () => part) as Part);
 }
 
+function without<T extends object>(object: T, names: ReadonlySet<string>): T {
+  return Object.fromEntries(Object.entries(object).filter(([name]) => !names.has(name))) as T;
+}
+
 export function trimPod(pod: Pod): Pod {
   const { metadata, spec, status } = pod;
   // A policy may judge the replacement of any other pod, and a CEL rule can read every field.
   const isJudged = !isOwnedByKubernetes(pod);
-  const conditions = status?.conditions?.filter(({ type }) => POD_CONDITIONS.has(type));
+  const { tolerations, affinity } = spec;
   return {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: {
       name: metadata.name,
-      namespace: metadata.namespace,
+      generateName: shared(metadata.generateName),
+      namespace: shared(metadata.namespace),
       uid: metadata.uid,
+      generation: metadata.generation,
       creationTimestamp: metadata.creationTimestamp,
       deletionTimestamp: metadata.deletionTimestamp,
       deletionGracePeriodSeconds: metadata.deletionGracePeriodSeconds,
       labels: shared(metadata.labels),
-      annotations: shared(annotationsOf(metadata, (key) => isJudged || POD_ANNOTATIONS.test(key))),
+      annotations: shared(annotationsOf(metadata, (key) => isJudged || KNOWN_ANNOTATION.test(key))),
+      finalizers: shared(metadata.finalizers),
       ownerReferences: shared(metadata.ownerReferences),
-    },
-    spec: isJudged ? withSharedParts(spec) : onNode(schedulingFields(spec), spec.nodeName),
+      // No write to a pod is locked by its version, and no cache keeps `managedFields`.
+    } satisfies Complete<Omit<ObjectMeta, 'resourceVersion' | 'managedFields'>>,
+    spec: isJudged
+      ? { ...spec, ...shared({ tolerations, affinity }) }
+      : { ...shared(trimPodSpec({ ...spec, nodeName: undefined })), nodeName: shared(spec.nodeName) },
     status: {
       phase: status?.phase,
       startTime: status?.startTime,
       nominatedNodeName: status?.nominatedNodeName,
-      conditions: conditions?.map(trimCondition),
-    },
+      conditions: status?.conditions?.filter(({ type }) => !STEPS_TO_READY.has(type)).map(trimCondition),
+    } satisfies Complete<Pod['status']>,
   };
 }
 
-function onNode(spec: PodSpec, nodeName: string | undefined): PodSpec {
-  return nodeName === undefined ? shared(spec) : { ...shared(spec), nodeName };
-}
-
-function withSharedParts(spec: PodSpec): PodSpec {
-  const { tolerations, affinity } = spec;
-  return { ...spec, ...shared({ tolerations, affinity }) };
-}
-
-function schedulingFields(spec: PodSpec): PodSpec {
-  const volumes = spec.volumes?.filter(isClaimed);
+function trimPodSpec(spec: PodSpec): PodSpec {
+  const trimContainer = (container: Container): Container => without(container, UNREAD_IN_CONTAINER);
+  const isRead = (volume: Volume): boolean =>
+    !Object.keys(volume).some((key) => UNREAD_VOLUME_SOURCES.has(key));
+  const volumes = spec.volumes?.filter(isRead);
   return {
+    ...without(spec, UNREAD_IN_SPEC),
     containers: spec.containers.map(trimContainer),
     initContainers: spec.initContainers?.map(trimContainer),
-    resources: spec.resources,
-    overhead: spec.overhead,
-    nodeName: undefined,
-    nodeSelector: spec.nodeSelector,
-    affinity: spec.affinity,
-    tolerations: spec.tolerations,
-    topologySpreadConstraints: spec.topologySpreadConstraints,
     volumes: volumes?.length ? volumes : undefined,
-    resourceClaims: spec.resourceClaims,
-    schedulingGates: spec.schedulingGates,
-    schedulerName: spec.schedulerName,
-    runtimeClassName: spec.runtimeClassName,
-    priority: spec.priority,
-    priorityClassName: spec.priorityClassName,
-    hostNetwork: spec.hostNetwork,
-    terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
   };
 }
 
-function isClaimed(volume: Volume): boolean {
-  return volume.persistentVolumeClaim !== undefined || volume.ephemeral !== undefined;
-}
-
-function trimContainer({ name, image, resources, restartPolicy, ports }: Container): Container {
-  const hostPorts = ports?.filter(({ hostPort }) => hostPort);
-  return { name, image, resources, restartPolicy, ports: hostPorts?.length ? hostPorts : undefined };
-}
-
-function trimCondition({ type, status, reason, lastTransitionTime }: Condition): Condition {
-  return { type, status, reason, lastTransitionTime };
+function trimCondition(condition: Condition): Complete<Condition> {
+  const { type, status, reason, message, lastTransitionTime, observedGeneration } = condition;
+  return { type, status, reason, message, lastTransitionTime, observedGeneration };
 }
 
 export function trimNode(node: Node): Node {
   const { capacity, allocatable, conditions } = node.status ?? {};
-  return {
-    ...trimObject(node),
-    status: {
-      capacity: shared(capacity),
-      allocatable: shared(allocatable),
-      conditions: conditions?.map(trimCondition),
-    },
+  const status: Complete<Node['status']> = {
+    capacity: shared(capacity),
+    allocatable: shared(allocatable),
+    conditions: conditions?.map(trimCondition),
   };
+  return { ...trimObject(node), status };
 }
 
 export function trimDeployment(deployment: PodController): PodController {
-  const template = { metadata: deployment.spec.template.metadata, spec: { containers: [] } };
-  return { ...trimObject(deployment), spec: { ...deployment.spec, template } };
+  const { template } = deployment.spec;
+  const spec = { ...deployment.spec, template: { ...template, spec: trimPodSpec(template.spec) } };
+  return { ...trimObject(deployment), spec };
 }
 
 export function trimObject<T extends KubeObject>(object: T): T {
