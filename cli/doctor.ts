@@ -1,7 +1,8 @@
 import { type Check, examine } from '../controller/providers/aws/doctor.js';
-import { type KubeconfigChoice, messageOf, RESOURCES, silentLogger } from '../kube/index.js';
+import { type KubeconfigChoice, messageOf, silentLogger } from '../kube/index.js';
 import { serverVersion } from '../kube/version.js';
-import type { NodeClass } from '../policies/model/karpenter.js';
+import { AWS_MODEL } from '../policies/providers/aws/model.js';
+import type { Ec2NodeClass } from '../policies/providers/aws/node-class.js';
 import type { AwsFlags } from './aws-options.js';
 import { toJson } from './check/json.js';
 import { readCluster, withReadOnlyClient } from './input/cluster.js';
@@ -16,7 +17,7 @@ export interface DoctorFlags extends AwsFlags, KubeconfigChoice {
 }
 
 interface Subjects {
-  nodeClasses: NodeClass[];
+  nodeClasses: Ec2NodeClass[];
   version?: string;
   problems?: InputProblem[];
   /** Why there is no class, if there is none. */
@@ -63,12 +64,12 @@ async function fromFiles(paths: string[]): Promise<Subjects> {
 /** AWS can be checked before there is any access to the cluster. */
 function fromCluster(choice: KubeconfigChoice): Promise<Subjects> {
   return withReadOnlyClient(choice, async (client) => {
-    const { objects, forbidden } = await readCluster(client, [RESOURCES.ec2NodeClasses]);
+    const { objects, forbidden } = await readCluster(client, [{ ...AWS_MODEL.nodeClass, namespaced: false }]);
     const absence = forbidden.length > 0 ? 'you may not list them' : 'the cluster has none';
     return { nodeClasses: objects.map(asNodeClass), version: await serverVersion(client), absence };
   }).catch((error: unknown) => ({ nodeClasses: [], absence: messageOf(error) }));
 }
 
-function asNodeClass(object: Pick<NodeClass, 'metadata'>): NodeClass {
+function asNodeClass(object: Pick<Ec2NodeClass, 'metadata'>): Ec2NodeClass {
   return { spec: {}, ...object };
 }

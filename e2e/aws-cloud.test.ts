@@ -4,9 +4,9 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { banister, yamlOf } from '../cli/testing/banister.js';
 import { createAwsCloud } from '../controller/providers/aws/index.js';
 import { claimWith, nodeClassWith, optionsFor, resolved } from '../controller/providers/aws/testing/scene.js';
-import { type Cloud, instanceIdOf } from '../controller/providers/cloud.js';
+import { type CloudProvider, instanceIdOf } from '../controller/providers/cloud.js';
 import { cloudContract } from '../controller/providers/testing/contract.js';
-import { embeddedMarket } from '../policies/model/catalog/embedded.js';
+import { embeddedMarket } from '../policies/providers/aws/market.js';
 import { HOUR } from '../policies/model/duration.js';
 import type { NodeClass } from '../policies/model/karpenter.js';
 import { LABEL } from '../policies/model/labels.js';
@@ -20,7 +20,7 @@ const joining = {
   clusterCaFile: workspace.path('ca.pem'),
   clusterCidr: '10.100.0.0/16',
 };
-let cloud: Cloud;
+let cloud: CloudProvider;
 let skippedMs = 0;
 
 beforeAll(async () => {

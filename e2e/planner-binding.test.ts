@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { mixOf, MIX_LABEL } from '../controller/plan/testing/mixes.js';
 import { banister } from '../cli/testing/banister.js';
-import { embeddedMarket } from '../policies/model/catalog/embedded.js';
+import { embeddedMarket } from '../policies/providers/aws/market.js';
 import { CLAIMS, conditionIn } from './support/fleet.js';
 import { eventually, type Json, nodeClass, useCluster } from './support/index.js';
 

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { crdManifests } from '../cli/commands/crds.js';
-import { embeddedMarket } from '../policies/model/catalog/embedded.js';
+import { embeddedMarket } from '../policies/providers/aws/market.js';
 import { marketToConfigMap } from '../policies/model/catalog/market-config-map.js';
 import { POLICIES, post, putInForce, VALIDATING } from './support/admission.js';
 import {

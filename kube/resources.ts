@@ -69,7 +69,6 @@ export const RESOURCES = {
   ),
   nodeClaims: clusterResource('karpenter.sh/v1', 'NodeClaim', 'nodeclaims'),
   nodePools: clusterResource('karpenter.sh/v1', 'NodePool', 'nodepools'),
-  ec2NodeClasses: clusterResource('karpenter.k8s.aws/v1', 'EC2NodeClass', 'ec2nodeclasses'),
   guardrailPolicies: clusterResource('banister.dev/v1', 'GuardrailPolicy', 'guardrailpolicies'),
   guardrailExceptions: clusterResource('banister.dev/v1', 'GuardrailException', 'guardrailexceptions'),
   rollouts: namespacedResource('argoproj.io/v1alpha1', 'Rollout', 'rollouts'),

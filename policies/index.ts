@@ -1,4 +1,8 @@
 // The public entry point of the package. It is pure: no I/O, and the caller gives the time.
+import type * as Model from './model/catalog/types.js';
+import { catalogFor } from './providers/aws/catalog.js';
+import { type Ec2Spec, embeddedMarket } from './providers/aws/market.js';
+import type { Ec2NodeClass } from './providers/aws/node-class.js';
 
 export { compileException, compilePolicy } from './engine/compile.js';
 export type { CompiledPolicy } from './engine/compile.js';
@@ -23,12 +27,19 @@ export { PolicySet } from './engine/policy-set.js';
 export type { PolicySetOptions, World } from './engine/policy-set.js';
 export type { Problem } from './engine/problems.js';
 export type { Finding, Mode, Request } from './engine/rule.js';
-export { catalogFor, optionsFor } from './model/catalog/catalog.js';
-export { embeddedMarket } from './model/catalog/embedded.js';
-export type { Catalog, InstanceType, Market, Offering } from './model/catalog/types.js';
-export type { NodeClaim, NodeClass, NodePool } from './model/karpenter.js';
+export { optionsFor } from './model/catalog/catalog.js';
+export type { Offering } from './model/catalog/types.js';
+export type { NodeClaim, NodePool } from './model/karpenter.js';
 export type { KubeObject, Pod } from './model/kubernetes.js';
 export { podSize } from './model/pods.js';
 export { poolRequirements } from './model/pools.js';
 export { formatQuantity, parseQuantity } from './model/quantity.js';
 export { Requirements } from './model/requirements.js';
+
+// These exports describe EC2.
+export { catalogFor } from './providers/aws/catalog.js';
+export { embeddedMarket } from './providers/aws/market.js';
+export type { Ec2NodeClass as NodeClass } from './providers/aws/node-class.js';
+export type Catalog = Model.Catalog<Ec2Spec>;
+export type InstanceType = Model.InstanceType<Ec2Spec>;
+export type Market = Model.Market<Ec2Spec>;

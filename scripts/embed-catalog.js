@@ -29,7 +29,7 @@ function row(type) {
 
 const rows = JSON.parse(readFileSync(process.argv[2], 'utf8')).map(row);
 writeFileSync(
-  new URL('../policies/model/catalog/rows.generated.ts', import.meta.url),
+  new URL('../policies/providers/aws/rows.generated.ts', import.meta.url),
   `// Made by scripts/embed-catalog.js. NOTICE credits the source. Text, so that it is parsed only when needed.
 export const EMBEDDED_ROWS = \`[\n${rows.join(',\n')}\n]\` as string;\n`,
 );

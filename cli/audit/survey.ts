@@ -14,11 +14,11 @@ import { PolicySet, type World } from '../../policies/engine/policy-set.js';
 import { isOwnedByKubernetes } from '../../policies/engine/requesters.js';
 import type { Finding, KindRef } from '../../policies/engine/rule.js';
 import { MARKET_CONFIG_MAP, marketFromConfigMap } from '../../policies/model/catalog/market-config-map.js';
-import type { Market } from '../../policies/model/catalog/types.js';
 import type { KubeObject, Pod } from '../../policies/model/kubernetes.js';
 import { nameOf } from '../../policies/model/objects.js';
 import { isFinished } from '../../policies/model/pods.js';
 import { quote } from '../../policies/model/wording.js';
+import type { LiveMarket } from '../../policies/providers/index.js';
 import type { AuditOptions } from '../commands/audit.js';
 import { readCluster } from '../input/cluster.js';
 import type { Manifest } from '../input/index.js';
@@ -123,7 +123,7 @@ function speaksForItself(object: Manifest): boolean {
   return !isOwnedByKubernetes(object) && !(isKind(object, POD) && isFinished(object as Pod));
 }
 
-async function readMarket(client: KubeClient, namespace: string): Promise<Market | undefined> {
+async function readMarket(client: KubeClient, namespace: string): Promise<LiveMarket | undefined> {
   try {
     const configMap = await client.get<KubeObject>(RESOURCES.configMaps, {
       namespace,

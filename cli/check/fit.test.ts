@@ -1,15 +1,16 @@
 // `check` and `plan` must agree on whether a pod fits a pool.
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { deployment, nodeClass, nodePool, policy, requirement } from '../../e2e/support/builders.js';
 import { LABEL } from '../../policies/model/labels.js';
+import { EC2_LABEL } from '../../policies/providers/aws/labels.js';
 import { readInput } from '../input/index.js';
 import { useScratchFolders } from '../input/testing/scratch.js';
-import { outcomeOf } from '../plan/outcome.js';
 import { readPlanInput } from '../plan/input.js';
+import { outcomeOf } from '../plan/outcome.js';
 import { loadPolicies } from '../policy-input.js';
 import { judgeInput } from './judge-input.js';
+import fc from 'fast-check';
 
 const folderOf = useScratchFolders();
 const GPU = 'nvidia.com/gpu';
@@ -31,8 +32,8 @@ const anywhere = [
   among(LABEL.capacityType, ['spot', 'on-demand']),
   among('team', ['a', 'b']),
   oneOf(
-    requirement(LABEL.cpu, 'Gt', '2'),
-    requirement(LABEL.gpuCount, 'Exists'),
+    requirement(EC2_LABEL.cpu, 'Gt', '2'),
+    requirement(EC2_LABEL.gpuCount, 'Exists'),
     requirement('team', 'DoesNotExist'),
   ),
 ];

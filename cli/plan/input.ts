@@ -1,7 +1,7 @@
 import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
-import { isKind, NODE_CLASS, NODE_POOL } from '../../policies/engine/kinds.js';
+import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
 import { mutate } from '../../policies/engine/mutate.js';
 import { API_VERSION } from '../../policies/engine/policy-schema.js';
 import { PolicySet, type World } from '../../policies/engine/policy-set.js';
@@ -10,6 +10,7 @@ import { MARKET_CONFIG_MAP, marketFromConfigMap } from '../../policies/model/cat
 import type { NodeClass, NodePool } from '../../policies/model/karpenter.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { nameOf } from '../../policies/model/objects.js';
+import { providerOfClass } from '../../policies/providers/index.js';
 import { customKindProblems } from '../check/judge-input.js';
 import type { PlanOptions } from '../commands/plan.js';
 import { type InputProblem, readInput } from '../input/index.js';
@@ -48,7 +49,7 @@ export async function readPlanInput(
   const nodePools = admitPools(objects, world);
   // Without its defaults, a class would differ from the one that its nodes were made from.
   const nodeClasses = objects
-    .filter((object) => isKind(object, NODE_CLASS))
+    .filter(providerOfClass)
     .map((object) => (isStored(object) ? object : withServerDefaults(object, world.facts)) as NodeClass);
   const guardrails = guardrailsOf(world);
   const pods = podsOf(objects, world, guardrails);

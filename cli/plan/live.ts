@@ -2,12 +2,13 @@ import { LEDGER_NAME } from '../../controller/plan/disruption/ledger.js';
 import { isForbidden, RESOURCES } from '../../kube/index.js';
 import { MARKET_CONFIG_MAP } from '../../policies/model/catalog/market-config-map.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { PROVIDERS } from '../../policies/providers/index.js';
 import type { PlanOptions } from '../commands/plan.js';
 import { readCluster, withReadOnlyClient } from '../input/cluster.js';
 
 const ESSENTIAL = [RESOURCES.pods, RESOURCES.nodes, RESOURCES.nodePools, RESOURCES.nodeClaims];
 const OTHERS = [
-  RESOURCES.ec2NodeClasses,
+  ...PROVIDERS.map(({ nodeClass }) => ({ ...nodeClass, namespaced: false })),
   RESOURCES.namespaces,
   RESOURCES.daemonSets,
   RESOURCES.deployments,

@@ -1,8 +1,9 @@
 // What a cluster would hold once files are applied to it.
 import { isDeepStrictEqual } from 'node:util';
-import { DISRUPTION_BUDGET, isKind, NODE_CLASS } from '../../policies/engine/kinds.js';
+import { DISRUPTION_BUDGET, isKind } from '../../policies/engine/kinds.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { groupOf, keyOf, valueAt } from '../../policies/model/objects.js';
+import { providerOfClass } from '../../policies/providers/index.js';
 import { isStored } from './pods.js';
 
 type Whole = KubeObject & { spec?: Record<string, unknown>; status?: unknown };
@@ -21,7 +22,7 @@ export function overlaid(objects: KubeObject[]): KubeObject[] {
 /** `written` may be a manifest, or the edited output of `kubectl get`. */
 function applied(written: Whole, current: Whole): Whole {
   if (isStored(written) && isDeepStrictEqual(written.spec, current.spec)) return written;
-  if (isKind(written, NODE_CLASS)) return { ...written, status: current.status };
+  if (providerOfClass(written)) return { ...written, status: current.status };
   if (isKind(written, DISRUPTION_BUDGET)) return { ...written, status: undefined };
   if (valueAt(written, 'spec.template.spec.containers') === undefined) return written;
   // With no UID, it no longer counts as admitted, and its pods no longer speak for it.

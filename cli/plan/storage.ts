@@ -1,5 +1,5 @@
 // Manifests rarely hold every volume claim and storage class that their pods use. This assumes the rest.
-import { pvcNameOf, EBS_DRIVER, storageClassOf } from '../../controller/plan/constraints/volumes.js';
+import { pvcNameOf, storageClassOf } from '../../controller/plan/constraints/volumes.js';
 import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { isKind } from '../../policies/engine/kinds.js';
 import type {
@@ -9,11 +9,12 @@ import type {
   StorageClass,
 } from '../../policies/model/kubernetes.js';
 import { keyOf, nameOf } from '../../policies/model/objects.js';
+import { DEFAULT_PROVIDER, providerOfPool } from '../../policies/providers/index.js';
 import { isStored } from './pods.js';
 
 const ASSUMED_CLASS = '(assumed)';
 
-/** A claim that is not from a cluster gets its volume when its pod gets a node: from EBS, unless its class is given. */
+/** A claim that is not from a cluster gets its volume when its pod gets a node: from the cloud, unless its class is given. */
 export function assumedStorage(
   snapshot: Snapshot,
   objects: readonly KubeObject[],
@@ -24,6 +25,7 @@ export function assumedStorage(
   const classes = new Map(
     snapshot.storageClasses.map((storageClass) => [nameOf(storageClass), storageClass]),
   );
+  const [provider = DEFAULT_PROVIDER] = snapshot.nodePools.flatMap((pool) => providerOfPool(pool) ?? []);
   const volumes = new Set(snapshot.volumes.map(nameOf));
   const reserved = new Map(
     snapshot.volumes.map((volume) => [keyOf({ metadata: volume.spec.claimRef ?? {} }), nameOf(volume)]),
@@ -34,7 +36,7 @@ export function assumedStorage(
     if (volumeName) return { ...claim, spec: { ...claim.spec, volumeName } };
     const storageClass: StorageClass = storageClassOf(claim.spec, snapshot) ?? {
       metadata: { name: ASSUMED_CLASS },
-      provisioner: EBS_DRIVER,
+      provisioner: provider.volumes.name,
     };
     classes.set(nameOf(storageClass), { ...storageClass, volumeBindingMode: 'WaitForFirstConsumer' });
     return {

@@ -1,5 +1,5 @@
 import type { EventRecorder, Logger } from '../../kube/index.js';
-import type { Cloud } from '../providers/cloud.js';
+import type { CloudProvider } from '../providers/cloud.js';
 import type { ClusterWriter } from './cluster-writer.js';
 import type { Metrics } from './metrics/metrics.js';
 import type { ApiReader, ClusterState } from './state/cluster-state.js';
@@ -18,7 +18,7 @@ export interface Context {
   writer: ClusterWriter;
   reader: ApiReader;
   /** Refuses changes once the term has ended, and always in observe mode. */
-  cloud: Cloud;
+  cloud: CloudProvider;
   state: ClusterState;
   events: Pick<EventRecorder, 'normal' | 'warning'>;
   logger: Logger;

@@ -1,8 +1,13 @@
-import { type Cloud, NoCapacityError } from '../providers/cloud.js';
+import { type CloudProvider, NoCapacityError } from '../providers/cloud.js';
 import type { Metrics } from './metrics/metrics.js';
 
 /** Measures a cloud's calls, and runs `guard`, which throws to refuse, before each that changes anything. */
-export function guardedCloud(cloud: Cloud, provider: string, metrics: Metrics, guard: () => void): Cloud {
+export function guardedCloud(
+  cloud: CloudProvider,
+  provider: string,
+  metrics: Metrics,
+  guard: () => void,
+): CloudProvider {
   /** `method` is Karpenter's name for the call, where it has one. */
   async function read<Result>(method: string, call: () => Promise<Result>): Promise<Result> {
     const labels = { controller: 'banister', method, provider };

@@ -2,10 +2,10 @@
 import { ApiError } from '../../kube/index.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { KubeObject, Node } from '../../policies/model/kubernetes.js';
-import { LABEL } from '../../policies/model/labels.js';
+import { classLabelOf, LABEL } from '../../policies/model/labels.js';
 import { isDeleting, nameOf, own } from '../../policies/model/objects.js';
-import { namesEc2Class } from '../../policies/model/pools.js';
 import { count, formatDollars } from '../../policies/model/wording.js';
+import { providerOf, PROVIDERS } from '../../policies/providers/index.js';
 import type { PlannedNodeClaim } from '../plan/provision-plan.js';
 import type { Context } from './context.js';
 
@@ -13,12 +13,12 @@ export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
 
 /** Claims of another provider are left alone. */
 export function isManagedNodeClaim(claim: NodeClaim): boolean {
-  return namesEc2Class(claim);
+  return providerOf(claim.spec.nodeClassRef) !== undefined;
 }
 
-/** Whether registration, Banister's or Karpenter's, has marked it as a node of an EC2NodeClass. */
+/** Whether registration, Banister's or Karpenter's, has marked it as a node of a known provider. */
 export function isManagedNode({ metadata }: Node): boolean {
-  return own(metadata.labels, LABEL.nodeClass) !== undefined;
+  return PROVIDERS.some(({ nodeClass }) => own(metadata.labels, classLabelOf(nodeClass)) !== undefined);
 }
 
 export function poolNameOf({ metadata }: KubeObject): string {

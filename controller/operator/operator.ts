@@ -12,7 +12,7 @@ import {
   type Term,
   WatchCache,
 } from '../../kube/index.js';
-import type { Cloud } from '../providers/cloud.js';
+import type { CloudProvider } from '../providers/cloud.js';
 import { type CloudFlags, type CloudName, CLOUDS } from '../providers/index.js';
 import { apiServerWriter, DISCARDING_WRITER } from './cluster-writer.js';
 import type { Context, Controller, Mode } from './context.js';
@@ -109,7 +109,7 @@ export class Operator {
   }
 
   /** Stands for election from when Karpenter is not running until it is. */
-  private async campaign(cloud: Cloud, shutdown: AbortSignal): Promise<void> {
+  private async campaign(cloud: CloudProvider, shutdown: AbortSignal): Promise<void> {
     const { client, logger, karpenter } = this;
     const { namespace, leaseSeconds, mode } = this.options;
     if (karpenter?.refusal()) logger.error(karpenter.refusal());
@@ -121,7 +121,7 @@ export class Operator {
     await runWhileLeader(election, (term) => this.lead(cloud, term)).finally(() => ending.abort());
   }
 
-  private async lead(cloud: Cloud, term: Term): Promise<void> {
+  private async lead(cloud: CloudProvider, term: Term): Promise<void> {
     const context = this.contextFor(cloud, term);
     setMaxListeners(0, term.signal);
     this.setLeading(true);
@@ -137,7 +137,7 @@ export class Operator {
     this.metrics.leader.set(Number(isLeading));
   }
 
-  private contextFor(cloud: Cloud, { signal, client, assertLeading }: Term): Context {
+  private contextFor(cloud: CloudProvider, { signal, client, assertLeading }: Term): Context {
     const { options, logger, metrics, state } = this;
     const { mode, namespace, timings } = options;
     const guard = (): void => {

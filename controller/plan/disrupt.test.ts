@@ -3,6 +3,7 @@ import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
 import { offeringKey } from '../../policies/model/catalog/catalog.js';
 import { HOUR, MINUTE } from '../../policies/model/duration.js';
 import { LABEL } from '../../policies/model/labels.js';
+import { EC2_LABEL } from '../../policies/providers/aws/labels.js';
 import { budget, namespace, ownedBy, requirement } from '../../policies/testing/objects.js';
 import { worldOf } from '../../policies/testing/worlds.js';
 import { iso } from '../controllers/disruption/testing/memory-cluster.js';
@@ -98,7 +99,7 @@ describe('consolidation', () => {
       launches[0].nodeClaim.spec.requirements.find(({ key }) => key === LABEL.instanceType).values,
     ).toHaveLength(15);
     const narrow = generalPool('default', { capacityTypes: ['spot'] });
-    narrow.spec.template.spec.requirements.push(requirement(LABEL.family, 'In', 'c6a', 'c5a', 'm6a'));
+    narrow.spec.template.spec.requirements.push(requirement(EC2_LABEL.family, 'In', 'c6a', 'c5a', 'm6a'));
     simulation.setPool(narrow);
     expect(codesOf(planOf(simulation))).toEqual(['NoSaving']);
   });

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { AWS_MODEL } from '../../policies/providers/aws/model.js';
 import { classHash, poolHash } from './hashes.js';
 import { nodePool } from './testing/builders.js';
 
@@ -14,7 +15,8 @@ test("a pool's hash follows its labels and taints, and not its requirements, lim
 });
 
 test("a class's hash follows its settings, and not its selectors or the order of its keys", () => {
-  const hash = (spec: object) => classHash({ metadata: {}, spec: { amiFamily: 'AL2023', ...spec } });
+  const hash = (spec: object) =>
+    classHash(AWS_MODEL, { metadata: {}, spec: { amiFamily: 'AL2023', ...spec } });
   expect(hash({ tags: { a: '1', b: '2' }, subnetSelectorTerms: [{ id: 'subnet-1' }] })).toBe(
     hash({ tags: { b: '2', a: '1' } }),
   );
@@ -22,7 +24,7 @@ test("a class's hash follows its settings, and not its selectors or the order of
 });
 
 test('a hash changes only with its version, or an upgrade would replace every node', () => {
-  expect([poolHash(nodePool()), classHash({ metadata: {}, spec: { role: 'node' } })]).toEqual([
+  expect([poolHash(nodePool()), classHash(AWS_MODEL, { metadata: {}, spec: { role: 'node' } })]).toEqual([
     '9363e04cdece536973e6',
     '3dcd867cd4b3966d7359',
   ]);

@@ -3,10 +3,12 @@ import { createHash } from 'node:crypto';
 import { parseDuration } from '../../policies/model/duration.js';
 import type { NodeClass, NodePool } from '../../policies/model/karpenter.js';
 import type { Taint } from '../../policies/model/kubernetes.js';
+import { classLabelOf } from '../../policies/model/labels.js';
 import { memoize } from '../../policies/model/memo.js';
 import { isRecord } from '../../policies/model/objects.js';
-import { amiFamilyOf } from '../../policies/model/pools.js';
+import type { ProviderModel } from '../../policies/model/provider.js';
 import { formatTaint } from '../../policies/model/taints.js';
+import { providerOfPool } from '../../policies/providers/index.js';
 import { compareText } from './collections.js';
 
 /** Hashes of different versions are never compared. Raise it whenever a hash would change. */
@@ -15,8 +17,6 @@ export const HASH_VERSION = 'banister-v1';
 export const HASH_ANNOTATION = {
   pool: 'karpenter.sh/nodepool-hash',
   poolVersion: 'karpenter.sh/nodepool-hash-version',
-  nodeClass: 'karpenter.k8s.aws/ec2nodeclass-hash',
-  nodeClassVersion: 'karpenter.k8s.aws/ec2nodeclass-hash-version',
 } as const;
 
 const DEFAULT_EXPIRY = '720h';
@@ -36,25 +36,31 @@ export const poolHash = memoize((pool: NodePool): string => {
   });
 });
 
-/** Covers the spec, but for its selectors: what they resolve to is compared with each node instead. */
-export const classHash = memoize((nodeClass: NodeClass): string => {
-  const settings = Object.entries(nodeClass.spec).filter(([field]) => !field.endsWith('SelectorTerms'));
-  const disks = nodeClass.spec.blockDeviceMappings?.map(hashOf).sort();
-  return hashOf({
-    ...Object.fromEntries(settings),
-    amiFamily: amiFamilyOf(nodeClass),
-    blockDeviceMappings: disks,
-  });
-});
+const classHashes = memoize((provider: ProviderModel) =>
+  memoize((nodeClass: NodeClass): string => provider.hash(nodeClass, hashOf)),
+);
+
+export function classHash(provider: ProviderModel, nodeClass: NodeClass): string {
+  return classHashes(provider)(nodeClass);
+}
+
+/** Karpenter names the annotations after the kind of node class. */
+export function classHashKeys(provider: ProviderModel): { hash: string; version: string } {
+  const label = classLabelOf(provider.nodeClass);
+  return { hash: `${label}-hash`, version: `${label}-hash-version` };
+}
+
+export function classHashAnnotations(provider: ProviderModel, nodeClass: NodeClass): Record<string, string> {
+  const keys = classHashKeys(provider);
+  return { [keys.hash]: classHash(provider, nodeClass), [keys.version]: HASH_VERSION };
+}
 
 export function hashAnnotations(pool: NodePool, nodeClass?: NodeClass): Record<string, string> {
+  const provider = providerOfPool(pool);
   return {
     [HASH_ANNOTATION.pool]: poolHash(pool),
     [HASH_ANNOTATION.poolVersion]: HASH_VERSION,
-    ...(nodeClass && {
-      [HASH_ANNOTATION.nodeClass]: classHash(nodeClass),
-      [HASH_ANNOTATION.nodeClassVersion]: HASH_VERSION,
-    }),
+    ...(provider && nodeClass && classHashAnnotations(provider, nodeClass)),
   };
 }
 

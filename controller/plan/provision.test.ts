@@ -1,11 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { type Guardrails, NO_GUARDRAILS } from '../../policies/engine/guardrails.js';
-import { catalogFor, offeringKey, withTypes } from '../../policies/model/catalog/catalog.js';
-import { embeddedMarket } from '../../policies/model/catalog/embedded.js';
+import { offeringKey, withTypes } from '../../policies/model/catalog/catalog.js';
 import { ANNOTATION, LABEL } from '../../policies/model/labels.js';
 import { Requirements } from '../../policies/model/requirements.js';
-import type { PlannedNodeClaim } from './provision-plan.js';
+import { catalogFor } from '../../policies/providers/aws/catalog.js';
+import { embeddedMarket } from '../../policies/providers/aws/market.js';
 import { provision, provisionWork } from './provision.js';
+import type { PlannedNodeClaim } from './provision-plan.js';
 import { readCluster } from './read-cluster.js';
 import { snapshotOf } from './state/snapshot-of.js';
 import { emptyNodes, staticLaunches } from './static-pools.js';

@@ -1,18 +1,19 @@
 import type { Catalog, Market, Offering } from '../../policies/model/catalog/types.js';
-import type { CapacityType, NodeClaim, NodeClass, NodeClassStatus } from '../../policies/model/karpenter.js';
+import type { CapacityType, NodeClaim, NodeClass } from '../../policies/model/karpenter.js';
+import type { InstanceDetails } from '../../policies/model/provider.js';
 
-/** All that the controller needs from a provider. It sees and touches only this cluster's own instances. */
-export interface Cloud {
+/** The I/O half of a provider. It sees and touches only this cluster's own instances. */
+export interface CloudProvider<Class extends NodeClass = NodeClass> {
   /** What the region sells. The same object until it changes. */
   market(): Promise<Market>;
   /** Finds what a class selects. Unless `readOnly`, it also makes what the class needs, such as a profile. */
-  resolve(nodeClass: NodeClass, options: { readOnly: boolean }): Promise<ResolvedClass>;
+  resolve(nodeClass: Class, options: { readOnly: boolean }): Promise<ResolvedClass<Class>>;
   /** Removes what was made for a class that is being deleted. */
-  release(nodeClass: NodeClass): Promise<void>;
+  release(nodeClass: Class): Promise<void>;
   /** What a resolved class can launch, reservations included. The same object until it changes. */
-  catalog(nodeClass: NodeClass): Promise<Catalog>;
+  catalog(nodeClass: Class): Promise<Catalog>;
   /** Never makes a second instance for a claim, whatever the token. Throws `NoCapacityError`. */
-  launch(request: LaunchRequest, idempotencyToken: string): Promise<Launched>;
+  launch(request: LaunchRequest<Class>, idempotencyToken: string): Promise<Launched>;
   /** Nothing means that it is gone for good, not merely that it is too new to be listed. */
   get(providerId: string): Promise<Instance | undefined>;
   /** Asks for termination. An instance that is already gone is no error. */
@@ -24,15 +25,15 @@ export interface Cloud {
   run(signal: AbortSignal): Promise<void>;
 }
 
-export interface ResolvedClass {
-  status: Omit<NodeClassStatus, 'conditions'>;
+export interface ResolvedClass<Class extends NodeClass = NodeClass> {
+  status: Omit<NonNullable<Class['status']>, 'conditions'>;
   /** Empty when the class is Ready. `condition` is the one that it makes false, such as `SubnetsReady`. */
   problems: { condition: string; reason: string; message: string }[];
 }
 
-export interface LaunchRequest {
+export interface LaunchRequest<Class extends NodeClass = NodeClass> {
   claim: NodeClaim;
-  nodeClass: NodeClass;
+  nodeClass: Class;
   /** The `offeringKey` of each offering to leave out. */
   unavailable: ReadonlySet<string>;
 }
@@ -43,7 +44,7 @@ export interface Launched {
   exhausted: string[];
 }
 
-export interface Instance {
+export interface Instance extends InstanceDetails {
   providerId: string;
   instanceType: string;
   zone: string;
@@ -54,9 +55,6 @@ export interface Instance {
   launchedAt: number;
   nodePool: string;
   nodeClaim?: string;
-  imageId?: string;
-  subnetId?: string;
-  securityGroupIds?: string[];
 }
 
 /** Nothing that the claim allows could be had. */

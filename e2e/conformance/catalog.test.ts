@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { packagePath } from '../../cli/package-files.js';
-import { catalogFor } from '../../policies/model/catalog/catalog.js';
-import { embeddedMarket } from '../../policies/model/catalog/embedded.js';
 import { LABEL } from '../../policies/model/labels.js';
 import { parseResources } from '../../policies/model/resources.js';
+import { catalogFor } from '../../policies/providers/aws/catalog.js';
+import { embeddedMarket } from '../../policies/providers/aws/market.js';
 
 const rows = JSON.parse(readFileSync(packagePath('..', 'shared', 'data', 'expected-nodes.json'), 'utf8'));
 const catalog = catalogFor(embeddedMarket());

@@ -1,7 +1,8 @@
 // Runs one rule on one subject.
 import type { NodeClass, NodePool } from '../model/karpenter.js';
+import { providerOfClass } from '../providers/index.js';
 import { namesPods } from './coverage.js';
-import { DISRUPTION_BUDGET, isKind, NODE_CLASS, NODE_POOL } from './kinds.js';
+import { DISRUPTION_BUDGET, isKind, NODE_POOL } from './kinds.js';
 import { contextFor } from './mutate.js';
 import { withinLimits } from './oversize.js';
 import type { World } from './policy-set.js';
@@ -42,8 +43,7 @@ function checkByKind({ definition, params }: ActiveRule, subject: Subject, conte
   let found: Violation[] | undefined;
   if (workload) found = definition.checkWorkload?.(workload, params, context);
   else if (isKind(object, NODE_POOL)) found = definition.checkNodePool?.(object as NodePool, params, context);
-  else if (isKind(object, NODE_CLASS))
-    found = definition.checkNodeClass?.(object as NodeClass, params, context);
+  else if (providerOfClass(object)) found = definition.checkNodeClass?.(object as NodeClass, params, context);
   else if (isKind(object, DISRUPTION_BUDGET)) found = definition.checkBudget?.(object, params, context);
   return found ?? [];
 }

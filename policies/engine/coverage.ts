@@ -1,5 +1,12 @@
 import type { FactKind } from './facts.js';
-import { DISRUPTION_BUDGET, NODE_CLASS, NODE_POOL, POD, WORKLOAD_KINDS, type WorkloadKind } from './kinds.js';
+import {
+  DISRUPTION_BUDGET,
+  NODE_CLASSES,
+  NODE_POOL,
+  POD,
+  WORKLOAD_KINDS,
+  type WorkloadKind,
+} from './kinds.js';
 import { SCALING_FACTS } from './replicas.js';
 import type { CompiledRule, Coverage, KindRef, Subresource } from './rule.js';
 
@@ -34,7 +41,7 @@ export function coverageOf(rule: CompiledRule): Coverage {
     judges: [
       ...(judgesPods ? workloads.map(({ group, kind }) => ({ group, kind })) : []),
       ...(definition.checkNodePool ? [NODE_POOL] : []),
-      ...(definition.checkNodeClass ? [NODE_CLASS] : []),
+      ...(definition.checkNodeClass ? NODE_CLASSES : []),
       ...(definition.checkBudget ? [DISRUPTION_BUDGET] : []),
       ...named.filter((kind) => !namesPods([kind])),
     ],

@@ -1,5 +1,5 @@
-import type { Market } from '../model/catalog/types.js';
 import type { KubeObject, ObjectMeta } from '../model/kubernetes.js';
+import type { LiveMarket } from '../providers/index.js';
 import { FACT_KINDS, FACT_SOURCES, factKindOf, trimFact } from './fact-kinds.js';
 import { type FactKind, type FactObjects, type Facts, UNKNOWN, type Unknown } from './facts.js';
 
@@ -13,7 +13,7 @@ const EMPTY: readonly never[] = [];
 
 /** Facts in memory, fed by watch caches, files or a snapshot. A kind's lists are unknown until `setComplete`. */
 export class FactIndex implements Facts {
-  market: Market | undefined;
+  market: LiveMarket | undefined;
   private readonly shelves = new Map(FACT_KINDS.map((kind) => [kind, new Map<string, Shelf>()]));
   private readonly everywhere = new Map<FactKind, readonly KubeObject[]>();
   private readonly complete = new Set<FactKind>();
@@ -86,7 +86,7 @@ export class FactIndex implements Facts {
     return this.everywhere.get(kind) as readonly FactObjects[Kind][];
   }
 
-  liveMarket(): Market | undefined {
+  liveMarket(): LiveMarket | undefined {
     return this.market;
   }
 

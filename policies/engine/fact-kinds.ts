@@ -1,4 +1,5 @@
 // Which objects are facts, and the little of each that rules read.
+import type { NodeClass } from '../model/karpenter.js';
 import type {
   Container,
   KubeObject,
@@ -8,6 +9,7 @@ import type {
   PodSpec,
 } from '../model/kubernetes.js';
 import { controllerOf, isDeleting, isRecord, valueAt } from '../model/objects.js';
+import { type NodeClassByKind, PROVIDERS } from '../providers/index.js';
 import type { FactKind, FactObjects, WorkloadFact } from './facts.js';
 import { isHookJob, isKind } from './kinds.js';
 
@@ -24,6 +26,18 @@ interface FactSource<Fact> {
 function identity({ kind, metadata }: KubeObject, more?: ObjectMeta): KubeObject {
   return { kind, metadata: { name: metadata.name, namespace: metadata.namespace, ...more } };
 }
+
+const NODE_CLASS_SOURCES = Object.fromEntries(
+  PROVIDERS.map(({ nodeClass: model }): [string, FactSource<NodeClass>] => [
+    model.kind,
+    {
+      apiVersion: `${model.group}/${model.version}`,
+      plural: model.plural,
+      namespaced: false,
+      trim: (nodeClass) => ({ ...identity(nodeClass), ...model.trim(nodeClass) }),
+    },
+  ]),
+) as { [Kind in keyof NodeClassByKind]: FactSource<NodeClassByKind[Kind]> };
 
 /** The fields of any workload kind that its fact is made from. */
 interface StoredWorkload extends KubeObject {
@@ -143,16 +157,7 @@ export const FACT_SOURCES: { [Kind in FactKind]: FactSource<FactObjects[Kind]> }
             spec: pool.spec,
           },
   },
-  EC2NodeClass: {
-    apiVersion: 'karpenter.k8s.aws/v1',
-    plural: 'ec2nodeclasses',
-    namespaced: false,
-    trim: (nodeClass) => ({
-      ...identity(nodeClass),
-      spec: { ...nodeClass.spec, userData: undefined },
-      status: { subnets: nodeClass.status?.subnets, amis: nodeClass.status?.amis },
-    }),
-  },
+  ...NODE_CLASS_SOURCES,
   RuntimeClass: {
     apiVersion: 'node.k8s.io/v1',
     plural: 'runtimeclasses',

@@ -1,5 +1,4 @@
-import type { Market } from '../model/catalog/types.js';
-import type { NodeClass, NodePool } from '../model/karpenter.js';
+import type { NodePool } from '../model/karpenter.js';
 import type {
   HorizontalPodAutoscaler,
   KubeObject,
@@ -13,6 +12,8 @@ import type {
   RuntimeClass,
   ScaledObject,
 } from '../model/kubernetes.js';
+import type { ProviderModel } from '../model/provider.js';
+import { type LiveMarket, type NodeClassByKind, PROVIDERS } from '../providers/index.js';
 
 /** A fact that could not be had. It is reported as such, and never counts as a pass. */
 export const UNKNOWN = Symbol('unknown');
@@ -33,11 +34,10 @@ export interface WorkloadFact extends KubeObject {
   };
 }
 
-export interface FactObjects {
+export interface FactObjects extends NodeClassByKind {
   Namespace: Namespace;
   Node: Node;
   NodePool: NodePool;
-  EC2NodeClass: NodeClass;
   RuntimeClass: RuntimeClass;
   LimitRange: LimitRange;
   PodDisruptionBudget: PodDisruptionBudget;
@@ -55,6 +55,12 @@ export interface FactObjects {
 
 export type FactKind = keyof FactObjects;
 
+export function nodeClassFactOf({ nodeClass }: ProviderModel): keyof NodeClassByKind {
+  return nodeClass.kind as keyof NodeClassByKind;
+}
+
+export const NODE_CLASS_FACTS = PROVIDERS.map(nodeClassFactOf);
+
 /** What rules may know besides the object that they judge. Backed by watch caches, files or a snapshot. */
 export interface Facts {
   /** One cluster-scoped object. */
@@ -64,5 +70,5 @@ export interface Facts {
   /** A namespaced kind in all namespaces. The same array until something in it changes. */
   listEverywhere?<Kind extends FactKind>(kind: Kind): readonly FactObjects[Kind][] | Unknown;
   /** The region's live market, where a controller has published one. */
-  liveMarket(): Market | undefined;
+  liveMarket(): LiveMarket | undefined;
 }

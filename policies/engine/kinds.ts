@@ -2,6 +2,7 @@
 import type { KubeObject } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
 import { groupOf, own } from '../model/objects.js';
+import { PROVIDERS } from '../providers/index.js';
 import type { KindRef } from './rule.js';
 
 export interface WorkloadKind extends Required<KindRef> {
@@ -15,7 +16,7 @@ const REPLICATED = { templatePath: 'spec.template', replicasPath: 'spec.replicas
 
 export const POD = { group: '', kind: 'Pod' };
 export const NODE_POOL = { group: 'karpenter.sh', kind: 'NodePool' };
-export const NODE_CLASS = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass' };
+export const NODE_CLASSES = PROVIDERS.map(({ nodeClass: { group, kind } }) => ({ group, kind }));
 export const DISRUPTION_BUDGET = { group: 'policy', kind: 'PodDisruptionBudget' };
 export const ROLLOUT = { group: 'argoproj.io', kind: 'Rollout' };
 

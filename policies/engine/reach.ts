@@ -1,46 +1,49 @@
 // What a pool can launch, and which pools and nodes a pod can run on.
-import { catalogFor } from '../model/catalog/catalog.js';
-import { embeddedMarket, zonesNamedBy } from '../model/catalog/embedded.js';
-import { WINDOWS_BUILDS } from '../model/catalog/instance-labels.js';
-import type { Catalog } from '../model/catalog/types.js';
+import type { Catalog, Market } from '../model/catalog/types.js';
 import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { Node, PodSpec } from '../model/kubernetes.js';
-import { LABEL } from '../model/labels.js';
-import { LIMITS } from '../model/limits.js';
 import { memoize } from '../model/memo.js';
-import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js';
+import { conflictWithPool, poolRequirements, zonesNamedBy } from '../model/pools.js';
+import type { ProviderModel } from '../model/provider.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
 import { blockingTaint } from '../model/taints.js';
-import { type FactKind, type Facts, UNKNOWN } from './facts.js';
+import { providerOfMarket, providerOfPool } from '../providers/index.js';
+import {
+  type FactKind,
+  type Facts,
+  NODE_CLASS_FACTS,
+  nodeClassFactOf,
+  UNKNOWN,
+  type Unknown,
+} from './facts.js';
 
-export const POOL_FACTS: readonly FactKind[] = ['NodePool', 'EC2NodeClass'];
+export const POOL_FACTS: readonly FactKind[] = ['NodePool', ...NODE_CLASS_FACTS];
 
-/**
- * What a pool draws from: the live market and its class's subnets where the cluster has them, and otherwise
- * the embedded market. Another provider's pool has no catalog.
- */
-export function catalogOf(pool: NodePool, facts: Facts): Catalog | undefined {
-  if (!isEc2Pool(pool)) return undefined;
-  const found = facts.get('EC2NodeClass', pool.spec.template.spec.nodeClassRef.name);
-  const nodeClass = found === UNKNOWN ? assumedClass(pool) : found;
-  const subnetZones = nodeClass?.status?.subnets?.map(({ zone }) => zone) ?? [];
-  // Each zone of another region adds an offering to every type.
-  const namedZones = (): string[] => zonesNamedBy(pool).slice(0, LIMITS.poolZones.most);
-  const market = facts.liveMarket() ?? embeddedMarket(subnetZones.length > 0 ? subnetZones : namedZones());
-  return catalogFor(market, nodeClass);
+export function nodeClassOf(pool: NodePool, facts: Facts): NodeClass | Unknown {
+  const provider = providerOfPool(pool);
+  return provider ? facts.get(nodeClassFactOf(provider), pool.spec.template.spec.nodeClassRef.name) : UNKNOWN;
 }
 
-const WINDOWS_CLASSES = [...WINDOWS_BUILDS].map(([amiFamily, build]) => ({
-  build,
-  nodeClass: { metadata: {}, spec: { amiFamily } },
-}));
+export function liveMarketOf(provider: ProviderModel, facts: Facts): Market | undefined {
+  const live = facts.liveMarket();
+  return live && providerOfMarket(live) === provider ? live : undefined;
+}
 
-/** A file often has a pool before its class. One that rules out Linux is taken to have a Windows class. */
-function assumedClass(pool: NodePool): NodeClass | undefined {
-  const requirements = poolRequirements(pool);
-  if (requirements.allows(LABEL.os, 'linux') && requirements.allows(LABEL.windowsBuild, undefined))
-    return undefined;
-  return WINDOWS_CLASSES.find(({ build }) => requirements.allows(LABEL.windowsBuild, build))?.nodeClass;
+/**
+ * What a pool draws from: the live market and its class's zones where the cluster has them, and otherwise
+ * the offline market. The pool of an unknown provider has no catalog.
+ */
+export function catalogOf(pool: NodePool, facts: Facts): Catalog | undefined {
+  const provider = providerOfPool(pool);
+  if (!provider) return undefined;
+  const found = nodeClassOf(pool, facts);
+  // A file often has a pool before its class.
+  const nodeClass = found === UNKNOWN ? provider.nodeClass.assumedFor(poolRequirements(pool)) : found;
+  const classZones = nodeClass ? provider.nodeClass.zonesOf(nodeClass) : [];
+  const market =
+    liveMarketOf(provider, facts) ??
+    provider.offlineMarket(classZones.length > 0 ? classZones : zonesNamedBy(pool, provider));
+  return provider.catalog(market, nodeClass);
 }
 
 /** The requirements under which a new node of the pool would take the pod, whatever its size. Any one is enough. */
@@ -68,11 +71,15 @@ export function placementKey({ nodeSelector, affinity, tolerations }: PodSpec): 
 }
 
 const ABSENT = {};
-const revisions = memoize(() => memoize(() => memoize((): object => ({}))));
+/** One object for each pair of a revision and a list. */
+const revisionAfter = memoize(() => memoize((): object => ({})));
 
 /** The same object until a pool, a class or the market changes: a key for memoizing what depends on them. */
 export function poolsRevision(facts: Facts): object {
-  const [pools, classes] = [facts.list('NodePool'), facts.list('EC2NodeClass')];
-  const byMarket = revisions(pools === UNKNOWN ? ABSENT : pools)(classes === UNKNOWN ? ABSENT : classes);
-  return byMarket(facts.liveMarket() ?? ABSENT);
+  let revision: object = facts.liveMarket() ?? ABSENT;
+  for (const kind of POOL_FACTS) {
+    const objects = facts.list(kind);
+    revision = revisionAfter(revision)(objects === UNKNOWN ? ABSENT : objects);
+  }
+  return revision;
 }

@@ -1,8 +1,9 @@
 import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { KubeObject, Pod } from '../model/kubernetes.js';
 import { isRecord, valueAt } from '../model/objects.js';
+import { providerOfClass } from '../providers/index.js';
 import type { Facts } from './facts.js';
-import { isKind, NODE_CLASS, NODE_POOL, POD } from './kinds.js';
+import { isKind, NODE_POOL, POD } from './kinds.js';
 import { withPodDefaults } from './pod-defaults.js';
 
 /** An object from a file, as the API server would hand it to a webhook. */
@@ -14,7 +15,7 @@ export function withServerDefaults<Kind extends KubeObject>(object: Kind, facts:
 function applyDefaults(object: KubeObject, facts: Facts): KubeObject {
   if (isKind(object, POD)) return withPodDefaults(object as Pod, facts).pod;
   if (isKind(object, NODE_POOL)) return withPoolDefaults(object as NodePool);
-  return isKind(object, NODE_CLASS) ? withClassDefaults(object as NodeClass) : object;
+  return providerOfClass(object)?.nodeClass.withDefaults(object as NodeClass) ?? object;
 }
 
 function withPoolDefaults(pool: NodePool): NodePool {
@@ -35,15 +36,4 @@ function withPoolDefaults(pool: NodePool): NodePool {
       },
     },
   };
-}
-
-function withClassDefaults(nodeClass: NodeClass): NodeClass {
-  const metadataOptions = {
-    httpEndpoint: 'enabled',
-    httpProtocolIPv6: 'disabled',
-    httpPutResponseHopLimit: 1,
-    httpTokens: 'required',
-    ...nodeClass.spec.metadataOptions,
-  } as const;
-  return { ...nodeClass, spec: { ...nodeClass.spec, metadataOptions } };
 }

@@ -1,7 +1,7 @@
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
-/** As AWS bills a month. */
+/** As clouds bill a month. */
 export const HOURS_IN_A_MONTH = 730;
 
 const UNITS = new Map(Object.entries({ ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: SECOND, m: MINUTE, h: HOUR }));

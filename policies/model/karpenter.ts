@@ -1,4 +1,4 @@
-// The karpenter.sh/v1 and karpenter.k8s.aws/v1 objects, as they are on the wire.
+// The karpenter.sh/v1 objects, as they are on the wire.
 import type {
   Condition,
   KubeObject,
@@ -11,8 +11,14 @@ import type {
 export type CapacityType = 'reserved' | 'spot' | 'on-demand';
 export type DisruptionReason = 'Underutilized' | 'Empty' | 'Drifted';
 
+export interface NodeClassRef {
+  group: string;
+  kind: string;
+  name: string;
+}
+
 export interface NodeClaimSpec {
-  nodeClassRef: { group: string; kind: string; name: string };
+  nodeClassRef: NodeClassRef;
   requirements: NodeSelectorRequirement[];
   taints?: Taint[];
   startupTaints?: Taint[];
@@ -61,96 +67,8 @@ export interface NodeClaim extends KubeObject {
   };
 }
 
-export interface KubeletSettings {
-  maxPods?: number;
-  podsPerCore?: number;
-  kubeReserved?: ResourceList;
-  systemReserved?: ResourceList;
-  evictionHard?: Record<string, string>;
-  [setting: string]: unknown;
-}
-
-export interface BlockDeviceMapping {
-  deviceName?: string;
-  rootVolume?: boolean;
-  ebs?: {
-    deleteOnTermination?: boolean;
-    encrypted?: boolean;
-    iops?: number;
-    kmsKeyID?: string;
-    snapshotID?: string;
-    throughput?: number;
-    volumeInitializationRate?: number;
-    volumeSize?: string;
-    volumeType?: string;
-  };
-}
-
-export interface SelectorTerm {
-  id?: string;
-  name?: string;
-  tags?: Record<string, string>;
-}
-
-export interface AmiSelectorTerm extends SelectorTerm {
-  alias?: string;
-  owner?: string;
-  ssmParameter?: string;
-}
-
-export interface CapacityReservation {
-  id: string;
-  availabilityZone: string;
-  instanceType: string;
-  instanceMatchCriteria: 'open' | 'targeted';
-  ownerID: string;
-  endTime?: string;
-  interruptible?: boolean;
-  reservationType?: 'default' | 'capacity-block';
-  state?: 'active' | 'expiring';
-}
-
-export interface NodeClassStatus {
-  conditions?: Condition[];
-  amis?: { id: string; name?: string; deprecated?: boolean; requirements: NodeSelectorRequirement[] }[];
-  subnets?: { id: string; zone: string; zoneID?: string }[];
-  securityGroups?: { id: string; name?: string }[];
-  capacityReservations?: CapacityReservation[];
-  instanceProfile?: string;
-}
-
-/** An EC2NodeClass. */
+/** A node class of any provider. Only that provider's model reads its other fields. */
 export interface NodeClass extends KubeObject {
-  spec: {
-    amiFamily?: string;
-    amiSelectorTerms?: AmiSelectorTerm[];
-    subnetSelectorTerms?: SelectorTerm[];
-    securityGroupSelectorTerms?: SelectorTerm[];
-    capacityReservationSelectorTerms?: (SelectorTerm & {
-      ownerID?: string;
-      instanceMatchCriteria?: string;
-    })[];
-    role?: string;
-    instanceProfile?: string;
-    associatePublicIPAddress?: boolean;
-    blockDeviceMappings?: BlockDeviceMapping[];
-    instanceStorePolicy?: 'RAID0';
-    detailedMonitoring?: boolean;
-    metadataOptions?: {
-      httpEndpoint?: 'enabled' | 'disabled';
-      httpProtocolIPv6?: 'enabled' | 'disabled';
-      httpPutResponseHopLimit?: number;
-      httpTokens?: 'required' | 'optional';
-    };
-    kubelet?: KubeletSettings;
-    tags?: Record<string, string>;
-    userData?: string;
-    context?: string;
-    ipPrefixCount?: number;
-    connectionTracking?: object;
-    cpuOptions?: object;
-    networkInterfaces?: object[];
-    placementGroupSelector?: object;
-  };
-  status?: NodeClassStatus;
+  spec: object;
+  status?: { conditions?: Condition[] };
 }

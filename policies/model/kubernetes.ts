@@ -257,7 +257,6 @@ export interface PersistentVolume extends KubeObject {
     nodeAffinity?: { required?: NodeSelector };
     claimRef?: { namespace?: string; name?: string };
     csi?: { driver: string; volumeHandle?: string };
-    awsElasticBlockStore?: object;
     local?: object;
     hostPath?: object;
   };

@@ -1,4 +1,5 @@
-const INSTANCE = 'karpenter.k8s.aws/instance-';
+// The labels of Kubernetes and Karpenter. Each provider adds its own to the sets below.
+import { OFFERING_FIELD_LABELS, PROVIDER_LABELS } from '../providers/labels.js';
 
 export const LABEL = {
   hostname: 'kubernetes.io/hostname',
@@ -7,38 +8,13 @@ export const LABEL = {
   windowsBuild: 'node.kubernetes.io/windows-build',
   region: 'topology.kubernetes.io/region',
   zone: 'topology.kubernetes.io/zone',
-  zoneId: 'topology.k8s.aws/zone-id',
   instanceType: 'node.kubernetes.io/instance-type',
   nodePool: 'karpenter.sh/nodepool',
   capacityType: 'karpenter.sh/capacity-type',
   registered: 'karpenter.sh/registered',
   initialized: 'karpenter.sh/initialized',
   doNotSyncTaints: 'karpenter.sh/do-not-sync-taints',
-  nodeClass: 'karpenter.k8s.aws/ec2nodeclass',
-  reservationId: 'karpenter.k8s.aws/capacity-reservation-id',
-  reservationType: 'karpenter.k8s.aws/capacity-reservation-type',
-  category: `${INSTANCE}category`,
-  family: `${INSTANCE}family`,
-  generation: `${INSTANCE}generation`,
-  size: `${INSTANCE}size`,
-  cpu: `${INSTANCE}cpu`,
-  cpuManufacturer: `${INSTANCE}cpu-manufacturer`,
-  clockSpeed: `${INSTANCE}cpu-sustained-clock-speed-mhz`,
-  memory: `${INSTANCE}memory`,
-  hypervisor: `${INSTANCE}hypervisor`,
-  flex: `${INSTANCE}capability-flex`,
-  tenancy: `${INSTANCE}tenancy`,
-  encryptionInTransit: `${INSTANCE}encryption-in-transit-supported`,
-  networkBandwidth: `${INSTANCE}network-bandwidth`,
-  ebsBandwidth: `${INSTANCE}ebs-bandwidth`,
-  localNvme: `${INSTANCE}local-nvme`,
-  gpuName: `${INSTANCE}gpu-name`,
-  gpuManufacturer: `${INSTANCE}gpu-manufacturer`,
-  gpuCount: `${INSTANCE}gpu-count`,
-  gpuMemory: `${INSTANCE}gpu-memory`,
-  acceleratorName: `${INSTANCE}accelerator-name`,
-  acceleratorManufacturer: `${INSTANCE}accelerator-manufacturer`,
-  acceleratorCount: `${INSTANCE}accelerator-count`,
+  ...OFFERING_FIELD_LABELS,
 } as const;
 
 export const ANNOTATION = {
@@ -65,6 +41,7 @@ export const OFFERING_LABELS: ReadonlySet<string> = new Set([
   LABEL.capacityType,
   LABEL.reservationId,
   LABEL.reservationType,
+  ...PROVIDER_LABELS.flatMap(({ ofOffering }) => ofOffering),
 ]);
 
 /** The labels that an instance type decides. A type that lacks one gives a node without it. */
@@ -74,17 +51,27 @@ export const INSTANCE_LABELS: ReadonlySet<string> = new Set([
   LABEL.os,
   LABEL.windowsBuild,
   LABEL.region,
-  ...Object.values(LABEL).filter((key) => key.startsWith(INSTANCE)),
+  ...PROVIDER_LABELS.flatMap(({ ofInstance }) => ofInstance),
 ]);
 
 export const LABEL_ALIASES: ReadonlyMap<string, string> = new Map([
-  ['topology.ebs.csi.aws.com/zone', LABEL.zone],
+  ...PROVIDER_LABELS.flatMap(({ zoneAliases }) => zoneAliases.map((alias) => [alias, LABEL.zone] as const)),
   ['failure-domain.beta.kubernetes.io/zone', LABEL.zone],
   ['failure-domain.beta.kubernetes.io/region', LABEL.region],
   ['beta.kubernetes.io/arch', LABEL.arch],
   ['beta.kubernetes.io/os', LABEL.os],
   ['beta.kubernetes.io/instance-type', LABEL.instanceType],
 ]);
+
+/** A node has this value unless its pool asks for another. A pod alone cannot, as with dedicated tenancy. */
+export const DEFAULT_LABEL_VALUES: ReadonlyMap<string, string> = new Map(
+  PROVIDER_LABELS.flatMap(({ defaults }) => Object.entries(defaults)),
+);
+
+/** The label that holds the name of a node's class. Karpenter makes its key from the class's group and kind. */
+export function classLabelOf({ group, kind }: { group: string; kind: string }): string {
+  return `${group}/${kind}`.toLowerCase();
+}
 
 export function canonicalLabel(key: string): string {
   return LABEL_ALIASES.get(key) ?? key;

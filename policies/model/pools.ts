@@ -1,20 +1,11 @@
-import type { NodeClaim, NodeClass, NodePool } from './karpenter.js';
-import { isCloudLabel, LABEL } from './labels.js';
+import type { NodePool } from './karpenter.js';
+import { classLabelOf, DEFAULT_LABEL_VALUES, isCloudLabel, LABEL } from './labels.js';
+import { LIMITS } from './limits.js';
 import { memoize } from './memo.js';
 import { nameOf } from './objects.js';
+import type { ProviderModel } from './provider.js';
 import { allows, intersect, isSatisfiable, type Requirement } from './requirement.js';
 import { NODE_NAME_FIELD, Requirements } from './requirements.js';
-
-/** Whether the pool's nodes are EC2 instances that the catalog describes, and not another provider's. */
-export function isEc2Pool(pool: NodePool): boolean {
-  return namesEc2Class(pool.spec.template);
-}
-
-/** False for a claim, or a pool's template, of another provider. */
-export function namesEc2Class({ spec }: { spec: Pick<NodeClaim['spec'], 'nodeClassRef'> }): boolean {
-  const { group, kind } = spec.nodeClassRef;
-  return group === 'karpenter.k8s.aws' && kind === 'EC2NodeClass';
-}
 
 export function isStaticPool(pool: NodePool): boolean {
   return pool.spec.replicas != null;
@@ -26,7 +17,7 @@ export const poolRequirements = memoize((pool: NodePool): Requirements => {
   const labels = {
     ...metadata?.labels,
     [LABEL.nodePool]: nameOf(pool),
-    ...(isEc2Pool(pool) && { [LABEL.nodeClass]: spec.nodeClassRef.name }),
+    [classLabelOf(spec.nodeClassRef)]: spec.nodeClassRef.name,
   };
   return Requirements.of(spec.requirements).and(Requirements.ofLabels(labels));
 });
@@ -51,18 +42,22 @@ export function conflictWithPool(offered: Requirements, wanted: Requirements): R
   });
 }
 
-const FAMILY_OF_ALIAS = new Map([
-  ['al2', 'AL2'],
-  ['al2023', 'AL2023'],
-  ['bottlerocket', 'Bottlerocket'],
-  ['windows2019', 'Windows2019'],
-  ['windows2022', 'Windows2022'],
-  ['windows2025', 'Windows2025'],
-]);
+/** The first label on which requirements rule out the default value, which only a pool may do. */
+export function poolOptIn(requirements: Requirements): [key: string, usual: string] | undefined {
+  return [...DEFAULT_LABEL_VALUES].find(([key, usual]) => !requirements.allows(key, usual));
+}
 
-/** The family that the class names or that its alias implies. With no class, AL2023 is assumed. */
-export function amiFamilyOf(nodeClass: NodeClass | undefined): string {
-  if (!nodeClass) return 'AL2023';
-  const alias = nodeClass.spec.amiSelectorTerms?.find((term) => term.alias)?.alias;
-  return nodeClass.spec.amiFamily ?? FAMILY_OF_ALIAS.get(alias?.split('@')[0] ?? '') ?? 'Custom';
+/**
+ * The zones that a pool asks for by name, up to a limit, since each foreign one adds an offering to every type.
+ * A pool that names only a region is taken to have three.
+ */
+export function zonesNamedBy(pool: NodePool, { naming }: ProviderModel): string[] {
+  const listed = (key: string): string[] => {
+    const requirement = poolRequirements(pool).get(key);
+    return requirement && !requirement.complement ? [...requirement.values] : [];
+  };
+  const zones = listed(LABEL.zone);
+  const named =
+    zones.length > 0 ? zones : listed(LABEL.region).flatMap((region) => naming.zonesIn(region).slice(0, 3));
+  return named.slice(0, LIMITS.poolZones.most);
 }

@@ -3,16 +3,17 @@ import type { Facts } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
 import type { InstanceType } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
-import { LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
+import type { ProviderModel } from '../model/provider.js';
 import { parseQuantity } from '../model/quantity.js';
 import type { Requirements } from '../model/requirements.js';
 import { amountOf, parseAmount } from '../model/resources.js';
 import { count, listSome } from '../model/wording.js';
+import { providerOfMarket } from '../providers/index.js';
 import {
-  isAcceleratorFamily,
   isAcceleratorResource,
   listedValues,
+  namingLabels,
   poolOptions,
   typeNames,
   unseenTypes,
@@ -38,7 +39,7 @@ export function acceleratorBound(pool: NodePool, resource: string, facts: Facts)
   const unseen = unseenTypes(catalog, poolRequirements(pool));
   if (unseen) {
     const gap = `the embedded catalog does not know the accelerators of ${unseen.what}`;
-    return { gap, unknown: asksOnlyForAccelerators(poolRequirements(pool)) };
+    return { gap, unknown: asksOnlyForAccelerators(providerOfMarket(catalog), poolRequirements(pool)) };
   }
   if (options.length === 0) return undefined;
 
@@ -55,12 +56,11 @@ export function acceleratorBound(pool: NodePool, resource: string, facts: Facts)
   };
 }
 
-function asksOnlyForAccelerators(requirements: Requirements): boolean {
-  const needed = [LABEL.gpuCount, LABEL.gpuName, LABEL.gpuManufacturer, LABEL.acceleratorCount];
+function asksOnlyForAccelerators(provider: ProviderModel, requirements: Requirements): boolean {
+  const { labels, naming } = provider;
+  const needed = [...labels.accelerators, ...labels.acceleratorNames, ...labels.acceleratorDetails];
   return (
     needed.some((key) => !requirements.allows(key, undefined)) ||
-    [LABEL.instanceType, LABEL.family, LABEL.category].some((key) =>
-      listedValues(requirements, key)?.every(isAcceleratorFamily),
-    )
+    namingLabels(provider).some((key) => listedValues(requirements, key)?.every(naming.hasAccelerator))
   );
 }

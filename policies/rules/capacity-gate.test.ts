@@ -3,6 +3,7 @@ import { judge } from '../engine/judge.js';
 import { mutate } from '../engine/mutate.js';
 import { createdByKubernetes } from '../engine/requesters.js';
 import { LABEL } from '../model/labels.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
 import { node, ownedBy, pod, pool, requirement, workload } from '../testing/objects.js';
 import { checked, NOW, worldOf } from '../testing/worlds.js';
 
@@ -44,7 +45,7 @@ test.each([
   [
     'a family that is newer than the catalog',
     {},
-    pool('new', { requirements: [requirement(LABEL.family, 'In', 'm12z')] }),
+    pool('new', { requirements: [requirement(EC2_LABEL.family, 'In', 'm12z')] }),
     false,
   ],
 ])('with %s', (_name, spec, reachable, allowed) => {
@@ -63,7 +64,7 @@ test('pools are gated by name, and GPUs by what a pool can launch', () => {
     true,
   ]);
   const categories = ['g', 'inf', 'm'].map((category) =>
-    pool('p', { requirements: [requirement(LABEL.category, 'In', category)] }),
+    pool('p', { requirements: [requirement(EC2_LABEL.category, 'In', category)] }),
   );
   expect(categories.map((it) => passes({ accelerators: true }, it))).toEqual([false, false, true]);
 });
@@ -168,7 +169,7 @@ test('asking for spot is denied in a cluster with no pools, as it is in a file w
 
 test.each([
   [{ [LABEL.zone]: 'us-east-1a' }, true],
-  [{ [LABEL.category]: 'c' }, true],
+  [{ [EC2_LABEL.category]: 'c' }, true],
   [{ [LABEL.nodePool]: 'spot' }, false],
   [{ team: 'a' }, false],
 ])('where there is only spot, a pod that selects %j is pinned: %s', (nodeSelector, isPinned) => {

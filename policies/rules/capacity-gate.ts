@@ -9,9 +9,11 @@ import type { NodeSelectorRequirement, NodeSelectorTerm, Pod, PodSpec } from '..
 import { isCloudLabel, LABEL } from '../model/labels.js';
 import { BoundedCache, memoize } from '../model/memo.js';
 import { nameOf } from '../model/objects.js';
+import type { ProviderModel } from '../model/provider.js';
 import { formatSelector } from '../model/requirement.js';
 import { nodeAlternatives, Requirements } from '../model/requirements.js';
 import { listSome, quote } from '../model/wording.js';
+import { DEFAULT_PROVIDER, providerOfPool, PROVIDERS } from '../providers/index.js';
 import {
   ALLOWED_NAMESPACE_FIELDS,
   isAllowedNamespace,
@@ -93,6 +95,7 @@ export const capacityGate = defineRule({
 function fenceOf(
   { capacityTypes = [], nodePools = [], accelerators }: Params,
   poolNames: string[],
+  providers: readonly ProviderModel[],
 ): NodeSelectorRequirement[] {
   const literal = nodePools.filter((pattern) => !/[*?]/.test(pattern));
   const pools = [
@@ -102,7 +105,7 @@ function fenceOf(
   if (capacityTypes.length > 0)
     fence.push({ key: LABEL.capacityType, operator: 'NotIn', values: capacityTypes });
   if (pools.length > 0) fence.push({ key: LABEL.nodePool, operator: 'NotIn', values: pools });
-  for (const key of accelerators ? [LABEL.gpuCount, LABEL.acceleratorCount] : [])
+  for (const key of accelerators ? providers.flatMap(({ labels }) => labels.accelerators) : [])
     fence.push({ key, operator: 'DoesNotExist' });
   return fence;
 }
@@ -125,7 +128,10 @@ function computeReach(spec: PodSpec, params: Params, facts: Facts): Reach {
   const pools = listed === UNKNOWN ? [] : listed;
   const alternatives = nodeAlternatives(spec);
   const namedByPod = alternatives.flatMap((wanted) => [...(wanted.get(LABEL.nodePool)?.values ?? [])]);
-  const fence = fenceOf(params, [...pools.map(nameOf), ...namedByPod]);
+  // A pod gets no affinity on the labels of a cloud that the cluster does not use.
+  const inUse = PROVIDERS.filter((provider) => pools.some((pool) => providerOfPool(pool) === provider));
+  const providers = inUse.length > 0 ? inUse : [DEFAULT_PROVIDER];
+  const fence = fenceOf(params, [...pools.map(nameOf), ...namedByPod], providers);
   const ungated = Requirements.of(fence);
   const gated = fence.map((term) => Requirements.of([{ ...term, operator: term.values ? 'In' : 'Exists' }]));
   const within = (side: Requirements[]): string[] =>
@@ -200,7 +206,7 @@ function onNamedNode({ pod, podPath, namespace }: Workload, params: Params, fact
   if (node === UNKNOWN)
     return [{ path, message: `node ${quote(name)} was not found, and may be gated`, unknown: true }];
   const { labels } = node.metadata;
-  const unmet = Requirements.of(fenceOf(params, [labels?.[LABEL.nodePool] ?? ''])).unmetBy(labels);
+  const unmet = Requirements.of(fenceOf(params, [labels?.[LABEL.nodePool] ?? ''], PROVIDERS)).unmetBy(labels);
   if (!unmet) return [];
   const message = `node ${quote(name)} has ${unmet.key}=${labels?.[unmet.key]}, which namespace ${quote(namespace)} may not use`;
   return [

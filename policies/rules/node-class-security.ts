@@ -1,7 +1,7 @@
 import { defineRule, type Violation } from '../engine/rule.js';
-import { choice, flag, type Infer, integer, object } from '../engine/schema.js';
-import type { NodeClass } from '../model/karpenter.js';
-import { amiFamilyOf } from '../model/pools.js';
+import { choice, flag, integer, object } from '../engine/schema.js';
+import type { ClassSecurity } from '../model/provider.js';
+import { providerOfClass } from '../providers/index.js';
 
 const schema = object("An EC2NodeClass must keep its nodes' credentials, disks and addresses private.", {
   optional: {
@@ -25,12 +25,10 @@ const schema = object("An EC2NodeClass must keep its nodes' credentials, disks a
   },
 });
 
-type Params = Required<Infer<typeof schema>>;
-
 export const nodeClassSecurity = defineRule({
   schema,
 
-  prepare: (written): Params => ({
+  prepare: (written): ClassSecurity => ({
     requireIMDSv2: true,
     maxHopLimit: 1,
     requireEncryption: true,
@@ -38,69 +36,6 @@ export const nodeClassSecurity = defineRule({
     ...written,
   }),
 
-  checkNodeClass: (nodeClass, params): Violation[] => [
-    ...metadataFaults(nodeClass, params),
-    ...(params.requireEncryption ? volumeFaults(nodeClass) : []),
-    ...addressFaults(nodeClass, params),
-  ],
+  checkNodeClass: (nodeClass, wanted): Violation[] =>
+    providerOfClass(nodeClass)?.nodeClass.securityFaults?.(nodeClass, wanted) ?? [],
 });
-
-function metadataFaults({ spec }: NodeClass, { requireIMDSv2, maxHopLimit }: Params): Violation[] {
-  const {
-    httpEndpoint,
-    httpTokens = 'required',
-    httpPutResponseHopLimit: hops = 1,
-  } = spec.metadataOptions ?? {};
-  const faults: Violation[] = [];
-  if (httpEndpoint === 'disabled') return faults;
-  if (requireIMDSv2 && httpTokens !== 'required') {
-    const message = `is ${httpTokens}, which leaves IMDSv1 on`;
-    faults.push({
-      path: 'spec.metadataOptions.httpTokens',
-      message,
-      fix: 'Set it to required. Software on the nodes that knows only IMDSv1 then gets no credentials.',
-    });
-  }
-  if (hops > maxHopLimit) {
-    faults.push({
-      path: 'spec.metadataOptions.httpPutResponseHopLimit',
-      magnitude: hops,
-      message: `is ${hops}, above ${maxHopLimit}, so pods can read their node's credentials`,
-      fix: `Set it to ${maxHopLimit}, and give pods their own roles.`,
-    });
-  }
-  return faults;
-}
-
-function volumeFaults(nodeClass: NodeClass): Violation[] {
-  const mappings = nodeClass.spec.blockDeviceMappings ?? [];
-  if (mappings.length === 0 && amiFamilyOf(nodeClass) === 'Custom') {
-    const message = "missing, and the Custom family has no default, so the AMI's volumes may be unencrypted";
-    return [{ path: 'spec.blockDeviceMappings', message, fix: 'Map the root volume with encrypted: true.' }];
-  }
-  return mappings.flatMap(({ deviceName, ebs }, index) => {
-    if (!ebs || ebs.encrypted) return [];
-    return {
-      path: `spec.blockDeviceMappings[${index}].ebs.encrypted`,
-      key: `volume ${deviceName ?? index}`,
-      message:
-        ebs.encrypted === false
-          ? 'is false'
-          : "missing, so only the account's default would encrypt the volume",
-      fix: 'Set it to true.',
-    };
-  });
-}
-
-function addressFaults({ spec }: NodeClass, { publicAddress }: Params): Violation[] {
-  const fault = {
-    path: 'spec.associatePublicIPAddress',
-    fix: 'Set it to false. Nodes then need a NAT gateway or VPC endpoints to pull images.',
-  };
-  if (publicAddress === 'Allow' || spec.associatePublicIPAddress === false) return [];
-  if (spec.associatePublicIPAddress)
-    return [{ ...fault, magnitude: 1, message: 'gives every node a public address' }];
-  return publicAddress === 'Deny'
-    ? [{ ...fault, message: 'missing, so a public subnet gives nodes public addresses' }]
-    : [];
-}

@@ -2,6 +2,7 @@ import { defineRule, type Violation } from '../engine/rule.js';
 import { list, object, text } from '../engine/schema.js';
 import { fieldPath, own } from '../model/objects.js';
 import { closestMatch, quote } from '../model/wording.js';
+import { providerOfClass } from '../providers/index.js';
 
 const schema = object(
   'An EC2NodeClass must tag its instances and volumes, so that their cost has an owner.',
@@ -14,11 +15,13 @@ export const nodeClassTags = defineRule({
   schema,
   prepare: ({ required }): string[] => [...new Set(required)],
 
-  checkNodeClass({ spec }, required): Violation[] {
-    const strays = Object.keys(spec.tags ?? {}).filter((key) => !required.includes(key));
+  checkNodeClass(nodeClass, required): Violation[] {
+    const tags = providerOfClass(nodeClass)?.nodeClass.tagsOf?.(nodeClass);
+    if (!tags) return [];
+    const strays = Object.keys(tags).filter((key) => !required.includes(key));
     return required.flatMap((key) => {
       const path = fieldPath('spec.tags', key);
-      const value = own(spec.tags, key);
+      const value = own(tags, key);
       if (value != null)
         return String(value).trim() ? [] : { path, message: 'is empty', fix: 'Give it a value.' };
       const slip = closestMatch(key, strays);

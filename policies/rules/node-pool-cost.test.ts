@@ -1,13 +1,13 @@
 import { expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { guardrailsOf } from '../engine/guardrails-of.js';
-import { catalogFor } from '../model/catalog/catalog.js';
-import { embeddedMarket } from '../model/catalog/embedded.js';
 import { addResources, fitsIn, parseResources } from '../model/resources.js';
+import { catalogFor } from '../providers/aws/catalog.js';
+import { embeddedMarket } from '../providers/aws/market.js';
 import { pool } from '../testing/objects.js';
 import { admitsUpdate, OTHER_PROVIDER, outcome, SPOT, types } from '../testing/pools.js';
 import { problemsOf, worldOf } from '../testing/worlds.js';
 import { costWhenFull } from './node-pool-cost.js';
+import fc from 'fast-check';
 
 // An m5.large has 2 CPUs, and costs $0.096 an hour.
 const large = (limits, name = 'p') => pool(name, { requirements: [SPOT, types('m5.large')], limits });

@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { guardrailsOf } from '../engine/guardrails-of.js';
 import { review } from '../engine/judge.js';
-import { embeddedMarket } from '../model/catalog/embedded.js';
 import { LABEL } from '../model/labels.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
+import { embeddedMarket } from '../providers/aws/market.js';
 import { pool, requirement } from '../testing/objects.js';
 import {
   admitsUpdate,
@@ -18,11 +18,12 @@ import {
   zones,
 } from '../testing/pools.js';
 import { worldOf } from '../testing/worlds.js';
+import fc from 'fast-check';
 
 const PARAMS = { capacityTypes: ['spot'], minInstanceTypes: 15, minFamilies: 3, minZones: 2 };
 const RULE = { nodePoolDiversity: PARAMS };
 const judged = (...requirements) => outcome(RULE, poolWith(...requirements));
-const families = (...names) => requirement(LABEL.family, 'In', ...names);
+const families = (...names) => requirement(EC2_LABEL.family, 'In', ...names);
 
 describe('counting', () => {
   test('gives the count, and a suggestion whose own count is computed', () => {
@@ -53,17 +54,17 @@ describe('counting', () => {
     [
       'a type of another category',
       [types('i3.large')],
-      `${LABEL.category} In [c, i, m, r] and ${LABEL.generation} Gt 2 instead`,
+      `${EC2_LABEL.category} In [c, i, m, r] and ${EC2_LABEL.generation} Gt 2 instead`,
     ],
     [
       'two GPU models',
-      [families('g5', 'g6'), requirement(LABEL.gpuCount, 'In', '1', '4')],
+      [families('g5', 'g6'), requirement(EC2_LABEL.gpuCount, 'In', '1', '4')],
       `Use ${LABEL.instanceType} In [g5.12xlarge, `,
     ],
     [
       'a rare size',
-      [requirement(LABEL.size, 'In', 'nano'), requirement(LABEL.category, 'In', 't')],
-      `Remove the requirement on ${LABEL.size}: that allows`,
+      [requirement(EC2_LABEL.size, 'In', 'nano'), requirement(EC2_LABEL.category, 'In', 't')],
+      `Remove the requirement on ${EC2_LABEL.size}: that allows`,
     ],
     [
       'too few even with an unknown family',
@@ -80,16 +81,16 @@ describe('counting', () => {
     ['zones of another region', [...GENERAL_PURPOSE, zones('eu-central-1a', 'eu-central-1b')]],
     ['another region', [...GENERAL_PURPOSE, requirement(LABEL.region, 'In', 'eu-west-1')]],
     ['an unknown family that decides nothing', [families('m5', 'c5', 'r5', 'm9z')]],
-    ['Gte', [requirement(LABEL.generation, 'Gte', '8')]],
+    ['Gte', [requirement(EC2_LABEL.generation, 'Gte', '8')]],
   ])('passes %s', (_, requirements) => {
     expect(judged(...requirements)).toBe('pass');
   });
 
   test.each([
     ['unknown families', [families('m5', 'm9z', 'c9z')]],
-    ['a newer generation', [requirement(LABEL.generation, 'Gt', '8')]],
-    ['a listed newer generation', [requirement(LABEL.generation, 'In', '9')]],
-    ['a label that the catalog lacks', [requirement(LABEL.clockSpeed, 'Gt', '3900')]],
+    ['a newer generation', [requirement(EC2_LABEL.generation, 'Gt', '8')]],
+    ['a listed newer generation', [requirement(EC2_LABEL.generation, 'In', '9')]],
+    ['a label that the catalog lacks', [requirement(EC2_LABEL.clockSpeed, 'Gt', '3900')]],
   ])('cannot tell for %s', (_, requirements) => {
     expect(judged(...requirements)).toBe('unknown');
   });

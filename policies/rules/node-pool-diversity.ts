@@ -1,10 +1,11 @@
+import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
 import { type Context, defineRule, type Violation } from '../engine/rule.js';
 import { integer, object } from '../engine/schema.js';
 import type { Option } from '../model/catalog/catalog.js';
 import type { Catalog } from '../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
-import { canonicalLabel, INSTANCE_LABELS, LABEL } from '../model/labels.js';
+import { canonicalLabel, DEFAULT_LABEL_VALUES, INSTANCE_LABELS, LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
 import type { Requirements } from '../model/requirements.js';
 import { count, listSome, quote } from '../model/wording.js';
@@ -60,7 +61,7 @@ interface Measure {
 
 export const nodePoolDiversity = defineRule({
   schema,
-  needs: ['EC2NodeClass'],
+  needs: NODE_CLASS_FACTS,
 
   prepare({ capacityTypes, minInstanceTypes = 1, minFamilies = 1, minZones = 1 }): Params {
     const judged = capacityTypes?.length ? capacityTypes : CAPACITY_TYPES;
@@ -174,8 +175,8 @@ function labelNote(pool: NodePool, fix: string): string {
 
 /** Labels that the catalog has no values for rule out types that the count still holds. */
 function uncountedLabels(requirements: Requirements, catalog: Catalog): Violation[] {
-  const uncounted = [LABEL.clockSpeed, LABEL.encryptionInTransit].filter(
-    (key) => catalog.unknownLabels.has(key) && requirements.get(key),
+  const uncounted = [...catalog.unknownLabels].filter(
+    (key) => INSTANCE_LABELS.has(key) && !DEFAULT_LABEL_VALUES.has(key) && requirements.get(key),
   );
   if (uncounted.length === 0) return [];
   const message = `the embedded catalog does not know which types meet ${uncounted.join(' and ')}`;
@@ -215,6 +216,7 @@ function suggestZones(
       : `${describeEdit(pool, { remove })}: that allows ${count(zones.length, 'zone')}.`;
   }
   if (remove.length > 0 && zones.length > 0) return `List more zones for ${remove.join(' and ')}.`;
-  if (catalog.zones.length < params.minZones) return 'Give its EC2NodeClass subnets in more zones.';
+  if (catalog.zones.length < params.minZones)
+    return `Give its ${pool.spec.template.spec.nodeClassRef.kind} subnets in more zones.`;
   return zones.length > 0 ? 'Allow instance types that more zones offer.' : undefined;
 }

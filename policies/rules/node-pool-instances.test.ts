@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { guardrailsOf } from '../engine/guardrails-of.js';
-import { LABEL } from '../model/labels.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
 import { requirement, workload } from '../testing/objects.js';
 import { admitsUpdate, GENERAL_PURPOSE, outcome, poolWith, SPOT, types } from '../testing/pools.js';
 import { worldOf } from '../testing/worlds.js';
@@ -16,7 +16,7 @@ test.each([
     'Add karpenter.k8s.aws/instance-size NotIn ["metal"]: that leaves 1.',
   ],
   [{ metal: 'Allow' }, [], 'with accelerators'],
-  [{ metal: 'Allow' }, [requirement(LABEL.gpuCount, 'Gt', '0')], 'pass'],
+  [{ metal: 'Allow' }, [requirement(EC2_LABEL.gpuCount, 'Gt', '0')], 'pass'],
   [{ accelerators: 'Deny' }, [types('inf2.xlarge')], 'Choose other instance types.'],
   [
     { categories: ['m'] },
@@ -36,7 +36,7 @@ test.each([
 test('the suggested price fix passes', () => {
   const params = { maxNodePrice: 2, metal: 'Allow' };
   const [, bound] = /instance-cpu Lt (\d+)/.exec(judged(params, ...GENERAL_PURPOSE));
-  expect(judged(params, ...GENERAL_PURPOSE, requirement(LABEL.cpu, 'Lt', bound))).toBe('pass');
+  expect(judged(params, ...GENERAL_PURPOSE, requirement(EC2_LABEL.cpu, 'Lt', bound))).toBe('pass');
 });
 
 test('narrowing names the workloads that it strands', () => {

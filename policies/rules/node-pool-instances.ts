@@ -1,21 +1,23 @@
+import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
 import { type Context, defineRule, type Violation } from '../engine/rule.js';
 import { choice, type Infer, list, number, object, text } from '../engine/schema.js';
 import type { Option } from '../model/catalog/catalog.js';
-import { hasAccelerator } from '../model/catalog/instance-labels.js';
 import type { Catalog } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
 import type { NodeSelectorRequirement } from '../model/kubernetes.js';
 import { LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
+import type { ProviderModel } from '../model/provider.js';
 import { count, formatDollars, listSome, quote } from '../model/wording.js';
+import { providerOfMarket } from '../providers/index.js';
 import { ruleBrokenBy } from './advice/other-rules.js';
 import { describeEdit, edited } from './advice/pool-edit.js';
 import { narrowingWarning } from './advice/stranding.js';
 import {
   asksFor,
   ceilingPrice,
-  NAMES_ACCELERATORS,
+  namingLabels,
   poolOptions,
   REQUIREMENTS_PATH,
   typeNames,
@@ -50,18 +52,19 @@ const schema = object('A pool must not allow instance types that nobody meant to
 
 export const nodePoolInstances = defineRule({
   schema,
-  needs: ['EC2NodeClass'],
+  needs: NODE_CLASS_FACTS,
   prepare: (written): Infer<typeof schema> => written,
 
   checkNodePool(pool, params, context): Violation[] {
     const catalog = catalogOf(pool, context.facts);
     if (!catalog) return [unknownProvider(pool)];
     const options = poolOptions(pool, catalog);
+    const provider = providerOfMarket(catalog);
     const found = [
-      otherCategories(options, params.categories),
-      tooDear(options, params.maxNodePrice),
-      unwantedMetal(pool, options, params.metal ?? 'IfAsked'),
-      unwantedAccelerators(pool, options, params.accelerators ?? 'IfAsked'),
+      otherCategories(provider, options, params.categories),
+      tooDear(provider, options, params.maxNodePrice),
+      unwantedMetal(provider, pool, options, params.metal ?? 'IfAsked'),
+      unwantedAccelerators(provider, pool, options, params.accelerators ?? 'IfAsked'),
     ].flatMap((excess) => (excess?.unwanted.length ? faultOf(excess, pool, catalog, context) : []));
     const unseen = unseenTypes(catalog, poolRequirements(pool));
     return found.length === 0 && unseen ? [unknownTypes(unseen)] : found;
@@ -96,17 +99,21 @@ function remedyFor({ add }: Excess, pool: NodePool, catalog: Catalog, context: C
   return `${describeEdit(pool, { add })}: that leaves ${left}. ${warning}`;
 }
 
-function otherCategories(options: readonly Option[], categories: string[] | undefined): Excess | undefined {
+function otherCategories(
+  { labels }: ProviderModel,
+  options: readonly Option[],
+  categories: string[] | undefined,
+): Excess | undefined {
   if (!categories) return undefined;
   return {
     key: 'categories',
     what: `outside the categories ${categories.join(', ')}`,
-    unwanted: options.filter(({ type }) => !categories.includes(type.labels[LABEL.category] ?? '')),
-    add: [{ key: LABEL.category, operator: 'In', values: categories }],
+    unwanted: options.filter(({ type }) => !categories.includes(type.labels[labels.category] ?? '')),
+    add: [{ key: labels.category, operator: 'In', values: categories }],
   };
 }
 
-function tooDear(options: readonly Option[], most = Infinity): Excess | undefined {
+function tooDear({ labels }: ProviderModel, options: readonly Option[], most = Infinity): Excess | undefined {
   const dear = options
     .filter(({ type }) => ceilingPrice(type) > most)
     .sort((a, b) => ceilingPrice(b.type) - ceilingPrice(a.type));
@@ -117,36 +124,42 @@ function tooDear(options: readonly Option[], most = Infinity): Excess | undefine
     key: 'price',
     what: `above ${formatDollars(most)} an hour, up to ${formatDollars(ceilingPrice(dearest.type))}`,
     unwanted: dear,
-    add: [{ key: LABEL.cpu, operator: 'Lt', values: [String(fewestCpus)] }],
+    add: [{ key: labels.cpu, operator: 'Lt', values: [String(fewestCpus)] }],
   };
 }
 
-function unwantedMetal(pool: NodePool, options: readonly Option[], stance: Stance): Excess | undefined {
-  const metal = options.filter(({ type }) => type.spec.bareMetal);
-  if (stance === 'Allow') return undefined;
-  if (stance === 'IfAsked' && asksFor(pool, metal, options, [LABEL.instanceType, LABEL.size]))
-    return undefined;
-  const values = [...new Set(metal.flatMap(({ type }) => type.labels[LABEL.size] ?? []))].sort();
-  return {
-    key: 'metal',
-    what: 'of bare metal',
-    unwanted: metal,
-    add: [{ key: LABEL.size, operator: 'NotIn', values }],
-  };
-}
-
-function unwantedAccelerators(
+function unwantedMetal(
+  { labels }: ProviderModel,
   pool: NodePool,
   options: readonly Option[],
   stance: Stance,
 ): Excess | undefined {
-  const accelerated = options.filter(({ type }) => hasAccelerator(type.spec));
+  const metal = options.filter(({ type }) => type.spec.bareMetal);
+  const key = labels.size ?? LABEL.instanceType;
   if (stance === 'Allow') return undefined;
-  if (stance === 'IfAsked' && asksFor(pool, accelerated, options, NAMES_ACCELERATORS)) return undefined;
+  if (stance === 'IfAsked' && asksFor(pool, metal, options, [LABEL.instanceType, key])) return undefined;
+  const values = [...new Set(metal.flatMap(({ type }) => type.labels[key] ?? []))].sort();
+  return {
+    key: 'metal',
+    what: 'of bare metal',
+    unwanted: metal,
+    add: [{ key, operator: 'NotIn', values }],
+  };
+}
+
+function unwantedAccelerators(
+  provider: ProviderModel,
+  pool: NodePool,
+  options: readonly Option[],
+  stance: Stance,
+): Excess | undefined {
+  const accelerated = options.filter(({ type }) => type.accelerator);
+  if (stance === 'Allow') return undefined;
+  if (stance === 'IfAsked' && asksFor(pool, accelerated, options, namingLabels(provider))) return undefined;
   return {
     key: 'accelerators',
     what: 'with accelerators',
     unwanted: accelerated,
-    add: [LABEL.gpuCount, LABEL.acceleratorCount].map((key) => ({ key, operator: 'DoesNotExist' })),
+    add: provider.labels.accelerators.map((key) => ({ key, operator: 'DoesNotExist' })),
   };
 }

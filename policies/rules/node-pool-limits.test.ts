@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { judge } from '../engine/judge.js';
 import { mutate } from '../engine/mutate.js';
-import { LABEL } from '../model/labels.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
 import { pool, requirement } from '../testing/objects.js';
 import { admitsUpdate, outcome, types } from '../testing/pools.js';
 import { checked, problemsOf, worldOf } from '../testing/worlds.js';
@@ -60,7 +60,7 @@ describe('a limit on accelerators', () => {
     [{ ...GPUS, ...NEURON }, [types('g5.xlarge', 'inf2.xlarge')], 'pass'],
     [GPUS, [types('g5.xlarge', 'm5.large')], 'does not bound 1 instance type with none (m5.large)'],
     [GPUS, [types('g4ad.xlarge')], 'does not bound 1 instance type'],
-    [GPUS, [requirement(LABEL.gpuName, 'In', 'l4')], 'does not bound 5 instance types with none (g6f.'],
+    [GPUS, [requirement(EC2_LABEL.gpuName, 'In', 'l4')], 'does not bound 5 instance types with none (g6f.'],
     [GPUS, [], 'does not bound'],
     [{ 'nvidia.com/gpu': 'many' }, [types('g5.xlarge')], 'spec.limits.cpu: missing. Set'],
     [{ gpu: 4 }, [types('g5.xlarge')], 'spec.limits.cpu: missing. Set'],

@@ -1,3 +1,4 @@
+import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import type { Facts } from '../engine/facts.js';
 import { defineRule, ParamError, type Violation } from '../engine/rule.js';
 import { flag, list, map, object, quantity, text } from '../engine/schema.js';
@@ -43,7 +44,7 @@ interface Params {
 
 export const nodePoolLimits = defineRule({
   schema,
-  needs: ['EC2NodeClass'],
+  needs: NODE_CLASS_FACTS,
 
   prepare(written): Params {
     const max = amountsOf('max', written.max);

@@ -1,19 +1,20 @@
+import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
 import { type Context, defineRule, ParamError, type Violation } from '../engine/rule.js';
 import { flag, list, object, text } from '../engine/schema.js';
-import { hasAccelerator } from '../model/catalog/instance-labels.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
 import type { Taint } from '../model/kubernetes.js';
 import { LABEL } from '../model/labels.js';
 import { poolRequirements } from '../model/pools.js';
 import { listSome } from '../model/wording.js';
+import { providerOfMarket } from '../providers/index.js';
 import { taintAdvice } from './advice/stranding.js';
 import { gatedSpotTaint } from './gate-cover.js';
 import {
   acceleratorsOf,
   asksFor,
   capacityTypeList,
-  NAMES_ACCELERATORS,
+  namingLabels,
   poolOptions,
   typeNames,
   unknownProvider,
@@ -47,7 +48,7 @@ const PATH = 'spec.template.spec.taints';
 
 export const nodePoolTaints = defineRule({
   schema,
-  needs: ['EC2NodeClass'],
+  needs: NODE_CLASS_FACTS,
 
   prepare({ capacityTypes = ['spot' as const], accelerators = true, keys }): Params {
     if (capacityTypes.length > 0 || accelerators) return { capacityTypes, accelerators, keys };
@@ -97,8 +98,8 @@ function acceleratorFaults(pool: NodePool, params: Params, context: Context): Vi
   const catalog = catalogOf(pool, context.facts);
   if (!catalog) return [unknownProvider(pool)];
   const options = poolOptions(pool, catalog);
-  const accelerated = options.filter(({ type }) => hasAccelerator(type.spec));
-  if (!asksFor(pool, accelerated, options, NAMES_ACCELERATORS)) {
+  const accelerated = options.filter(({ type }) => type.accelerator);
+  if (!asksFor(pool, accelerated, options, namingLabels(providerOfMarket(catalog)))) {
     const unseen = unseenTypes(catalog, poolRequirements(pool));
     return unseen ? [unknownTypes(unseen)] : [];
   }

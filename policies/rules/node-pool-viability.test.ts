@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { judge } from '../engine/judge.js';
-import { catalogFor } from '../model/catalog/catalog.js';
-import { embeddedMarket } from '../model/catalog/embedded.js';
 import { HOUR } from '../model/duration.js';
 import { LABEL } from '../model/labels.js';
 import { activeBudgets, budgetsOf } from '../model/node-budgets.js';
 import { Requirements } from '../model/requirements.js';
+import { catalogFor } from '../providers/aws/catalog.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
+import { embeddedMarket } from '../providers/aws/market.js';
 import { pool, requirement } from '../testing/objects.js';
 import {
   admitsUpdate,
@@ -23,11 +23,12 @@ import { NOW, worldOf } from '../testing/worlds.js';
 import { isAlwaysActive } from './budget-cover.js';
 import { possibleOptions } from './pool-offer.js';
 import { smallestConflict } from './viability/instance-types.js';
+import fc from 'fast-check';
 
 const RULE = { nodePoolViability: {} };
 const ARM = requirement(LABEL.arch, 'In', 'arm64');
 const WINDOWS = requirement(LABEL.os, 'In', 'windows');
-const families = (minValues, ...names) => ({ ...requirement(LABEL.family, 'In', ...names), minValues });
+const families = (minValues, ...names) => ({ ...requirement(EC2_LABEL.family, 'In', ...names), minValues });
 
 describe('requirements', () => {
   test.each([
@@ -61,14 +62,18 @@ describe('requirements', () => {
     ['a misspelt size', [types('m5.large', 'c5.larg')], '"c5.larg" does not exist. Did you mean "c5.large"?'],
     ['a size that a GPU family lacks', [types('p5.xlarge')], 'the sizes of p5 are 48xlarge, 4xlarge.'],
     ['a slip in a GPU type', [types('g5.xlarg')], 'Did you mean "g5.xlarge"?'],
-    ['a GPU in capitals', [requirement(LABEL.gpuName, 'In', 'A100')], 'Did you mean "a100"?'],
+    ['a GPU in capitals', [requirement(EC2_LABEL.gpuName, 'In', 'A100')], 'Did you mean "a100"?'],
     [
       'a GPU near another',
-      [requirement(LABEL.gpuName, 'In', 'A10')],
+      [requirement(EC2_LABEL.gpuName, 'In', 'A10')],
       'does not exist. Replace it with one that exists.',
     ],
-    ['no prefix', [requirement('instance-cpu', 'Lt', '9')], `Did you mean "${LABEL.cpu}"?`],
-    ['no prefix and a slip', [requirement('instance-famly', 'In', 'm5')], `Did you mean "${LABEL.family}"?`],
+    ['no prefix', [requirement('instance-cpu', 'Lt', '9')], `Did you mean "${EC2_LABEL.cpu}"?`],
+    [
+      'no prefix and a slip',
+      [requirement('instance-famly', 'In', 'm5')],
+      `Did you mean "${EC2_LABEL.family}"?`,
+    ],
     [
       'half a prefix',
       [requirement('karpenter/capacity-type', 'In', 'spot')],
@@ -81,7 +86,7 @@ describe('requirements', () => {
       [requirement('zone', 'In', 'dmz'), requirement('instance-type', 'In', 'big')],
       'pass',
     ],
-    ['a word for a category', [requirement(LABEL.category, 'In', 'compute')], 'does not exist'],
+    ['a word for a category', [requirement(EC2_LABEL.category, 'In', 'compute')], 'does not exist'],
     ['a zone that the region lacks', [zones('us-east-1z')], 'does not exist'],
     [
       'minValues met by invented types',
@@ -103,7 +108,7 @@ describe('requirements', () => {
     ['another region', [zones('eu-west-1a'), ...GENERAL_PURPOSE], 'pass'],
     ['Windows before its class exists', [WINDOWS], 'pass'],
     ['an unknown family', [families(2, 'm5', 'm9z')], 'unknown'],
-    ['a newer generation', [requirement(LABEL.generation, 'Gte', '9')], 'unknown'],
+    ['a newer generation', [requirement(EC2_LABEL.generation, 'Gte', '9')], 'unknown'],
   ])('%s', (_, requirements, expected) => {
     expect(outcome(RULE, poolWith(...requirements))).toContain(expected);
   });
@@ -154,7 +159,7 @@ describe('requirements', () => {
       ...GENERAL_PURPOSE,
       types('m5.large', 't4g.nano'),
       zones('us-east-1e'),
-      requirement(LABEL.gpuCount, 'Exists'),
+      requirement(EC2_LABEL.gpuCount, 'Exists'),
     ];
     const property = fc.property(fc.shuffledSubarray(choices).filter(isEmpty), (entries) => {
       const conflict = smallestConflict(entries, catalog);

@@ -1,8 +1,10 @@
-import { catalogOf } from '../engine/reach.js';
+import { NODE_CLASS_FACTS } from '../engine/facts.js';
+import { catalogOf, liveMarketOf } from '../engine/reach.js';
 import { defineRule, type Violation } from '../engine/rule.js';
 import { choice, object } from '../engine/schema.js';
 import type { NodePool } from '../model/karpenter.js';
 import { budgetsOf, DISRUPTION_REASONS } from '../model/node-budgets.js';
+import { providerOfPool } from '../providers/index.js';
 import { isAlwaysActive } from './budget-cover.js';
 import { poolOptions } from './pool-offer.js';
 import { launchFaults } from './viability/instance-types.js';
@@ -32,21 +34,27 @@ const schema = object(
 
 export const nodePoolViability = defineRule({
   schema,
-  needs: ['EC2NodeClass'],
+  needs: NODE_CLASS_FACTS,
   prepare: (written) => written,
 
   checkNodePool(pool, { onFreeze }, { facts, now }): Violation[] {
     const catalog = catalogOf(pool, facts);
+    const provider = providerOfPool(pool);
     const entries = entriesOf(pool);
     const searches = { left: MOST_SEARCHES };
     const slips = entries.flatMap((entry) => [
       ...fixedValueFaults(entry),
-      ...(catalog ? [...keyFaults(entry), ...catalogValueFaults(entry, facts.liveMarket(), searches)] : []),
+      ...(provider
+        ? [
+            ...keyFaults(provider, entry),
+            ...catalogValueFaults(provider, entry, liveMarketOf(provider, facts), searches),
+          ]
+        : []),
     ]);
     return [
       ...classFaults(pool, facts),
       ...slips,
-      ...(catalog ? prefixFaults(entries) : []),
+      ...(provider ? prefixFaults(provider, entries) : []),
       ...launchFaults(entries, catalog, slips),
       ...limitFaults(pool, catalog ? poolOptions(pool, catalog) : []),
       ...budgetFaults(pool, now, onFreeze === 'Warn' ? 'warn' : undefined),

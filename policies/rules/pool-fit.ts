@@ -1,22 +1,22 @@
 // Whether a pool could ever launch a node for a pod, and if not, why.
-import { type Facts, UNKNOWN, type Unknown } from '../engine/facts.js';
-import { catalogOf, waysInto } from '../engine/reach.js';
+import { type Facts, UNKNOWN } from '../engine/facts.js';
+import { catalogOf, nodeClassOf, waysInto } from '../engine/reach.js';
 import type { Option } from '../model/catalog/catalog.js';
-import { isForeignZone } from '../model/catalog/embedded.js';
 import type { Catalog, Offering } from '../model/catalog/types.js';
-import type { NodeClass, NodePool } from '../model/karpenter.js';
+import type { NodePool } from '../model/karpenter.js';
 import type { PodSpec } from '../model/kubernetes.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
 import { memoize } from '../model/memo.js';
-import { valueAt } from '../model/objects.js';
-import { conflictWithPool, isEc2Pool, poolRequirements } from '../model/pools.js';
+import { conflictWithPool, poolOptIn, poolRequirements } from '../model/pools.js';
+import type { ProviderModel } from '../model/provider.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
 import type { Resources } from '../model/resources.js';
 import { blockingTaint, formatTaint } from '../model/taints.js';
+import { isProviderLabel, providerOfMarket, providerOfPool } from '../providers/index.js';
 import type { Daemon } from './daemon-overhead.js';
-import { type NodeFilter, type NodeKind, nodeFilterOf } from './node-kinds.js';
-import { type Obstacle, PoolRoom } from './pool-room.js';
+import { type NodeFilter, nodeFilterOf, type NodeKind } from './node-kinds.js';
 import { brief, limitedTo, listedValues, possibleOptions, unseenTypes, without } from './pool-offer.js';
+import { type Obstacle, PoolRoom } from './pool-room.js';
 
 export type { Obstacle } from './pool-room.js';
 
@@ -62,7 +62,7 @@ export function obstacleIn(
   if (onSale.length === 0) return { reason: unsold[0]?.reason ?? '', isDoubtful };
   const allowed = room.kinds.filter((kind) => filters.some(({ allows }) => allows(kind)));
   if (allowed.length === 0) return { reason: describeNoType(spec), isDoubtful };
-  const obstacle = room.whyNone({ size, conflicts }, allowed, filters, classOf(pool, facts) !== UNKNOWN);
+  const obstacle = room.whyNone({ size, conflicts }, allowed, filters, nodeClassOf(pool, facts) !== UNKNOWN);
   return { ...obstacle, isDoubtful: isDoubtful || obstacle.isDoubtful };
 }
 
@@ -114,8 +114,8 @@ function filterFor(way: Requirements, pool: NodePool, catalog: Catalog, facts: F
 
 /** Where the class is not known, a pool that lists reservations is taken to have some. */
 function mayReserve(pool: NodePool, facts: Facts): boolean {
-  const nodeClass = classOf(pool, facts);
-  if (nodeClass !== UNKNOWN) return valueAt(nodeClass, 'spec.capacityReservationSelectorTerms') !== undefined;
+  const nodeClass = nodeClassOf(pool, facts);
+  if (nodeClass !== UNKNOWN) return providerOfPool(pool)?.nodeClass.selectsReservations(nodeClass) ?? false;
   return listedValues(poolRequirements(pool), LABEL.capacityType)?.includes('reserved') ?? false;
 }
 
@@ -136,11 +136,12 @@ function roomOf(pool: NodePool, facts: Facts, daemons: readonly Daemon[]): PoolR
 
 /** A way of buying that the pool or its class has to ask for, and a pod alone cannot. */
 function purchaseObstacle(pool: NodePool, way: Requirements, facts: Facts): Obstacle | undefined {
-  if (!way.allows(LABEL.tenancy, 'default') && poolRequirements(pool).allows(LABEL.tenancy, 'default'))
+  const optIn = poolOptIn(way);
+  if (optIn && poolRequirements(pool).allows(...optIn))
     return { reason: 'does not itself ask for the tenancy that the pod needs', isDoubtful: true };
   if (!needsReservation(way) || !way.allows(LABEL.capacityType, 'reserved')) return undefined;
   if (mayReserve(pool, facts)) return undefined;
-  return classOf(pool, facts) === UNKNOWN
+  return nodeClassOf(pool, facts) === UNKNOWN
     ? { reason: 'would need a capacity reservation, and its class was not found', isDoubtful: true }
     : { reason: 'would need a capacity reservation, and its class selects none' };
 }
@@ -160,25 +161,23 @@ function describeNoType(spec: PodSpec): string {
 export function canLaunch(pool: NodePool, way: Requirements, facts: Facts): boolean {
   if (way.contradiction()) return false;
   const catalog = catalogOf(pool, facts);
-  if (!catalog)
-    return [...way].every(({ key, allowsAbsent }) => allowsAbsent || !key.startsWith('karpenter.k8s.aws/'));
+  if (!catalog) return [...way].every(({ key, allowsAbsent }) => allowsAbsent || !isProviderLabel(key));
   // Most accounts have no reservations, so only a pool that lists them is taken to have some.
   if (needsReservation(way) && !listedValues(poolRequirements(pool), LABEL.capacityType)) return false;
   if (optionsOn(way, pool, catalog, facts).length > 0) return true;
   // A family that is newer than the catalog is taken to be sold in every way, and to have no accelerators.
-  const needsAccelerator = [LABEL.gpuCount, LABEL.acceleratorCount].some(
+  const needsAccelerator = providerOfMarket(catalog).labels.accelerators.some(
     (key) => !way.allows(key, undefined),
   );
   return !needsAccelerator && unseenTypes(catalog, way) !== undefined;
 }
 
-function classOf(pool: NodePool, facts: Facts): NodeClass | Unknown {
-  return facts.get('EC2NodeClass', pool.spec.template.spec.nodeClassRef.name);
-}
-
 function knowsZones(pool: NodePool, catalog: Catalog, facts: Facts): boolean {
-  const nodeClass = classOf(pool, facts);
-  return catalog.source === 'live' || (nodeClass !== UNKNOWN && Boolean(nodeClass.status?.subnets?.length));
+  const nodeClass = nodeClassOf(pool, facts);
+  return (
+    catalog.source === 'live' ||
+    (nodeClass !== UNKNOWN && providerOfMarket(catalog).nodeClass.zonesOf(nodeClass).length > 0)
+  );
 }
 
 function optionsOn(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): readonly Option[] {
@@ -187,19 +186,19 @@ function optionsOn(way: Requirements, pool: NodePool, catalog: Catalog, facts: F
 
 function inKnownRegion(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): Requirements {
   const isKnown = knowsZones(pool, catalog, facts) || listedValues(poolRequirements(pool), LABEL.zone);
-  return isKnown ? way : inAnyRegion(way);
+  return isKnown ? way : inAnyRegion(way, providerOfMarket(catalog));
 }
 
 /** Another provider gives its nodes labels of its own. */
 function labelObstacle(pool: NodePool, spec: PodSpec): Obstacle {
   const offered = poolRequirements(pool);
   const conflicts = nodeAlternatives(spec).flatMap((wanted) => conflictWithPool(offered, wanted) ?? []);
-  const isDoubtful = !isEc2Pool(pool) && conflicts.some(({ key }) => !offered.get(key));
+  const isDoubtful = !providerOfPool(pool) && conflicts.some(({ key }) => !offered.get(key));
   return { reason: `cannot meet ${conflicts.map(brief).join(' or ')}`, isDoubtful };
 }
 
 /** Nothing says which region the cluster is in, so a pod may name any. */
-function inAnyRegion(way: Requirements): Requirements {
-  const isElsewhere = listedValues(way, LABEL.zone)?.some(isForeignZone);
+function inAnyRegion(way: Requirements, { naming }: ProviderModel): Requirements {
+  const isElsewhere = listedValues(way, LABEL.zone)?.some(naming.isForeignZone);
   return isElsewhere ? without(way, LABEL.region, LABEL.zone) : without(way, LABEL.region);
 }

@@ -2,17 +2,17 @@
 import type { Violation } from '../engine/rule.js';
 import { choice, list, type Schema } from '../engine/schema.js';
 import { type Option, optionsFor } from '../model/catalog/catalog.js';
-import { embeddedMarket } from '../model/catalog/embedded.js';
-import { parseTypeName } from '../model/catalog/instance-labels.js';
-import type { Catalog, InstanceType, Market } from '../model/catalog/types.js';
+import type { Catalog, InstanceType } from '../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
 import { BoundedCache, memoize } from '../model/memo.js';
 import { poolRequirements } from '../model/pools.js';
+import type { ProviderModel } from '../model/provider.js';
 import { formatRequirement, type Requirement } from '../model/requirement.js';
 import { Requirements } from '../model/requirements.js';
 import { amountOf } from '../model/resources.js';
 import { listSome, quote } from '../model/wording.js';
+import { providerOfMarket } from '../providers/index.js';
 
 export const REQUIREMENTS_PATH = 'spec.template.spec.requirements';
 export const CAPACITY_TYPES: readonly CapacityType[] = ['spot', 'on-demand', 'reserved'];
@@ -68,24 +68,22 @@ export function asksFor(
   return special.length === all.length || keys.some((key) => listedValues(poolRequirements(pool), key));
 }
 
-export const NAMES_ACCELERATORS = [LABEL.instanceType, LABEL.family, LABEL.category];
+/** The labels by which a pool names the types that it wants. */
+export function namingLabels({ labels }: ProviderModel): string[] {
+  return [LABEL.instanceType, labels.family, labels.category];
+}
 
 export function typeNames(options: readonly Option[]): string[] {
   return options.map(({ type }) => type.name);
 }
 
 export function familiesOf(options: readonly Option[]): string[] {
-  return [...new Set(options.map(({ type }) => parseTypeName(type.name).family))];
+  return [...new Set(options.map(({ type }) => type.family))];
 }
 
 /** The resources by which pods ask for the type's accelerators. A type with a share of a GPU has none. */
 export function acceleratorsOf({ capacity }: InstanceType): string[] {
   return Object.keys(capacity).filter((name) => isAcceleratorResource(name) && amountOf(capacity, name) > 0);
-}
-
-/** Judges a category, a family or a type by its name alone. */
-export function isAcceleratorFamily(name: string): boolean {
-  return /^(g|gr|p|inf|trn|dl)(\d|$)/i.test(name);
 }
 
 export function isAcceleratorResource(name: string): boolean {
@@ -100,11 +98,8 @@ export interface Unseen {
   mostFamilies: number;
 }
 
-const FAMILY_NAME = /^[a-z]+(-\d+tb)?\d+[a-z0-9-]*$/;
-const TYPE_NAME = /^[^.]+\.[a-z0-9-]+$/;
-
-const contentsOf = memoize((market: Market) => {
-  const names = market.types.map(({ spec }) => parseTypeName(spec.name));
+const offlineContents = memoize((provider: ProviderModel) => {
+  const names = provider.offlineMarket().types.map(({ spec }) => provider.naming.parse(spec.name));
   return {
     families: new Set(names.map(({ family }) => family)),
     newestGeneration: Math.max(...names.map(({ generation }) => Number(generation))),
@@ -112,35 +107,34 @@ const contentsOf = memoize((market: Market) => {
 });
 
 /** Whether this could be the name of a family that is newer than the embedded catalog. */
-export function isUnseenFamily(family: string): boolean {
-  return FAMILY_NAME.test(family) && !contentsOf(embeddedMarket()).families.has(family);
+export function isUnseenFamily(provider: ProviderModel, family: string): boolean {
+  return provider.naming.isFamily(family) && !offlineContents(provider).families.has(family);
 }
 
-export function isUnseenType(name: string): boolean {
-  return TYPE_NAME.test(name) && isUnseenFamily(parseTypeName(name).family);
-}
-
-function isUnseenGeneration(generation: number): boolean {
-  return generation > contentsOf(embeddedMarket()).newestGeneration;
+export function isUnseenType(provider: ProviderModel, name: string): boolean {
+  return provider.naming.isType(name) && isUnseenFamily(provider, provider.naming.parse(name).family);
 }
 
 /** A live catalog is the whole truth. In the embedded one, only an unknown size of a known family is ruled out. */
 export function unseenTypes(catalog: Catalog, requirements: Requirements): Unseen | undefined {
   if (catalog.source === 'live' || requirements.contradiction()) return undefined;
+  const provider = providerOfMarket(catalog);
+  const { labels, naming } = provider;
+  const suits = (name: string): boolean => suitsName(provider, requirements, name);
   const named = listedValues(requirements, LABEL.instanceType);
-  const families = listedValues(requirements, LABEL.family);
+  const families = listedValues(requirements, labels.family);
   if (named) {
-    const types = named.filter((name) => isUnseenType(name) && suitsName(requirements, name));
-    return unseenFamilies([...new Set(types.map((name) => parseTypeName(name).family))], types.length);
+    const types = named.filter((name) => isUnseenType(provider, name) && suits(name));
+    return unseenFamilies([...new Set(types.map((name) => naming.parse(name).family))], types.length);
   }
   if (families) {
-    const unseen = families.filter((name) => isUnseenFamily(name) && suitsName(requirements, name));
-    const sizes = listedValues(requirements, LABEL.size)?.length ?? Infinity;
+    const unseen = families.filter((name) => isUnseenFamily(provider, name) && suits(name));
+    const sizes = (labels.size ? listedValues(requirements, labels.size)?.length : undefined) ?? Infinity;
     return unseenFamilies(unseen, unseen.length * sizes);
   }
-  const generation = requirements.get(LABEL.generation);
-  if (!generation || ![generation.min ?? 0, ...listedNumbers(generation)].some(isUnseenGeneration))
-    return undefined;
+  const generation = requirements.get(labels.generation);
+  const isUnseen = (asked: number): boolean => asked > offlineContents(provider).newestGeneration;
+  if (!generation || ![generation.min ?? 0, ...listedNumbers(generation)].some(isUnseen)) return undefined;
   const what = `generations as new as ${brief(generation)}`;
   return { what, mostTypes: Infinity, mostFamilies: Infinity };
 }
@@ -156,13 +150,13 @@ function unseenFamilies(families: string[], mostTypes: number): Unseen | undefin
 }
 
 /** Judges the labels that follow from the name of a type or a family. */
-function suitsName(requirements: Requirements, name: string): boolean {
-  const { category, generation, family, size } = parseTypeName(name);
+function suitsName({ labels, naming }: ProviderModel, requirements: Requirements, name: string): boolean {
+  const { category, generation, family, size } = naming.parse(name);
   return (
-    requirements.allows(LABEL.category, category) &&
-    requirements.allows(LABEL.generation, generation) &&
-    requirements.allows(LABEL.family, family) &&
-    (size === '' || requirements.allows(LABEL.size, size))
+    requirements.allows(labels.category, category) &&
+    requirements.allows(labels.generation, generation) &&
+    requirements.allows(labels.family, family) &&
+    (size === '' || requirements.allows(labels.size ?? labels.cpu, size))
   );
 }
 

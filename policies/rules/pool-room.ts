@@ -1,6 +1,6 @@
 // Which of a pool's instance types could hold a pod, and if none, why.
 import type { Option } from '../model/catalog/catalog.js';
-import { hasAccelerator, offeringLabels } from '../model/catalog/instance-labels.js';
+import { offeringLabels } from '../model/catalog/instance-labels.js';
 import type { Catalog, InstanceType, Offering } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
 import { isCloudLabel, OFFERING_LABELS } from '../model/labels.js';
@@ -149,7 +149,7 @@ export class PoolRoom {
   private cheapest(options: readonly Option[], onNodes: DaemonsOfPool<Daemon>): Option[] {
     if (this.unmetMinValues(this.usable())) return [];
     const ranked = options.flatMap(({ type, offerings }) => {
-      const isLastResort = (type.spec.bareMetal || hasAccelerator(type.spec)) && this.floors.length === 0;
+      const isLastResort = type.isLastResort && this.floors.length === 0;
       return offerings
         .filter((offering) => fitsBeside(onNodes.on(type, offering), SMALLEST_POD, type.allocatable))
         .map((offering) => ({

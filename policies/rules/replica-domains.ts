@@ -1,11 +1,11 @@
 // Whether replicas that must keep apart have enough zones, or other domains, to do so.
 import type { Violation, Workload } from '../engine/rule.js';
-import { isForeignZone } from '../model/catalog/embedded.js';
 import type { Node } from '../model/kubernetes.js';
 import { canonicalLabel, isCloudLabel, LABEL } from '../model/labels.js';
 import { own } from '../model/objects.js';
 import { labelValue, type Requirements } from '../model/requirements.js';
 import { count, listSome } from '../model/wording.js';
+import { providerOfMarket } from '../providers/index.js';
 import { antiAffinityOf, surelySelects } from './pod-conflicts.js';
 import type { Opening } from './pool-fit.js';
 import { listedValues } from './pool-offer.js';
@@ -17,8 +17,6 @@ export interface Places {
 }
 
 const TERMS_PATH = 'spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution';
-/** No region of AWS has more availability zones. */
-const ZONE_LETTERS = [...'abcdef'];
 
 /** The keys by which a workload's replicas must keep apart, each with the index of its first term. */
 export function keysKeptApart({ pod, replicas = 0 }: Workload): Map<string, number> {
@@ -67,10 +65,13 @@ function zonesAt(ways: readonly Requirements[], { catalog, offerings, knowsZones
   const sold = offerings.map(({ zone }) => zone);
   if (knowsZones) return sold;
   // The embedded catalog says nothing of another region's zones, nor of how many it has.
-  const possible = sold.some(isForeignZone) ? ZONE_LETTERS.map((letter) => catalog.region + letter) : sold;
+  const { naming } = providerOfMarket(catalog);
+  const possible = sold.some(naming.isForeignZone) ? naming.zonesIn(catalog.region) : sold;
   return ways.flatMap((way) => {
     const listed = listedValues(way, LABEL.zone);
-    return listed?.some(isForeignZone) ? listed : possible.filter((zone) => way.allows(LABEL.zone, zone));
+    return listed?.some(naming.isForeignZone)
+      ? listed
+      : possible.filter((zone) => way.allows(LABEL.zone, zone));
   });
 }
 

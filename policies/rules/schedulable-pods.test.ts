@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { LABEL } from '../model/labels.js';
 import { review } from '../engine/judge.js';
+import { LABEL } from '../model/labels.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
 import { node, pod, pool, requirement, workload } from '../testing/objects.js';
 import { nodeClass, OTHER_PROVIDER, outcome, types, zones } from '../testing/pools.js';
 import { worldOf } from '../testing/worlds.js';
@@ -105,7 +106,7 @@ test('a pod cannot ask for a reservation, a tenancy or a region that its pool do
   expect(
     outcome(RULE, reserved, [...POOLS, nodeClass({ capacityReservationSelectorTerms: [{ id: 'cr-1' }] })]),
   ).toBe('pass');
-  expect(outcome(RULE, pod(selecting(LABEL.tenancy, 'dedicated')), POOLS)).toBe('unknown');
+  expect(outcome(RULE, pod(selecting(EC2_LABEL.tenancy, 'dedicated')), POOLS)).toBe('unknown');
   const inIreland = [pool('p', { requirements: [zones('eu-west-1a')] })];
   expect(outcome(RULE, pod(selecting(LABEL.region, 'eu-west-1')), inIreland)).toBe('pass');
   expect(outcome(RULE, pod(selecting(LABEL.region, 'us-east-1')), inIreland)).toContain('can ever');

@@ -1,6 +1,7 @@
 // Pools, node classes and workloads with the faults that people make, in any mixture.
 import fc from 'fast-check';
 import { ANNOTATION, LABEL } from '../model/labels.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
 import { budget, pool, requirement, SIZED, workload } from './objects.js';
 import { nodeClass, ON_DEMAND, SPOT, types, zones } from './pools.js';
 
@@ -22,24 +23,27 @@ const SPREADS_OTHERS = {
   whenUnsatisfiable: 'ScheduleAnyway',
   labelSelector: { matchLabels: { app: 'other' } },
 };
-const GENERAL = requirement(LABEL.category, 'In', 'c', 'm', 'r');
+const GENERAL = requirement(EC2_LABEL.category, 'In', 'c', 'm', 'r');
 
 const selections = fc.oneof(
   some(LABEL.instanceType, 'm6i.large', 'c7g.xlarge', 't3.micro', 'i3.large', 'x2idn.16xlarge'),
   some(LABEL.instanceType, 'g5.xlarge', 'g6e.2xlarge', 'inf2.xlarge', 'm5.large', 'p5.48xlarge'),
-  some(LABEL.family, 'm5', 'c6g', 'r7i', 't4g', 'i4i'),
-  some(LABEL.family, 'g4dn', 'g5', 'g6', 'g6e', 'g4ad', 'trn1'),
-  some(LABEL.category, 'c', 't', 'g', 'p', 'z'),
-  some(LABEL.gpuName, 'l4', 'a10g', 't4'),
-  some(LABEL.size, 'nano', 'medium', '9xlarge', 'metal'),
-  some(LABEL.cpu, '1', '36', '192'),
+  some(EC2_LABEL.family, 'm5', 'c6g', 'r7i', 't4g', 'i4i'),
+  some(EC2_LABEL.family, 'g4dn', 'g5', 'g6', 'g6e', 'g4ad', 'trn1'),
+  some(EC2_LABEL.category, 'c', 't', 'g', 'p', 'z'),
+  some(EC2_LABEL.gpuName, 'l4', 'a10g', 't4'),
+  some(EC2_LABEL.size, 'nano', 'medium', '9xlarge', 'metal'),
+  some(EC2_LABEL.cpu, '1', '36', '192'),
   some('beta.kubernetes.io/instance-type', 'm5.large', 'c5.large', 'r5.large'),
   fc.constantFrom(
     [],
     [GENERAL],
-    [requirement(LABEL.family, 'In', 'g6'), requirement(LABEL.gpuCount, 'In', '1')],
-    [{ ...requirement(LABEL.family, 'In', 'm5', 'c5', 'r5'), minValues: 3 }],
-    [{ ...requirement(LABEL.family, 'Exists'), minValues: 40 }, requirement(LABEL.category, 'In', 'c')],
+    [requirement(EC2_LABEL.family, 'In', 'g6'), requirement(EC2_LABEL.gpuCount, 'In', '1')],
+    [{ ...requirement(EC2_LABEL.family, 'In', 'm5', 'c5', 'r5'), minValues: 3 }],
+    [
+      { ...requirement(EC2_LABEL.family, 'Exists'), minValues: 40 },
+      requirement(EC2_LABEL.category, 'In', 'c'),
+    ],
   ),
 );
 
@@ -139,7 +143,7 @@ const workloads = (name) =>
           undefined,
           { [LABEL.capacityType]: 'spot' },
           { team: 'a' },
-          { [LABEL.category]: 'g' },
+          { [EC2_LABEL.category]: 'g' },
         ),
         topologySpreadConstraints: mostly(undefined, [SPREADS_OTHERS]),
         terminationGracePeriodSeconds: mostly(30, 600),

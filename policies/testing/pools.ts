@@ -1,13 +1,14 @@
 import { judge } from '../engine/judge.js';
 import { LABEL } from '../model/labels.js';
+import { EC2_LABEL } from '../providers/aws/labels.js';
 import { pool, requirement } from './objects.js';
 import { checked, worldOf } from './worlds.js';
 
 export const SPOT = requirement(LABEL.capacityType, 'In', 'spot');
 export const ON_DEMAND = requirement(LABEL.capacityType, 'In', 'on-demand');
 export const GENERAL_PURPOSE = [
-  requirement(LABEL.category, 'In', 'c', 'm', 'r'),
-  requirement(LABEL.generation, 'Gt', '5'),
+  requirement(EC2_LABEL.category, 'In', 'c', 'm', 'r'),
+  requirement(EC2_LABEL.generation, 'Gt', '5'),
 ];
 export const OTHER_PROVIDER = {
   nodeClassRef: { group: 'karpenter.azure.com', kind: 'AKSNodeClass', name: 'default' },

@@ -1,4 +1,5 @@
 // When the caches are not enough for a verdict.
+import { POOL_FACTS } from '../../policies/engine/reach.js';
 import { factKindOf } from '../../policies/engine/fact-kinds.js';
 import { type FactKind, UNKNOWN } from '../../policies/engine/facts.js';
 import { type FactQuery, factsBehind, judge, type Verdict } from '../../policies/engine/judge.js';
@@ -20,7 +21,7 @@ export interface Sources {
 }
 
 /** Written rarely, and often just before the objects whose verdicts they decide. */
-const AWAITED_KINDS = new Set<unknown>(['PodDisruptionBudget', 'NodePool', 'EC2NodeClass']);
+const AWAITED_KINDS = new Set<unknown>(['PodDisruptionBudget', ...POOL_FACTS]);
 
 /** Judges from the caches, and asks the API server only where an object made a moment ago could change the verdict. */
 export function judgeWithSecondLook(request: Request, sources: Sources): Verdict | Promise<Verdict> {

@@ -1,21 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
-import { keyOf, namespacedResource, RESOURCES, WatchCache, type Resource } from '../../kube/index.js';
+import { keyOf, namespacedResource, type Resource, RESOURCES, WatchCache } from '../../kube/index.js';
 import { FACT_SOURCES, trimFact } from '../../policies/engine/fact-kinds.js';
 import {
-  UNKNOWN,
   type FactKind,
   type FactObjects,
   type Facts,
+  UNKNOWN,
   type Unknown,
 } from '../../policies/engine/facts.js';
 import {
   MARKET_CONFIG_MAP,
-  marketFromConfigMap,
   type MarketConfigMap,
+  marketFromConfigMap,
 } from '../../policies/model/catalog/market-config-map.js';
-import type { Market } from '../../policies/model/catalog/types.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { nameOf } from '../../policies/model/objects.js';
+import type { LiveMarket } from '../../policies/providers/index.js';
 import type { Environment } from '../settings.js';
 
 interface Watched {
@@ -42,7 +42,7 @@ export class ClusterFacts implements Facts {
   private readonly watched = new Map<FactKind, Watched>();
   /** Admitted writes that the watch has not delivered yet, by `kind key`. */
   private readonly awaited = new Map<string, { kind: FactKind; namespace?: string; timer: NodeJS.Timeout }>();
-  private readonly markets: WatchCache<Market, MarketConfigMap>;
+  private readonly markets: WatchCache<LiveMarket, MarketConfigMap>;
   private readonly handlers = new Set<ChangeHandler>();
   private marketSynced: Promise<void> | undefined;
 
@@ -53,7 +53,8 @@ export class ClusterFacts implements Facts {
   ) {
     const { client, logger } = environment;
     const fieldSelector = `metadata.name=${MARKET_CONFIG_MAP}`;
-    const trim = (raw: MarketConfigMap): Market | undefined => marketFromConfigMap(raw) ?? this.liveMarket();
+    const trim = (raw: MarketConfigMap): LiveMarket | undefined =>
+      marketFromConfigMap(raw) ?? this.liveMarket();
     this.markets = new WatchCache(client, RESOURCES.configMaps, {
       logger,
       namespace,
@@ -104,7 +105,7 @@ export class ClusterFacts implements Facts {
     this.handlers.add(handler);
   }
 
-  liveMarket(): Market | undefined {
+  liveMarket(): LiveMarket | undefined {
     return this.markets.get(MARKET_CONFIG_MAP, this.namespace);
   }
 

@@ -1,7 +1,7 @@
-import { embeddedMarket } from '../../../policies/model/catalog/embedded.js';
 import type { KubeObject, Node, Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { count, formatDollars } from '../../../policies/model/wording.js';
+import { DEFAULT_PROVIDER } from '../../../policies/providers/index.js';
 import { example, type Stage } from './stage.js';
 
 /** Of `manifests/examples/app.yaml`. */
@@ -57,7 +57,9 @@ function describeNode(node: Node, pods: Pod[]): string {
 }
 
 function hourlyPrice({ metadata: { name, labels = {} } }: Node): number {
-  const type = embeddedMarket().types.find(({ spec }) => spec.name === labels[LABEL.instanceType]);
+  const type = DEFAULT_PROVIDER.offlineMarket().types.find(
+    ({ spec }) => spec.name === labels[LABEL.instanceType],
+  );
   const offering = type?.offerings.find(
     ({ zone, capacityType }) => zone === labels[LABEL.zone] && capacityType === labels[LABEL.capacityType],
   );

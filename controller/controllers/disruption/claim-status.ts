@@ -3,11 +3,12 @@ import { ignoreNotFound } from '../../../kube/index.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { isDeleting, timestamp } from '../../../policies/model/objects.js';
 import { isDaemonPod } from '../../../policies/model/pods.js';
-import { isManagedNodeClaim, poolNameOf } from '../../operator/node-claims.js';
+import type { InstanceDetails } from '../../../policies/model/provider.js';
 import type { Context } from '../../operator/context.js';
+import { isManagedNodeClaim, poolNameOf } from '../../operator/node-claims.js';
 import { inParallel, onChange } from '../../operator/running.js';
 import { patchStatus, patchUnlocked } from '../../operator/writes.js';
-import { driftOf, type Network } from '../../plan/disruption/drift.js';
+import { driftOf } from '../../plan/disruption/drift.js';
 import { WIDTH } from './start.js';
 
 export class PodChanges {
@@ -40,7 +41,10 @@ export class PodChanges {
 }
 
 /** `networks` is by provider ID. */
-export async function markDrift(context: Context, networks: ReadonlyMap<string, Network>): Promise<void> {
+export async function markDrift(
+  context: Context,
+  networks: ReadonlyMap<string, InstanceDetails>,
+): Promise<void> {
   const { state } = context;
   const snapshot = state.snapshot();
   const claims = snapshot.nodeClaims.filter((claim) => isManagedNodeClaim(claim) && !isDeleting(claim));

@@ -1,7 +1,7 @@
-import { isManagedNodeClaim } from '../../operator/node-claims.js';
+import type { InstanceDetails } from '../../../policies/model/provider.js';
 import type { Context, Controller } from '../../operator/context.js';
+import { isManagedNodeClaim } from '../../operator/node-claims.js';
 import { inParallel, repeat, reportFailure } from '../../operator/running.js';
-import type { Network } from '../../plan/disruption/drift.js';
 import { instanceIdOf, type Notice } from '../../providers/cloud.js';
 import { interrupt } from '../interruption/interruptions.js';
 import { markDrift, PodChanges } from './claim-status.js';
@@ -16,7 +16,7 @@ export const disruption: Controller = async (context) => {
   const stage = clusterStage(context);
   const disrupter = new Disrupter(stage, context.nodeRepair);
   const podChanges = new PodChanges(context);
-  let networks = new Map<string, Network>();
+  let networks = new Map<string, InstanceDetails>();
 
   const step = async (): Promise<void> => {
     // One stubborn node must not stop the moves of all the others.

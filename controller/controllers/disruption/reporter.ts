@@ -1,7 +1,7 @@
 // Events, logs and metrics about disruption.
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
-import { isEc2Pool } from '../../../policies/model/pools.js';
+import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import type { MoveLabel } from '../../operator/metrics/disruption-metrics.js';
 import { describeMove } from '../../plan/disruption/report.js';
@@ -82,7 +82,7 @@ function setGauges(context: Context, plan: DisruptionPlan): void {
     metrics.blocked.inc({ reason: code });
     metrics.blockedCost.inc({ reason: code }, costPerHour);
   }
-  for (const pool of state.nodePools.list().filter(isEc2Pool)) {
+  for (const pool of state.nodePools.list().filter(providerOfPool)) {
     const size = state
       .nodeClaimsOfPool(nameOf(pool))
       .filter((claim) => hasCondition(claim, 'Initialized')).length;

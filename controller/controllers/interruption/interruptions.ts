@@ -19,12 +19,12 @@ interface Response {
 const RESPONSES: Record<NoticeKind, Response> = {
   SpotInterruption: {
     event: 'SpotInterrupted',
-    message: 'EC2 takes the spot instance back in two minutes',
+    message: 'the cloud is about to take the spot instance back',
     isUrgent: true,
   },
   ReservationInterruption: {
     event: 'CapacityReservationInterrupted',
-    message: 'EC2 takes the reserved capacity back',
+    message: 'the cloud takes the reserved capacity back',
     isUrgent: true,
   },
   InstanceStop: { event: 'InstanceStopping', message: 'the instance is stopping', isUrgent: true },
@@ -35,11 +35,11 @@ const RESPONSES: Record<NoticeKind, Response> = {
   },
   ScheduledChange: {
     event: 'InstanceUnhealthy',
-    message: 'AWS has scheduled maintenance of the instance',
+    message: 'the cloud has scheduled maintenance of the instance',
   },
   RebalanceRecommendation: {
     event: 'SpotRebalanceRecommendation',
-    message: 'EC2 may soon take the spot instance back',
+    message: 'the cloud may soon take the spot instance back',
   },
 };
 

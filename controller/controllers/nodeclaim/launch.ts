@@ -5,14 +5,14 @@ import type { Catalog } from '../../../policies/model/catalog/types.js';
 import { formatDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Labels } from '../../../policies/model/kubernetes.js';
-import { LABEL } from '../../../policies/model/labels.js';
+import { classLabelOf, DEFAULT_LABEL_VALUES, LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, createdAt, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { allows, type Requirement, someValue } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
-import { deleteNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
+import { deleteNodeClaim } from '../../operator/node-claims.js';
 import type { UsableClass } from '../../operator/state/cluster-state.js';
 import { type ConditionChange, patch, patchStatus } from '../../operator/writes.js';
 import { type Instance, NoCapacityError } from '../../providers/cloud.js';
@@ -27,13 +27,13 @@ export const launch: Step = async (context, claim) => {
   const { state, timings } = context;
   const { reason, message: cause = '' } = conditionOf(claim, 'Launched') ?? {};
   if (reason === NO_CAPACITY) return giveUp(context, claim, 'insufficient_capacity', cause);
-  const { name } = claim.spec.nodeClassRef;
+  const { kind, name } = claim.spec.nodeClassRef;
   const nodeClass = state.nodeClasses.get(name);
   const usable = state.usable(nodeClass);
   if (usable) return launchFrom(context, claim, usable);
   const isHopeless =
     !nodeClass || isDeleting(nodeClass) || conditionOf(nodeClass, 'Ready')?.status === 'False';
-  const message = `EC2NodeClass ${quote(name)} is ${nodeClass ? 'not Ready' : 'missing'}`;
+  const message = `${kind} ${quote(name)} is ${nodeClass ? 'not Ready' : 'missing'}`;
   if (isHopeless || isOverdue(context, claim)) return giveUp(context, claim, 'nodeclass_not_ready', message);
   await patchStatus(context, claim, {}, notLaunched('NodeClassNotReady', message));
   return timings.batchIdle;
@@ -165,12 +165,12 @@ function labelsOf(claim: NodeClaim, instance: Instance, catalog: Catalog): Label
     ...offeringLabels(offering ?? { zone, capacityType, price: 0 }),
     ...(reservation && { [LABEL.reservationId]: reservation.id }),
     [LABEL.instanceType]: instanceType,
-    [LABEL.nodeClass]: claim.spec.nodeClassRef.name,
+    [classLabelOf(claim.spec.nodeClassRef)]: claim.spec.nodeClassRef.name,
   };
 }
 
-/** An instance is dedicated only where it has to be. */
+/** A label with a default, such as tenancy, gets another value only where it has to. */
 function trustedValue(requirement: Requirement): string {
-  const isShared = requirement.key === LABEL.tenancy && allows(requirement, 'default');
-  return isShared ? 'default' : (someValue(requirement) ?? '');
+  const usual = DEFAULT_LABEL_VALUES.get(requirement.key);
+  return usual !== undefined && allows(requirement, usual) ? usual : (someValue(requirement) ?? '');
 }

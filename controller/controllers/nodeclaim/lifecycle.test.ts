@@ -52,7 +52,7 @@ test.each([
 ])('the taints of a node of %s, once registered', (_name, spec, labels, conditions, expected) => {
   const taint = (key: string, effect = 'NoSchedule') => ({ key, effect });
   const tainted = {
-    spec: { taints: [taint('own'), taint('team')], startupTaints: [taint('cni')] },
+    spec: { nodeClassRef, taints: [taint('own'), taint('team')], startupTaints: [taint('cni')] },
     status: { conditions },
   };
   const node = {

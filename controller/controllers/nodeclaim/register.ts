@@ -3,10 +3,10 @@ import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js'
 import type { Node, Taint } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { amiFamilyOf } from '../../../policies/model/pools.js';
 import { isSameTaint, UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
-import { deleteNodeClaim, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
+import { providerOf } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
+import { deleteNodeClaim, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import { patch, patchStatus } from '../../operator/writes.js';
 import { recordJoin, recordJoinFailure } from '../nodepool/join-record.js';
 import { steerPodsOf } from '../provisioning/steering.js';
@@ -44,7 +44,7 @@ async function waitForNode(context: Context, claim: NodeClaim): Promise<number |
   if (left > 0) return left;
   state.assertFresh();
   const waited = formatDuration(timings.registrationTimeout);
-  const advice = "Check the node's AMI, user data, IAM role and route to the API server.";
+  const advice = "Check the node's image, user data, role and route to the API server.";
   events.warning(claim, 'RegistrationTimeout', `the instance did not join in ${waited}. ${advice}`);
   await recordJoinFailure(context, claim);
   await deleteNodeClaim(context, claim, 'registration_timeout');
@@ -77,11 +77,11 @@ async function takeOver(context: Context, claim: NodeClaim, node: Node): Promise
   });
 }
 
-/** Only a Custom AMI joins without the claim's taints, since its user data is not ours. */
+/** A node whose user data is the user's own joins without the NodeClaim's taints. */
 export function taintsFor(claim: NodeClaim, nodeClass: NodeClass | undefined, node: Node): Taint[] {
   const present = node.spec?.taints?.filter((taint) => !isSameTaint(taint, UNREGISTERED_TAINT)) ?? [];
-  const isCustom = amiFamilyOf(nodeClass) === 'Custom';
-  if (!isCustom || node.metadata.labels?.[LABEL.doNotSyncTaints] === 'true') return present;
+  const hasTaints = !nodeClass || providerOf(claim.spec.nodeClassRef)?.nodeClass.registersTaints(nodeClass);
+  if (hasTaints || node.metadata.labels?.[LABEL.doNotSyncTaints] === 'true') return present;
   const { taints = [], startupTaints = [] } = claim.spec;
   // Whatever cleared the startup taints once may not do so again for a Node that has come back.
   const wanted = hasCondition(claim, 'Initialized') ? taints : [...taints, ...startupTaints];

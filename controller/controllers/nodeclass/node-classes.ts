@@ -1,10 +1,11 @@
-// Resolves each EC2NodeClass in the cloud, and keeps its status, hash and finalizer.
+// Resolves each node class in the cloud, and keeps its status, hash and finalizer.
 import { messageOf } from '../../../kube/index.js';
 import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import type { ProviderModel } from '../../../policies/model/provider.js';
 import { listSome } from '../../../policies/model/wording.js';
-import { isManagedNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
+import { isManagedNodeClaim } from '../../operator/node-claims.js';
 import { inParallel, onChange, queueFor, reportFailure } from '../../operator/running.js';
 import {
   addFinalizer,
@@ -15,26 +16,14 @@ import {
   removeFinalizer,
   withConditions,
 } from '../../operator/writes.js';
-import { classHash, HASH_ANNOTATION, HASH_VERSION } from '../../plan/hashes.js';
+import { classHashAnnotations } from '../../plan/hashes.js';
 import type { ResolvedClass } from '../../providers/cloud.js';
 
-const FINALIZER = 'karpenter.k8s.aws/termination';
 const AT_ONCE = 4;
-const CONDITIONS = [
-  'AMIsReady',
-  'SubnetsReady',
-  'SecurityGroupsReady',
-  'InstanceProfileReady',
-  'CapacityReservationsReady',
-  'ValidationSucceeded',
-];
-const NOTHING_RESOLVED = {
-  amis: null,
-  subnets: null,
-  securityGroups: null,
-  capacityReservations: null,
-  instanceProfile: null,
-};
+
+function finalizerOf({ state }: Context): string {
+  return `${state.provider.nodeClass.group}/termination`;
+}
 
 /** Before a term's first plan, which would otherwise take every pool for not Ready. */
 export async function resolveClassesOnce(context: Context): Promise<void> {
@@ -73,22 +62,31 @@ async function reconcile(context: Context, name: string): Promise<number | undef
   const resolved = await context.cloud
     .resolve(nodeClass, { readOnly: mode === 'observe' })
     .catch((error: unknown) => rideOut(context, nodeClass, error));
-  const conditions = conditionsOf(resolved);
+  const conditions = conditionsOf(state.provider, resolved);
   const status = { ...resolved.status, conditions: withConditions(nodeClass, conditions, context.now()) };
   if (resolved.problems.length === 0) await makeUsable(context, { ...nodeClass, status });
   else state.usableClasses.delete(name);
   for (const { reason, message } of resolved.problems) context.events.warning(nodeClass, reason, message);
   if (mode === 'active') {
-    await patchStatus(context, nodeClass, { ...NOTHING_RESOLVED, ...resolved.status }, conditions);
+    await patchStatus(
+      context,
+      nodeClass,
+      {
+        ...Object.fromEntries(state.provider.nodeClass.resolvedFields.map((field) => [field, null])),
+        ...resolved.status,
+      },
+      conditions,
+    );
   }
   return resolved.problems.length === 0 ? timings.refresh : timings.refresh / 4;
 }
 
 async function stamp(context: Context, nodeClass: NodeClass): Promise<NodeClass> {
-  return annotate(context, await addFinalizer(context, nodeClass, FINALIZER), {
-    [HASH_ANNOTATION.nodeClass]: classHash(nodeClass),
-    [HASH_ANNOTATION.nodeClassVersion]: HASH_VERSION,
-  });
+  return annotate(
+    context,
+    await addFinalizer(context, nodeClass, finalizerOf(context)),
+    classHashAnnotations(context.state.provider, nodeClass),
+  );
 }
 
 async function makeUsable(context: Context, nodeClass: NodeClass): Promise<void> {
@@ -112,8 +110,8 @@ async function rideOut(context: Context, nodeClass: NodeClass, error: unknown): 
   throw error;
 }
 
-function conditionsOf({ problems }: ResolvedClass): ConditionChange[] {
-  const types = new Set([...CONDITIONS, ...problems.map(({ condition }) => condition)]);
+function conditionsOf({ nodeClass }: ProviderModel, { problems }: ResolvedClass): ConditionChange[] {
+  const types = new Set([...nodeClass.conditions, ...problems.map(({ condition }) => condition)]);
   const parts = [...types].map((type): ConditionChange => {
     const own = problems.filter(({ condition }) => condition === type);
     if (own.length === 0) return { type, status: 'True' };
@@ -130,7 +128,7 @@ function conditionsOf({ problems }: ResolvedClass): ConditionChange[] {
 /** A class cannot go while nodes use it. */
 async function release(context: Context, nodeClass: NodeClass): Promise<number | undefined> {
   const { state, cloud, events, timings } = context;
-  if (!nodeClass.metadata.finalizers?.includes(FINALIZER)) return undefined;
+  if (!nodeClass.metadata.finalizers?.includes(finalizerOf(context))) return undefined;
   state.assertFresh();
   const users = state.nodeClaims
     .list()
@@ -147,6 +145,6 @@ async function release(context: Context, nodeClass: NodeClass): Promise<number |
     await notReady('ReleaseFailed', messageOf(error));
     throw error;
   });
-  await removeFinalizer(context, nodeClass, FINALIZER);
+  await removeFinalizer(context, nodeClass, finalizerOf(context));
   return undefined;
 }

@@ -1,4 +1,4 @@
-// Backs off a pool whose nodes keep failing to join, so that a bad AMI is not launched again and again.
+// Backs off a pool whose nodes keep failing to join, so that a bad image is not launched again and again.
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import { createdAt, hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { poolNameOf } from '../../operator/node-claims.js';

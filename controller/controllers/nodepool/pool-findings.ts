@@ -1,7 +1,7 @@
 // A pool that breaks a rule gets an event and keeps scaling, so that a new policy never starves a cluster.
 import { formatFinding } from '../../../policies/engine/messages.js';
 import { nameOf } from '../../../policies/model/objects.js';
-import { isEc2Pool } from '../../../policies/model/pools.js';
+import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { onChange, queueFor } from '../../operator/running.js';
 
@@ -9,7 +9,7 @@ export function poolFindings(context: Context): Promise<void> {
   const { state, events, timings } = context;
   const reconcile = (name: string): Promise<number | undefined> => {
     const pool = state.nodePools.get(name);
-    if (!pool || !isEc2Pool(pool)) return Promise.resolve(undefined);
+    if (!pool || !providerOfPool(pool)) return Promise.resolve(undefined);
     for (const finding of state.policy.guardrails(context.now()).poolFindings(pool)) {
       events.warning(pool, 'PolicyViolation', `policy "${finding.policy}": ${formatFinding(finding)}`);
     }

@@ -1,11 +1,12 @@
 // Keeps each pool's hash, usage and conditions.
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
+import { poolRequirements } from '../../../policies/model/pools.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { count, quote } from '../../../policies/model/wording.js';
-import { poolNameOf } from '../../operator/node-claims.js';
+import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import { follow, queueFor } from '../../operator/running.js';
 import { joinFailuresOf, whyPaused } from '../../operator/state/join-failures.js';
 import { annotate, type ConditionChange, patchStatus, readiness } from '../../operator/writes.js';
@@ -30,7 +31,7 @@ export function poolStatus(context: Context): Promise<void> {
 }
 
 async function reconcile(context: Context, found: NodePool | undefined): Promise<number | undefined> {
-  if (!found || !isEc2Pool(found)) return undefined;
+  if (!found || !providerOfPool(found)) return undefined;
   const { state, timings } = context;
   // Seeing a hash version that is not its own, Karpenter restamps the claims if it ever takes over again.
   const pool = await annotate(context, found, hashAnnotations(found));
@@ -59,7 +60,8 @@ function validation(pool: NodePool): ConditionChange {
 
 function classReadiness(pool: NodePool, nodeClass: NodeClass | undefined): ConditionChange {
   const type = 'NodeClassReady';
-  const named = `EC2NodeClass ${quote(pool.spec.template.spec.nodeClassRef.name)}`;
+  const { kind, name } = pool.spec.template.spec.nodeClassRef;
+  const named = `${kind} ${quote(name)}`;
   if (!nodeClass)
     return { type, status: 'False', reason: 'NodeClassNotFound', message: `${named} does not exist` };
   if (isDeleting(nodeClass)) {

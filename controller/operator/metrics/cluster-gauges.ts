@@ -1,14 +1,13 @@
 // Gauges that are worked out from the caches at each scrape, so that none outlives its object.
 import { Gauge, type Registry } from 'prom-client';
-import { catalogFor } from '../../../policies/model/catalog/catalog.js';
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
-import { isEc2Pool } from '../../../policies/model/pools.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
+import { providerOfPool } from '../../../policies/providers/index.js';
 import { usageOf } from '../../controllers/nodepool/usage.js';
 import type { Work } from '../../plan/work.js';
 import { isManagedNodeClaim, poolNameOf } from '../node-claims.js';
@@ -121,7 +120,7 @@ function* perClaim(state: ClusterState, samplesOf: (claim: NodeClaim) => Sample[
 }
 
 function poolsOf(state: ClusterState): NodePool[] {
-  return state.nodePools.list().filter(isEc2Pool);
+  return state.nodePools.list().filter(providerOfPool);
 }
 
 /** In Karpenter's form: cores and bytes, and `_` for `-` in a resource's name. */
@@ -154,7 +153,8 @@ function spendOf(state: ClusterState, claim: NodeClaim): Sample[] {
   // Nodes cost money also while their class is not Ready.
   const { market } = state;
   const catalog =
-    state.usableClasses.get(claim.spec.nodeClassRef.name)?.catalog ?? (market && catalogFor(market));
+    state.usableClasses.get(claim.spec.nodeClassRef.name)?.catalog ??
+    (market && state.provider.catalog(market));
   const offerings = catalog?.byName.get(type)?.offerings;
   const offering = offerings?.find(
     (offered) => offered.zone === zone && offered.capacityType === capacityType,

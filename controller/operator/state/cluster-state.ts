@@ -4,6 +4,8 @@ import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/kar
 import { LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
 import { isFinished } from '../../../policies/model/pods.js';
+import type { ProviderModel } from '../../../policies/model/provider.js';
+import { DEFAULT_PROVIDER } from '../../../policies/providers/index.js';
 import { workloadOf } from '../../plan/disruption/pod-protection.js';
 import type { Snapshot } from '../../plan/state/snapshot.js';
 import type { Timings } from '../timings.js';
@@ -23,6 +25,7 @@ export interface StateOptions {
   timings: Timings;
   now: () => number;
   excludedNamespaces: readonly string[];
+  provider?: ProviderModel;
 }
 
 export interface VolumeAttachment extends Kube.KubeObject {
@@ -40,6 +43,8 @@ const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 /** The cluster as the controller sees it. It outlasts terms, so a follower is ready to lead at once. */
 export class ClusterState {
   readonly caches: Caches;
+  /** The provider of the node classes that the controller resolves. */
+  readonly provider: ProviderModel;
   /** Only those that have not finished. */
   readonly pods: WatchCache<Kube.Pod>;
   readonly nodes: WatchCache<Kube.Node>;
@@ -78,7 +83,8 @@ export class ClusterState {
   mayMissNodeClaims = false;
   private readonly now: () => number;
 
-  constructor({ caches, timings, now, excludedNamespaces }: StateOptions) {
+  constructor({ caches, timings, now, excludedNamespaces, provider = DEFAULT_PROVIDER }: StateOptions) {
+    this.provider = provider;
     this.caches = caches;
     // A write can answer with a pod that has finished, and the watch would never take that one away.
     const trim = (pod: Kube.Pod): Kube.Pod | undefined => (isFinished(pod) ? undefined : trimPod(pod));
@@ -86,7 +92,7 @@ export class ClusterState {
     this.nodes = caches.watch(RESOURCES.nodes, { trim: trimNode });
     this.nodeClaims = caches.watch(RESOURCES.nodeClaims);
     this.nodePools = caches.watch(RESOURCES.nodePools);
-    this.nodeClasses = caches.watch(RESOURCES.ec2NodeClasses);
+    this.nodeClasses = caches.watch({ ...provider.nodeClass, namespaced: false });
     this.daemonSets = caches.watch(RESOURCES.daemonSets);
     this.deployments = caches.watch(RESOURCES.deployments, { trim: trimDeployment });
     this.namespaces = caches.watch(RESOURCES.namespaces);

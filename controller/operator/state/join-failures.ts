@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { createTimeout } from 'retry';
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { isRecord, parsedOrNothing } from '../../../policies/model/objects.js';
+import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Timings } from '../timings.js';
 
 export const JOIN_FAILURES = 'banister.dev/join-failures';
@@ -19,7 +20,7 @@ export interface JoinFailures {
 }
 
 export function recipeOf(pool: NodePool, nodeClass: NodeClass | undefined): string {
-  const images = nodeClass?.status?.amis?.map(({ id }) => id).sort();
+  const images = nodeClass && providerOfPool(pool)?.nodeClass.imagesOf(nodeClass)?.toSorted();
   const parts = [pool.spec.template, nodeClass?.spec, images];
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }

@@ -8,7 +8,7 @@ import type { Zones } from '../supply/zones.js';
 import type { Contents, Item } from './item.js';
 
 export function factsOf({ type, pool }: Shape): NodeFacts {
-  return { labels: type.labels, taints: pool.taints };
+  return { labels: type.labels, taints: pool.taints, type };
 }
 
 export function daemonCount({ daemons }: Shape, tally: Tally): number {

@@ -50,7 +50,7 @@ export class Holders {
 /** Whether the rules that count pods on a node must come out the same on both. */
 function countsAlike(left: Shape, right: Shape): boolean {
   return (
-    left.type.spec.hypervisor === right.type.spec.hypervisor &&
+    left.type.volumeLimits === right.type.volumeLimits &&
     left.daemons.length === right.daemons.length &&
     left.daemons.every((daemon, index) => daemon === right.daemons[index])
   );

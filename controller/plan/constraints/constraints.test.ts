@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import type { KubeObject, PodSpec } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
+import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import {
   boundTo,
@@ -132,7 +133,7 @@ describe('pod affinity', () => {
 test("a DaemonSet's host port rules out only the types that it runs on", () => {
   const agent = daemonSet(
     'agent',
-    withHostPort(sized('0', '0', { nodeSelector: { [LABEL.category]: 'c' } })),
+    withHostPort(sized('0', '0', { nodeSelector: { [EC2_LABEL.category]: 'c' } })),
   );
   const { launches } = planFor([pool, agent, pendingPods('api', 2, withHostPort(sized('1', '1Gi')))]);
   expect(launches.map(({ instanceType }) => instanceType[0])).toEqual(['m', 'm']);

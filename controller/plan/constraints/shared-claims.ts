@@ -7,7 +7,7 @@ import { bump, unique } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
 import { find } from '../state/find.js';
 import type { Constraint, CountNeed } from './constraint.js';
-import { isEbsClass, storageClassOf } from './volumes.js';
+import { isZonalStorageClass, storageClassOf } from './volumes.js';
 
 /** What pods that mount one volume claim ask of each other. */
 export const sharedClaims: Constraint = {
@@ -38,7 +38,7 @@ function needsOf(pod: Pod, { snapshot, tallies }: Cluster): CountNeed[] {
     const spec = find(snapshot.pvcs, key)?.spec;
     if (!spec) return [];
     const isExclusive = spec.accessModes?.includes('ReadWriteOncePod');
-    const awaitsZone = !spec.volumeName && isEbsClass(storageClassOf(spec, snapshot));
+    const awaitsZone = !spec.volumeName && isZonalStorageClass(storageClassOf(spec, snapshot));
     if (!(isExclusive || awaitsZone) || (usersOfClaims(snapshot.pods).get(key) ?? 0) < 2) return [];
     // Every node that can be launched has the same OS, so that label counts over the whole cluster.
     const tally = tallies.get(['claim', key], () => ({ key: isExclusive ? LABEL.os : LABEL.zone }));

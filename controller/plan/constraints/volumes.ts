@@ -6,9 +6,10 @@ import type {
   Volume,
 } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { keyOf, nameOf } from '../../../policies/model/objects.js';
+import { keyOf, nameOf, own } from '../../../policies/model/objects.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
+import { PROVIDERS } from '../../../policies/providers/index.js';
 import { bump, unique } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
 import { find } from '../state/find.js';
@@ -16,8 +17,7 @@ import type { Snapshot } from '../state/snapshot.js';
 import type { NodeFacts, Tally } from '../state/tally.js';
 import type { Constraint, CountNeed, Need } from './constraint.js';
 
-export const EBS_DRIVER = 'ebs.csi.aws.com';
-const IN_TREE_EBS = 'kubernetes.io/aws-ebs';
+const CLOUD_DRIVERS = PROVIDERS.map((provider) => provider.volumes);
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 
 /** Where one of a pod's volumes can be attached, and by which driver. */
@@ -51,13 +51,14 @@ function attachments(cluster: Cluster, driver: string): Tally {
   return cluster.tallies.get(['volumes', driver], () => ({ key: LABEL.hostname }));
 }
 
-/** Until a node's driver reports its limit, EBS gets a usual one for the hypervisor. */
-function attachmentLimit(driver: string, { node, labels }: NodeFacts, { csiNodes }: Snapshot): number {
+/** Until a node's driver reports its limit, the limit is the usual one for its instance type. */
+function attachmentLimit(driver: string, { node, type, options }: NodeFacts, { csiNodes }: Snapshot): number {
   const drivers = node && find(csiNodes, nameOf(node))?.spec?.drivers;
   const reported = drivers?.find(({ name }) => name === driver);
   if (reported) return reported.allocatable?.count ?? Infinity;
-  if (driver !== EBS_DRIVER) return Infinity;
-  return labels[LABEL.hypervisor] === 'xen' ? 39 : 25;
+  const types = type ? [type] : (options ?? []).map((option) => option.type);
+  if (types.length === 0) return CLOUD_DRIVERS.find(({ name }) => name === driver)?.usualLimit ?? Infinity;
+  return Math.min(...types.map(({ volumeLimits }) => own(volumeLimits, driver) ?? Infinity));
 }
 
 export function pvcNameOf(volume: Volume, pod: Pod): string | undefined {
@@ -103,14 +104,20 @@ export function storageClassOf(
   return storageClasses.find(({ metadata }) => metadata.annotations?.[DEFAULT_CLASS] === 'true');
 }
 
-export function isEbsClass(storageClass: StorageClass | undefined): boolean {
-  return storageClass?.provisioner === EBS_DRIVER || storageClass?.provisioner === IN_TREE_EBS;
+function driverOf(provisioner: string): string {
+  return CLOUD_DRIVERS.find(({ inTree }) => inTree.provisioner === provisioner)?.name ?? provisioner;
+}
+
+/** Whether each of its volumes is known to be in one zone. */
+export function isZonalStorageClass(storageClass: StorageClass | undefined): boolean {
+  const driver = storageClass && driverOf(storageClass.provisioner);
+  return CLOUD_DRIVERS.some(({ name }) => name === driver);
 }
 
 function boundMount(text: string, { spec }: PersistentVolume): Mount {
   const anyOf = spec.nodeAffinity?.required?.nodeSelectorTerms.map((term) => Requirements.ofTerm(term));
   return {
-    driver: spec.awsElasticBlockStore ? EBS_DRIVER : spec.csi?.driver,
+    driver: CLOUD_DRIVERS.find(({ inTree }) => inTree.field in spec)?.name ?? spec.csi?.driver,
     need: anyOf?.length ? { kind: 'labels', text, anyOf } : undefined,
   };
 }
@@ -121,7 +128,7 @@ function newMount(subject: string, { provisioner, allowedTopologies, metadata }:
   );
   const text = `storage class ${quote(metadata.name ?? '')} of ${subject}`;
   return {
-    driver: provisioner === IN_TREE_EBS ? EBS_DRIVER : provisioner,
+    driver: driverOf(provisioner),
     need: anyOf?.length ? { kind: 'labels', text, anyOf } : undefined,
   };
 }

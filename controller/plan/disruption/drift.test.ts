@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
+import { AWS_MODEL } from '../../../policies/providers/aws/model.js';
 import { pool } from '../../../policies/testing/objects.js';
+import { classHashKeys } from '../hashes.js';
 import { nodeClaimFor } from '../node-claims.js';
-import { HASH_ANNOTATION } from '../hashes.js';
 import { snapshotOf } from '../state/snapshot-of.js';
 import { driftOf } from './drift.js';
 
@@ -26,7 +27,7 @@ function reasonFor({ claim = CLAIM, spec = {}, status = {}, network = NETWORK, .
 }
 
 const newImage = { amis: [{ id: 'ami-2', requirements: [] }] };
-const annotations = { ...CLAIM.metadata.annotations, [HASH_ANNOTATION.nodeClassVersion]: 'v4' };
+const annotations = { ...CLAIM.metadata.annotations, [classHashKeys(AWS_MODEL).version]: 'v4' };
 const conditions = [LAUNCHED, { type: 'Drifted', status: 'True', reason: 'SubnetDrift' }];
 
 test.each([

@@ -80,8 +80,8 @@ function* expiryBlocker(round: Round, candidate: Candidate): Work<Blocker | unde
 }
 
 export function whyPoolCannotLaunch({ snapshot }: Round, { pool }: Candidate): string | undefined {
-  const { name } = pool.spec.template.spec.nodeClassRef;
-  if (!snapshot.catalogs.has(name)) return `EC2NodeClass ${quote(name)} is not Ready`;
+  const { kind, name } = pool.spec.template.spec.nodeClassRef;
+  if (!snapshot.catalogs.has(name)) return `${kind} ${quote(name)} is not Ready`;
   if (isDeleting(pool)) return 'its pool is being deleted';
   const pause = snapshot.pausedPools.get(nameOf(pool));
   return pause && `its pool is paused (${pause})`;

@@ -1,11 +1,11 @@
 import { keyOf, nameOf } from '../../../policies/model/objects.js';
-import { isEc2Pool } from '../../../policies/model/pools.js';
+import { providerOfPool } from '../../../policies/providers/index.js';
 import { sum } from '../collections.js';
-import type { ProvisionPlan } from '../provision-plan.js';
 import { placeWaiting } from '../provision.js';
+import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
-import type { StateNode } from '../state/state-node.js';
 import type { Snapshot } from '../state/snapshot.js';
+import type { StateNode } from '../state/state-node.js';
 import { needsNewHome } from '../state/waiting.js';
 import { Meter, type Work } from '../work.js';
 import { Allowance } from './allowance.js';
@@ -126,7 +126,7 @@ export class Round {
 
 function candidateOf(host: StateNode): Candidate[] {
   const { nodeClaim: claim, node, pool } = host;
-  if (!claim || !node || !pool || !isEc2Pool(pool) || host.isGone) return [];
+  if (!claim || !node || !pool || !providerOfPool(pool) || host.isGone) return [];
   const ref = { nodeClaim: nameOf(claim), node: nameOf(node), nodePool: nameOf(pool) };
   return [
     { host, claim, node, pool, ref, pods: host.pods.filter(needsNewHome), price: host.pricePerHour ?? 0 },

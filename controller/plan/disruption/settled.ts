@@ -16,7 +16,7 @@ import type { Ledger, Outcome } from './ledger.js';
 import type { Round } from './round.js';
 import type { Blocker, Candidate } from './types.js';
 
-/** About what EC2 charges for a GiB, in millicores. */
+/** About what a cloud charges for a GiB, in millicores. */
 const GIB_IN_MILLICORES = 1000 / 9;
 const SETTLED_SHARE = 0.9;
 

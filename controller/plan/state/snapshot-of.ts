@@ -1,13 +1,17 @@
 import { NO_GUARDRAILS } from '../../../policies/engine/guardrails.js';
-import { catalogFor } from '../../../policies/model/catalog/catalog.js';
-import { embeddedMarket, zonesNamedBy } from '../../../policies/model/catalog/embedded.js';
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
+import type { NodeClass } from '../../../policies/model/karpenter.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { LIMITS } from '../../../policies/model/limits.js';
 import { conditionOf, groupOf, nameOf } from '../../../policies/model/objects.js';
-import { isEc2Pool } from '../../../policies/model/pools.js';
+import { zonesNamedBy } from '../../../policies/model/pools.js';
 import { labelValue } from '../../../policies/model/requirements.js';
+import {
+  providerOfClass,
+  providerOfMarket,
+  providerOfPool,
+  PROVIDERS,
+} from '../../../policies/providers/index.js';
 import { groupBy } from '../collections.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -15,7 +19,7 @@ type Launchers = Pick<Snapshot, 'nodePools' | 'nodeClasses' | 'nodes'>;
 
 /**
  * A snapshot of objects from files or a dump, priced by `market` or else by the embedded catalog.
- * A pool whose node class is not among them gets an AL2023 class with default settings.
+ * A pool whose node class is not among them gets a class with default settings.
  */
 export function snapshotOf(
   objects: Iterable<KubeObject>,
@@ -26,7 +30,7 @@ export function snapshotOf(
   const all = <Kind extends KubeObject>(kind: string): Kind[] => (byKind.get(kind) ?? []) as Kind[];
   const launchers: Launchers = {
     nodePools: all('karpenter.sh/NodePool'),
-    nodeClasses: all('karpenter.k8s.aws/EC2NodeClass'),
+    nodeClasses: PROVIDERS.flatMap(({ nodeClass: { group, kind } }) => all<NodeClass>(`${group}/${kind}`)),
     nodes: all('/Node'),
     ...overrides,
   };
@@ -41,7 +45,7 @@ export function snapshotOf(
     volumes: all('/PersistentVolume'),
     storageClasses: all('storage.k8s.io/StorageClass'),
     csiNodes: all('storage.k8s.io/CSINode'),
-    catalogs: overrides.catalogs ?? catalogsOf(launchers, market ?? embeddedMarket(zonesIn(launchers))),
+    catalogs: overrides.catalogs ?? catalogsOf(launchers, market),
     unavailable: new Set(),
     pausedPools: new Map(),
     nominations: new Map(),
@@ -50,21 +54,23 @@ export function snapshotOf(
   };
 }
 
-function zonesIn({ nodePools, nodeClasses, nodes }: Launchers): string[] {
-  return [
-    ...nodePools.filter(isEc2Pool).flatMap((pool) => zonesNamedBy(pool).slice(0, LIMITS.poolZones.most)),
-    ...nodeClasses.flatMap(({ status }) => status?.subnets?.map(({ zone }) => zone) ?? []),
-    ...nodes.flatMap(({ metadata }) => labelValue(metadata.labels, LABEL.zone) ?? []),
-  ];
-}
-
-function catalogsOf({ nodePools, nodeClasses }: Launchers, market: Market): Map<string, Catalog> {
+function catalogsOf({ nodePools, nodeClasses, nodes }: Launchers, given?: Market): Map<string, Catalog> {
   const catalogs = new Map<string, Catalog>();
-  for (const pool of nodePools.filter(isEc2Pool)) {
-    const { name } = pool.spec.template.spec.nodeClassRef;
-    const nodeClass = nodeClasses.find((candidate) => nameOf(candidate) === name);
-    const isBroken = nodeClass && conditionOf(nodeClass, 'Ready')?.status === 'False';
-    if (!isBroken) catalogs.set(name, catalogFor(market, nodeClass));
+  for (const [provider, pools] of groupBy(nodePools, providerOfPool)) {
+    if (!provider) continue;
+    const classes = nodeClasses.filter((nodeClass) => (providerOfClass(nodeClass) ?? provider) === provider);
+    const zones = [
+      ...pools.flatMap((pool) => zonesNamedBy(pool, provider)),
+      ...classes.flatMap((nodeClass) => provider.nodeClass.zonesOf(nodeClass)),
+      ...nodes.flatMap(({ metadata }) => labelValue(metadata.labels, LABEL.zone) ?? []),
+    ];
+    const market = given && providerOfMarket(given) === provider ? given : provider.offlineMarket(zones);
+    for (const pool of pools) {
+      const { name } = pool.spec.template.spec.nodeClassRef;
+      const nodeClass = classes.find((candidate) => nameOf(candidate) === name);
+      const isBroken = nodeClass && conditionOf(nodeClass, 'Ready')?.status === 'False';
+      if (!isBroken) catalogs.set(name, provider.catalog(market, nodeClass));
+    }
   }
   return catalogs;
 }

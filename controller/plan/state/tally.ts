@@ -7,7 +7,7 @@ import type { StateNode } from './state-node.js';
 import type { PodGroup } from './pod-group.js';
 
 /** As much of a node, real or planned, as decides whether it takes part in a topology. */
-export type NodeFacts = Pick<StateNode, 'labels' | 'taints' | 'node'>;
+export type NodeFacts = Pick<StateNode, 'labels' | 'taints' | 'node' | 'type' | 'options'>;
 
 export interface TallySpec {
   /** The node label whose values are the domains. */

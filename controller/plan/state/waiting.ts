@@ -3,13 +3,13 @@ import type { Pod, PodDisruptionBudget } from '../../../policies/model/kubernete
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { conditionOf, controllerOf, isDeleting } from '../../../policies/model/objects.js';
 import { isDaemonPod, isFinished, isMirrorPod } from '../../../policies/model/pods.js';
-import { namesEc2Class } from '../../../policies/model/pools.js';
 import { SelectorIndex } from '../../../policies/model/selector.js';
+import { providerOf } from '../../../policies/providers/index.js';
 import { getOrAdd, groupBy } from '../collections.js';
 import { drainDeadline, gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from '../disruption/pod-protection.js';
+import { isBeingDeleted } from '../read-cluster.js';
 import type { Cluster } from './cluster.js';
 import type { StateNode } from './state-node.js';
-import { isBeingDeleted } from '../read-cluster.js';
 
 /** kube-scheduler has tried the pod, and found it no node. */
 export function isUnschedulable(pod: Pod): boolean {
@@ -48,7 +48,9 @@ export interface Displaced {
 
 /** Nothing is launched for a pod that cannot move yet, or that nothing would make again, or that another provider moves. */
 export function displacedPods({ nodes: hosts, snapshot }: Cluster): Displaced {
-  const leaving = hosts.filter(({ isGone, nodeClaim: claim }) => isGone && claim && namesEc2Class(claim));
+  const leaving = hosts.filter(
+    ({ isGone, nodeClaim: claim }) => isGone && claim && providerOf(claim.spec.nodeClassRef),
+  );
   const budgets = groupBy(leaving.length > 0 ? snapshot.pdbs : [], ({ metadata }) => metadata.namespace);
   const indexes = new Map<string | undefined, SelectorIndex<PodDisruptionBudget>>();
   const willMove = (pod: Pod, host: StateNode): boolean => {

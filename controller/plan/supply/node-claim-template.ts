@@ -1,17 +1,15 @@
 import { offeringKey } from '../../../policies/model/catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
-import { HOURS_IN_A_MONTH } from '../../../policies/model/duration.js';
 import type { CapacityType, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
 import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { isEc2Pool, poolRequirements } from '../../../policies/model/pools.js';
+import { poolRequirements } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import { GiB, parseAmount } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
+import { providerOfMarket, providerOfPool } from '../../../policies/providers/index.js';
 import { customLabels } from '../node-claims.js';
-import { sum } from '../collections.js';
 import { find } from '../state/find.js';
 import type { Snapshot } from '../state/snapshot.js';
 import type { Limit } from './allowance.js';
@@ -48,10 +46,6 @@ export interface NodeClaimTemplate {
   isSoldOut(type: InstanceType, offering: Offering): boolean;
 }
 
-const DEFAULT_DISK_GIB = 20;
-/** The list price of gp3 in us-east-1. */
-const DOLLARS_PER_GIB_HOUR = 0.08 / HOURS_IN_A_MONTH;
-
 /** The pool as the planner uses it, or why it cannot launch. */
 export function launchPoolOf(
   pool: NodePool,
@@ -61,7 +55,7 @@ export function launchPoolOf(
   const name = nameOf(pool);
   const { nodeClassRef, taints = [] } = pool.spec.template.spec;
   const catalog = snapshot.catalogs.get(nodeClassRef.name);
-  if (!isEc2Pool(pool)) return `its node class is another provider's ${nodeClassRef.kind}`;
+  if (!providerOfPool(pool)) return `its node class is another provider's ${nodeClassRef.kind}`;
   if (isDeleting(pool)) return 'it is being deleted';
   if (!catalog) return `its node class ${quote(nodeClassRef.name)} is missing or not Ready`;
   const pause = snapshot.pausedPools.get(name);
@@ -84,9 +78,10 @@ export function launchPoolOf(
     weight: pool.spec.weight ?? 0,
     allowances,
     hasReservations: hasReservations(catalog),
-    floors: floorsOf(pool, snapshot),
+    floors: floorsOf(pool, catalog, snapshot),
     maxNodePrice: Math.min(...bounds.map(({ maxNodePrice }) => maxNodePrice ?? Infinity)),
-    nodeCost: diskGiB(nodeClass) * DOLLARS_PER_GIB_HOUR,
+    // A node class gives all its types the same disks.
+    nodeCost: catalog.types[0]?.diskPrice ?? 0,
     isSoldOut: (type, offering) => unavailable.size > 0 && unavailable.has(offeringKey(type.name, offering)),
   };
 }
@@ -95,7 +90,7 @@ const hasReservations = memoize(({ types }: Catalog) =>
   types.some(({ offerings }) => offerings.some(({ reservation }) => reservation)),
 );
 
-function floorsOf(pool: NodePool, { guardrails }: Snapshot): Floor[] {
+function floorsOf(pool: NodePool, catalog: Catalog, { guardrails }: Snapshot): Floor[] {
   const minValues = [...poolRequirements(pool)].flatMap(({ key, minValues: least }) =>
     least !== undefined && (INSTANCE_LABELS.has(key) || OFFERING_LABELS.has(key)) ? [{ key, least }] : [],
   );
@@ -104,16 +99,11 @@ function floorsOf(pool: NodePool, { guardrails }: Snapshot): Floor[] {
     const soft = { isSoft: true, capacityTypes: diversity.capacityTypes };
     return [
       { ...soft, key: LABEL.instanceType, least: diversity.minInstanceTypes },
-      { ...soft, key: LABEL.family, least: diversity.minFamilies },
+      { ...soft, key: providerOfMarket(catalog).labels.family, least: diversity.minFamilies },
       { ...soft, key: LABEL.zone, least: diversity.minZones },
     ];
   });
   return [...minValues, ...byPolicy].filter(({ least }) => least > 1);
-}
-
-function diskGiB(nodeClass: NodeClass | undefined): number {
-  const disks = nodeClass?.spec.blockDeviceMappings ?? [];
-  return sum(disks, ({ ebs }) => parseAmount('ephemeral-storage', ebs?.volumeSize) / GiB) || DEFAULT_DISK_GIB;
 }
 
 /** Whether pods choose this label's value for a node of the pool, since neither pool nor instance fixes it. */

@@ -1,5 +1,4 @@
 import { type Option, optionsFor } from '../../../policies/model/catalog/catalog.js';
-import { hasAccelerator } from '../../../policies/model/catalog/instance-labels.js';
 import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
 import type { CapacityType } from '../../../policies/model/karpenter.js';
 import { memoize } from '../../../policies/model/memo.js';
@@ -104,8 +103,8 @@ function cheapestFirst(offerings: Offering[]): Offering[] {
   return isInOrder ? offerings : offerings.sort((a, b) => a.price - b.price);
 }
 
-function tierOf({ floors }: NodeClaimTemplate, { spec }: InstanceType, capacityType: CapacityType): number {
-  const isExotic = (spec.bareMetal || hasAccelerator(spec)) && floors.every(({ isSoft }) => isSoft);
+function tierOf({ floors }: NodeClaimTemplate, type: InstanceType, capacityType: CapacityType): number {
+  const isExotic = type.isLastResort && floors.every(({ isSoft }) => isSoft);
   return (
     CAPACITY_ORDER.indexOf(capacityType) +
     (isExotic && capacityType !== 'reserved' ? CAPACITY_ORDER.length : 0)

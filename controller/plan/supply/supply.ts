@@ -1,16 +1,16 @@
 import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
-import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
+import { INSTANCE_LABELS, isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
-import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';
+import { conflictWithPool, isStaticPool, poolOptIn } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { collect, compareText, getOrAdd } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import { type Limit, allowancesByPool } from './allowance.js';
-import { isOpenLabel, type NodeClaimTemplate, launchPoolOf } from './node-claim-template.js';
+import { allowancesByPool, type Limit } from './allowance.js';
+import { isOpenLabel, launchPoolOf, type NodeClaimTemplate } from './node-claim-template.js';
+import type { Shape } from './shape.js';
 import { ShapeMaker } from './shape-maker.js';
 import { ShapeSet } from './shape-set.js';
-import type { Shape } from './shape.js';
 import { isZoneLabel, Zones } from './zones.js';
 
 /** The new nodes that a pod's labels and tolerations allow, whatever its size. */
@@ -51,7 +51,7 @@ export class Supply {
 
   scopeOf(requirements: Requirements, candidates: readonly NodeClaimTemplate[]): Scope {
     // Only a pool can ask for dedicated instances, and a pod cannot.
-    const isPossible = requirements.allows(LABEL.tenancy, 'default');
+    const isPossible = !poolOptIn(requirements);
     const pools = candidates.filter(
       (pool) => isPossible && !conflictWithPool(pool.requirements, requirements),
     );

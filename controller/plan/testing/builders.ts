@@ -10,10 +10,11 @@ import type {
 } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { formatResources } from '../../../policies/model/resources.js';
-import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
+import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
 import { provision } from '../provision.js';
-import { snapshotOf } from '../state/snapshot-of.js';
+import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
 import type { Snapshot } from '../state/snapshot.js';
+import { snapshotOf } from '../state/snapshot-of.js';
 
 export const oneOf = (key: string, ...values: string[]): NodeSelectorRequirement => ({
   key,
@@ -24,8 +25,8 @@ export const oneOf = (key: string, ...values: string[]): NodeSelectorRequirement
 /** On-demand amd64 c, m and r types of generation 5 or later. */
 export const GENERAL: NodeSelectorRequirement[] = [
   oneOf(LABEL.capacityType, 'on-demand'),
-  oneOf(LABEL.category, 'c', 'm', 'r'),
-  { key: LABEL.generation, operator: 'Gt', values: ['4'] },
+  oneOf(EC2_LABEL.category, 'c', 'm', 'r'),
+  { key: EC2_LABEL.generation, operator: 'Gt', values: ['4'] },
   oneOf(LABEL.arch, 'amd64'),
 ];
 

@@ -2,6 +2,7 @@
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import type { Node, Pod, PodController, PodSpec } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
+import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
 import { boundTo, daemonSet, foreignNode, GENERAL, nodePool, oneOf, pendingPods, sized } from './builders.js';
 import { awayFrom, Dice, near, someSize, spreadBy } from './workloads.js';
 
@@ -39,9 +40,9 @@ export function mixOf(seed: number, isHarsh: boolean): Mix {
   });
   const daemonSets = [
     daemonSet('everywhere', sized('150m', '200Mi', { tolerations: [{ operator: 'Exists' }] })),
-    daemonSet('on-m', sized('600m', '1Gi', { nodeSelector: { [LABEL.category]: 'm' } })),
+    daemonSet('on-m', sized('600m', '1Gi', { nodeSelector: { [EC2_LABEL.category]: 'm' } })),
     daemonSet('in-b', sized('400m', '1Gi', { nodeSelector: { [LABEL.zone]: ZONES[1]! } })),
-    daemonSet('on-c', withHostPort(sized('10m', '10Mi', { nodeSelector: { [LABEL.category]: 'c' } }))),
+    daemonSet('on-c', withHostPort(sized('10m', '10Mi', { nodeSelector: { [EC2_LABEL.category]: 'c' } }))),
   ].filter(() => isHarsh && dice.chance(0.5));
   return {
     name,
@@ -65,7 +66,9 @@ function poolsOf(dice: Dice, name: string, isHarsh: boolean): NodePool[] {
       : undefined;
   const shared = { labels: { [MIX_LABEL]: name }, disruption: { consolidateAfter: 'Never' } };
   const zones = oneOf(LABEL.zone, ...ZONES);
-  const diverse = dice.chance(0.3) ? [{ key: LABEL.family, operator: 'Exists' as const, minValues: 4 }] : [];
+  const diverse = dice.chance(0.3)
+    ? [{ key: EC2_LABEL.family, operator: 'Exists' as const, minValues: 4 }]
+    : [];
   const main = [...GENERAL.slice(1, 3), zones, oneOf(TEAM, 'red', 'blue'), ...diverse];
   const pools = [nodePool(`${name}-main`, { ...shared, requirements: main, limits: limits() })];
   if (dice.chance(0.5)) {

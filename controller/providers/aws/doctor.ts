@@ -1,7 +1,7 @@
 import { messageOf } from '../../../kube/index.js';
-import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import { count, listSome } from '../../../policies/model/wording.js';
+import type { Ec2NodeClass } from '../../../policies/providers/aws/node-class.js';
 import { AwsError, ignoring } from './errors.js';
 import { queueUrlOf } from './interruptions/queue.js';
 import { fleetTags } from './launch/fleet-request.js';
@@ -29,7 +29,7 @@ const UNTESTED: Check = {
 };
 
 /** Tries what the controller needs, with the caller's credentials. It creates, launches and deletes nothing. */
-export async function examine(options: AwsOptions, nodeClasses: NodeClass[]): Promise<Check[]> {
+export async function examine(options: AwsOptions, nodeClasses: Ec2NodeClass[]): Promise<Check[]> {
   const parts = await assembleParts(options);
   const credentials = await check('credentials', () => checkCredentials(parts));
   if (credentials.result === 'failed') return [credentials];
@@ -145,7 +145,7 @@ async function checkQueue({ context: { api } }: Parts, queue: string | undefined
   };
 }
 
-async function checkClass(parts: Parts, nodeClass: NodeClass): Promise<Outcome> {
+async function checkClass(parts: Parts, nodeClass: Ec2NodeClass): Promise<Outcome> {
   // With no status, an API that is down is reported, and not bridged by what was last resolved.
   const { status, problems } = await resolveClass(parts, { ...nodeClass, status: undefined }, true);
   const faults = problems.map(({ message }) => message);
@@ -155,7 +155,7 @@ async function checkClass(parts: Parts, nodeClass: NodeClass): Promise<Outcome> 
   return `subnets ${ids(status.subnets)}; security groups ${ids(status.securityGroups)}; images ${ids(status.amis)}`;
 }
 
-async function checkIdentity({ context: { api } }: Parts, { spec }: NodeClass): Promise<void> {
+async function checkIdentity({ context: { api } }: Parts, { spec }: Ec2NodeClass): Promise<void> {
   if (spec.instanceProfile) await api.iam.getInstanceProfile({ InstanceProfileName: spec.instanceProfile });
   else if (spec.role) await api.iam.getRole({ RoleName: roleNameOf(spec.role) });
 }

@@ -1,10 +1,10 @@
 import { sleep } from '../../../kube/index.js';
-import { catalogFor } from '../../../policies/model/catalog/catalog.js';
 import type { Catalog } from '../../../policies/model/catalog/types.js';
 import { MINUTE } from '../../../policies/model/duration.js';
-import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { nameOf } from '../../../policies/model/objects.js';
-import type { Cloud } from '../cloud.js';
+import { catalogFor } from '../../../policies/providers/aws/catalog.js';
+import type { Ec2NodeClass } from '../../../policies/providers/aws/node-class.js';
+import type { CloudProvider } from '../cloud.js';
 import { AwsError } from './errors.js';
 import { InterruptionQueue } from './interruptions/queue.js';
 import { Launcher } from './launch/launcher.js';
@@ -15,12 +15,12 @@ export type { AwsOptions };
 
 const RELEASE_PATIENCE_MS = 2 * MINUTE;
 
-export async function createAwsCloud(options: AwsOptions): Promise<Cloud> {
+export async function createAwsCloud(options: AwsOptions): Promise<CloudProvider<Ec2NodeClass>> {
   const parts = await assembleParts(options);
   const { context, market, instances, reservations } = parts;
   const launcher = new Launcher(parts);
   const queue = new InterruptionQueue(context, options.interruptionQueue, options.registry);
-  const catalog = async (nodeClass: NodeClass): Promise<Catalog> =>
+  const catalog = async (nodeClass: Ec2NodeClass): Promise<Catalog> =>
     reservations.addTo(catalogFor(await market.current(), nodeClass), nodeClass);
   return {
     market: () => market.current(),
@@ -37,7 +37,7 @@ export async function createAwsCloud(options: AwsOptions): Promise<Cloud> {
 }
 
 /** What is left behind costs nothing and is swept later, so it never keeps a class from being deleted for long. */
-async function release({ context, templates, profiles }: Parts, nodeClass: NodeClass): Promise<void> {
+async function release({ context, templates, profiles }: Parts, nodeClass: Ec2NodeClass): Promise<void> {
   const waitedMs = context.timing.now() - Date.parse(nodeClass.metadata.deletionTimestamp ?? '');
   const isOverdue = waitedMs > RELEASE_PATIENCE_MS;
   for (const kept of [templates, profiles]) {

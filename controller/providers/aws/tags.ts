@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Filter, Tag } from '@aws-sdk/client-ec2';
-import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
+import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
+import type { Ec2NodeClass } from '../../../policies/providers/aws/node-class.js';
 
 export type Tags = Record<string, string>;
 
@@ -11,7 +12,7 @@ export const MAX_TAG_VALUE_LENGTH = 256;
 export const TAG = {
   cluster: 'eks:eks-cluster-name',
   nodePool: LABEL.nodePool,
-  nodeClass: LABEL.nodeClass,
+  nodeClass: EC2_LABEL.nodeClass,
   nodeClaim: 'karpenter.sh/nodeclaim',
   /** The IDs that an instance was launched with, between spaces. */
   securityGroups: 'banister.dev/security-groups',
@@ -19,7 +20,7 @@ export const TAG = {
 };
 
 /** The class's tags, and over them those that IAM policies test for. */
-export function classTags(clusterName: string, nodeClass: NodeClass): Tags {
+export function classTags(clusterName: string, nodeClass: Ec2NodeClass): Tags {
   return {
     ...nodeClass.spec.tags,
     [`kubernetes.io/cluster/${clusterName}`]: 'owned',

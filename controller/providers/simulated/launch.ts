@@ -1,10 +1,11 @@
-// Chooses what a claim gets, as an EC2 fleet would.
+// Chooses what a NodeClaim gets.
 import { offeringKey, optionsFor } from '../../../policies/model/catalog/catalog.js';
 import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
 import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
 import type { CapacityType } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
+import type { InstanceDetails } from '../../../policies/model/provider.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { fitsIn, formatResources, parseResources } from '../../../policies/model/resources.js';
 import { UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
@@ -45,13 +46,12 @@ export function choose(
 
 export function machineFor(
   id: string,
-  request: LaunchRequest,
+  { claim }: LaunchRequest,
   { type, offering }: Choice,
+  details: InstanceDetails,
   faults: Faults,
 ): Machine {
-  const { claim, nodeClass } = request;
   const { zone, capacityType } = offering;
-  const { amis, subnets, securityGroups } = nodeClass.status ?? {};
   const nodePool = claim.metadata.labels?.[LABEL.nodePool] ?? '';
   const launchedAt = Date.now();
   const joinDelay = faults.joinDelay(nodePool);
@@ -66,16 +66,14 @@ export function machineFor(
       launchedAt,
       nodePool,
       nodeClaim: nameOf(claim),
-      imageId: amis?.find(({ requirements }) => !Requirements.of(requirements).unmetBy(type.labels))?.id,
-      subnetId: subnets?.find((subnet) => subnet.zone === zone)?.id,
-      securityGroupIds: securityGroups?.map((group) => group.id),
+      ...details,
     },
     joinsAt: joinDelay === null ? null : launchedAt + joinDelay,
     labels: {
       ...claim.metadata.labels,
       ...type.labels,
       ...offeringLabels(offering),
-      // Or registration would put the startup taints of a Custom AMI back.
+      // Or registration would put the startup taints back, on a node with user data of its own.
       ...(faults.clearStartupTaints && { [LABEL.doNotSyncTaints]: 'true' }),
     },
     taints: [...(claim.spec.taints ?? []), ...startupTaints, UNREGISTERED_TAINT],

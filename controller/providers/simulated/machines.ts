@@ -22,7 +22,7 @@ export interface Machine {
   allocatable: ResourceList;
 }
 
-/** An ID in EC2's form, such as `i-0a1b...`, that is always the same for the same seed. */
+/** An ID such as `i-0a1b...`, that is always the same for the same seed. */
 export function simulatedId(prefix: string, seed: unknown): string {
   return `${prefix}-${createHash('sha256')
     .update(JSON.stringify([seed]))

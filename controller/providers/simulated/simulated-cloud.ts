@@ -1,11 +1,10 @@
 import { ignoreNotFound, isConflict, RESOURCES } from '../../../kube/index.js';
-import { catalogFor } from '../../../policies/model/catalog/catalog.js';
-import { embeddedMarket } from '../../../policies/model/catalog/embedded.js';
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
-import type { NodeClass, NodeClassStatus } from '../../../policies/model/karpenter.js';
+import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
-import type { Cloud, Instance, Launched, LaunchRequest, Notice, ResolvedClass } from '../cloud.js';
+import type { ProviderModel, SimulatedAccount } from '../../../policies/model/provider.js';
+import type { CloudProvider, Instance, Launched, LaunchRequest, Notice, ResolvedClass } from '../cloud.js';
 import type { CloudOptions } from '../index.js';
 import { type ConfigMap, readFaults } from './faults.js';
 import { Kubelets } from './kubelets.js';
@@ -21,40 +20,29 @@ import {
 } from './machines.js';
 import { injectedNotices } from './notices.js';
 
-type Image = NonNullable<NodeClassStatus['amis']>[number];
+/** A cloud that lives in the cluster itself, and sells a provider's offline market. */
+export class SimulatedCloud implements CloudProvider {
+  private readonly sold: Market;
 
-const ARCHITECTURES = ['amd64', 'arm64'];
-
-function imageFor(arch: string, id: string): Image {
-  return { id, requirements: [{ key: LABEL.arch, operator: 'In', values: [arch] }] };
-}
-
-/** A cloud that lives in the cluster itself, and sells the embedded catalog. */
-export class SimulatedCloud implements Cloud {
-  private readonly sold = embeddedMarket();
-
-  constructor(private readonly options: CloudOptions) {}
+  constructor(
+    private readonly options: CloudOptions,
+    private readonly model: ProviderModel,
+  ) {
+    this.sold = model.offlineMarket();
+  }
 
   market(): Promise<Market> {
     return Promise.resolve(this.sold);
   }
 
-  /** Every class resolves. Its IDs follow from its selectors, so that changing one is drift. */
+  /** Every class resolves. */
   resolve(nodeClass: NodeClass): Promise<ResolvedClass> {
-    const { amiSelectorTerms, subnetSelectorTerms, securityGroupSelectorTerms, instanceProfile } =
-      nodeClass.spec;
-    const status: ResolvedClass['status'] = {
-      amis: [
-        ...ARCHITECTURES.map((arch) => imageFor(arch, simulatedId('ami', [amiSelectorTerms, arch]))),
-        ...this.adoptedImages(nodeClass),
-      ],
-      subnets: this.sold.zones.map((zone) => ({
-        id: simulatedId('subnet', [subnetSelectorTerms, zone]),
-        zone,
-      })),
-      securityGroups: [{ id: simulatedId('sg', securityGroupSelectorTerms), name: 'simulated' }],
-      instanceProfile: instanceProfile ?? `simulated-${nameOf(nodeClass)}`,
+    const account = {
+      zones: this.sold.zones,
+      adoptedImages: this.adoptedImages(nodeClass),
+      idOf: simulatedId,
     };
+    const status = this.model.simulation.resolve(nodeClass, account);
     return Promise.resolve({ status, problems: [] });
   }
 
@@ -64,7 +52,7 @@ export class SimulatedCloud implements Cloud {
   }
 
   catalog(nodeClass: NodeClass): Promise<Catalog> {
-    return Promise.resolve(catalogFor(this.sold, nodeClass));
+    return Promise.resolve(this.model.catalog(this.sold, nodeClass));
   }
 
   /** The instance is named after the claim's UID, so the API server itself refuses a second one. */
@@ -75,7 +63,8 @@ export class SimulatedCloud implements Cloud {
     if (existing) return { instance: existing, exhausted: [] };
     if (faults.launchError) throw new Error(faults.launchError);
     const { choice, exhausted } = choose(request, await this.catalog(request.nodeClass), faults);
-    const machine = machineFor(id, request, choice, faults);
+    const details = this.model.simulation.launch(request.nodeClass, choice.type, choice.offering.zone);
+    const machine = machineFor(id, request, choice, details, faults);
     try {
       await client.create(RESOURCES.configMaps, toConfigMap(machine, this.options));
       return { instance: machine.instance, exhausted };
@@ -113,15 +102,15 @@ export class SimulatedCloud implements Cloud {
   }
 
   /** The simulator cannot tell that a real image is no longer selected, so adopting its nodes is no drift. */
-  private adoptedImages(nodeClass: NodeClass): Image[] {
-    const images = new Map<string, Image>();
+  private adoptedImages(nodeClass: NodeClass): SimulatedAccount['adoptedImages'] {
+    const images = new Map<string, string>();
     for (const { metadata, spec, status } of this.options.cluster.nodeClaims.list()) {
       const isAdopted =
         spec.nodeClassRef.name === nameOf(nodeClass) && !status?.providerID?.startsWith(PROVIDER_PREFIX);
       const id = isAdopted ? status?.imageID : undefined;
-      if (id) images.set(id, imageFor(metadata.labels?.[LABEL.arch] ?? 'amd64', id));
+      if (id) images.set(id, metadata.labels?.[LABEL.arch] ?? 'amd64');
     }
-    return [...images.values()];
+    return [...images].map(([id, arch]) => ({ id, arch }));
   }
 
   private async find(id: string): Promise<Instance | undefined> {

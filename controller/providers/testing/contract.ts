@@ -4,11 +4,12 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { offeringKey } from '../../../policies/model/catalog/catalog.js';
 import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { type Cloud, type Instance, NoCapacityError } from '../cloud.js';
+import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
+import { type CloudProvider, type Instance, NoCapacityError } from '../cloud.js';
 
 export interface CloudUnderTest {
   /** A new client of the same account, as after a restart. Another name gives another cluster's view. */
-  connect(clusterName?: string): Promise<Cloud>;
+  connect(clusterName?: string): Promise<CloudProvider>;
   /** One that resolves, and that offers m5.large on demand in us-east-1a and us-east-1b. */
   nodeClass: NodeClass;
 }
@@ -20,7 +21,7 @@ const isLive = (instance: Instance | undefined) =>
   instance !== undefined && instance.state !== 'shutting-down';
 
 export function cloudContract(setUp: () => CloudUnderTest): void {
-  let cloud: Cloud;
+  let cloud: CloudProvider;
   let nodeClass: NodeClass;
 
   beforeAll(async () => {
@@ -37,7 +38,7 @@ export function cloudContract(setUp: () => CloudUnderTest): void {
       metadata: {
         name: `contract-${uid.slice(0, 8)}`,
         uid,
-        labels: { [LABEL.nodePool]: 'contract', [LABEL.nodeClass]: name },
+        labels: { [LABEL.nodePool]: 'contract', [EC2_LABEL.nodeClass]: name },
       },
       spec: {
         nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name },

@@ -1,7 +1,7 @@
 // A cluster too large to load into a real API server within a benchmark's time, with objects of real size.
-import { catalogFor } from '../../../policies/model/catalog/catalog.js';
-import { embeddedMarket } from '../../../policies/model/catalog/embedded.js';
 import { formatResources } from '../../../policies/model/resources.js';
+import { catalogFor } from '../../../policies/providers/aws/catalog.js';
+import { embeddedMarket } from '../../../policies/providers/aws/market.js';
 import { nodeClass, nodePool } from '../../support/builders.js';
 import type { Json } from '../../support/cluster.js';
 

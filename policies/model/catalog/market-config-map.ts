@@ -1,5 +1,6 @@
-// How the controller hands the live market to the webhook, which never calls AWS.
+// How the controller hands the live market to the webhook, which never calls the cloud.
 import { gunzipSync, gzipSync } from 'node:zlib';
+import type { LiveMarket } from '../../providers/index.js';
 import type { KubeObject } from '../kubernetes.js';
 import type { Market } from './types.js';
 
@@ -23,12 +24,12 @@ export function marketToConfigMap(market: Market, namespace: string): MarketConf
 }
 
 /** Nothing where the data is missing or damaged, so that the caller keeps what it has. */
-export function marketFromConfigMap(configMap: MarketConfigMap): Market | undefined {
+export function marketFromConfigMap(configMap: MarketConfigMap): LiveMarket | undefined {
   try {
     const packed = Buffer.from(configMap.binaryData?.[KEY] ?? '', 'base64');
     const market = JSON.parse(
       gunzipSync(packed, { maxOutputLength: MAX_UNPACKED_BYTES }).toString(),
-    ) as Market;
+    ) as LiveMarket;
     const isWhole = market.types.every(({ spec, offerings }) => spec.name && Array.isArray(offerings));
     const isKnown = market.source === 'live' || market.source === 'embedded';
     return isWhole && isKnown && market.types.length > 0 && market.zones.length > 0 ? market : undefined;

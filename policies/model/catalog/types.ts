@@ -2,29 +2,13 @@ import type { CapacityType } from '../karpenter.js';
 import type { Labels } from '../kubernetes.js';
 import type { Resources } from '../resources.js';
 
-/** What EC2 says about an instance type. */
+/** What every cloud says about an instance type. A provider adds what its own arithmetic needs. */
 export interface InstanceSpec {
   name: string;
   arch: 'amd64' | 'arm64';
   vcpus: number;
   memoryMiB: number;
-  cpuManufacturer: string;
-  /** Empty on bare metal. */
-  hypervisor: string;
   bareMetal: boolean;
-  /** Of the default network card. */
-  maxENIs: number;
-  ipv4PerENI: number;
-  networkMbps?: number;
-  /** Only where the type is EBS-optimized by default. */
-  ebsMbps?: number;
-  localNvmeGB?: number;
-  gpus?: { manufacturer: string; name: string; count: number; memoryMiB: number };
-  neuron?: { name: string; count: number; coresEach: number };
-  // Only a live market knows the rest.
-  efaInterfaces?: number;
-  clockMHz?: number;
-  encryptionInTransit?: boolean;
 }
 
 /** One way to buy an instance type. */
@@ -35,9 +19,13 @@ export interface Offering {
   /** US dollars an hour. */
   price: number;
   reservation?: { id: string; type: string; available: number };
+  /** The provider's own labels for this zone and capacity type. */
+  labels?: Labels;
 }
 
 export interface MarketInfo {
+  /** The name of its `ProviderModel`. The default provider's markets were stored without it. */
+  provider?: string;
   region: string;
   zones: string[];
   source: 'embedded' | 'live';
@@ -46,24 +34,34 @@ export interface MarketInfo {
 }
 
 /** What a region sells, as plain data that can be stored and sent. */
-export interface Market extends MarketInfo {
-  types: { spec: InstanceSpec; offerings: Offering[] }[];
+export interface Market<Spec extends InstanceSpec = InstanceSpec> extends MarketInfo {
+  types: { spec: Spec; offerings: Offering[] }[];
 }
 
 /** An instance type as a node of one node class. */
-export interface InstanceType {
+export interface InstanceType<Spec extends InstanceSpec = InstanceSpec> {
   name: string;
-  spec: InstanceSpec;
+  spec: Spec;
   labels: Labels;
   capacity: Resources;
   allocatable: Resources;
   offerings: readonly Offering[];
+  /** The value of its provider's family label. */
+  family: string;
+  /** `memoryMiB` is that of one device, where it is known. */
+  accelerator?: { name: string; memoryMiB?: number };
+  /** Bare metal and types with accelerators are launched only where no other type will do. */
+  isLastResort: boolean;
+  /** US dollars an hour for the disks that its class gives a node. No offering's price includes them. */
+  diskPrice: number;
+  /** The most volumes that a new node attaches, by CSI driver. Types with equal limits share one object. */
+  volumeLimits: Readonly<Record<string, number>>;
 }
 
 /** What one node class can launch. */
-export interface Catalog extends MarketInfo {
-  types: readonly InstanceType[];
-  byName: ReadonlyMap<string, InstanceType>;
+export interface Catalog<Spec extends InstanceSpec = InstanceSpec> extends MarketInfo {
+  types: readonly InstanceType<Spec>[];
+  byName: ReadonlyMap<string, InstanceType<Spec>>;
   /** Labels that real nodes have, but whose values this catalog does not know. They rule out no type. */
   unknownLabels: ReadonlySet<string>;
 }

@@ -1,13 +1,13 @@
 import { expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { review } from '../../engine/judge.js';
-import { catalogFor } from '../../model/catalog/catalog.js';
-import { embeddedMarket } from '../../model/catalog/embedded.js';
+import { catalogFor } from '../../providers/aws/catalog.js';
+import { embeddedMarket } from '../../providers/aws/market.js';
 import { faultyObjects } from '../../testing/faulty-objects.js';
 import { waysToFollow } from '../../testing/paste.js';
 import { preset } from '../../testing/samples.js';
 import { worldOf } from '../../testing/worlds.js';
 import { ceilingPrice, poolOptions } from '../pool-offer.js';
+import fc from 'fast-check';
 
 const PRODUCTION = preset('production');
 

@@ -1,19 +1,20 @@
 // How to give a pool more instance types, while it keeps those that it has and gets no other accelerator.
 import type { Context } from '../../engine/rule.js';
 import type { Option } from '../../model/catalog/catalog.js';
-import { hasAccelerator, parseTypeName } from '../../model/catalog/instance-labels.js';
 import type { Catalog, InstanceType } from '../../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../../model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../model/kubernetes.js';
-import { INSTANCE_LABELS, LABEL } from '../../model/labels.js';
+import { LABEL } from '../../model/labels.js';
 import { nameOf } from '../../model/objects.js';
 import { poolRequirements } from '../../model/pools.js';
 import { count, listSome, quote } from '../../model/wording.js';
+import { providerOfMarket } from '../../providers/index.js';
 import {
   acceleratorsOf,
   ceilingPrice,
   familiesOf,
   limitedTo,
+  namingLabels,
   poolOptions,
   possibleOptions,
   typeNames,
@@ -37,9 +38,6 @@ interface Widening {
   present: readonly Option[];
 }
 
-const NAMING_LABELS: readonly string[] = [LABEL.instanceType, LABEL.family, LABEL.category, LABEL.generation];
-const USUAL_CATEGORIES = ['c', 'm', 'r'];
-const USUAL_GENERATION = 6;
 // A new type with an accelerator must cost less than this many times the pool's dearest.
 const PRICE_FACTOR = 2;
 
@@ -79,40 +77,47 @@ function valuesOf(options: readonly Option[], key: string): string[] {
 }
 
 /** The labels by which the pool picks instance types. Its architecture and system are not up for change. */
-function narrowingLabels({ pool }: Widening): string[] {
+function narrowingLabels({ pool, catalog }: Widening): string[] {
+  const { ofInstance } = providerOfMarket(catalog).labels;
   return [...poolRequirements(pool)]
     .map(({ key }) => key)
-    .filter((key) => INSTANCE_LABELS.has(key) && key.includes('instance-'));
+    .filter((key) => key === LABEL.instanceType || ofInstance.includes(key));
 }
 
 /** From the usual to the last resort. */
 function* edits(widening: Widening): Generator<RequirementEdit> {
   const narrowing = narrowingLabels(widening);
-  const hasAccelerators = widening.present.some(({ type }) => hasAccelerator(type.spec));
-  if (!hasAccelerators) yield { remove: NAMING_LABELS, add: usualRequirements(widening) };
+  const provider = providerOfMarket(widening.catalog);
+  const naming = [...namingLabels(provider), provider.labels.generation];
+  const hasAccelerators = widening.present.some(({ type }) => type.accelerator);
+  if (!hasAccelerators) yield { remove: naming, add: usualRequirements(widening) };
   for (const key of narrowing) yield { remove: [key] };
   if (!hasAccelerators) yield { remove: narrowing, add: usualRequirements(widening) };
-  for (const remove of [NAMING_LABELS, narrowing]) {
+  for (const remove of [naming, narrowing]) {
     const values = typeNames(nearestPeers(remove, widening)).sort();
     yield { remove, add: [{ key: LABEL.instanceType, operator: 'In', values }] };
   }
 }
 
 /** General-purpose types of recent generations, and the pool's own. */
-function usualRequirements({ present }: Widening): NodeSelectorRequirement[] {
-  const categories = [...new Set([...USUAL_CATEGORIES, ...valuesOf(present, LABEL.category)])].sort();
-  const oldest = Math.min(USUAL_GENERATION, ...valuesOf(present, LABEL.generation).map(Number));
+function usualRequirements({ present, catalog }: Widening): NodeSelectorRequirement[] {
+  const { labels, generalPurpose } = providerOfMarket(catalog);
+  const categories = [
+    ...new Set([...generalPurpose.categories, ...valuesOf(present, labels.category)]),
+  ].sort();
+  const oldest = Math.min(generalPurpose.generation, ...valuesOf(present, labels.generation).map(Number));
   return [
-    { key: LABEL.category, operator: 'In', values: categories },
-    { key: LABEL.generation, operator: 'Gt', values: [String(Math.max(0, oldest - 1))] },
+    { key: labels.category, operator: 'In', values: categories },
+    { key: labels.generation, operator: 'Gt', values: [String(Math.max(0, oldest - 1))] },
   ];
 }
 
 /** A share of a GPU is not the same to a pod as the whole of one, and neither is one with less memory. */
 function modelOf(type: InstanceType): string {
-  const { gpus, neuron } = type.spec;
-  if (acceleratorsOf(type).length === 0) return gpus ? `a share of ${gpus.name}` : '';
-  return gpus ? `${gpus.name} ${Math.round(gpus.memoryMiB / gpus.count)}` : (neuron?.name ?? '');
+  const { accelerator } = type;
+  if (!accelerator) return '';
+  if (acceleratorsOf(type).length === 0) return `a share of ${accelerator.name}`;
+  return `${accelerator.name} ${accelerator.memoryMiB}`;
 }
 
 /** Tells whether a type can stand in for one that the pool has. */
@@ -122,7 +127,7 @@ function peerTest({ present }: Widening): (type: InstanceType) => boolean {
     dearest.set(modelOf(type), Math.max(ceilingPrice(type), dearest.get(modelOf(type)) ?? 0));
   return (type) => {
     const price = dearest.get(modelOf(type));
-    return price !== undefined && (!hasAccelerator(type.spec) || ceilingPrice(type) < PRICE_FACTOR * price);
+    return price !== undefined && (!type.accelerator || ceilingPrice(type) < PRICE_FACTOR * price);
   };
 }
 
@@ -153,7 +158,7 @@ function nearestPeers(remove: readonly string[], widening: Widening): Option[] {
   const families = new Set(familiesOf(counted));
   const added: Option[] = [];
   for (const peer of peers) {
-    const { family } = parseTypeName(peer.type.name);
+    const { family } = peer.type;
     const lacksFamily = families.size < needed.minFamilies && !families.has(family);
     if (!lacksFamily && counted.length + added.length >= needed.minInstanceTypes) continue;
     added.push(peer);
@@ -176,7 +181,7 @@ function architectureNote(changed: NodePool, widening: Widening): string {
 
 function shortage(widening: Widening): string {
   const peers = nearestPeers(narrowingLabels(widening), widening);
-  const models = [...new Set(peers.flatMap(({ type: { spec } }) => (spec.gpus ?? spec.neuron)?.name ?? []))];
+  const models = [...new Set(peers.flatMap(({ type }) => type.accelerator?.name ?? []))];
   const alike =
     models.length > 0
       ? `have the same accelerator (${listSome(models)}) and cost under twice its dearest`

@@ -34,7 +34,7 @@ export function launchFaults(
   const unseen = catalog && unseenTypes(catalog, requirements);
   if (unseen) return [unknownTypes(unseen)];
   const fault = { path: first?.path ?? REQUIREMENTS_PATH, key: 'launches nothing' };
-  if (!first) return [{ ...fault, message: "no instance type suits its EC2NodeClass's AMIs and subnets" }];
+  if (!first) return [{ ...fault, message: "no instance type suits its node class's images and subnets" }];
   const terms = conflict.map(
     (entry) => brief(requirementOf(entry)) + (isLabel(entry) ? ' (a template label)' : ''),
   );

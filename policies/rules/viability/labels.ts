@@ -1,22 +1,24 @@
 // Label keys and values that no node has.
 import { distance } from 'fastest-levenshtein';
 import type { Violation } from '../../engine/rule.js';
-import { catalogFor } from '../../model/catalog/catalog.js';
-import { embeddedMarket, isForeignZone } from '../../model/catalog/embedded.js';
 import type { Market } from '../../model/catalog/types.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../model/kubernetes.js';
-import { canonicalLabel, isCloudLabel, LABEL, LABEL_ALIASES } from '../../model/labels.js';
+import {
+  canonicalLabel,
+  classLabelOf,
+  INSTANCE_LABELS,
+  isCloudLabel,
+  LABEL,
+  LABEL_ALIASES,
+  OFFERING_LABELS,
+} from '../../model/labels.js';
 import { BoundedCache, memoize } from '../../model/memo.js';
 import { fieldPath } from '../../model/objects.js';
+import type { ProviderModel } from '../../model/provider.js';
 import { closestMatch, didYouMean, listSome, quote } from '../../model/wording.js';
-import {
-  CAPACITY_TYPES,
-  isAcceleratorFamily,
-  isUnseenFamily,
-  isUnseenType,
-  REQUIREMENTS_PATH,
-} from '../pool-offer.js';
+import { providerOfMarket } from '../../providers/index.js';
+import { CAPACITY_TYPES, isUnseenFamily, isUnseenType, REQUIREMENTS_PATH } from '../pool-offer.js';
 
 /** A requirement or a template label, and where it is written. */
 export interface Entry extends NodeSelectorRequirement {
@@ -38,66 +40,84 @@ export function entriesOf(pool: NodePool): Entry[] {
   return [...requirements, ...labels];
 }
 
-const KNOWN_KEYS: readonly string[] = [
-  ...Object.values(LABEL),
-  ...LABEL_ALIASES.keys(),
-  ...[
-    'capacity-reservation-interruptible',
-    'nitro-sandbox',
-    'placement-group-id',
-    'placement-group-partition',
-  ].map((name) => `karpenter.k8s.aws/${name}`),
-];
-const KARPENTER_DOMAIN = /^karpenter\.(sh|k8s\.aws)\//;
-const PLATFORM_DOMAIN = /^([^/]*\.)?(karpenter\.sh|k8s\.aws|kubernetes\.io|k8s\.io|eks\.amazonaws\.com)\//;
+const PLATFORM_DOMAINS = ['karpenter.sh', 'kubernetes.io', 'k8s.io'];
+
+const labelKeysOf = memoize((provider: ProviderModel) => {
+  const { labels, nodeClass } = provider;
+  const wellKnown = [
+    ...Object.values(LABEL),
+    classLabelOf(nodeClass),
+    ...labels.ofOffering,
+    ...labels.ofInstance,
+  ];
+  const cloudKeys = wellKnown.filter(isCloudLabel);
+  return {
+    known: [...new Set([...wellKnown, ...LABEL_ALIASES.keys(), ...labels.others])],
+    /** The labels that a node gets from its instance, by the part after the slash. */
+    byName: new Map(cloudKeys.map((key) => [key.slice(key.indexOf('/') + 1), key])),
+  };
+});
+
+function isPlatformLabel({ labels }: ProviderModel, key: string): boolean {
+  const domain = `.${key.slice(0, Math.max(0, key.indexOf('/')))}`;
+  return [...PLATFORM_DOMAINS, ...labels.domains].some((parent) => domain.endsWith(`.${parent}`));
+}
 
 /** Any other key is a custom label, which Karpenter writes on the node and which narrows nothing. */
-export function keyFaults({ key, path }: Entry): Violation[] {
-  if (KNOWN_KEYS.includes(key)) return [];
+export function keyFaults(provider: ProviderModel, { key, path }: Entry): Violation[] {
+  const { known: knownKeys } = labelKeysOf(provider);
+  if (knownKeys.includes(key)) return [];
   const isSameName = (known: string): boolean => known.split('/')[1] === key.split('/')[1];
   const meant =
     closestMatch(
       key,
-      KNOWN_KEYS.filter((known) => distance(known, key.toLowerCase()) <= 2),
-    ) ?? (PLATFORM_DOMAIN.test(key) ? KNOWN_KEYS.find(isSameName) : undefined);
+      knownKeys.filter((known) => distance(known, key.toLowerCase()) <= 2),
+    ) ?? (isPlatformLabel(provider, key) ? knownKeys.find(isSameName) : undefined);
   const fault = { path, key: `label ${key}`, message: `${quote(key)} is not a label that Karpenter knows` };
   if (meant) return [{ ...fault, fix: `Did you mean ${quote(meant)}?` }];
-  if (!KARPENTER_DOMAIN.test(key)) return [];
+  if (!key.startsWith('karpenter.sh/') && !key.startsWith(`${provider.nodeClass.group}/`)) return [];
   return [{ ...fault, message: `Banister does not know the label ${quote(key)}`, unknown: true }];
 }
 
-const KEYS_BY_NAME = new Map(
-  Object.values(LABEL)
-    .filter(isCloudLabel)
-    .map((key) => [key.slice(key.indexOf('/') + 1), key]),
-);
-const HALF_A_DOMAIN = /^(karpenter[a-z0-9.]*|aws|k8s|kubernetes|node|topology)\//;
+const HALF_A_DOMAIN = /^(karpenter[a-z0-9.]*|k8s|kubernetes|node|topology)\//;
 
 /** A requirement on `instance-category` makes a custom label. That may be meant, so it only warns. */
-export function prefixFaults(entries: Entry[]): Violation[] {
+export function prefixFaults(provider: ProviderModel, entries: Entry[]): Violation[] {
+  const { byName } = labelKeysOf(provider);
+  // The provider's own labels start with a word that few custom labels do.
+  const [stem = ''] = provider.labels.family.slice(provider.labels.family.indexOf('/') + 1).split('-');
   const written = new Set(entries.map(({ key }) => canonicalLabel(key)));
   return entries.flatMap((entry): Violation[] => {
     const { key, path } = entry;
-    if (!path.startsWith(REQUIREMENTS_PATH) || PLATFORM_DOMAIN.test(key)) return [];
-    const name = key.replace(HALF_A_DOMAIN, '').toLowerCase();
-    const isDistinctive = name.startsWith('instance');
-    const near = isDistinctive ? closestMatch(name, KEYS_BY_NAME.keys()) : undefined;
-    const meant = KEYS_BY_NAME.get(near !== undefined && distance(near, name) <= 2 ? near : name);
+    if (!path.startsWith(REQUIREMENTS_PATH) || isPlatformLabel(provider, key)) return [];
+    const name = key
+      .replace(key.startsWith(`${provider.name}/`) ? `${provider.name}/` : HALF_A_DOMAIN, '')
+      .toLowerCase();
+    const isDistinctive = name.startsWith('instance') || name.startsWith(stem);
+    const near = isDistinctive ? closestMatch(name, byName.keys()) : undefined;
+    const meant = byName.get(near !== undefined && distance(near, name) <= 2 ? near : name);
     // A short name beside the real label is a copy of it, for pods to select on.
     if (!meant || (!isDistinctive && written.has(meant))) return [];
-    if (!(hasValueOf(entry, meant) ?? isDistinctive) || keyFaults(entry).length > 0) return [];
+    if (!(hasValueOf(provider, entry, meant) ?? isDistinctive) || keyFaults(provider, entry).length > 0)
+      return [];
     const message = `${quote(key)} is a custom label, which does not narrow what the pool launches`;
     return [{ path, key: `prefix ${key}`, treat: 'warn', message, fix: `Did you mean ${quote(meant)}?` }];
   });
 }
 
 /** Whether the entry lists a value that nodes have for this label. Nothing if that cannot be told. */
-function hasValueOf({ operator, values = [] }: Entry, key: string): boolean | undefined {
+function hasValueOf(
+  provider: ProviderModel,
+  { operator, values = [] }: Entry,
+  key: string,
+): boolean | undefined {
   if (operator !== 'In' && operator !== 'NotIn') return undefined;
-  const known = new Set(FIXED_VALUES.get(key) ?? valuesIn(embeddedMarket(), key));
+  const known = new Set(FIXED_VALUES.get(key) ?? valuesIn(provider.offlineMarket(), key));
   if (known.size === 0) return undefined;
   const isOfOtherCatalog = (value: string): boolean =>
-    key === LABEL.zone ? isForeignZone(value) : isUnseenFamily(value) || isUnseenType(value);
+    key === LABEL.zone
+      ? provider.naming.isForeignZone(value)
+      : isUnseenFamily(provider, value) || isUnseenType(provider, value);
   return values.some((value) => known.has(value) || isOfOtherCatalog(value));
 }
 
@@ -111,32 +131,27 @@ const OTHER_NAMES = new Map([
   ['aarch64', 'arm64'],
 ]);
 
-const matching =
-  (pattern: RegExp) =>
-  (value: string): boolean =>
-    pattern.test(value);
-const isLabelText = matching(/^[a-z0-9-]+$/);
+/** For a label whose values come from the catalog, tells whether a value could be newer than the catalog. */
+function newValueTest(provider: ProviderModel, key: string): ((value: string) => boolean) | undefined {
+  if (key === LABEL.instanceType) return (value) => isUnseenType(provider, value);
+  if (key === provider.labels.family) return (value) => isUnseenFamily(provider, value);
+  if (key === LABEL.zone) return () => false;
+  const form = provider.naming.newValues.get(key);
+  return form && ((value) => form.test(value));
+}
 
-/** For each label whose values come from the catalog, what a value newer than the catalog would look like. */
-const COULD_BE_NEW = new Map<string, (value: string) => boolean>([
-  [LABEL.instanceType, isUnseenType],
-  [LABEL.family, isUnseenFamily],
-  [LABEL.category, matching(/^[a-z]{1,3}$/)],
-  [LABEL.size, matching(/^(\d+xlarge|metal-\d+xl)$/)],
-  [LABEL.zone, () => false],
-  [LABEL.hypervisor, (value) => value === ''],
-  [LABEL.cpuManufacturer, (value) => value === 'apple'],
-  [LABEL.gpuName, isLabelText],
-  [LABEL.gpuManufacturer, isLabelText],
-  [LABEL.acceleratorName, isLabelText],
-]);
-
-const valuesByMarket = memoize<Market, BoundedCache<Set<string>>>(() => new BoundedCache(KEYS_BY_NAME.size));
+const valuesByMarket = memoize<Market, BoundedCache<Set<string>>>(
+  () => new BoundedCache(INSTANCE_LABELS.size + OFFERING_LABELS.size),
+);
 
 function valuesIn(market: Market, key: string): ReadonlySet<string> {
   return valuesByMarket(market).get(key, () => {
     return new Set(
-      key === LABEL.zone ? market.zones : catalogFor(market).types.flatMap(({ labels }) => labels[key] ?? []),
+      key === LABEL.zone
+        ? market.zones
+        : providerOfMarket(market)
+            .catalog(market)
+            .types.flatMap(({ labels }) => labels[key] ?? []),
     );
   });
 }
@@ -157,16 +172,17 @@ export function fixedValueFaults({ key, operator, values = [], path }: Entry): V
 
 /** One list often serves several regions, so a value that only the embedded catalog has is no fault. */
 export function catalogValueFaults(
+  provider: ProviderModel,
   entry: Entry,
   live: Market | undefined,
   searches: { left: number },
 ): Violation[] {
   const key = canonicalLabel(entry.key);
-  const couldBeNew = COULD_BE_NEW.get(key);
+  const couldBeNew = newValueTest(provider, key);
   if (!couldBeNew || entry.operator !== 'In') return [];
-  const known = new Set([...valuesIn(embeddedMarket(), key), ...(live ? valuesIn(live, key) : [])]);
+  const known = new Set([...valuesIn(provider.offlineMarket(), key), ...(live ? valuesIn(live, key) : [])]);
   const strays = (entry.values ?? []).filter(
-    (value) => !known.has(value) && !(key === LABEL.zone && isForeignZone(value)),
+    (value) => !known.has(value) && !(key === LABEL.zone && provider.naming.isForeignZone(value)),
   );
   return strays.slice(0, MOST_VALUE_FAULTS).map((value) => {
     const fault = { path: entry.path, key: `value ${key} ${value}` };
@@ -176,32 +192,38 @@ export function catalogValueFaults(
       : {
           ...fault,
           message: `${named} does not exist`,
-          fix: searches.left-- > 0 ? correction(key, value, known) : `${REPLACE_IT}.`,
+          fix: searches.left-- > 0 ? correction(provider, key, value, known) : `${REPLACE_IT}.`,
         };
   });
 }
 
 const REPLACE_IT = 'Replace it with one that exists';
-const SIZE_NAME = /^(nano|micro|small|medium|large|\d*xlarge|metal(-\d+xl)?)$/;
 
 /** One letter makes another GPU, or a node of many times the price, so such a guess is never offered. */
-function correction(key: string, value: string, known: ReadonlySet<string>): string {
+function correction(
+  { labels, naming }: ProviderModel,
+  key: string,
+  value: string,
+  known: ReadonlySet<string>,
+): string {
   const bare = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, '');
   const written = bare(value);
   const same = [...known].find((candidate) => bare(candidate) === written);
   if (same) return `Did you mean ${quote(same)}?`;
-  if (key === LABEL.gpuName || key === LABEL.acceleratorName) return `${REPLACE_IT}.`;
-  if (key !== LABEL.instanceType && key !== LABEL.family) return didYouMean(value, known) ?? `${REPLACE_IT}.`;
+  if (labels.acceleratorNames.includes(key)) return `${REPLACE_IT}.`;
+  if (key !== LABEL.instanceType && key !== labels.family)
+    return didYouMean(value, known) ?? `${REPLACE_IT}.`;
 
-  const [family = '', size = ''] = value.toLowerCase().split('.');
-  const siblings = [...known].filter((name) => name.startsWith(`${family}.`));
+  const { family, size } = naming.parse(value.toLowerCase());
+  const isSibling = (name: string): boolean => naming.parse(name).family.toLowerCase() === family;
+  const siblings = key === LABEL.instanceType ? [...known].filter(isSibling) : [];
   if (siblings.length === 0) {
-    const plain = [...known].filter((name) => !isAcceleratorFamily(name));
-    return (isAcceleratorFamily(value) ? undefined : didYouMean(value, plain)) ?? `${REPLACE_IT}.`;
+    const plain = [...known].filter((name) => !naming.hasAccelerator(name));
+    return (naming.hasAccelerator(value) ? undefined : didYouMean(value, plain)) ?? `${REPLACE_IT}.`;
   }
   const digits = (text: string): string => text.replace(/\D/g, '');
-  const alike = SIZE_NAME.test(size) ? [] : siblings.filter((name) => digits(name) === digits(value));
-  const sizes = siblings.map((name) => name.slice(family.length + 1));
+  const alike = naming.isSize(size) ? [] : siblings.filter((name) => digits(name) === digits(value));
+  const sizes = siblings.map((name) => naming.parse(name).size);
   return didYouMean(value, alike) ?? `${REPLACE_IT}: the sizes of ${family} are ${sizes.join(', ')}.`;
 }
 

@@ -6,11 +6,12 @@ import type { NodePool } from '../../model/karpenter.js';
 import type { QuantityText } from '../../model/kubernetes.js';
 import { amountOf, formatAmount, parseAmount } from '../../model/resources.js';
 import { didYouMean, quote } from '../../model/wording.js';
+import { PROVIDERS } from '../../providers/index.js';
 import { limitPath, unitSlip } from '../node-pool-limits.js';
 import { acceleratorsOf } from '../pool-offer.js';
 
 const NODE_RESOURCES = ['cpu', 'memory', 'nodes', 'pods', 'ephemeral-storage'];
-const DEVICES = ['nvidia.com/gpu', 'amd.com/gpu', 'aws.amazon.com/neuron', 'aws.amazon.com/neuroncore'];
+const DEVICES = [...new Set(PROVIDERS.flatMap(({ deviceResources }) => deviceResources))];
 
 export function limitFaults(pool: NodePool, options: readonly Option[]): Violation[] {
   return Object.entries(pool.spec.limits ?? {}).flatMap(([name, written]) => {

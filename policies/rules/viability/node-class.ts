@@ -1,32 +1,36 @@
 // References to a node class that lead nowhere.
-import { type Facts, UNKNOWN } from '../../engine/facts.js';
-import { NODE_CLASS } from '../../engine/kinds.js';
+import { type Facts, nodeClassFactOf, UNKNOWN } from '../../engine/facts.js';
+import { NODE_CLASSES } from '../../engine/kinds.js';
 import type { Violation } from '../../engine/rule.js';
 import type { NodePool } from '../../model/karpenter.js';
 import { nameOf } from '../../model/objects.js';
-import { isEc2Pool } from '../../model/pools.js';
+import type { ProviderModel } from '../../model/provider.js';
 import { didYouMean, listSome, quote } from '../../model/wording.js';
+import { providerOfPool } from '../../providers/index.js';
 
 const PATH = 'spec.template.spec.nodeClassRef';
 
 export function classFaults(pool: NodePool, facts: Facts): Violation[] {
-  return isEc2Pool(pool) ? nameFaults(pool, facts) : kindFaults(pool);
+  const provider = providerOfPool(pool);
+  return provider ? nameFaults(pool, provider, facts) : kindFaults(pool);
 }
 
 /** A reference that is half right is a slip, not another provider's class. */
 function kindFaults(pool: NodePool): Violation[] {
   const { group, kind } = pool.spec.template.spec.nodeClassRef;
-  if (group !== NODE_CLASS.group && kind !== NODE_CLASS.kind) return [];
-  const field = kind === NODE_CLASS.kind ? 'group' : 'kind';
+  const meant = NODE_CLASSES.find((known) => known.group === group || known.kind === kind);
+  if (!meant) return [];
+  const field = kind === meant.kind ? 'group' : 'kind';
   const message = `no provider has a ${quote(kind)} in the group ${quote(group)}`;
-  return [{ path: `${PATH}.${field}`, message, fix: `Set it to ${quote(NODE_CLASS[field])}.` }];
+  return [{ path: `${PATH}.${field}`, message, fix: `Set it to ${quote(meant[field])}.` }];
 }
 
 /** A file often has a pool before its class, so the webhook only warns. Files with no class say nothing of them. */
-function nameFaults(pool: NodePool, facts: Facts): Violation[] {
+function nameFaults(pool: NodePool, provider: ProviderModel, facts: Facts): Violation[] {
   const { name } = pool.spec.template.spec.nodeClassRef;
-  if (facts.get('EC2NodeClass', name) !== UNKNOWN) return [];
-  const classes = facts.list('EC2NodeClass');
+  const kind = nodeClassFactOf(provider);
+  if (facts.get(kind, name) !== UNKNOWN) return [];
+  const classes = facts.list(kind);
   if (classes === UNKNOWN) return [];
   const names = classes.map(nameOf);
   const orOther = names.length > 0 ? `, or name one that exists (${listSome(names.map(quote))})` : '';
@@ -35,7 +39,7 @@ function nameFaults(pool: NodePool, facts: Facts): Violation[] {
       path: `${PATH}.name`,
       key: `class ${name}`,
       treat: 'warnInCluster',
-      message: `there is no EC2NodeClass ${quote(name)}, so the pool launches nothing`,
+      message: `there is no ${kind} ${quote(name)}, so the pool launches nothing`,
       fix: didYouMean(name, names) ?? `Create it${orOther}.`,
     },
   ];

@@ -1,8 +1,8 @@
 // A cluster in memory, on a virtual clock. It is the `Stage` of the real move logic.
 import { NO_GUARDRAILS } from '../../../../policies/engine/guardrails.js';
-import { catalogFor } from '../../../../policies/model/catalog/catalog.js';
-import { embeddedMarket } from '../../../../policies/model/catalog/embedded.js';
 import { DISRUPTED_TAINT } from '../../../../policies/model/taints.js';
+import { catalogFor } from '../../../../policies/providers/aws/catalog.js';
+import { embeddedMarket } from '../../../../policies/providers/aws/market.js';
 import { DEFAULT_TIMINGS } from '../../../operator/timings.js';
 import { EMPTY_LEDGER, ledgerData, parseLedger } from '../../../plan/disruption/ledger.js';
 import { snapshotOf } from '../../../plan/state/snapshot-of.js';

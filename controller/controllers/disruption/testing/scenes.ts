@@ -1,5 +1,6 @@
 import { MINUTE } from '../../../../policies/model/duration.js';
 import { LABEL } from '../../../../policies/model/labels.js';
+import { EC2_LABEL } from '../../../../policies/providers/aws/labels.js';
 import { pool, requirement } from '../../../../policies/testing/objects.js';
 import { Simulation } from './simulation.js';
 
@@ -16,10 +17,10 @@ export function generalPool(
 ) {
   const requirements = [
     requirement(LABEL.capacityType, 'In', ...capacityTypes),
-    requirement(LABEL.category, 'In', 'c', 'm', 'r'),
-    requirement(LABEL.generation, 'In', '5', '6'),
-    requirement(LABEL.cpuManufacturer, 'In', ...makers),
-    requirement(LABEL.cpu, 'In', ...cpus.map(String)),
+    requirement(EC2_LABEL.category, 'In', 'c', 'm', 'r'),
+    requirement(EC2_LABEL.generation, 'In', '5', '6'),
+    requirement(EC2_LABEL.cpuManufacturer, 'In', ...makers),
+    requirement(EC2_LABEL.cpu, 'In', ...cpus.map(String)),
   ];
   const settings = { consolidateAfter: '0s', budgets: [{ nodes: '100%' }], ...disruption };
   return pool(name, { requirements, disruption: settings, ...more });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { SetupError } from '../errors.js';
 import { nodeClassWith } from '../testing/scene.js';
 import { userDataFor } from './index.js';
@@ -32,7 +32,7 @@ const DETAILS = {
   knownServiceCidr: () => '10.100.0.0/16',
 };
 
-const render = (spec: NodeClass['spec']) => userDataFor(nodeClassWith(spec), NODE, 'sandbox', DETAILS);
+const render = (spec: Ec2NodeClass['spec']) => userDataFor(nodeClassWith(spec), NODE, 'sandbox', DETAILS);
 
 const AWKWARD = fc
   .array(
@@ -125,7 +125,7 @@ describe('AL2023', () => {
 });
 
 describe('Bottlerocket', () => {
-  const bottlerocket = (spec: NodeClass['spec']) => render({ amiFamily: 'Bottlerocket', ...spec });
+  const bottlerocket = (spec: Ec2NodeClass['spec']) => render({ amiFamily: 'Bottlerocket', ...spec });
 
   test("merges over the user's settings, whatever text they hold", async () => {
     const merges = fc.asyncProperty(AWKWARD, async (motd) => {

@@ -1,7 +1,7 @@
 import { parse, stringify, TomlError } from 'smol-toml';
-import type { KubeletSettings } from '../../../../policies/model/karpenter.js';
 import type { Taint } from '../../../../policies/model/kubernetes.js';
 import { isRecord, own } from '../../../../policies/model/objects.js';
+import type { KubeletSettings } from '../../../../policies/providers/aws/node-class.js';
 import { SetupError } from '../errors.js';
 import type { Bootstrap } from './node-settings.js';
 

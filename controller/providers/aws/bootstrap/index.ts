@@ -1,6 +1,5 @@
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
-import { amiFamilyOf } from '../../../../policies/model/pools.js';
 import { isSameTaint, UNREGISTERED_TAINT } from '../../../../policies/model/taints.js';
+import { amiFamilyOf, type Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import type { ClusterDetails } from '../cluster.js';
 import { SetupError } from '../errors.js';
 import { sortedEntries } from '../tags.js';
@@ -19,7 +18,7 @@ type Details = Pick<ClusterDetails, 'endpoint' | 'certificateAuthority' | 'servi
 
 /** The text that makes an instance of this class join the cluster. */
 export async function userDataFor(
-  nodeClass: NodeClass,
+  nodeClass: Ec2NodeClass,
   node: NodeSettings,
   clusterName: string,
   details: Details,
@@ -34,7 +33,7 @@ export async function userDataFor(
 }
 
 async function render(
-  nodeClass: NodeClass,
+  nodeClass: Ec2NodeClass,
   node: NodeSettings,
   name: string,
   details: Details,

@@ -1,5 +1,5 @@
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
 import type { Labels, Taint } from '../../../../policies/model/kubernetes.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 
 /** What one launch template tells its nodes. */
 export interface NodeSettings {
@@ -9,6 +9,6 @@ export interface NodeSettings {
 }
 
 export interface Bootstrap extends NodeSettings {
-  spec: NodeClass['spec'];
+  spec: Ec2NodeClass['spec'];
   cluster: { name: string; endpoint: string; certificateAuthority: string };
 }

@@ -1,5 +1,5 @@
 import { offeringKey, optionsFor } from '../../../../policies/model/catalog/catalog.js';
-import { hasAccelerator, offeringLabels } from '../../../../policies/model/catalog/instance-labels.js';
+import { offeringLabels } from '../../../../policies/model/catalog/instance-labels.js';
 import type { Catalog, InstanceType, Offering } from '../../../../policies/model/catalog/types.js';
 import type { CapacityType, NodeClaim } from '../../../../policies/model/karpenter.js';
 import { isCloudLabel } from '../../../../policies/model/labels.js';
@@ -55,7 +55,7 @@ export function shortlist(choices: Choice[], capacityType: CapacityType, minimum
   if (capacityType === 'reserved' || minimums.length > 0) {
     return cutToLimit(ofType(choices, capacityType), minimums);
   }
-  const ordinary = choices.filter(({ type }) => !type.spec.bareMetal && !hasAccelerator(type.spec));
+  const ordinary = choices.filter(({ type }) => !type.isLastResort);
   const preferred = ordinary.length > 0 ? ordinary : choices;
   // The spot strategy favours deep pools, and could pick one that costs more than on-demand.
   const ceiling = capacityType === 'spot' ? ofType(preferred, 'on-demand')[0]?.offering.price : undefined;

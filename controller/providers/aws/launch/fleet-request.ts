@@ -8,6 +8,8 @@ import { LABEL } from '../../../../policies/model/labels.js';
 import { nameOf, own } from '../../../../policies/model/objects.js';
 import { Requirements } from '../../../../policies/model/requirements.js';
 import { amountOf, parseResources } from '../../../../policies/model/resources.js';
+import { EC2_LABEL } from '../../../../policies/providers/aws/labels.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import type { LaunchRequest } from '../../cloud.js';
 import { userDataFor } from '../bootstrap/index.js';
 import type { Parts } from '../parts.js';
@@ -31,7 +33,7 @@ export interface Fleet {
 
 /** The choices that one fleet can hold together, in their order. */
 export function overridesFor(
-  request: LaunchRequest,
+  request: LaunchRequest<Ec2NodeClass>,
   choices: Choice[],
   subnets: Map<string, string>,
 ): Override[] {
@@ -40,7 +42,8 @@ export function overridesFor(
   const images = amis.map(({ id, requirements }) => ({ id, requirements: Requirements.of(requirements) }));
   const wantsEfa = amountOf(parseResources(claim.spec.resources?.requests), EFA) > 0;
   const wanted = Requirements.of(claim.spec.requirements);
-  const isDedicated = !wanted.allows(LABEL.tenancy, 'default') && wanted.allows(LABEL.tenancy, 'dedicated');
+  const isDedicated =
+    !wanted.allows(EC2_LABEL.tenancy, 'default') && wanted.allows(EC2_LABEL.tenancy, 'dedicated');
   const pools = new Map<string, Override>();
   for (const { type, offering } of choices) {
     const imageId = images.find(({ requirements }) => !requirements.unmetBy(type.labels))?.id;
@@ -67,7 +70,11 @@ export function poolOf(claim: NodeClaim): string {
 }
 
 /** Also makes the launch templates that the fleet names. */
-export async function prepareFleet(parts: Parts, request: LaunchRequest, wanted: Override[]): Promise<Fleet> {
+export async function prepareFleet(
+  parts: Parts,
+  request: LaunchRequest<Ec2NodeClass>,
+  wanted: Override[],
+): Promise<Fleet> {
   const { claim, nodeClass } = request;
   const tags = { ...classTags(parts.context.clusterName, nodeClass), [TAG.nodePool]: poolOf(claim) };
   const groups = groupByVariant(wanted).slice(0, MAX_TEMPLATES);
@@ -93,7 +100,7 @@ export async function prepareFleet(parts: Parts, request: LaunchRequest, wanted:
 }
 
 /** The claim's name goes on at launch, so that there is no moment when the instance cannot be found by it. */
-function instanceTags({ claim, nodeClass }: LaunchRequest): Tags {
+function instanceTags({ claim, nodeClass }: LaunchRequest<Ec2NodeClass>): Tags {
   const groups = nodeClass.status?.securityGroups?.map(({ id }) => id).join(' ');
   return {
     Name: nodeClass.spec.tags?.Name ?? nameOf(claim),
@@ -123,7 +130,7 @@ function groupByVariant(overrides: Override[]): { variant: Variant; members: Ove
 
 async function ensureTemplate(
   parts: Parts,
-  request: LaunchRequest,
+  request: LaunchRequest<Ec2NodeClass>,
   variant: Variant,
   tags: Tags,
 ): Promise<string> {

@@ -1,6 +1,7 @@
 import { backoff, sleep } from '../../../../kube/index.js';
 import { nameOf } from '../../../../policies/model/objects.js';
 import { amountOf } from '../../../../policies/model/resources.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import type { Instance, LaunchRequest } from '../../cloud.js';
 import { AwsError, hasCode } from '../errors.js';
 import { providerIdOf } from '../instances.js';
@@ -38,7 +39,7 @@ export class FleetSender {
     private readonly claimUid: string,
   ) {}
 
-  async send(request: LaunchRequest, fleet: Fleet): Promise<Sent> {
+  async send(request: LaunchRequest<Ec2NodeClass>, fleet: Fleet): Promise<Sent> {
     const { context, instances } = this.parts;
     for (let failures = 0; ;) {
       try {
@@ -61,7 +62,7 @@ export class FleetSender {
     this.attempt++;
   }
 
-  private async sendOnce(request: LaunchRequest, fleet: Fleet): Promise<Sent> {
+  private async sendOnce(request: LaunchRequest<Ec2NodeClass>, fleet: Fleet): Promise<Sent> {
     const reply = this.purchase ?? (await this.createFleet(fleet));
     const { launched, ...outcome } = reply;
     if (launched) {
@@ -94,7 +95,7 @@ export class FleetSender {
 
   /** From the reply where it says enough, since the instance may not be listed yet. */
   private async instanceOf(
-    { claim, nodeClass }: LaunchRequest,
+    { claim, nodeClass }: LaunchRequest<Ec2NodeClass>,
     { instanceId, matches }: NonNullable<FleetOutcome['launched']>,
   ): Promise<Instance> {
     const { context, instances, addresses, reservations } = this.parts;

@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { embeddedMarket } from '../../../../policies/model/catalog/embedded.js';
 import { LABEL } from '../../../../policies/model/labels.js';
+import { EC2_LABEL } from '../../../../policies/providers/aws/labels.js';
+import { embeddedMarket } from '../../../../policies/providers/aws/market.js';
 import { NoCapacityError } from '../../cloud.js';
 import { CLUSTER } from '../testing/fake-aws.js';
 import { subnet } from '../testing/fake-ec2.js';
@@ -87,7 +88,7 @@ describe('the request', () => {
     [['dedicated'], { Tenancy: 'dedicated' }],
     [['dedicated', 'default'], undefined],
   ])('for the tenancies %j has the placement %j', async (tenancies, placement) => {
-    await scene.launch(claimWith({ [LABEL.tenancy]: tenancies }));
+    await scene.launch(claimWith({ [EC2_LABEL.tenancy]: tenancies }));
     expect(scene.templateData().Placement).toEqual(placement);
   });
 
@@ -125,13 +126,13 @@ describe('the request', () => {
       /^[cmr][56]/.test(spec.name) ? [spec] : [],
     );
     const claim = claimWith(ANY_TYPE);
-    claim.spec.requirements.push({ key: LABEL.size, operator: 'Exists', minValues: 12 });
+    claim.spec.requirements.push({ key: EC2_LABEL.size, operator: 'Exists', minValues: 12 });
     await scene.launch(claim);
     expect(typesAskedFor()).toHaveLength(60);
     expect(new Set(typesAskedFor().map((name) => name.split('.')[1])).size).toBe(12);
 
     const tooNarrow = claimWith({}, 'narrow');
-    tooNarrow.spec.requirements.push({ key: LABEL.family, operator: 'Exists', minValues: 2 });
+    tooNarrow.spec.requirements.push({ key: EC2_LABEL.family, operator: 'Exists', minValues: 2 });
     await expect(scene.launch(tooNarrow)).rejects.toThrow(/minValues asks for 2 values of .*instance-family/);
   });
 

@@ -4,6 +4,7 @@ import { HOUR } from '../../../../policies/model/duration.js';
 import type { CapacityType } from '../../../../policies/model/karpenter.js';
 import { nameOf } from '../../../../policies/model/objects.js';
 import { listSome } from '../../../../policies/model/wording.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { type Instance, type Launched, type LaunchRequest, NoCapacityError } from '../../cloud.js';
 import type { AwsError } from '../errors.js';
 import type { Parts } from '../parts.js';
@@ -29,7 +30,11 @@ export class Launcher {
 
   constructor(private readonly parts: Parts) {}
 
-  async launch(request: LaunchRequest, catalog: Catalog, fallbackUid: string): Promise<Launched> {
+  async launch(
+    request: LaunchRequest<Ec2NodeClass>,
+    catalog: Catalog,
+    fallbackUid: string,
+  ): Promise<Launched> {
     const uid = request.claim.metadata.uid ?? fallbackUid;
     const state = this.stateOf(uid);
     try {
@@ -61,7 +66,7 @@ class Launch {
 
   constructor(
     private readonly parts: Parts,
-    private readonly request: LaunchRequest,
+    private readonly request: LaunchRequest<Ec2NodeClass>,
     private readonly catalog: Catalog,
     private readonly sender: FleetSender,
   ) {}

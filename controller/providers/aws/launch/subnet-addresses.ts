@@ -1,5 +1,5 @@
 import type { Subnet } from '@aws-sdk/client-ec2';
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 
 /** Estimates each subnet's free addresses, so that a burst of launches spreads over a zone's subnets. */
 export class SubnetAddresses {
@@ -13,7 +13,7 @@ export class SubnetAddresses {
   }
 
   /** The ID of the class's roomiest subnet in each zone. */
-  roomiest(nodeClass: NodeClass): Map<string, string> {
+  roomiest(nodeClass: Ec2NodeClass): Map<string, string> {
     const room = (id: string): number => (this.free.get(id) ?? 0) - (this.inFlight.get(id) ?? 0);
     const roomiestLast = (nodeClass.status?.subnets ?? []).toSorted((a, b) => room(a.id) - room(b.id));
     return new Map(roomiestLast.map(({ zone, id }) => [zone, id]));

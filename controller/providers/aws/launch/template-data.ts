@@ -4,14 +4,14 @@ import type {
   ResourceType,
   VolumeType,
 } from '@aws-sdk/client-ec2';
-import type {
-  BlockDeviceMapping,
-  CapacityReservation,
-  CapacityType,
-  NodeClass,
-} from '../../../../policies/model/karpenter.js';
-import { amiFamilyOf } from '../../../../policies/model/pools.js';
+import type { CapacityType } from '../../../../policies/model/karpenter.js';
 import { GiB, parseAmount } from '../../../../policies/model/resources.js';
+import {
+  amiFamilyOf,
+  type BlockDeviceMapping,
+  type CapacityReservation,
+  type Ec2NodeClass,
+} from '../../../../policies/providers/aws/node-class.js';
 import { tagList, type Tags } from '../tags.js';
 
 /** What differs between the launch templates of one fleet. */
@@ -25,7 +25,7 @@ export interface Variant {
 }
 
 export interface TemplateInput extends Variant {
-  nodeClass: NodeClass;
+  nodeClass: Ec2NodeClass;
   userData: string;
   tags: Tags;
   isIpv6: boolean;

@@ -1,6 +1,6 @@
 import type { LaunchTemplate, RequestLaunchTemplateData } from '@aws-sdk/client-ec2';
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
 import { nameOf } from '../../../../policies/model/objects.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { allPages } from '../api.js';
 import type { Context } from '../context.js';
 import { ignoring } from '../errors.js';
@@ -41,7 +41,7 @@ export class LaunchTemplates {
     return this.deleteWhere(({ LaunchTemplateName = '' }) => this.idle.isIdle(LaunchTemplateName));
   }
 
-  release(nodeClass: NodeClass): Promise<void> {
+  release(nodeClass: Ec2NodeClass): Promise<void> {
     return this.deleteWhere(({ Tags }) => tagValue(Tags, TAG.nodeClass) === nameOf(nodeClass));
   }
 

@@ -1,20 +1,20 @@
 import type { InstanceTypeInfo } from '@aws-sdk/client-ec2';
-import type { InstanceSpec } from '../../../../policies/model/catalog/types.js';
+import type { Ec2Spec } from '../../../../policies/providers/aws/market.js';
 import { allPages, type Api } from '../api.js';
 
 export interface OfferedType {
-  spec: InstanceSpec;
+  spec: Ec2Spec;
   zones: string[];
   usageClasses: string[];
 }
 
-const ARCHITECTURES = new Map<string | undefined, InstanceSpec['arch']>([
+const ARCHITECTURES = new Map<string | undefined, Ec2Spec['arch']>([
   ['x86_64', 'amd64'],
   ['arm64', 'arm64'],
 ]);
 
 /** Kubernetes' name for an EC2 architecture. Nothing for those that no Linux node can have, such as a Mac's. */
-export function architectureOf(name: string | undefined): InstanceSpec['arch'] | undefined {
+export function architectureOf(name: string | undefined): Ec2Spec['arch'] | undefined {
   return ARCHITECTURES.get(name);
 }
 
@@ -62,7 +62,7 @@ function toType(info: InstanceTypeInfo): OfferedType[] {
   if (!name || !arch || !vcpus || !memoryMiB || !maxENIs || !ipv4PerENI) return [];
   // No Kubernetes image is paravirtual.
   if (info.SupportedVirtualizationTypes?.includes('hvm') === false) return [];
-  const spec: InstanceSpec = {
+  const spec: Ec2Spec = {
     ...{ name, arch, vcpus, memoryMiB, maxENIs, ipv4PerENI },
     cpuManufacturer: processor?.Manufacturer ?? '',
     hypervisor: info.Hypervisor ?? '',
@@ -77,7 +77,7 @@ function toType(info: InstanceTypeInfo): OfferedType[] {
   return [{ spec, zones: [], usageClasses: info.SupportedUsageClasses ?? ['on-demand', 'spot'] }];
 }
 
-function storageOf({ EbsInfo: ebs, InstanceStorageInfo: local }: InstanceTypeInfo): Partial<InstanceSpec> {
+function storageOf({ EbsInfo: ebs, InstanceStorageInfo: local }: InstanceTypeInfo): Partial<Ec2Spec> {
   return {
     ebsMbps:
       ebs?.EbsOptimizedSupport === 'default' ? ebs.EbsOptimizedInfo?.MaximumBandwidthInMbps : undefined,
@@ -85,7 +85,7 @@ function storageOf({ EbsInfo: ebs, InstanceStorageInfo: local }: InstanceTypeInf
   };
 }
 
-function devicesOf({ GpuInfo, NeuronInfo }: InstanceTypeInfo): Partial<InstanceSpec> {
+function devicesOf({ GpuInfo, NeuronInfo }: InstanceTypeInfo): Partial<Ec2Spec> {
   const gpu = GpuInfo?.Gpus?.[0];
   const neuron = NeuronInfo?.NeuronDevices?.[0];
   return {

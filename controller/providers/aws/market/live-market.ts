@@ -1,14 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Subnet } from '@aws-sdk/client-ec2';
-import {
-  EMBEDDED_REGION,
-  embeddedMarket,
-  estimateSpotPrice,
-} from '../../../../policies/model/catalog/embedded.js';
-import type { Market, Offering } from '../../../../policies/model/catalog/types.js';
+import type { Offering } from '../../../../policies/model/catalog/types.js';
 import { HOUR, MINUTE } from '../../../../policies/model/duration.js';
 import { memoize } from '../../../../policies/model/memo.js';
 import { count } from '../../../../policies/model/wording.js';
+import {
+  type Ec2Market,
+  EMBEDDED_REGION,
+  embeddedMarket,
+  estimateSpotPrice,
+} from '../../../../policies/providers/aws/market.js';
 import type { Context } from '../context.js';
 import { digest } from '../tags.js';
 import { Feed } from './feed.js';
@@ -31,7 +32,7 @@ export class LiveMarket {
   private subnetZoneIds: NonNullable<Sources['zoneIds']> = new Map();
   private pricingWait?: Promise<void>;
   private detailsWait?: Promise<void>;
-  private built?: { sources: Sources; market: Market; digest: string };
+  private built?: { sources: Sources; market: Ec2Market; digest: string };
 
   constructor(private readonly context: Context) {
     const { api, timing } = context;
@@ -50,7 +51,7 @@ export class LiveMarket {
     }
   }
 
-  async current(): Promise<Market> {
+  async current(): Promise<Ec2Market> {
     const { types, zoneIds, onDemand, spot } = this.feeds;
     const { pricingWaitMs, detailsWaitMs } = this.context.timing;
     const [pricing, details] = [onDemand.poll(), Promise.all([zoneIds.poll(), spot.poll()])];
@@ -68,7 +69,7 @@ export class LiveMarket {
     });
   }
 
-  private marketOf(sources: Sources): Market {
+  private marketOf(sources: Sources): Ec2Market {
     const last = this.built;
     const names = Object.keys(sources) as (keyof Sources)[];
     if (last && names.every((name) => sources[name] === last.sources[name])) return last.market;
@@ -82,7 +83,7 @@ export class LiveMarket {
   }
 }
 
-const listPricesOf = memoize((market: Market): Prices => {
+const listPricesOf = memoize((market: Ec2Market): Prices => {
   const onDemand = market.types.flatMap(({ spec, offerings }) =>
     offerings
       .filter((each) => each.capacityType === 'on-demand')
@@ -91,7 +92,7 @@ const listPricesOf = memoize((market: Market): Prices => {
   return new Map(onDemand);
 });
 
-function buildMarket(region: string, { types, zoneIds, onDemand, spot }: Sources): Market {
+function buildMarket(region: string, { types, zoneIds, onDemand, spot }: Sources): Ec2Market {
   const listPrices = listPricesOf(embeddedMarket());
   const [embedded, estimated, unpriced] = [new Set<string>(), new Set<string>(), new Set<string>()];
   const spotPriceOf = (name: string, zone: string, listPrice: number | undefined): number | undefined => {

@@ -1,9 +1,14 @@
 import type { Image } from '@aws-sdk/client-ec2';
-import type { AmiSelectorTerm, NodeClass, NodeClassStatus } from '../../../../policies/model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../../policies/model/labels.js';
-import { amiFamilyOf } from '../../../../policies/model/pools.js';
 import { quote } from '../../../../policies/model/wording.js';
+import { EC2_LABEL } from '../../../../policies/providers/aws/labels.js';
+import {
+  amiFamilyOf,
+  type AmiSelectorTerm,
+  type Ec2NodeClass,
+  type Ec2NodeClassStatus,
+} from '../../../../policies/providers/aws/node-class.js';
 import { allPages, type Api } from '../api.js';
 import type { ClusterDetails } from '../cluster.js';
 import type { Context } from '../context.js';
@@ -11,7 +16,7 @@ import { ignoring, SetupError } from '../errors.js';
 import { architectureOf } from '../market/instance-types.js';
 import { filtersOf, nothingMatches } from './selectors.js';
 
-type Ami = NonNullable<NodeClassStatus['amis']>[number];
+type Ami = NonNullable<Ec2NodeClassStatus['amis']>[number];
 
 interface Candidate {
   image: Image;
@@ -23,18 +28,18 @@ interface Variant extends Pick<Candidate, 'needs'> {
   parameter: string;
 }
 
-const HAS_GPU: NodeSelectorRequirement = { key: LABEL.gpuCount, operator: 'Exists' };
-const NO_GPU: NodeSelectorRequirement = { key: LABEL.gpuCount, operator: 'DoesNotExist' };
-const HAS_NEURON: NodeSelectorRequirement = { key: LABEL.acceleratorCount, operator: 'Exists' };
-const NO_NEURON: NodeSelectorRequirement = { key: LABEL.acceleratorCount, operator: 'DoesNotExist' };
+const HAS_GPU: NodeSelectorRequirement = { key: EC2_LABEL.gpuCount, operator: 'Exists' };
+const NO_GPU: NodeSelectorRequirement = { key: EC2_LABEL.gpuCount, operator: 'DoesNotExist' };
+const HAS_NEURON: NodeSelectorRequirement = { key: EC2_LABEL.acceleratorCount, operator: 'Exists' };
+const NO_NEURON: NodeSelectorRequirement = { key: EC2_LABEL.acceleratorCount, operator: 'DoesNotExist' };
 /** AL2023 needs Graviton 2 or later. EC2 launches it on an A1 all the same, and it never boots. */
-const NO_A1: NodeSelectorRequirement = { key: LABEL.family, operator: 'NotIn', values: ['a1'] };
+const NO_A1: NodeSelectorRequirement = { key: EC2_LABEL.family, operator: 'NotIn', values: ['a1'] };
 
 /** The best image for each kind of instance: one that is not deprecated, then the newest. */
 export async function selectImages(
   context: Context,
   cluster: ClusterDetails,
-  nodeClass: NodeClass,
+  nodeClass: Ec2NodeClass,
 ): Promise<Ami[]> {
   const { api, timing } = context;
   const terms = nodeClass.spec.amiSelectorTerms ?? [];

@@ -1,8 +1,8 @@
 import type { InstanceProfile } from '@aws-sdk/client-iam';
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
 import { LABEL } from '../../../../policies/model/labels.js';
 import { nameOf } from '../../../../policies/model/objects.js';
 import { quote } from '../../../../policies/model/wording.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { allPages } from '../api.js';
 import type { Context } from '../context.js';
 import { hasCode, ignoring, SetupError } from '../errors.js';
@@ -30,7 +30,7 @@ export class InstanceProfiles {
     this.root = `/banister/${context.api.region}/${context.clusterName}/`;
   }
 
-  async resolve(nodeClass: NodeClass, readOnly: boolean): Promise<string> {
+  async resolve(nodeClass: Ec2NodeClass, readOnly: boolean): Promise<string> {
     const { role, instanceProfile } = nodeClass.spec;
     if (instanceProfile) return instanceProfile;
     if (!role) throw new SetupError('RoleNotFound', 'spec needs either role or instanceProfile');
@@ -42,7 +42,7 @@ export class InstanceProfiles {
     return name;
   }
 
-  async release(nodeClass: NodeClass): Promise<void> {
+  async release(nodeClass: Ec2NodeClass): Promise<void> {
     // A user who manages the profile may have no IAM permission, or no route to IAM.
     if (!nodeClass.spec.role && !this.isInUse) return;
     const profiles = await this.list(this.pathOf(nodeClass));
@@ -62,11 +62,15 @@ export class InstanceProfiles {
     }
   }
 
-  private pathOf(nodeClass: NodeClass): string {
+  private pathOf(nodeClass: Ec2NodeClass): string {
     return `${this.root}${nameOf(nodeClass)}/`;
   }
 
-  private async ensure(InstanceProfileName: string, RoleName: string, nodeClass: NodeClass): Promise<void> {
+  private async ensure(
+    InstanceProfileName: string,
+    RoleName: string,
+    nodeClass: Ec2NodeClass,
+  ): Promise<void> {
     const { api, clusterName } = this.context;
     const found = await api.iam.getInstanceProfile({ InstanceProfileName }).catch(ignoring(...MISSING));
     if (found?.InstanceProfile?.Roles?.length) return;

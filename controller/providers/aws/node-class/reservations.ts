@@ -2,14 +2,14 @@ import type { CapacityReservation as Ec2Reservation } from '@aws-sdk/client-ec2'
 import { withTypes } from '../../../../policies/model/catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from '../../../../policies/model/catalog/types.js';
 import { MINUTE } from '../../../../policies/model/duration.js';
-import type { CapacityReservation, NodeClass } from '../../../../policies/model/karpenter.js';
 import { BoundedCache, memoize } from '../../../../policies/model/memo.js';
+import type { CapacityReservation, Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { allPages } from '../api.js';
 import type { Context } from '../context.js';
 import { ignoring } from '../errors.js';
 import { filtersOf, selectAny } from './selectors.js';
 
-type Term = NonNullable<NodeClass['spec']['capacityReservationSelectorTerms']>[number];
+type Term = NonNullable<Ec2NodeClass['spec']['capacityReservationSelectorTerms']>[number];
 
 /** EC2 starts to take back a capacity block's instances 30 minutes before its end. */
 const BLOCK_CLOSES_MS = 40 * MINUTE;
@@ -25,7 +25,7 @@ export class Reservations {
   constructor(private readonly context: Context) {}
 
   /** To match none is no fault: reservations end, and the class then launches other capacity. */
-  async select({ spec }: NodeClass): Promise<CapacityReservation[]> {
+  async select({ spec }: Ec2NodeClass): Promise<CapacityReservation[]> {
     const terms = spec.capacityReservationSelectorTerms;
     const found = await selectAny(
       terms,
@@ -44,7 +44,7 @@ export class Reservations {
   }
 
   /** The catalog with the class's reserved offerings. The same object until one of them changes. */
-  addTo(catalog: Catalog, nodeClass: NodeClass): Catalog {
+  addTo(catalog: Catalog, nodeClass: Ec2NodeClass): Catalog {
     const reservations = (nodeClass.status?.capacityReservations ?? []).map((reservation) => ({
       ...reservation,
       available: reservation.state === 'expiring' ? 0 : (this.free.get(reservation.id) ?? 0),

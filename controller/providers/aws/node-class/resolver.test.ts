@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
 import { LABEL } from '../../../../policies/model/labels.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { DISCOVERY, image, subnet } from '../testing/fake-ec2.js';
 import { claimWith, nodeClassWith, resolved, useScene } from '../testing/scene.js';
 import { Refusal, tagSet } from '../testing/wire.js';
 
 const scene = useScene();
-const resolve = (spec: NodeClass['spec']) => scene.cloud.resolve(nodeClassWith(spec), { readOnly: false });
+const resolve = (spec: Ec2NodeClass['spec']) => scene.cloud.resolve(nodeClassWith(spec), { readOnly: false });
 const ids = (found?: { id: string }[]) => found?.map(({ id }) => id);
 
 test('terms are ORed, their fields ANDed, and * is any value', async () => {
@@ -37,7 +37,7 @@ test('all that is missing is named at once', async () => {
   ]);
 });
 
-test.each<[NodeClass['spec'], string]>([
+test.each<[Ec2NodeClass['spec'], string]>([
   [{ amiFamily: 'Windows2022' }, 'family Windows2022 is not implemented'],
   [{ amiFamily: 'Custom', amiSelectorTerms: [{ alias: 'al2@latest' }] }, '"al2@latest" is not implemented'],
   [{ placementGroupSelector: { name: 'x' } }, 'spec.placementGroupSelector is not implemented'],

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../../kube/index.js';
-import type { NodeClass } from '../../../../policies/model/karpenter.js';
 import { conditionOf, nameOf } from '../../../../policies/model/objects.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import type { ResolvedClass } from '../../cloud.js';
 import { userDataFor } from '../bootstrap/index.js';
 import type { Context } from '../context.js';
@@ -19,9 +19,9 @@ type Step = () => Promise<Status>;
  */
 export async function resolveClass(
   parts: Parts,
-  nodeClass: NodeClass,
+  nodeClass: Ec2NodeClass,
   readOnly: boolean,
-): Promise<ResolvedClass> {
+): Promise<ResolvedClass<Ec2NodeClass>> {
   const { amis, subnets, securityGroups, capacityReservations, instanceProfile } = nodeClass.status ?? {};
   const status: Status = { amis, subnets, securityGroups, capacityReservations, instanceProfile };
   const steps = Object.entries(stepsFor(parts, nodeClass, readOnly)).map(async ([condition, step]) => {
@@ -36,7 +36,7 @@ export async function resolveClass(
 }
 
 /** By the condition that each one decides. */
-function stepsFor(parts: Parts, nodeClass: NodeClass, readOnly: boolean): Record<string, Step> {
+function stepsFor(parts: Parts, nodeClass: Ec2NodeClass, readOnly: boolean): Record<string, Step> {
   const { context, cluster, addresses, reservations, profiles, market } = parts;
   return {
     ValidationSucceeded: async () => {
@@ -74,11 +74,11 @@ function stepsFor(parts: Parts, nodeClass: NodeClass, readOnly: boolean): Record
 
 function problemsOf(
   { logger }: Context,
-  nodeClass: NodeClass,
+  nodeClass: Ec2NodeClass,
   condition: string,
   error: unknown,
-): ResolvedClass['problems'] {
-  const problem = (reason: string): ResolvedClass['problems'] => [
+): ResolvedClass<Ec2NodeClass>['problems'] {
+  const problem = (reason: string): ResolvedClass<Ec2NodeClass>['problems'] => [
     { condition, reason, message: messageOf(error) },
   ];
   if (error instanceof SetupError) return problem(error.reason);

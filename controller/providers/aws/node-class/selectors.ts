@@ -1,5 +1,5 @@
 import type { Filter, SecurityGroup, Subnet } from '@aws-sdk/client-ec2';
-import type { NodeClass, SelectorTerm } from '../../../../policies/model/karpenter.js';
+import type { Ec2NodeClass, SelectorTerm } from '../../../../policies/providers/aws/node-class.js';
 import { allPages, type Api } from '../api.js';
 import { SetupError } from '../errors.js';
 
@@ -38,7 +38,7 @@ export function nothingMatches(reason: string, field: string, terms: unknown, ap
   );
 }
 
-export async function selectSubnets(api: Api, { spec }: NodeClass): Promise<Subnet[]> {
+export async function selectSubnets(api: Api, { spec }: Ec2NodeClass): Promise<Subnet[]> {
   const find = ({ id, tags }: SelectorTerm): Promise<Subnet[]> =>
     allPages(
       (NextToken) => api.ec2.describeSubnets({ Filters: filtersOf(tags, { 'subnet-id': id }), NextToken }),
@@ -49,7 +49,7 @@ export async function selectSubnets(api: Api, { spec }: NodeClass): Promise<Subn
   throw nothingMatches('SubnetsNotFound', 'subnetSelectorTerms', spec.subnetSelectorTerms, api);
 }
 
-export async function selectSecurityGroups(api: Api, { spec }: NodeClass): Promise<SecurityGroup[]> {
+export async function selectSecurityGroups(api: Api, { spec }: Ec2NodeClass): Promise<SecurityGroup[]> {
   const terms = spec.securityGroupSelectorTerms;
   const find = async ({ id, name, tags }: SelectorTerm): Promise<SecurityGroup[]> => {
     const Filters = filtersOf(tags, { 'group-id': id, 'group-name': name });

@@ -1,12 +1,15 @@
-import type { KubeletSettings, NodeClass } from '../../../../policies/model/karpenter.js';
 import { fieldPath, isRecord } from '../../../../policies/model/objects.js';
-import { amiFamilyOf } from '../../../../policies/model/pools.js';
 import { parseQuantity } from '../../../../policies/model/quantity.js';
+import {
+  amiFamilyOf,
+  type Ec2NodeClass,
+  type KubeletSettings,
+} from '../../../../policies/providers/aws/node-class.js';
 import { FAMILIES } from '../bootstrap/index.js';
 import { SetupError } from '../errors.js';
 import { MAX_TAG_VALUE_LENGTH } from '../tags.js';
 
-const IMPLEMENTED: ReadonlySet<string> = new Set<keyof NodeClass['spec']>([
+const IMPLEMENTED: ReadonlySet<string> = new Set<keyof Ec2NodeClass['spec']>([
   'amiFamily',
   'amiSelectorTerms',
   'associatePublicIPAddress',
@@ -30,7 +33,7 @@ const IMPLEMENTED: ReadonlySet<string> = new Set<keyof NodeClass['spec']>([
 const MAX_TAGS = 43;
 
 /** Refuses what Banister would otherwise ignore, and what EC2 or the kubelet would refuse only later. */
-export function validateSpec(nodeClass: NodeClass): void {
+export function validateSpec(nodeClass: Ec2NodeClass): void {
   const { spec } = nodeClass;
   const family = amiFamilyOf(nodeClass);
   const missing = Object.keys(spec).filter((field) => !IMPLEMENTED.has(field));

@@ -1,5 +1,4 @@
-import { embeddedMarket } from '../../../../policies/model/catalog/embedded.js';
-import type { InstanceSpec } from '../../../../policies/model/catalog/types.js';
+import { type Ec2Spec, embeddedMarket } from '../../../../policies/providers/aws/market.js';
 import { type Params, passes, Refusal, tagSet, tagsIn } from './wire.js';
 
 export const ZONES = ['us-east-1a', 'us-east-1b'];
@@ -39,7 +38,7 @@ export class FakeEc2 {
   pageSize = 1000;
   /** Whether new instances are missing from listings, and unknown to TerminateInstances. */
   isLagging = false;
-  spotPrice = (spec: InstanceSpec): number => spec.vcpus * 0.02;
+  spotPrice = (spec: Ec2Spec): number => spec.vcpus * 0.02;
   /** The error code for an override, if it cannot be had. */
   shortage: (type: string, zone: string, capacityType: string) => string | undefined = () => undefined;
   private readonly fleets = new Map<string, { request: string; reply: Params }>();
@@ -116,7 +115,7 @@ export class FakeEc2 {
     },
   };
 
-  private inEachZone<Item>(make: (spec: InstanceSpec, zone: string) => Item): Item[] {
+  private inEachZone<Item>(make: (spec: Ec2Spec, zone: string) => Item): Item[] {
     return this.specs.flatMap((spec) => ZONES.map((zone) => make(spec, zone)));
   }
 
@@ -156,7 +155,7 @@ export class FakeEc2 {
   }
 }
 
-function describeType(spec: InstanceSpec): Params {
+function describeType(spec: Ec2Spec): Params {
   const { gpus } = spec;
   return {
     instanceType: spec.name,

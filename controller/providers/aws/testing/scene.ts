@@ -1,8 +1,9 @@
 import { afterEach, beforeEach, expect } from '@jest/globals';
 import { silentLogger } from '../../../../kube/index.js';
-import type { NodeClaim, NodeClass } from '../../../../policies/model/karpenter.js';
+import type { NodeClaim } from '../../../../policies/model/karpenter.js';
 import { LABEL } from '../../../../policies/model/labels.js';
-import type { Cloud, Launched } from '../../cloud.js';
+import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
+import type { CloudProvider, Launched } from '../../cloud.js';
 import { type AwsOptions, createAwsCloud } from '../index.js';
 import { FakeAws } from './fake-aws.js';
 import { DISCOVERY } from './fake-ec2.js';
@@ -27,7 +28,7 @@ export function optionsFor(endpoint: string, more: Partial<AwsOptions> = {}): Aw
   };
 }
 
-export function nodeClassWith(spec: NodeClass['spec'] = {}, name = 'default'): NodeClass {
+export function nodeClassWith(spec: Ec2NodeClass['spec'] = {}, name = 'default'): Ec2NodeClass {
   return {
     metadata: { name, generation: 1 },
     spec: {
@@ -56,7 +57,7 @@ export function claimWith(allowed: Record<string, string[]> = {}, name = 'defaul
   };
 }
 
-export async function resolved(cloud: Cloud, nodeClass: NodeClass): Promise<NodeClass> {
+export async function resolved(cloud: CloudProvider, nodeClass: Ec2NodeClass): Promise<Ec2NodeClass> {
   const { status, problems } = await cloud.resolve(nodeClass, { readOnly: false });
   expect(problems).toEqual([]);
   return { ...nodeClass, status };
@@ -74,7 +75,7 @@ export function spotWarning(instanceId: string): string {
 /** A fake AWS, and a cloud that talks to it. */
 export class Scene {
   aws!: FakeAws;
-  cloud!: Cloud;
+  cloud!: CloudProvider;
   /** Added to the cloud's clock. */
   skippedMs = 0;
 

@@ -1,14 +1,13 @@
-import type { KubeletSettings, NodeClass } from '../karpenter.js';
-import { memoize } from '../memo.js';
-import { amiFamilyOf } from '../pools.js';
-import { GiB, MiB, parseAmount, parseResources, type Resources } from '../resources.js';
-import type { InstanceSpec } from './types.js';
+import { memoize } from '../../model/memo.js';
+import { GiB, MiB, parseAmount, parseResources, type Resources } from '../../model/resources.js';
+import type { Ec2Spec } from './market.js';
+import { amiFamilyOf, type Ec2NodeClass, type KubeletSettings } from './node-class.js';
 
 const DEFAULT_VOLUME_BYTES = 20 * GiB;
 const HYPERVISOR_MEMORY_SHARE = 0.075;
 const ARM_FIRMWARE_MIB = 64;
 
-export interface NodeSize {
+interface NodeSize {
   capacity: Resources;
   allocatable: Resources;
 }
@@ -23,7 +22,7 @@ interface Settings {
   storageMargin: (total: number) => number;
 }
 
-function readSettings(nodeClass: NodeClass | undefined): Settings {
+function readSettings(nodeClass: Ec2NodeClass | undefined): Settings {
   const kubelet = nodeClass?.spec.kubelet ?? {};
   return {
     kubelet,
@@ -35,11 +34,11 @@ function readSettings(nodeClass: NodeClass | undefined): Settings {
   };
 }
 
-const settingsOf = memoize<NodeClass, Settings>(readSettings);
+const settingsOf = memoize<Ec2NodeClass, Settings>(readSettings);
 const DEFAULT_SETTINGS = readSettings(undefined);
 
 /** What a node of this type has, and what is left for pods, under a class's disks and kubelet settings. */
-export function nodeSize(spec: InstanceSpec, nodeClass: NodeClass | undefined): NodeSize {
+export function nodeSize(spec: Ec2Spec, nodeClass: Ec2NodeClass | undefined): NodeSize {
   const settings = nodeClass ? settingsOf(nodeClass) : DEFAULT_SETTINGS;
   const { kubelet, isBottlerocket, kubeReserved, systemReserved } = settings;
   const eniPods = spec.maxENIs * (spec.ipv4PerENI - 1) + 2;
@@ -88,7 +87,7 @@ function evictionMargin(
   return () => bytes;
 }
 
-function storageBytes(spec: InstanceSpec, nodeClass: NodeClass | undefined, isBottlerocket: boolean): number {
+function storageBytes(spec: Ec2Spec, nodeClass: Ec2NodeClass | undefined, isBottlerocket: boolean): number {
   if (nodeClass?.spec.instanceStorePolicy === 'RAID0' && spec.localNvmeGB) return spec.localNvmeGB * 1e9;
   const mappings = nodeClass?.spec.blockDeviceMappings;
   if (!mappings) return DEFAULT_VOLUME_BYTES;
@@ -101,7 +100,7 @@ function storageBytes(spec: InstanceSpec, nodeClass: NodeClass | undefined, isBo
   return parseAmount('ephemeral-storage', volume?.ebs?.volumeSize) || DEFAULT_VOLUME_BYTES;
 }
 
-function devices({ gpus, neuron, efaInterfaces }: InstanceSpec): Resources {
+function devices({ gpus, neuron, efaInterfaces }: Ec2Spec): Resources {
   const gpuResource = gpus?.manufacturer.toLowerCase() === 'habana' ? 'habana.ai/gaudi' : undefined;
   return {
     ...(gpus?.count && { [gpuResource ?? `${gpus.manufacturer.toLowerCase()}.com/gpu`]: gpus.count }),

@@ -1,11 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
+import { optionsFor } from '../../model/catalog/catalog.js';
+import { marketFromConfigMap, marketToConfigMap } from '../../model/catalog/market-config-map.js';
+import { LABEL } from '../../model/labels.js';
+import { Requirements } from '../../model/requirements.js';
+import { formatResources } from '../../model/resources.js';
 import { requirement } from '../../testing/objects.js';
-import { LABEL } from '../labels.js';
-import { Requirements } from '../requirements.js';
-import { formatResources } from '../resources.js';
-import { catalogFor, optionsFor } from './catalog.js';
-import { embeddedMarket } from './embedded.js';
-import { marketFromConfigMap, marketToConfigMap } from './market-config-map.js';
+import { catalogFor } from './catalog.js';
+import { EC2_LABEL } from './labels.js';
+import { embeddedMarket } from './market.js';
 
 const classOf = (spec, status = undefined) => ({
   metadata: { name: 'c' },
@@ -68,8 +70,8 @@ describe('the embedded market', () => {
   test('has 1,152 types, of which 649 are c, m or r after generation 5 and sold as spot', () => {
     expect(options(embeddedMarket())).toHaveLength(1152);
     const wide = [
-      requirement(LABEL.category, 'In', 'c', 'm', 'r'),
-      requirement(LABEL.generation, 'Gt', '5'),
+      requirement(EC2_LABEL.category, 'In', 'c', 'm', 'r'),
+      requirement(EC2_LABEL.generation, 'Gt', '5'),
       requirement(LABEL.capacityType, 'In', 'spot'),
     ];
     expect(options(embeddedMarket(), ...wide)).toHaveLength(649);

@@ -1,0 +1,30 @@
+/** The node labels that a provider adds to those of Kubernetes and Karpenter, and what each is for. */
+export interface ProviderLabels {
+  /** The labels that an instance type decides. */
+  ofInstance: readonly string[];
+  /** The labels that depend on where and how an instance is bought. */
+  ofOffering: readonly string[];
+  /** The provider's other labels. They are spelt right, but no catalog has their values. */
+  others: readonly string[];
+  /** Other names for the zone label, such as a CSI driver's. */
+  zoneAliases: readonly string[];
+  /** Labels that have this value unless a pool asks for another. */
+  defaults: Readonly<Record<string, string>>;
+  /** The domains in which the provider's own software sets labels, with their subdomains. */
+  domains: readonly string[];
+
+  /** A broad purpose, such as compute-optimized. */
+  category: string;
+  generation: string;
+  /** Types that differ only in size. They tend to run short together. */
+  family: string;
+  /** Absent where the number of CPUs is the only measure of size. */
+  size?: string;
+  cpu: string;
+  /** A type has an accelerator exactly if it has one of these labels. */
+  accelerators: readonly string[];
+  /** Labels that only a type with an accelerator has, and that name its model. */
+  acceleratorNames: readonly string[];
+  /** Any other labels that only such a type has. */
+  acceleratorDetails: readonly string[];
+}

@@ -1,0 +1,139 @@
+// Makes the instance types of an EC2NodeClass from a market.
+import { withTypes } from '../../model/catalog/catalog.js';
+import type { Catalog, InstanceType, Market } from '../../model/catalog/types.js';
+import { HOURS_IN_A_MONTH } from '../../model/duration.js';
+import type { Labels } from '../../model/kubernetes.js';
+import { LABEL } from '../../model/labels.js';
+import { BoundedCache, memoize } from '../../model/memo.js';
+import type { VolumeDriver } from '../../model/provider.js';
+import { Requirements } from '../../model/requirements.js';
+import { GiB, parseAmount } from '../../model/resources.js';
+import { nodeSize } from './allocatable.js';
+import { EC2_LABEL } from './labels.js';
+import type { Ec2Market, Ec2Spec } from './market.js';
+import { parseTypeName } from './naming.js';
+import { amiFamilyOf, type Ec2NodeClass, subnetZonesOf, WINDOWS_BUILDS } from './node-class.js';
+
+export const EBS_VOLUMES: VolumeDriver = {
+  name: 'ebs.csi.aws.com',
+  inTree: { provisioner: 'kubernetes.io/aws-ebs', field: 'awsElasticBlockStore' },
+  usualLimit: 25,
+};
+
+// Usual limits, until a node's driver reports its own.
+const NITRO_VOLUME_LIMITS = { [EBS_VOLUMES.name]: EBS_VOLUMES.usualLimit };
+const XEN_VOLUME_LIMITS = { [EBS_VOLUMES.name]: 39 };
+
+const DEFAULT_DISK_GIB = 20;
+/** The list price of gp3 in us-east-1. */
+const DOLLARS_PER_GIB_HOUR = 0.08 / HOURS_IN_A_MONTH;
+
+const UNKNOWN_LABELS: Record<Market['source'], ReadonlySet<string>> = {
+  embedded: new Set([EC2_LABEL.clockSpeed, EC2_LABEL.encryptionInTransit, EC2_LABEL.tenancy, LABEL.zoneId]),
+  live: new Set([EC2_LABEL.tenancy]),
+};
+
+const catalogsOf = memoize<Ec2Market, BoundedCache<Catalog<Ec2Spec>>>(() => new BoundedCache(32));
+
+/** The part of a class that shapes its catalog. Classes that agree on it share one. */
+const catalogKeyOf = memoize((nodeClass: Ec2NodeClass): string => {
+  const { spec, status } = nodeClass;
+  const zones = [...new Set(subnetZonesOf(nodeClass))].sort();
+  const images = status?.amis?.map(({ requirements }) => requirements);
+  const disks = [spec.blockDeviceMappings, spec.instanceStorePolicy];
+  return JSON.stringify([amiFamilyOf(nodeClass), spec.kubelet, disks, zones, images]);
+});
+
+/**
+ * What a class can launch in a market: in the zones of its subnets, and of the types that its AMIs suit,
+ * where its status says. With no class, an AL2023 class with default settings is assumed.
+ */
+export function catalogFor(market: Ec2Market, nodeClass?: Ec2NodeClass): Catalog<Ec2Spec> {
+  return catalogsOf(market).get(nodeClass ? catalogKeyOf(nodeClass) : '', () =>
+    buildCatalog(market, nodeClass),
+  );
+}
+
+function buildCatalog(market: Ec2Market, nodeClass: Ec2NodeClass | undefined): Catalog<Ec2Spec> {
+  const subnetZones = new Set(subnetZonesOf(nodeClass));
+  const images = nodeClass?.status?.amis?.map(({ requirements }) => Requirements.of(requirements)) ?? [];
+  const amiFamily = amiFamilyOf(nodeClass);
+  const diskPrice = diskGiB(nodeClass) * DOLLARS_PER_GIB_HOUR;
+  const types: InstanceType<Ec2Spec>[] = [];
+  for (const { spec, offerings: sold } of market.types) {
+    const labels = instanceLabels(spec, market.region, amiFamily);
+    const offerings = subnetZones.size > 0 ? sold.filter(({ zone }) => subnetZones.has(zone)) : sold;
+    const hasImage = images.length === 0 || images.some((image) => !image.unmetBy(labels));
+    if (hasImage && offerings.length > 0) {
+      const { capacity, allocatable } = nodeSize(spec, nodeClass);
+      const accelerator = acceleratorOf(spec);
+      types.push({
+        name: spec.name,
+        spec,
+        labels,
+        offerings,
+        capacity,
+        allocatable,
+        family: parseTypeName(spec.name).family,
+        accelerator,
+        isLastResort: spec.bareMetal || accelerator !== undefined,
+        diskPrice,
+        volumeLimits: spec.hypervisor === 'xen' ? XEN_VOLUME_LIMITS : NITRO_VOLUME_LIMITS,
+      });
+    }
+  }
+  const zones = market.zones.filter((zone) => subnetZones.size === 0 || subnetZones.has(zone));
+  return withTypes({ ...market, zones, unknownLabels: UNKNOWN_LABELS[market.source] }, types);
+}
+
+function diskGiB(nodeClass: Ec2NodeClass | undefined): number {
+  const disks = nodeClass?.spec.blockDeviceMappings ?? [];
+  const bytes = disks.reduce((sum, { ebs }) => sum + parseAmount('ephemeral-storage', ebs?.volumeSize), 0);
+  return bytes / GiB || DEFAULT_DISK_GIB;
+}
+
+function acceleratorOf({ gpus, neuron }: Ec2Spec): InstanceType['accelerator'] {
+  if (!gpus) return neuron && { name: neuron.name };
+  return { name: gpus.name, memoryMiB: Math.round(gpus.memoryMiB / (gpus.count || 1)) };
+}
+
+function labelText(text: string | undefined): string | undefined {
+  return text?.toLowerCase().replaceAll(' ', '-');
+}
+
+/** The labels that Karpenter gives a node of this type. */
+function instanceLabels(spec: Ec2Spec, region: string, amiFamily: string): Labels {
+  const { category, generation, family, size } = parseTypeName(spec.name);
+  const windowsBuild = WINDOWS_BUILDS.get(amiFamily);
+  const labels: Labels = {};
+  const set = (key: string, value: string | number | boolean | undefined): void => {
+    if (value !== undefined) labels[key] = String(value);
+  };
+  set(LABEL.instanceType, spec.name);
+  set(LABEL.arch, spec.arch);
+  set(LABEL.os, windowsBuild ? 'windows' : 'linux');
+  set(LABEL.windowsBuild, windowsBuild);
+  set(LABEL.region, region);
+  set(EC2_LABEL.category, category);
+  set(EC2_LABEL.generation, generation);
+  set(EC2_LABEL.family, family);
+  set(EC2_LABEL.size, size);
+  set(EC2_LABEL.flex, family.endsWith('-flex'));
+  set(EC2_LABEL.cpu, spec.vcpus);
+  set(EC2_LABEL.cpuManufacturer, labelText(spec.cpuManufacturer));
+  set(EC2_LABEL.clockSpeed, spec.clockMHz);
+  set(EC2_LABEL.memory, spec.memoryMiB);
+  set(EC2_LABEL.hypervisor, spec.hypervisor);
+  set(EC2_LABEL.encryptionInTransit, spec.encryptionInTransit);
+  set(EC2_LABEL.networkBandwidth, spec.networkMbps);
+  set(EC2_LABEL.ebsBandwidth, spec.ebsMbps);
+  set(EC2_LABEL.localNvme, spec.localNvmeGB);
+  set(EC2_LABEL.gpuName, labelText(spec.gpus?.name));
+  set(EC2_LABEL.gpuManufacturer, labelText(spec.gpus?.manufacturer));
+  set(EC2_LABEL.gpuCount, spec.gpus?.count);
+  set(EC2_LABEL.gpuMemory, spec.gpus?.memoryMiB);
+  set(EC2_LABEL.acceleratorName, labelText(spec.neuron?.name));
+  set(EC2_LABEL.acceleratorManufacturer, spec.neuron && 'aws');
+  set(EC2_LABEL.acceleratorCount, spec.neuron?.count);
+  return labels;
+}

@@ -1,0 +1,13 @@
+// The registry's labels. They are apart from `index.ts`, since requirements read them and every model is
+// built on requirements.
+import type { ProviderLabels } from '../model/provider-labels.js';
+import { AWS_LABELS, EC2_LABEL } from './aws/labels.js';
+
+export const PROVIDER_LABELS: readonly ProviderLabels[] = [AWS_LABELS];
+
+/** The keys for an offering's `zoneId` and `reservation`. Only one provider's offerings have those. */
+export const OFFERING_FIELD_LABELS = {
+  zoneId: EC2_LABEL.zoneId,
+  reservationId: EC2_LABEL.reservationId,
+  reservationType: EC2_LABEL.reservationType,
+} as const;
