@@ -3,7 +3,7 @@ import { isConflict } from './errors.js';
 import { backoff, whenAborted } from './timing.js';
 
 /** May return how many milliseconds to wait before this key is looked at again. A throw retries with back-off. */
-export type Reconcile = (key: string) => Promise<number | undefined> | Promise<void>;
+export type Reconcile = (key: string) => Promise<number | undefined> | Promise<void> | number | undefined;
 
 export interface QueueOptions {
   name: string;

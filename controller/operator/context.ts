@@ -7,7 +7,7 @@ import type { Timings } from './timings.js';
 
 export type Mode = 'active' | 'observe';
 
-/** All that a loop may use. It lasts for one term of leadership. */
+/** All that a controller may use. It lasts for one term of leadership. */
 export interface Context {
   mode: Mode;
   /** Banister's own. */

@@ -1,10 +1,9 @@
 // Two active provisioners would double the nodes, so Banister stands back while Karpenter runs.
-import { keyOf, type Lease, RESOURCES, sleep, type WatchCache } from '../../kube/index.js';
+import { keyOf, type Lease, RESOURCES, type WatchCache } from '../../kube/index.js';
 import type { Caches } from './state/caches.js';
 
 const LEASE_NAME = 'karpenter-leader-election';
 const DEFAULT_LEASE_SECONDS = 15;
-const POLL_MS = 250;
 
 export class KarpenterLease {
   private readonly leases: WatchCache<Lease>;
@@ -32,11 +31,6 @@ export class KarpenterLease {
       "To hand over, scale Karpenter's Deployment to 0: Banister then adopts its NodeClaims. " +
       'To run beside it, use --mode observe.'
     );
-  }
-
-  /** Resolves once Karpenter is live, or is not, as asked; or when the signal aborts. */
-  async until(isLive: boolean, signal: AbortSignal): Promise<void> {
-    while (!signal.aborted && (this.refusal() !== undefined) !== isLive) await sleep(POLL_MS, signal);
   }
 
   private isHeld(lease: Lease): boolean {

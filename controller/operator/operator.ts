@@ -1,6 +1,6 @@
-// The controller's process: caches, health, the election, and for each term the loops.
+// The controller's process: caches, health, the election, and for each term the controllers.
 import { setMaxListeners } from 'node:events';
-import { collectDefaultMetrics, Registry } from 'prom-client';
+import { collectDefaultMetrics } from 'prom-client';
 import {
   ensureNamespace,
   EventRecorder,
@@ -23,7 +23,7 @@ import { Metrics } from './metrics/metrics.js';
 import { createLock } from './running.js';
 import { Caches } from './state/caches.js';
 import { ClusterState } from './state/cluster-state.js';
-import { registerProcessState } from './supervisor.js';
+import { RESTARTS_SO_FAR } from './supervisor.js';
 import type { Timings } from './timings.js';
 
 export interface OperatorOptions extends CloudFlags {
@@ -40,11 +40,10 @@ export interface OperatorOptions extends CloudFlags {
 
 // An observer has its own election, so that it never keeps an active controller from leading.
 const LEASE_NAMES: Record<Mode, string> = { active: 'banister-controller', observe: 'banister-observer' };
-const CRD_POLL_MS = 250;
+const POLL_MS = 250;
 
 export class Operator {
-  readonly registry = new Registry();
-  private readonly metrics = new Metrics(this.registry);
+  private readonly metrics: Metrics = new Metrics(() => this.whyNotReady() === undefined);
   private readonly state: ClusterState;
   private readonly karpenter: KarpenterLease | undefined;
   private isStarted = false;
@@ -61,29 +60,24 @@ export class Operator {
     const caches = new Caches((resource, more) => new WatchCache(client, resource, { logger, ...more }));
     this.state = new ClusterState({ caches, timings, now: Date.now, excludedNamespaces });
     this.karpenter = mode === 'active' ? new KarpenterLease(this.state.caches, Date.now) : undefined;
-    collectDefaultMetrics({ register: this.registry });
-    registerProcessState(this.registry, () => this.whyNotReady() === undefined);
-    registerClusterGauges(this.registry, this.state, () => this.isLeading);
+    collectDefaultMetrics({ register: this.metrics.registry });
+    registerClusterGauges(this.metrics.registry, this.state, () => this.isLeading);
+    this.metrics.restarts.inc(RESTARTS_SO_FAR);
   }
 
   /** Resolves once `signal` has aborted, the work in hand has settled and the Lease is released. */
   async run(signal: AbortSignal): Promise<void> {
-    const { options, client, logger, registry, state } = this;
+    const { options, client, logger, state } = this;
+    const { registry } = this.metrics;
+    const { host, metricsPort, mode } = options;
     const whyNotReady = (): string | undefined => (signal.aborted ? 'shutting down' : this.whyNotReady());
-    const health = await serveHealth({
-      host: options.host,
-      port: options.metricsPort,
-      registry,
-      whyNotReady,
-    });
-    logger.info(
-      { mode: options.mode, cloud: options.cloud, metricsPort: health.port, pid: process.pid },
-      'starting',
-    );
+    const health = await serveHealth({ host, port: metricsPort, registry, whyNotReady });
+    logger.info({ mode, cloud: options.cloud, metricsPort: health.port, pid: process.pid }, 'starting');
     try {
       const cloud = await CLOUDS[options.cloud]({ ...options, client, logger, registry, cluster: state });
       await state.caches.start(signal);
-      await this.waitForCrds(signal);
+      if (this.missingCrd()) logger.error(this.missingCrd());
+      await waitUntil(() => !this.missingCrd(), signal);
       if (!signal.aborted) await ensureNamespace(client, options.namespace);
       this.isStarted = true;
       while (!signal.aborted) await this.campaign(cloud, signal);
@@ -103,20 +97,15 @@ export class Operator {
     return missing && `the ${missing.kind} CRD is missing. Install it: banister crds | kubectl create -f -`;
   }
 
-  private async waitForCrds(signal: AbortSignal): Promise<void> {
-    if (this.missingCrd()) this.logger.error(this.missingCrd());
-    while (!signal.aborted && this.missingCrd()) await sleep(CRD_POLL_MS, signal);
-  }
-
   /** Stands for election from when Karpenter is not running until it is. */
   private async campaign(cloud: CloudProvider, shutdown: AbortSignal): Promise<void> {
     const { client, logger, karpenter } = this;
     const { namespace, leaseSeconds, mode } = this.options;
     if (karpenter?.refusal()) logger.error(karpenter.refusal());
-    await karpenter?.until(false, shutdown);
+    await waitUntil(() => !karpenter?.refusal(), shutdown);
     const ending = new AbortController();
     const signal = AbortSignal.any([shutdown, ending.signal]);
-    void karpenter?.until(true, signal).then(() => ending.abort());
+    void waitUntil(() => Boolean(karpenter?.refusal()), signal).then(() => ending.abort());
     const election = { client, logger, namespace, name: LEASE_NAMES[mode], signal, leaseSeconds };
     await runWhileLeader(election, (term) => this.lead(cloud, term)).finally(() => ending.abort());
   }
@@ -155,4 +144,8 @@ export class Operator {
       exclusively: createLock(),
     };
   }
+}
+
+async function waitUntil(isTrue: () => boolean, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted && !isTrue()) await sleep(POLL_MS, signal);
 }

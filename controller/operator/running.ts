@@ -1,14 +1,13 @@
-// The few ways in which loops run.
+// The few ways in which controllers run.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import {
-  backoff,
   type ChangeHandler,
   isConflict,
   type ObjectStore,
   type QueueOptions,
-  sleep,
   WorkQueue,
 } from '../../kube/index.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
 import type { Work } from '../plan/work.js';
 import type { Context } from './context.js';
 
@@ -26,43 +25,50 @@ export async function runWork<Result>(work: Work<Result>, signal?: AbortSignal):
   }
 }
 
-/** Runs a task now, and again `intervalMs` after each run. A failure is logged, and tried again no later. */
-export async function repeat(
-  context: Context,
-  loop: string,
-  intervalMs: number,
-  task: () => Promise<void>,
-): Promise<void> {
-  let failures = 0;
-  while (!context.signal.aborted) {
-    try {
-      await task();
-      failures = 0;
-    } catch (error) {
-      reportFailure(context, loop, error);
-      failures++;
-    }
-    await sleep(failures > 0 ? backoff(failures, 1000, intervalMs) : intervalMs, context.signal);
-  }
-}
-
-export function reportFailure({ signal, logger, metrics }: Context, loop: string, err: unknown): void {
-  if (signal.aborted || isConflict(err)) return;
-  logger.warn({ loop, err }, 'failed; will try again');
-  metrics.loopErrors.inc({ loop });
-}
-
-/** A work queue whose failures are counted. Run it with the term's signal. */
-export function queueFor({ logger, metrics }: Context, options: Omit<QueueOptions, 'logger'>): WorkQueue {
+/** A work queue whose failures are logged and counted. Run it with the term's signal. */
+export function queueFor(context: Context, options: Omit<QueueOptions, 'logger'>): WorkQueue {
+  const { logger, metrics } = context;
   const onError = (error: unknown): void => {
     if (!isConflict(error)) metrics.loopErrors.inc({ loop: options.name });
   };
   return new WorkQueue({ logger, onError, ...options });
 }
 
+/** Runs a task now, and again `intervalMs` after each run. After a failure it waits no longer than that. */
+export function repeat(
+  context: Context,
+  name: string,
+  intervalMs: number,
+  task: () => Promise<void>,
+): Promise<void> {
+  const reconcile = (): Promise<number> => task().then(() => intervalMs);
+  const queue = queueFor(context, { name, reconcile, baseDelayMs: 1000, maxDelayMs: intervalMs });
+  queue.add(name);
+  return queue.run(context.signal);
+}
+
+/** For a failure that must not stop the rest of a reconcile. */
+export function reportFailure({ signal, logger, metrics }: Context, name: string, err: unknown): void {
+  if (signal.aborted || isConflict(err)) return;
+  logger.warn({ queue: name, err }, 'failed; will try again');
+  metrics.loopErrors.inc({ loop: name });
+}
+
 /** Calls the handler for every change, until the term ends. */
 export function onChange<T>({ signal }: Context, store: ObjectStore<T>, handler: ChangeHandler<T>): void {
   if (!signal.aborted) signal.addEventListener('abort', store.onChange(handler), { once: true });
+}
+
+/** Calls the handler with the name of each object that is added, removed, or given a new spec. */
+export function onSpecChange<T extends KubeObject>(
+  context: Context,
+  store: ObjectStore<T>,
+  handler: (name: string) => void,
+): void {
+  const specOf = (object: T | undefined): string => `${object?.metadata.uid} ${object?.metadata.generation}`;
+  onChange(context, store, (current, previous, { name = '' }) => {
+    if (specOf(current) !== specOf(previous)) handler(name);
+  });
 }
 
 /** Calls the handler for every object now, then with each one that is added, changed or removed. */

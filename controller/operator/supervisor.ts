@@ -1,10 +1,10 @@
 // Runs the controller as a child, so that no fault of it ends a container that shares a pod with the webhook.
 import { type ChildProcess, fork } from 'node:child_process';
 import { totalmem } from 'node:os';
-import { Counter, Gauge, Registry } from 'prom-client';
 import { backoff, type Logger, serveHealth, sleep } from '../../kube/index.js';
 import { MINUTE, SECOND } from '../../policies/model/duration.js';
 import { MiB } from '../../policies/model/resources.js';
+import { Metrics } from './metrics/metrics.js';
 import type { Timings } from './timings.js';
 
 export interface SupervisorOptions {
@@ -20,24 +20,32 @@ const LONGEST_WAIT = MINUTE;
 const STEADY_AFTER = 5 * MINUTE;
 const STOP_PATIENCE = 20 * SECOND;
 
+export const RESTARTS_SO_FAR = Number(process.env[RESTARTS]) || 0;
+
 export function isSupervised(): boolean {
   return process.env[RESTARTS] !== undefined && process.send !== undefined;
 }
 
 /** Runs this same command line again and again, until `signal` aborts. */
 export async function supervise(
-  options: SupervisorOptions,
+  { host, metricsPort: port, timings }: SupervisorOptions,
   logger: Logger,
   signal: AbortSignal,
 ): Promise<void> {
+  const metrics = new Metrics();
   for (let restarts = 0, failuresInRow = 0; !signal.aborted;) {
     const startedAt = performance.now();
-    const fate = await runChild(restarts, options.timings, signal);
+    const fate = await runChild(restarts, timings, signal);
     if (signal.aborted) return;
     failuresInRow = performance.now() - startedAt > STEADY_AFTER ? 1 : failuresInRow + 1;
-    const waitMs = backoff(failuresInRow, options.timings.restart, LONGEST_WAIT);
+    const waitMs = backoff(failuresInRow, timings.restart, LONGEST_WAIT);
     logger.error({ fate, restarts: ++restarts, waitMs }, 'the controller failed; restarting it');
-    const health = await standIn(options, restarts, fate).catch(() => undefined);
+    // It answers in the child's place meanwhile, so that a controller that never starts is still seen.
+    metrics.restarts.inc();
+    const whyNotReady = (): string => `the controller failed: ${fate}`;
+    const health = await serveHealth({ host, port, registry: metrics.registry, whyNotReady }).catch(
+      () => undefined,
+    );
     await sleep(waitMs, signal);
     health?.close();
   }
@@ -73,41 +81,6 @@ function heapLimit(): string[] {
   const limit = process.constrainedMemory();
   if (/max[-_]old[-_]space[-_]size/.test(flags) || !limit || limit >= totalmem()) return [];
   return [`--max-old-space-size=${Math.floor((limit * HEAP_SHARE) / MiB)}`];
-}
-
-/** Answers on the metrics port between two children, so that a controller that never starts is still seen. */
-function standIn(
-  { host, metricsPort }: SupervisorOptions,
-  restarts: number,
-  fate: string,
-): ReturnType<typeof serveHealth> {
-  const registry = new Registry();
-  registerProcessState(registry, () => false, restarts);
-  return serveHealth({
-    host,
-    port: metricsPort,
-    registry,
-    whyNotReady: () => `the controller failed: ${fate}`,
-  });
-}
-
-export function registerProcessState(
-  registry: Registry,
-  isSynced: () => boolean,
-  restarts = Number(process.env[RESTARTS]) || 0,
-): void {
-  const registers = [registry];
-  new Counter({
-    name: 'banister_controller_restarts_total',
-    help: 'Restarts by the supervisor.',
-    registers,
-  }).inc(restarts);
-  const synced: Gauge = new Gauge({
-    name: 'karpenter_cluster_state_synced',
-    help: '1 while the controller is ready, with current caches.',
-    registers,
-    collect: () => synced.set(Number(isSynced())),
-  });
 }
 
 /** In the child: shows that its event loop turns, and ends it if the supervisor is gone. */

@@ -13,8 +13,6 @@ export const initialize: Step = async (context, claim) => {
   if (!node) return undefined;
   const obstacle = whyNotInitialized(claim, node);
   if (!obstacle) {
-    // Its pods have yet to bind, so the node must not look spare.
-    state.nominations.renew(nameOf(claim));
     await patch(context, node, { metadata: { labels: { [LABEL.initialized]: 'true' } } });
     logger.info({ nodeClaim: nameOf(claim), node: nameOf(node) }, 'initialized');
   }

@@ -16,7 +16,7 @@ import { deleteNodeClaim } from '../../operator/node-claims.js';
 import type { UsableClass } from '../../operator/state/cluster-state.js';
 import { type ConditionChange, patch, patchStatus } from '../../operator/writes.js';
 import { type Instance, NoCapacityError } from '../../providers/cloud.js';
-import { recordJoinFailure } from '../nodepool/join-record.js';
+import { recordJoinFailure } from '../nodepool/registration-health.js';
 import type { Step } from './loop.js';
 
 /** The reason of a claim that surely has no instance. */

@@ -8,8 +8,8 @@ import { providerOf } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { deleteNodeClaim, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import { patch, patchStatus } from '../../operator/writes.js';
-import { recordJoin, recordJoinFailure } from '../nodepool/join-record.js';
-import { steerPodsOf } from '../provisioning/steering.js';
+import { recordJoin, recordJoinFailure } from '../nodepool/registration-health.js';
+import { publishNominations } from '../provisioning/nominated-node-name.js';
 import type { Step } from './loop.js';
 
 /** Gives a node that has joined what its claim promises, and opens it to pods. */
@@ -19,7 +19,7 @@ export const register: Step = async (context, claim) => {
   if (!node) return waitForNode(context, claim);
   // Only once: a startup taint put back after it was cleared would block the node for good.
   if (!isRegistered(node)) {
-    await steerPodsOf(context, claim);
+    await publishNominations(context, claim);
     await takeOver(context, claim, state.nodeOf(claim) ?? node);
   }
   await recordJoin(context, claim);

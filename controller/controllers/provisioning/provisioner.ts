@@ -1,84 +1,119 @@
-// Turns waiting pods into NodeClaims: gather, plan, create.
+// Turns pending pods into NodeClaims: gather, plan, create, report.
 import { messageOf } from '../../../kube/index.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { createNodeClaim } from '../../operator/node-claims.js';
-import type { Context } from '../../operator/context.js';
-import { inParallel, onChange, reportFailure, runWork } from '../../operator/running.js';
+import type { Context, Controller } from '../../operator/context.js';
+import { createNodeClaim, describeLaunch } from '../../operator/node-claims.js';
+import { inParallel, onChange, onSpecChange, runWork } from '../../operator/running.js';
 import type { PlannedNodeClaim, ProvisionPlan } from '../../plan/provision-plan.js';
 import { provisionWork } from '../../plan/provision.js';
 import { isUnschedulable } from '../../plan/state/waiting.js';
-import { BatchWindow } from './batch-window.js';
-import { reportNomination, reportPlan } from './report.js';
+import { Batcher } from './batcher.js';
 
 const CREATES_AT_ONCE = 16;
 const EMPTY_PLAN: ProvisionPlan = { launches: [], placements: [], unschedulable: [], notes: [] };
 
-export async function provisioner(context: Context): Promise<void> {
-  const { signal } = context;
-  const window = new BatchWindow(context.timings);
-  triggerOnChanges(context, window);
-  window.trigger();
-  for (await window.closed(signal); !signal.aborted; await window.closed(signal)) {
-    await context
-      .exclusively(() => provisionOnce(context))
-      .catch((error: unknown) => reportFailure(context, 'provisioner', error));
-  }
-  reportPlan(context, EMPTY_PLAN);
-}
+export const provisioner: Controller = (context) =>
+  planInBatches(context, async (plan) => {
+    try {
+      for (const { pod, target } of plan.placements) context.state.nominations.nominate(pod, target);
+      await createNodeClaims(context, plan.launches);
+      for (const { pod, target } of plan.placements) reportNomination(context, pod, target);
+    } finally {
+      reportPlan(context, plan, 'NodeStarting');
+    }
+  });
 
-function triggerOnChanges(context: Context, window: BatchWindow): void {
-  const { pods, nodes, nodeClaims, nodePools, nodeClasses } = context.state;
+/** Makes the same plans as the provisioner, and only says what it would launch. */
+export const observeProvisioning: Controller = (context) =>
+  planInBatches(context, (plan) => {
+    const { state, events, logger } = context;
+    reportPlan(context, plan, 'WouldLaunch');
+    for (const launch of plan.launches) {
+      const message = `Banister would launch ${describeLaunch(launch)}. ${launch.reason}`;
+      logger.info({ nodePool: launch.nodePool, plan: describeLaunch(launch) }, 'would launch');
+      const subjects = [state.nodePools.get(launch.nodePool), ...launch.pods.map((pod) => state.podAt(pod))];
+      for (const subject of subjects) if (subject) events.normal(subject, 'WouldLaunch', message);
+    }
+  });
+
+async function planInBatches(
+  context: Context,
+  act: (plan: ProvisionPlan) => Promise<void> | void,
+): Promise<void> {
+  const { state, signal, exclusively } = context;
+  const batcher = new Batcher(context, () => exclusively(async () => act(await makePlan(context))));
   const whenGoing = (current: KubeObject | undefined, previous: KubeObject | undefined): void => {
-    if (previous && !isDeleting(previous) && (!current || isDeleting(current))) window.trigger();
+    if (previous && !isDeleting(previous) && (!current || isDeleting(current))) batcher.trigger();
   };
-  onChange(context, pods, (pod, previous) => {
-    if (pod && isUnschedulable(pod) && !(previous && isUnschedulable(previous))) window.trigger();
+  onChange(context, state.pods, (pod, previous) => {
+    if (pod && isUnschedulable(pod) && !(previous && isUnschedulable(previous))) batcher.trigger();
   });
-  onChange(context, nodes, whenGoing);
-  onChange(context, nodeClaims, whenGoing);
-  onChange(context, nodeClasses, () => window.trigger());
-  onChange(context, nodePools, (pool, previous) => {
-    if (pool?.metadata.generation !== previous?.metadata.generation) window.trigger();
-  });
+  onChange(context, state.nodes, whenGoing);
+  onChange(context, state.nodeClaims, whenGoing);
+  onChange(context, state.nodeClasses, () => batcher.trigger());
+  onSpecChange(context, state.nodePools, () => batcher.trigger());
+  batcher.trigger();
+  await batcher.queue.run(signal);
+  // A replica that no longer leads must not keep showing its last plan.
+  await act(EMPTY_PLAN);
 }
 
-async function provisionOnce(context: Context): Promise<void> {
-  const { state, reader, metrics, signal } = context;
+async function makePlan({ state, reader, metrics, signal }: Context): Promise<ProvisionPlan> {
   const hasWork = state.podsOn('').some(isUnschedulable) || state.nodeClaims.list().some(isDeleting);
-  if (!hasWork) return reportPlan(context, EMPTY_PLAN);
+  if (!hasWork) return EMPTY_PLAN;
   await state.catchUpOnNodeClaims(reader);
   const stopTimer = metrics.scheduling.startTimer({ controller: 'provisioner' });
   const plan = await runWork(provisionWork(state.snapshot()), signal);
   stopTimer();
-  try {
-    if (context.mode === 'observe') return;
-    for (const { pod, target } of plan.placements) state.nominations.nominate(pod, target);
-    await launchAll(context, plan.launches, 'provisioned');
-    for (const { pod, target } of plan.placements) reportNomination(context, pod, target);
-  } finally {
-    reportPlan(context, plan);
-  }
+  return plan;
 }
 
-/** Events wait until every claim is made, so that they do not slow the launches. */
-export async function launchAll(
+/** The pods' events wait until every NodeClaim is made, so that they do not slow the launches. */
+export async function createNodeClaims(
   context: Context,
   launches: readonly PlannedNodeClaim[],
-  reason: string,
 ): Promise<void> {
-  const created: [PlannedNodeClaim, string][] = [];
-  try {
-    await inParallel(launches, CREATES_AT_ONCE, async (launch) => {
-      const claim = await createNodeClaim(context, launch, reason).catch((error: unknown) => {
-        const pool = context.state.nodePools.get(launch.nodePool);
-        if (pool)
-          context.events.warning(pool, 'FailedCreate', `cannot create a NodeClaim: ${messageOf(error)}`);
-        throw error;
-      });
-      created.push([launch, nameOf(claim)]);
-    });
-  } finally {
-    for (const [{ pods }, name] of created) for (const pod of pods) reportNomination(context, pod, name);
+  const { state, events } = context;
+  const created = new Map<string, readonly string[]>();
+  await inParallel(launches, CREATES_AT_ONCE, async (launch) => {
+    try {
+      created.set(nameOf(await createNodeClaim(context, launch, 'provisioned')), launch.pods);
+    } catch (error) {
+      const pool = state.nodePools.get(launch.nodePool);
+      if (pool) events.warning(pool, 'FailedCreate', `cannot create a NodeClaim: ${messageOf(error)}`);
+      throw error;
+    }
+  }).finally(() => {
+    for (const [name, pods] of created) for (const pod of pods) reportNomination(context, pod, name);
+  });
+}
+
+function reportNomination({ state, events }: Context, podKey: string, target: string): void {
+  const pod = state.podAt(podKey);
+  const kind = state.nodeClaims.get(target) ? 'nodeclaim' : 'node';
+  if (pod) events.normal(pod, 'Nominated', `Pod should schedule on: ${kind}/${target}`);
+}
+
+/** `launchReason` is the label under which the pods of the plan's launches count as pending. */
+function reportPlan({ state, events, metrics }: Context, plan: ProvisionPlan, launchReason: string): void {
+  const warn = (podKey: string, reason: string, message: string): void => {
+    const pod = state.podAt(podKey);
+    if (pod) events.warning(pod, reason, message);
+  };
+  const countPending = (podKey: string, reason: string): void => {
+    const pod = state.podAt(podKey);
+    if (pod && !pod.spec.nodeName) metrics.pendingPods.inc({ reason });
+  };
+  state.unplaceable = new Set(plan.unschedulable.map(({ pod }) => pod));
+  for (const { pod, reason } of plan.unschedulable) warn(pod, 'FailedScheduling', reason);
+  for (const { pod, code, reason } of plan.notes) warn(pod, code, reason);
+  for (const gauge of [metrics.pendingPods, metrics.plannedNodes, metrics.plannedSpend]) gauge.reset();
+  for (const { pod, code } of plan.unschedulable) countPending(pod, code);
+  for (const { pod } of plan.placements) countPending(pod, 'NodeStarting');
+  for (const { nodePool, pricePerHour, pods } of plan.launches) {
+    metrics.plannedNodes.inc({ nodepool: nodePool });
+    metrics.plannedSpend.inc({ nodepool: nodePool }, pricePerHour);
+    for (const pod of pods) countPending(pod, launchReason);
   }
 }

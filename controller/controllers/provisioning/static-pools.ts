@@ -12,7 +12,7 @@ import { pinnedUntil } from '../../plan/disruption/pod-protection.js';
 import { readCluster } from '../../plan/read-cluster.js';
 import { needsNewHome } from '../../plan/state/waiting.js';
 import { staticLaunches } from '../../plan/static-pools.js';
-import { launchAll } from './provisioner.js';
+import { createNodeClaims } from './provisioner.js';
 
 /** For each pool. New claims start the next round, so a huge `replicas` cannot keep pending pods waiting. */
 const LAUNCHES_IN_A_ROUND = 200;
@@ -44,7 +44,7 @@ async function scale(context: Context): Promise<void> {
     await deleteNodeClaim(context, claim, 'deprovisioned');
   if (pools.every((pool) => liveClaims(context, pool).length >= (pool.spec.replicas ?? 0))) return;
   const cluster = await runWork(readCluster(state.snapshot()), signal);
-  await launchAll(context, staticLaunches(cluster, LAUNCHES_IN_A_ROUND), 'provisioned');
+  await createNodeClaims(context, staticLaunches(cluster, LAUNCHES_IN_A_ROUND));
 }
 
 function liveClaims({ state }: Context, pool: NodePool): NodeClaim[] {

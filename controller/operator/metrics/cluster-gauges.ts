@@ -8,7 +8,6 @@ import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
 import { providerOfPool } from '../../../policies/providers/index.js';
-import { usageOf } from '../../controllers/nodepool/usage.js';
 import type { Work } from '../../plan/work.js';
 import { isManagedNodeClaim, poolNameOf } from '../node-claims.js';
 import { runWork } from '../running.js';
@@ -38,9 +37,9 @@ const NODE_LABELS = {
 const GAUGES: ClusterGauge[] = [
   {
     name: 'karpenter_nodepools_usage',
-    help: "The capacity of a pool's nodes.",
+    help: "The capacity of a pool's nodes, in cores and bytes.",
     labelNames: BY_RESOURCE,
-    samples: (state) => poolsOf(state).flatMap((pool) => byResource(nameOf(pool), usageOf(state, pool))),
+    samples: (state) => poolsOf(state).flatMap((pool) => byResource(nameOf(pool), state.usageOf(pool))),
   },
   {
     name: 'karpenter_nodepools_limit',
@@ -51,13 +50,13 @@ const GAUGES: ClusterGauge[] = [
   },
   {
     name: 'karpenter_pods_state',
-    help: 'Pods that have not finished, counted and not listed by name.',
+    help: "Pods that have not finished. Unlike Karpenter's, it has no `name`, `namespace`, `owner` or `node`.",
     labelNames: ['phase', 'scheduled', 'ready', ...Object.keys(NODE_LABELS)],
     samples: podStates,
   },
   {
     name: 'banister_nodes_allocatable',
-    help: "What a pool's nodes have for pods.",
+    help: "What a pool's nodes have for pods, in cores and bytes.",
     labelNames: BY_RESOURCE,
     samples: (state) =>
       perClaim(state, (claim) =>
@@ -66,13 +65,13 @@ const GAUGES: ClusterGauge[] = [
   },
   {
     name: 'banister_nodes_requested',
-    help: "What the pods on a pool's nodes ask for.",
+    help: "What the pods on a pool's nodes request, in cores and bytes.",
     labelNames: BY_RESOURCE,
     samples: (state) => perClaim(state, (claim) => byResource(poolNameOf(claim), requestedOn(state, claim))),
   },
   {
     name: 'banister_hourly_spend_dollars',
-    help: "The price of a pool's instances, without disks and traffic.",
+    help: "The price of a pool's instances, without disks, traffic or discounts.",
     labelNames: ['nodepool', 'capacity_type'],
     samples: (state) => perClaim(state, (claim) => spendOf(state, claim)),
   },

@@ -1,17 +1,13 @@
 import { expect, test } from '@jest/globals';
-import { Registry } from 'prom-client';
 import { SECOND } from '../../../policies/model/duration.js';
 import { NoticeMetrics } from '../../providers/notice-metrics.js';
-import { registerProcessState } from '../supervisor.js';
 import { registerClusterGauges } from './cluster-gauges.js';
 import { Metrics } from './metrics.js';
 import { podStartup } from './pod-startup.js';
 
 test("the karpenter_ metrics have Karpenter's types and label names", () => {
-  const registry = new Registry();
-  new Metrics(registry);
+  const { registry } = new Metrics();
   new NoticeMetrics(registry);
-  registerProcessState(registry, () => true);
   registerClusterGauges(registry, {} as never, () => false);
   const shapes = registry
     .getMetricsAsArray()
@@ -48,11 +44,11 @@ test("the karpenter_ metrics have Karpenter's types and label names", () => {
 });
 
 test("a pod's startup lasts until it is first Ready", async () => {
-  const registry = new Registry();
+  const metrics = new Metrics();
   const term = new AbortController();
   let [now, previous, handle] = [0, undefined, undefined];
   const pods = { onChange: (handler) => ((handle = handler), () => {}) };
-  const context = { signal: term.signal, state: { pods }, metrics: new Metrics(registry), now: () => now };
+  const context = { signal: term.signal, state: { pods }, metrics, now: () => now };
   const watching = podStartup(context as never);
   for (const [phase, status] of [
     ['Pending', 'False'],
@@ -69,6 +65,6 @@ test("a pod's startup lasts until it is first Ready", async () => {
   }
   term.abort();
   await watching;
-  const text = await registry.getSingleMetricAsString('karpenter_pods_startup_duration_seconds');
+  const text = await metrics.registry.getSingleMetricAsString('karpenter_pods_startup_duration_seconds');
   for (const line of ['{quantile="0"} 30', '{quantile="1"} 30', '_count 1']) expect(text).toContain(line);
 });

@@ -1,95 +1,107 @@
-import { Counter, Gauge, Histogram, type Registry, Summary } from 'prom-client';
-import { describer } from './describer.js';
+// `npm run generate` copies each name, label and help text into docs/monitoring.md.
+import { Counter, Gauge, Histogram, Registry, Summary } from 'prom-client';
 import { DisruptionMetrics } from './disruption-metrics.js';
 
 const DURATION_BUCKETS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120];
+const CLOUD_CALL = ['controller', 'method', 'provider'] as const;
 
-/** What loops count as they go. The `karpenter_` ones have Karpenter's types and label names. */
+/** What controllers count as they go. The `karpenter_` ones have Karpenter's types and label names. */
 export class Metrics {
-  readonly nodeClaimsCreated: Counter<'reason' | 'nodepool' | 'min_values_relaxed'>;
-  readonly nodeClaimsDisrupted: Counter<'reason' | 'nodepool' | 'capacity_type'>;
-  readonly nodeClaimsTerminated: Counter<'nodepool' | 'capacity_type' | 'zone'>;
-  readonly nodesCreated: Counter<'nodepool' | 'zone'>;
-  readonly nodesTerminated: Counter<'nodepool' | 'zone'>;
-  readonly podStartup: Summary;
-  readonly scheduling: Histogram<'controller'>;
-  readonly cloudDuration: Histogram<'controller' | 'method' | 'provider'>;
-  readonly cloudErrors: Counter<'controller' | 'method' | 'provider' | 'error'>;
-  readonly pendingPods: Gauge<'reason'>;
-  readonly plannedNodes: Gauge<'nodepool'>;
-  readonly plannedSpend: Gauge<'nodepool'>;
-  readonly orphansCollected: Counter;
-  readonly loopErrors: Counter<'loop'>;
-  readonly leader: Gauge;
-  readonly disruption: DisruptionMetrics;
+  readonly registry = new Registry();
+  readonly nodeClaimsCreated = this.counter('karpenter_nodeclaims_created_total', 'NodeClaims created.', [
+    'reason',
+    'nodepool',
+    'min_values_relaxed',
+  ]);
+  readonly nodeClaimsDisrupted = this.counter(
+    'karpenter_nodeclaims_disrupted_total',
+    'NodeClaims that the controller deleted.',
+    ['reason', 'nodepool', 'capacity_type'],
+  );
+  readonly nodeClaimsTerminated = this.counter(
+    'karpenter_nodeclaims_terminated_total',
+    'NodeClaims whose termination has ended.',
+    ['nodepool', 'capacity_type', 'zone'],
+  );
+  readonly nodesCreated = this.counter('karpenter_nodes_created_total', 'Nodes registered.', [
+    'nodepool',
+    'zone',
+  ]);
+  readonly nodesTerminated = this.counter('karpenter_nodes_terminated_total', 'Nodes terminated.', [
+    'nodepool',
+    'zone',
+  ]);
+  readonly podStartup = new Summary({
+    name: 'karpenter_pods_startup_duration_seconds',
+    help: 'From the creation of a pod until it is first Ready.',
+    percentiles: [0, 0.5, 0.9, 0.99, 1],
+    maxAgeSeconds: 600,
+    ageBuckets: 5,
+    registers: [this.registry],
+  });
+  readonly scheduling = this.histogram(
+    'karpenter_scheduler_scheduling_duration_seconds',
+    'Time for one provisioning plan.',
+    ['controller'],
+  );
+  readonly cloudDuration = this.histogram(
+    'karpenter_cloudprovider_duration_seconds',
+    'Time for one call to the cloud. `controller` is always `banister`.',
+    CLOUD_CALL,
+  );
+  readonly cloudErrors = this.counter('karpenter_cloudprovider_errors_total', 'Failed calls to the cloud.', [
+    ...CLOUD_CALL,
+    'error',
+  ]);
+  readonly pendingPods = this.gauge(
+    'banister_pending_pods',
+    'Pods that wait for a node. The reason `NodeStarting` means that it is on its way.',
+    ['reason'],
+  );
+  readonly plannedNodes = this.gauge('banister_planned_nodes', 'Launches in the last plan.', ['nodepool']);
+  readonly plannedSpend = this.gauge(
+    'banister_planned_hourly_dollars',
+    'The price of the launches in the last plan.',
+    ['nodepool'],
+  );
+  readonly orphansCollected = this.counter(
+    'banister_orphans_collected_total',
+    'Instances terminated for having no NodeClaim.',
+  );
+  readonly loopErrors = this.counter(
+    'banister_controller_errors_total',
+    'Failed steps. Each is tried again.',
+    ['loop'],
+  );
+  readonly leader = this.gauge('banister_controller_leader', '1 while this replica leads.');
+  readonly restarts = this.counter('banister_controller_restarts_total', 'Restarts by the supervisor.');
+  readonly synced: Gauge = new Gauge({
+    name: 'karpenter_cluster_state_synced',
+    help: '1 while the controller is ready, with current caches.',
+    registers: [this.registry],
+    collect: () => this.synced.set(Number(this.isSynced())),
+  });
+  readonly disruption = new DisruptionMetrics(this.registry);
 
-  constructor(registry: Registry) {
-    const about = describer(registry);
-    const cloudLabels = ['controller', 'method', 'provider'] as const;
-    this.nodeClaimsCreated = new Counter(
-      about(
-        'karpenter_nodeclaims_created_total',
-        'NodeClaims created.',
-        'reason',
-        'nodepool',
-        'min_values_relaxed',
-      ),
-    );
-    this.nodeClaimsDisrupted = new Counter(
-      about(
-        'karpenter_nodeclaims_disrupted_total',
-        'NodeClaims deleted by the controller.',
-        'reason',
-        'nodepool',
-        'capacity_type',
-      ),
-    );
-    this.nodeClaimsTerminated = new Counter(
-      about(
-        'karpenter_nodeclaims_terminated_total',
-        'NodeClaims terminated.',
-        'nodepool',
-        'capacity_type',
-        'zone',
-      ),
-    );
-    this.nodesCreated = new Counter(
-      about('karpenter_nodes_created_total', 'Nodes registered.', 'nodepool', 'zone'),
-    );
-    this.nodesTerminated = new Counter(
-      about('karpenter_nodes_terminated_total', 'Nodes terminated.', 'nodepool', 'zone'),
-    );
-    this.podStartup = new Summary({
-      ...about('karpenter_pods_startup_duration_seconds', 'From the creation of a pod until it is Ready.'),
-      percentiles: [0, 0.5, 0.9, 0.99, 1],
-      maxAgeSeconds: 600,
-      ageBuckets: 5,
-    });
-    this.scheduling = new Histogram({
-      ...about('karpenter_scheduler_scheduling_duration_seconds', 'Time for one plan.', 'controller'),
-      buckets: DURATION_BUCKETS,
-    });
-    this.cloudDuration = new Histogram({
-      ...about('karpenter_cloudprovider_duration_seconds', 'Time for one call to the cloud.', ...cloudLabels),
-      buckets: DURATION_BUCKETS,
-    });
-    this.cloudErrors = new Counter(
-      about('karpenter_cloudprovider_errors_total', 'Failed calls to the cloud.', ...cloudLabels, 'error'),
-    );
-    this.pendingPods = new Gauge(
-      about('banister_pending_pods', 'Pods that wait for a node, by why.', 'reason'),
-    );
-    this.plannedNodes = new Gauge(about('banister_planned_nodes', 'Launches in the last plan.', 'nodepool'));
-    this.plannedSpend = new Gauge(
-      about('banister_planned_hourly_dollars', 'Price of the launches in the last plan.', 'nodepool'),
-    );
-    this.orphansCollected = new Counter(
-      about('banister_orphans_collected_total', 'Instances terminated for having no NodeClaim.'),
-    );
-    this.loopErrors = new Counter(
-      about('banister_controller_errors_total', 'Failed steps, each tried again.', 'loop'),
-    );
-    this.leader = new Gauge(about('banister_controller_leader', '1 while this process leads.'));
-    this.disruption = new DisruptionMetrics(registry);
+  constructor(private readonly isSynced: () => boolean = () => false) {}
+
+  private counter<Label extends string>(
+    name: string,
+    help: string,
+    labelNames: Label[] = [],
+  ): Counter<Label> {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  private gauge<Label extends string>(name: string, help: string, labelNames: Label[] = []): Gauge<Label> {
+    return new Gauge({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  private histogram<Label extends string>(
+    name: string,
+    help: string,
+    labelNames: readonly Label[],
+  ): Histogram<Label> {
+    return new Histogram({ name, help, labelNames, buckets: DURATION_BUCKETS, registers: [this.registry] });
   }
 }

@@ -2,10 +2,11 @@ import { type KubeClient, RESOURCES, type WatchCache } from '../../../kube/index
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
+import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isFinished } from '../../../policies/model/pods.js';
 import type { ProviderModel } from '../../../policies/model/provider.js';
 import { DEFAULT_PROVIDER } from '../../../policies/providers/index.js';
+import { addResources, parseResources, type Resources } from '../../../policies/model/resources.js';
 import { workloadOf } from '../../plan/disruption/pod-protection.js';
 import type { Snapshot } from '../../plan/state/snapshot.js';
 import type { Timings } from '../timings.js';
@@ -38,6 +39,7 @@ export interface UsableClass {
   catalog: Catalog;
 }
 
+const NO_USAGE: Resources = { cpu: 0, memory: 0, pods: 0, 'ephemeral-storage': 0, nodes: 0 };
 const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 
 /** The cluster as the controller sees it. It outlasts terms, so a follower is ready to lead at once. */
@@ -113,10 +115,7 @@ export class ClusterState {
 
     this.now = now;
     this.unavailable = new ExpiringSet(timings.unavailable, now);
-    this.nominations = new Nominations(timings.nomination, now, (name) => this.nodeClaims.get(name));
-    this.pods.onChange((pod, previous) => {
-      if (previous && pod?.spec.nodeName !== previous.spec.nodeName) this.nominations.forget(keyOf(previous));
-    });
+    this.nominations = new Nominations(this.pods, this.nodeClaims, timings.nomination, now);
   }
 
   /** Nodes and claims are matched by provider ID, since node names are reused. */
@@ -130,6 +129,15 @@ export class ClusterState {
 
   classOf(pool: NodePool): NodeClass | undefined {
     return this.nodeClasses.get(pool.spec.template.spec.nodeClassRef.name);
+  }
+
+  /** The capacity of a pool's launched nodes, and their count as `nodes`. Those being deleted do not count. */
+  usageOf(pool: NodePool): Resources {
+    return this.nodeClaimsOfPool(nameOf(pool))
+      .filter((claim) => claim.status?.providerID && !isDeleting(claim))
+      .map((claim) => ({ ...claim.status?.capacity, ...this.nodeOf(claim)?.status?.capacity }))
+      .map((capacity) => parseResources({ ...capacity, nodes: 1 }))
+      .reduce(addResources, NO_USAGE);
   }
 
   podAt(key: string): Kube.Pod | undefined {

@@ -1,62 +1,59 @@
+import type { ObjectStore } from '../../../kube/index.js';
+import { SECOND } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import { createdAt, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import type { Pod } from '../../../policies/model/kubernetes.js';
+import { conditionOf, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
 import { plannedPods } from '../../plan/node-claims.js';
-import { ExpiringSet } from './expiring-set.js';
 
-/** Which NodeClaim or Node each waiting pod is meant for. */
+/**
+ * The one owner of which NodeClaim or Node each waiting pod is meant for, by the pod's key. A NodeClaim's
+ * `banister.dev/planned-pods` annotation carries that to other replicas, and a pod's `nominatedNodeName` carries
+ * it to kube-scheduler.
+ */
 export class Nominations {
-  private readonly targets = new Map<string, string>();
-  private readonly recent: ExpiringSet;
+  private readonly byPod = new Map<string, { target: string; until: number }>();
 
   constructor(
-    lifetimeMs: number,
-    now: () => number,
-    private readonly claimNamed: (name: string) => NodeClaim | undefined,
+    pods: ObjectStore<Pod>,
+    private readonly nodeClaims: ObjectStore<NodeClaim>,
+    private readonly lifetimeMs: number,
+    private readonly now: () => number,
   ) {
-    this.recent = new ExpiringSet(lifetimeMs, now);
+    nodeClaims.onChange((nodeClaim, previous) => {
+      // A replica that does not lead makes no plans, so nothing else would clear its old entries.
+      if (!nodeClaim) this.current();
+      else if (!previous && this.awaitsPods(nodeClaim))
+        for (const pod of plannedPods(nodeClaim)) this.nominate(pod, nameOf(nodeClaim));
+    });
+    // A deleted pod keeps its place, since a StatefulSet makes it again under the same name.
+    pods.onChange((pod, previous) => {
+      if (pod?.spec.nodeName && previous && !previous.spec.nodeName) this.byPod.delete(keyOf(pod));
+    });
   }
 
   nominate(pod: string, target: string): void {
-    this.targets.set(pod, target);
-    this.recent.add(target);
+    this.byPod.set(pod, { target, until: this.now() + this.lifetimeMs });
   }
 
   targetOf(pod: string): string | undefined {
-    return this.targets.get(pod);
+    const nomination = this.byPod.get(pod);
+    if (!nomination) return undefined;
+    const nodeClaim = this.nodeClaims.get(nomination.target);
+    if (nodeClaim && isDeleting(nodeClaim)) return undefined;
+    const holds = this.now() < nomination.until || (nodeClaim && this.awaitsPods(nodeClaim));
+    return holds ? nomination.target : undefined;
   }
 
-  forget(pod: string): void {
-    this.targets.delete(pod);
-  }
-
-  /** Starts a target's time anew, as when its node has just become usable. */
-  renew(target: string): void {
-    this.recent.add(target);
-  }
-
-  /** Whether a plan lately chose this claim or node for a pod. It is then safe from voluntary disruption. */
-  isNominated(target: string): boolean {
-    return this.recent.has(target);
-  }
-
-  /** Takes over what an earlier leader planned, so that the same pods go to the same claims. */
-  restore(claims: readonly NodeClaim[], isUnbound: (pod: string) => boolean): void {
-    const byAge = claims.toSorted((a, b) => createdAt(a) - createdAt(b));
-    for (const claim of byAge.filter((claim) => !isDeleting(claim))) {
-      const isOnItsWay = !hasCondition(claim, 'Initialized');
-      for (const pod of plannedPods(claim))
-        if (isOnItsWay || isUnbound(pod)) this.nominate(pod, nameOf(claim));
-    }
-  }
-
-  /** By the pod's key. A nomination lasts while its claim is on its way, and a while after. */
+  /** All that still hold. It forgets the others. */
   current(): Map<string, string> {
-    const recent = this.recent.current();
-    for (const [pod, target] of this.targets) {
-      const claim = this.claimNamed(target);
-      const isOnItsWay = claim !== undefined && !hasCondition(claim, 'Initialized');
-      if ((claim && isDeleting(claim)) || !(isOnItsWay || recent.has(target))) this.targets.delete(pod);
-    }
-    return new Map(this.targets);
+    for (const pod of this.byPod.keys()) if (!this.targetOf(pod)) this.byPod.delete(pod);
+    return new Map([...this.byPod].map(([pod, { target }]) => [pod, target]));
+  }
+
+  /** True until its node is initialized, and then for as long as its pods may need to bind. */
+  private awaitsPods(nodeClaim: NodeClaim): boolean {
+    const { status, lastTransitionTime = '' } = conditionOf(nodeClaim, 'Initialized') ?? {};
+    // The API cuts a time down to the whole second.
+    return status !== 'True' || this.now() < Date.parse(lastTransitionTime) + SECOND + this.lifetimeMs;
   }
 }

@@ -1,5 +1,4 @@
 // An API server in memory, so that real controllers run with no control plane and on any clock.
-import { Registry } from 'prom-client';
 import { ApiError, type EvictionResult, keyOf, silentLogger, WatchCache } from '../../../kube/index.js';
 import type { KubeObject, Pod } from '../../../policies/model/kubernetes.js';
 import { isRecord, timestamp } from '../../../policies/model/objects.js';
@@ -62,7 +61,7 @@ export class MemoryApi implements ClusterWriter {
       state: new ClusterState({ caches, timings, now, excludedNamespaces: [] }),
       events: { normal: record('Normal'), warning: record('Warning') },
       logger: silentLogger,
-      metrics: new Metrics(new Registry()),
+      metrics: new Metrics(),
       timings,
       nodeRepair: false,
       now,

@@ -1,6 +1,6 @@
 // Backs off a pool whose nodes keep failing to join, so that a bad image is not launched again and again.
-import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
-import { createdAt, hasCondition, nameOf } from '../../../policies/model/objects.js';
+import type { NodeClaim } from '../../../policies/model/karpenter.js';
+import { createdAt } from '../../../policies/model/objects.js';
 import { poolNameOf } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import {
@@ -30,8 +30,4 @@ export async function recordJoinFailure(context: Context, claim: NodeClaim): Pro
 export async function recordJoin(context: Context, claim: NodeClaim): Promise<void> {
   const pool = context.state.nodePools.get(poolNameOf(claim));
   if (pool) await annotate(context, pool, { [JOIN_FAILURES]: null });
-}
-
-export function hasJoinedNode({ state }: Context, pool: NodePool): boolean {
-  return state.nodeClaimsOfPool(nameOf(pool)).some((claim) => hasCondition(claim, 'Registered'));
 }

@@ -1,23 +1,41 @@
-// Keeps each pool's hash, usage and conditions.
+// Keeps each NodePool's hash, usage and conditions, and reports the rules that it breaks.
+import { formatFinding } from '../../../policies/engine/messages.js';
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
-import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { poolRequirements } from '../../../policies/model/pools.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { count, quote } from '../../../policies/model/wording.js';
 import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { poolNameOf } from '../../operator/node-claims.js';
-import { follow, queueFor } from '../../operator/running.js';
+import { follow, onChange, onSpecChange, queueFor } from '../../operator/running.js';
 import { joinFailuresOf, whyPaused } from '../../operator/state/join-failures.js';
 import { annotate, type ConditionChange, patchStatus, readiness } from '../../operator/writes.js';
 import { hashAnnotations } from '../../plan/hashes.js';
-import { hasJoinedNode } from './join-record.js';
-import { usageOf } from './usage.js';
 
 // Lets a burst of claims share one write.
 const SETTLE_MS = 250;
 
-export function poolStatus(context: Context): Promise<void> {
+/** A pool that breaks a rule gets an event and keeps scaling, so that a new policy never starves a cluster. */
+export function nodePoolFindings(context: Context): Promise<void> {
+  const { state, events, timings } = context;
+  const reconcile = (name: string): number | undefined => {
+    const pool = state.nodePools.get(name);
+    if (!pool || !providerOfPool(pool)) return undefined;
+    for (const finding of state.policy.guardrails(context.now()).poolFindings(pool)) {
+      events.warning(pool, 'PolicyViolation', `policy "${finding.policy}": ${formatFinding(finding)}`);
+    }
+    return timings.refresh;
+  };
+  const queue = queueFor(context, { name: 'pool-findings', reconcile });
+  const judgeAll = (): void => state.nodePools.list().forEach((pool) => queue.add(nameOf(pool)));
+  judgeAll();
+  onChange(context, state.policy.policies, judgeAll);
+  onSpecChange(context, state.nodePools, (name) => queue.add(name));
+  return queue.run(context.signal);
+}
+
+export function nodePoolStatus(context: Context): Promise<void> {
   const { state } = context;
   const queue = queueFor(context, {
     name: 'nodepools',
@@ -36,7 +54,7 @@ async function reconcile(context: Context, found: NodePool | undefined): Promise
   // Seeing a hash version that is not its own, Karpenter restamps the claims if it ever takes over again.
   const pool = await annotate(context, found, hashAnnotations(found));
   const nodeClass = state.classOf(pool);
-  const usage = usageOf(state, pool);
+  const usage = state.usageOf(pool);
   const resources = formatResources(usage);
   const gone = Object.keys(pool.status?.resources ?? {}).filter((name) => !Object.hasOwn(resources, name));
   const fields = {
@@ -86,7 +104,8 @@ function registrationHealth(
       `its nodes failed to launch or join ${count(failures.rounds, 'time')} in a row`;
     return { type, status: 'False', reason: 'RegistrationFailed', message };
   }
-  if (conditionOf(pool, type)?.status === 'True' || hasJoinedNode(context, pool))
+  const nodeClaims = context.state.nodeClaimsOfPool(nameOf(pool));
+  if (hasCondition(pool, type) || nodeClaims.some((claim) => hasCondition(claim, 'Registered')))
     return { type, status: 'True' };
   return { type, status: 'Unknown', reason: 'AwaitingRegistration', message: 'no node has joined yet' };
 }

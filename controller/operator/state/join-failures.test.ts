@@ -1,10 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { MINUTE } from '../../../policies/model/duration.js';
-import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
-import { planAnnotations } from '../../plan/node-claims.js';
+import type { NodePool } from '../../../policies/model/karpenter.js';
 import { DEFAULT_TIMINGS } from '../timings.js';
 import { JOIN_FAILURES, type JoinFailures, joinFailuresOf, nextFailures, recipeOf } from './join-failures.js';
-import { Nominations } from './nominations.js';
 
 const spec = {
   nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' },
@@ -39,22 +37,4 @@ describe('join failures', () => {
     for (const text of ['', '{', 'null', '{"version":2}'])
       expect(joinFailuresOf(poolWith(text), undefined)).toBeUndefined();
   });
-});
-
-test('a restored nomination lasts while its claim is on its way, and a while after', () => {
-  let now = 0;
-  const claim: NodeClaim = { metadata: { name: 'c', annotations: planAnnotations('', ['shop/a']) }, spec };
-  const nominations = new Nominations(
-    20,
-    () => now,
-    () => claim,
-  );
-  nominations.restore([claim], () => true);
-  now = 1000;
-  expect([...nominations.current()]).toEqual([['shop/a', 'c']]);
-  claim.status = { conditions: [{ type: 'Initialized', status: 'True' }] };
-  nominations.renew('c');
-  expect([nominations.current().size, nominations.isNominated('c')]).toEqual([1, true]);
-  now = 1020;
-  expect([nominations.current().size, nominations.isNominated('c')]).toEqual([0, false]);
 });
