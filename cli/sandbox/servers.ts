@@ -14,6 +14,8 @@ export interface ServerOptions {
   /** The webhook's TLS port. */
   port?: number;
   metricsPort?: number;
+  /** The entry file of another build of Banister. */
+  main?: string;
 }
 
 /** A `banister webhook` or `banister controller` process on loopback. */
@@ -48,7 +50,8 @@ export async function launchServer(
     ...(options.flags ?? []),
   ];
   const env = { ...process.env, ...options.env };
-  const daemon = workspace.start(command, process.execPath, [BANISTER_MAIN, command, ...flags], env);
+  const { main = BANISTER_MAIN } = options;
+  const daemon = workspace.start(command, process.execPath, [main, command, ...flags], env);
   return { daemon, port, metricsPort, url, metricsUrl: `http://${LOOPBACK}:${metricsPort}` };
 }
 
