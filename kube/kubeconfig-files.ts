@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { load, YAMLException } from 'js-yaml';
+import { parseDocument } from 'yaml';
 
 export interface KubeconfigChoice {
   /** Without it: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
@@ -56,15 +56,14 @@ function pathsOf({ kubeconfig }: KubeconfigChoice): string[] {
 }
 
 async function readConfigFile(path: string): Promise<ConfigFile> {
-  const text = await readFile(path, 'utf8');
-  try {
-    return { folder: dirname(path), content: { ...(load(text) as object) } };
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    // Its message quotes the file, which holds secrets.
-    // eslint-disable-next-line preserve-caught-error
-    throw new Error(`${path} is not YAML: ${error.reason}`);
+  const document = parseDocument(await readFile(path, 'utf8'), { merge: true, logLevel: 'error' });
+  const [error] = document.errors;
+  // The error's message may quote the file, which holds secrets, so only its code is shown.
+  if (error) {
+    const cause = error.code.toLowerCase().replaceAll('_', ' ');
+    throw new Error(`${path} is not YAML: ${cause} on line ${error.linePos?.[0].line}`);
   }
+  return { folder: dirname(path), content: { ...(document.toJS() as object) } };
 }
 
 function entryOf(files: ConfigFile[], kind: 'context' | 'cluster' | 'user', name: unknown): Fields {

@@ -1,8 +1,9 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
+import type { Credentials } from './credentials.js';
 import { ApiError, ConnectionError, messageOf } from './errors.js';
-import { withFreshToken, type Credentials } from './kubeconfig.js';
+import { withFreshToken } from './kubeconfig.js';
 import { backoff, sleep } from './timing.js';
 
 export interface Call {

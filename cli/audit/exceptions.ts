@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { dump } from 'js-yaml';
 import { API_VERSION, type ExceptionSpec } from '../../policies/engine/policy-schema.js';
+import { toYaml } from '../yaml.js';
 import { byNamespace, byRule, type Group, groupBy, refusals } from './groups.js';
 import type { Sighting } from './survey.js';
 
@@ -12,7 +12,7 @@ export function draftExceptions(findings: Sighting[], expiresAt: Date): string {
     refusals(findings),
     (each) => `${byRule(each)} ${byNamespace(each)} ${each.object.kind}`,
   );
-  const drafts = groups.map((group) => `---\n${dump(draft(group, expiresAt), { lineWidth: -1 })}`);
+  const drafts = groups.map((group) => `---\n${toYaml(draft(group, expiresAt))}`);
   return `# Drafts: give each its real reason, and delete those that you will fix instead.\n${drafts.join('')}`;
 }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { dump } from 'js-yaml';
 import { isRecord, own } from '../../policies/model/objects.js';
+import { toYaml } from '../yaml.js';
 
 /** The changes between two objects as YAML, each line marked `+`, `-` or, for its parents, ` `. */
 export function diffLines(before: unknown, after: unknown): string[] {
@@ -37,7 +37,7 @@ function itemDiff(before: unknown, after: unknown): string[] {
 
 function marked(mark: string, value: unknown): string[] {
   if (value === undefined) return [];
-  const yaml = dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true });
+  const yaml = toYaml(value);
   return yaml
     .trimEnd()
     .split('\n')

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { stringify } from 'yaml';
 import { parseDocuments } from './documents.js';
-import { decodeText } from './encoding.js';
+import { decodeText } from './files.js';
 import { describeProblem } from './problem.js';
 import { MERGES, SCALARS } from './testing/scalars.js';
 
@@ -42,11 +42,34 @@ describe('values', () => {
     ['content after the separator', '--- {a: 1}\n--- {a: 2}\n'],
     ['JSON documents with a comment', '{"a":1}\n---#\n{"a":2}'],
     ['directives', '%YAML 1.1\n---\na: 1\n...\n%YAML 1.2\n---\na: 2'],
+    ['no space after an anchor or before a comment', '&x{a: 1}\n---\n{a: 2,# c\n}'],
     ['a JSON stream', '{"a":1}{\n\t"a": 2\n}\n'],
     ['JSON documents', '{"a":1}\n---\n{"a":2}'],
   ])('%s', (_name, text) => {
     expect(parseDocuments(text, 'f').problems).toEqual([]);
     expect(values(text)).toEqual([{ a: 1 }, { a: 2 }]);
+  });
+
+  test('inside quotes and brackets any indentation will do, as for kubectl', () => {
+    expect(values('a:\n  b: "one\n  two"\n  c: [\n1, x\ny,\n]\n  d: |\n   e\n')).toEqual([
+      { a: { b: 'one two', c: [1, 'x y'], d: 'e\n' } },
+    ]);
+  });
+
+  test.each([
+    ['YAML', (value: object) => stringify(value, { indentSeq: false })],
+    ['JSON', (value: object) => JSON.stringify(value, null, 1)],
+  ])('a long %s list keeps its values, aliases and lines', (_name, write) => {
+    const shared = { labels: { app: 'a' } };
+    const items = Array.from({ length: 1000 }, (_, index) => ({
+      name: `n${index}`,
+      shared,
+      ports: [[index]],
+    }));
+    const text = write({ items, last: shared });
+    const [document] = parseDocuments(text, 'f').documents;
+    expect(document!.value).toEqual({ items, last: shared });
+    expect(text.split('\n')[document!.lineOf('items[500].name') - 1]).toContain('n500');
   });
 
   test('any JSON value survives being written as JSON or as YAML', () => {
@@ -156,6 +179,7 @@ describe('problems', () => {
     ['a:\n\u00A0\u00A0b: 1\n', /^f:2: indented with a non-breaking/],
     ['```yaml\na: 1\n```\n', /^f:1: a Markdown code fence/],
     ['a: 1\nb:\u00A02\nc: 3\n', /^f:2: a non-breaking space/],
+    ['a: 1\n: 2\n', /^f:2: .*no key before it/],
     ['a: *missing\n', /^f:1: .*alias "missing"/],
     ['a:\n  <<: 5\n', /^f:1: << can merge only mappings/],
     ['{"a": [1,\n2', /^f:2: not valid YAML or JSON/],

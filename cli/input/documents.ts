@@ -1,10 +1,12 @@
+import { LineCounter } from 'yaml';
+import { memoize } from '../../policies/model/memo.js';
 import { isRecord } from '../../policies/model/objects.js';
 import { Expander } from './expand.js';
 import { MAX_BROKEN_DOCUMENTS } from './limits.js';
-import { LineIndex } from './lines.js';
-import { explainSyntaxError, parseYaml } from './parse.js';
+import { keyName, mergeSources, parseYaml, resolveAlias, type YamlField, type YamlNode } from './parse.js';
 import { FieldError, type InputProblem, type Steps } from './problem.js';
 import { type Chunk, hasBrokenSeparator, splitDocuments } from './split.js';
+import { explainSyntaxError, YamlError } from './syntax-errors.js';
 
 /** A value of a file, that knows where its fields are written. */
 export class Document {
@@ -59,6 +61,7 @@ export function parseDocuments(text: string, file: string): ParsedFile {
     try {
       addDocuments(chunk, file, expander, result);
     } catch (error) {
+      if (!(error instanceof YamlError)) throw error;
       const { line, message } = explainSyntaxError(error, chunk.text);
       result.problems.push({ file, line: chunk.linesBefore + line, message });
     }
@@ -67,20 +70,63 @@ export function parseDocuments(text: string, file: string): ParsedFile {
 }
 
 function addDocuments(chunk: Chunk, file: string, expander: Expander, result: ParsedFile): void {
-  let lines: LineIndex | undefined;
-  parseYaml(chunk.text).forEach((parsed, index) => {
-    if (parsed === null || parsed === undefined) return;
+  let lines: LineCounter | undefined;
+  for (const root of parseYaml(chunk.text)) {
+    if (root.type === 'scalar' && root.value === null) continue;
     const locate = (steps: Steps): number => {
-      lines ??= new LineIndex(chunk.text);
-      return chunk.linesBefore + lines.lineOf(index, steps);
+      lines ??= linesOf(chunk.text);
+      return chunk.linesBefore + lines.linePos(offsetOf(root, steps)).line;
     };
     try {
-      result.documents.push(new Document(expander.document(parsed), file, locate));
+      result.documents.push(new Document(expander.document(root), file, locate));
     } catch (error) {
       if (!(error instanceof FieldError)) throw error;
       result.problems.push({ file, line: locate(error.steps), message: error.message });
     }
-  });
+  }
+}
+
+function linesOf(text: string): LineCounter {
+  const lines = new LineCounter();
+  for (const { index } of text.matchAll(/(?<=^|\n)/g)) lines.addNewLine(index);
+  return lines;
+}
+
+/** Where a field is written, or else the nearest of its parents that is. */
+function offsetOf(root: YamlNode, steps: Steps): number {
+  let { offset } = (root.type === 'mapping' && root.fields[0]?.key) || root;
+  let parent = root;
+  for (const step of steps) {
+    const field = findField(resolveAlias(parent), String(step), new Set());
+    if (!field) break;
+    offset = field.key.offset;
+    parent = field.value;
+  }
+  return offset;
+}
+
+const fieldsByName = memoize(
+  (fields: YamlField[]) => new Map(fields.map((field) => [keyName(field.key), field])),
+);
+
+/** A list's item counts as its own key. A mapping may merge itself, so `visited` ends the search. */
+function findField(
+  parent: YamlNode,
+  step: string,
+  visited: Set<YamlNode>,
+): Omit<YamlField, 'isMerge'> | undefined {
+  const item = parent.type === 'list' && parent.items[Number(step)];
+  if (item) return { key: item, value: item };
+  if (parent.type !== 'mapping' || visited.has(parent)) return undefined;
+  visited.add(parent);
+  const written = fieldsByName(parent.fields).get(step);
+  if (written) return written;
+  const merges = parent.fields.filter(({ isMerge }) => isMerge).reverse();
+  for (const source of merges.flatMap(({ value }) => mergeSources(value))) {
+    const merged = findField(source, step, visited);
+    if (merged) return merged;
+  }
+  return undefined;
 }
 
 /** Follows a path as far as the value has it. Label keys hold dots, so the longest key that fits is taken. */

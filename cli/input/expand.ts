@@ -1,11 +1,8 @@
-import { isRecord } from '../../policies/model/objects.js';
-import { MAX_ALIASED_VALUES, MAX_DEPTH } from './limits.js';
-import { TOO_DEEP, UNRENDERED } from './parse.js';
+import { MAX_ALIASED_VALUES, MAX_INPUT_DEPTH } from './limits.js';
+import { keyName, mergeSources, resolveAlias, type YamlNode } from './parse.js';
 import { FieldError } from './problem.js';
-import { MERGE_KEY } from './scalars.js';
+import { TOO_DEEP, UNRENDERED } from './syntax-errors.js';
 
-/** What the parser makes of a mapping used as a key, which is how it reads `{{ .Values.x }}`. */
-const TEMPLATE_KEY = '[object Object]';
 const CHARACTERS_PER_VALUE = 64;
 
 /** Turns one file's parsed documents into plain JSON: aliases copied, merges applied, null fields dropped. */
@@ -18,51 +15,53 @@ export class Expander {
     this.valuesLeft = fileLength / 2 + MAX_ALIASED_VALUES;
   }
 
-  document(parsed: unknown): unknown {
+  document(root: YamlNode): unknown {
     this.steps = [];
-    return this.value(parsed, 0);
+    return this.value(root, 0);
   }
 
   get exhausted(): boolean {
     return this.valuesLeft < 0;
   }
 
-  private value(parsed: unknown, depth: number): unknown {
-    if (typeof parsed === 'string') {
-      this.charge(1 + Math.floor(parsed.length / CHARACTERS_PER_VALUE));
-      return parsed.startsWith(MERGE_KEY) ? '<<' : parsed;
+  private value(written: YamlNode, depth: number): unknown {
+    const node = resolveAlias(written);
+    if (node.type === 'scalar') {
+      const { value } = node;
+      this.charge(1 + (typeof value === 'string' ? Math.floor(value.length / CHARACTERS_PER_VALUE) : 0));
+      return value;
     }
     this.charge(1);
-    if (typeof parsed !== 'object' || parsed === null) return parsed;
-    if (depth >= MAX_DEPTH) throw this.error(TOO_DEEP);
-    if (Array.isArray(parsed)) return parsed.map((item, index) => this.child(index, item, depth));
+    if (depth >= MAX_INPUT_DEPTH) throw this.error(TOO_DEEP);
+    if (node.type === 'list') return node.items.map((item, index) => this.child(index, item, depth));
     const result: Record<string, unknown> = {};
-    this.fill(result, parsed, depth);
+    this.fill(result, node, depth);
     return result;
   }
 
-  private child(step: string | number, parsed: unknown, depth: number): unknown {
+  private child(step: string | number, node: YamlNode, depth: number): unknown {
     this.steps.push(step);
-    const result = this.value(parsed, depth + 1);
+    const result = this.value(node, depth + 1);
     this.steps.pop();
     return result;
   }
 
   /** As in kubectl, what comes later wins, be it a key or a merge. In a list of merges the first wins. */
-  private fill(result: Record<string, unknown>, parsed: unknown, depth: number): void {
-    if (!isRecord(parsed)) throw this.error('<< can merge only mappings');
-    if (depth >= MAX_DEPTH) throw this.error(TOO_DEEP);
-    for (const [key, value] of Object.entries(parsed)) {
-      if (key.startsWith(MERGE_KEY)) this.merge(result, value, depth);
-      else if (key === TEMPLATE_KEY) throw this.error(UNRENDERED);
-      else if (/^[\u00A0\u2000-\u200B\u3000]/.test(key)) {
-        throw this.error('indented with a non-breaking or other special space: retype it', key);
-      } else setField(result, key, this.child(key, value, depth));
+  private fill(result: Record<string, unknown>, node: YamlNode, depth: number): void {
+    if (node.type !== 'mapping') throw this.error('<< can merge only mappings');
+    if (depth >= MAX_INPUT_DEPTH) throw this.error(TOO_DEEP);
+    for (const { key, value, isMerge } of node.fields) {
+      const name = keyName(key);
+      if (isMerge) this.merge(result, value, depth);
+      else if (name === undefined) throw this.error(UNRENDERED);
+      else if (/^[\u00A0\u2000-\u200B\u3000]/.test(name)) {
+        throw this.error('indented with a non-breaking or other special space: retype it', name);
+      } else setField(result, name, this.child(name, value, depth));
     }
   }
 
-  private merge(result: Record<string, unknown>, sources: unknown, depth: number): void {
-    for (const source of [sources].flat().reverse()) {
+  private merge(result: Record<string, unknown>, sources: YamlNode, depth: number): void {
+    for (const source of mergeSources(sources).toReversed()) {
       this.charge(1);
       this.fill(result, source, depth + 1);
     }

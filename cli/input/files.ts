@@ -1,7 +1,6 @@
 import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { decodeText } from './encoding.js';
 import { MAX_FILE_BYTES } from './limits.js';
 import type { InputProblem } from './problem.js';
 
@@ -55,6 +54,20 @@ export async function* readFiles(paths: string[], problems: InputProblem[]): Asy
   }
 
   for (const path of paths) yield* visit(path, false);
+}
+
+/** The text of a file as editors and shells save it, with `\n` line ends and no byte-order marks. */
+export function decodeText(bytes: Buffer): string {
+  // YAML names its encoding by the first two bytes: a byte-order mark, or the zero half of an ASCII character.
+  const [first, second] = bytes;
+  const isBigEndian = first === 0xfe || first === 0;
+  const isLittleEndian = first === 0xff || second === 0;
+  const decoder = new TextDecoder(isBigEndian ? 'utf-16be' : isLittleEndian ? 'utf-16le' : 'utf-8');
+  // As a stream, it drops half a character at the end. Files joined with `cat` have marks on later lines too.
+  return decoder
+    .decode(bytes, { stream: true })
+    .replace(/\r\r?\n|\r/g, '\n')
+    .replace(/^\uFEFF+/gm, '');
 }
 
 async function drain(stream: Readable): Promise<Buffer> {

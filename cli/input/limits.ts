@@ -1,6 +1,6 @@
 export const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
-export const MAX_DEPTH = 200;
+export const MAX_INPUT_DEPTH = 200;
 
 /** How many values aliases may add to one file. */
 export const MAX_ALIASED_VALUES = 1_000_000;

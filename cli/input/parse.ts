@@ -1,55 +1,176 @@
-import { loadAll, type LoadOptions, YAMLException } from 'js-yaml';
-import { MAX_DEPTH } from './limits.js';
-import { KUBECTL_SCHEMA } from './scalars.js';
-import { countLines } from './split.js';
+// Parses YAML with the `yaml` library into a small tree that knows where each value is written.
+import { Composer, CST, isAlias, isMap, isScalar, Lexer, type ParsedNode, Parser } from 'yaml';
+import { MAX_INPUT_DEPTH } from './limits.js';
+import { type ScalarValue, scalarValue } from './scalars.js';
+import { TOO_DEEP, YamlError } from './syntax-errors.js';
 
-export const TOO_DEEP = `nested more than ${MAX_DEPTH} deep, which is the limit`;
-export const UNRENDERED = 'an unrendered template: check the output of `helm template` or the like instead';
+/** `offset` is where the node starts in the text. */
+export type YamlNode = { offset: number; anchor?: string } & (
+  | { type: 'scalar'; value: ScalarValue }
+  | { type: 'list'; items: YamlNode[] }
+  | { type: 'mapping'; fields: YamlField[] }
+  | { type: 'alias'; name: string; target?: YamlNode }
+);
 
-/** `{{` where a key or a value starts. Inside a string, it is only text. */
-const TEMPLATE_ACTION = /^[ \t]*(?:- +)*(?:[\w./"-]+: +)?\{[{%]/m;
-
-/** What pasting and merging leave behind. Looked for only in a text that does not parse. */
-const LEFTOVERS: [RegExp, string][] = [
-  [/^<{7} /m, 'an unresolved merge conflict'],
-  [/^```/m, 'a Markdown code fence: remove the lines of backticks'],
-  [/[:-]\u00A0/, 'a non-breaking space where YAML needs a plain one: retype it'],
-];
-
-/** The documents in a text, with aliases shared and merge keys not yet applied. */
-export function parseYaml(text: string, listener?: LoadOptions['listener']): unknown[] {
-  // The parser counts a few levels of its own. The exact limit is applied to its result.
-  const options = { schema: KUBECTL_SCHEMA, maxDepth: MAX_DEPTH + 10, listener };
-  return loadAll(text, null, options);
+export interface YamlField {
+  key: YamlNode;
+  value: YamlNode;
+  /** The key is an unquoted `<<`. */
+  isMerge: boolean;
 }
 
-/** The line and the cause of a parser error, in the terms of someone who writes manifests. */
-export function explainSyntaxError(error: unknown, text: string): { line: number; message: string } {
-  if (!(error instanceof YAMLException)) throw error;
-  const lastLine = countLines(text.trimEnd()) + 1;
-  const line = Math.min(error.mark.line + 1, lastLine);
-  if (error.reason.startsWith('nesting exceeded')) return { line, message: TOO_DEEP };
+type Collection = CST.BlockMap | CST.BlockSequence | CST.FlowCollection;
 
-  const lines = text.split('\n', line);
-  const source = lines.at(-1) ?? '';
-  if (error.reason === 'duplicated mapping key' && !source.includes('{{')) {
-    const key = /^[^:]{0,80}/.exec(source.slice(error.mark.column))?.[0].replace(/^["']|["']$/g, '');
-    return { line, message: `duplicate key "${key}": only one of its values could be used` };
+const OPTIONS = {
+  // Scalars stay text here, and `scalarValue` reads them as kubectl does.
+  schema: 'failsafe',
+  resolveKnownTags: false,
+  // The library's search for duplicates takes quadratic time, so `link` does it.
+  uniqueKeys: false,
+  keepSourceTokens: true,
+};
+
+/** kubectl reads `[a,#comment` and `&anchor{`, and so does the library, although it reports them. */
+const TOLERATED = /must be separated from/;
+
+/** How often the finished parts of a long document are converted. */
+const LEXEMES_PER_BATCH = 5000;
+
+/** The documents in a text, with merge keys not yet applied. Throws `YamlError`. */
+export function parseYaml(text: string): YamlNode[] {
+  const documents = new TreeBuilder().build(text);
+  for (const root of documents) link(root, new Map());
+  return documents;
+}
+
+/**
+ * The library's own trees take 90 times the size of their text, and a dump of a cluster is one document.
+ * So each collection that the parser has finished is converted, and its tokens are dropped.
+ */
+class TreeBuilder {
+  private readonly converted = new WeakMap<CST.Token, YamlNode>();
+  private readonly itemsDone = new WeakMap<Collection, number>();
+
+  build(text: string): YamlNode[] {
+    return this.compose(this.tokensOf(text));
   }
-  // The parser often notices these two a line or more after their place.
-  const nearby = Math.max(0, line - 2);
-  const tab = lines.findIndex((each, index) => index >= nearby && /^[ -]*\t/.test(each));
-  if (tab >= 0 && !/^\s*[{[]/.test(text)) {
-    return { line: tab + 1, message: 'a tab in the indentation: YAML allows only spaces there' };
+
+  private *tokensOf(text: string): Generator<CST.Token> {
+    const parser = new Parser();
+    let lexemes = 0;
+    for (const lexeme of lenientLexer().lex(text)) {
+      for (const token of parser.next(lexeme)) {
+        if (token.type === 'error') throw new YamlError(token.offset, token.message);
+        yield token;
+      }
+      // The parser counts a few levels of its own. The exact limit is applied to its result.
+      if (parser.stack.length > MAX_INPUT_DEPTH + 10) throw new YamlError(parser.offset, TOO_DEEP);
+      if (++lexemes % LEXEMES_PER_BATCH === 0)
+        for (const open of parser.stack.filter(CST.isCollection)) this.convertFinishedItems(open);
+    }
+    yield* parser.end();
   }
-  const template = lines.findLastIndex((each) => TEMPLATE_ACTION.test(each));
-  if (template >= nearby) return { line: template + 1, message: UNRENDERED };
-  if (/\{\{[- ].*\}\}/.test(source.slice(0, 1000))) return { line, message: UNRENDERED };
-  for (const [pattern, message] of LEFTOVERS) {
-    const at = text.search(pattern);
-    if (at >= 0) return { line: countLines(text.slice(0, at)) + 1, message };
+
+  private convertFinishedItems(open: Collection): void {
+    const finished: CST.CollectionItem[] = open.items.slice(this.itemsDone.get(open) ?? 0, -1);
+    this.itemsDone.set(open, Math.max(0, open.items.length - 1));
+    for (const token of finished.flatMap(({ key, value }) => [key, value]).filter(CST.isCollection)) {
+      const [node] = this.compose([{ type: 'document', offset: token.offset, start: [], value: token }]);
+      if (node) this.converted.set(token, node);
+      token.items = [];
+    }
   }
-  const anyTemplate = TEMPLATE_ACTION.exec(lines.join('\n'));
-  const hint = anyTemplate ? '; is it an unrendered template?' : '';
-  return { line, message: `not valid YAML or JSON: ${error.reason}${hint}` };
+
+  private compose(tokens: Iterable<CST.Token>): YamlNode[] {
+    return Array.from(new Composer(OPTIONS).compose(tokens), ({ contents, errors }) => {
+      const error = errors.find(({ message }) => !TOLERATED.test(message));
+      if (error) throw new YamlError(error.pos[0], error.message);
+      return this.convert(contents, 0);
+    });
+  }
+
+  private convert(node: ParsedNode | null, parentOffset: number): YamlNode {
+    if (!node) return { type: 'scalar', offset: parentOffset, value: null };
+    const [offset] = node.range;
+    if (isAlias(node)) return { type: 'alias', offset, name: node.source };
+    const { anchor } = node;
+    if (isScalar(node)) {
+      const value = scalarValue(node);
+      if (value === undefined) throw new YamlError(offset, `the value does not fit its tag ${node.tag}`);
+      return { type: 'scalar', offset, anchor, value };
+    }
+    // An anchor is written outside its collection's token, so it was not seen before.
+    const earlier = node.srcToken && this.converted.get(node.srcToken);
+    if (earlier) return { ...earlier, anchor };
+    if (!isMap(node))
+      return { type: 'list', offset, anchor, items: node.items.map((item) => this.convert(item, offset)) };
+    const keyless = node.items.find(({ key }) => key.range[0] === key.range[1]);
+    if (keyless) throw new YamlError(keyless.key.range[0], 'a colon has no key before it');
+    const fields = node.items.map(({ key, value }) => ({
+      key: this.convert(key, offset),
+      value: this.convert(value, offset),
+      isMerge: isScalar(key) && key.source === '<<' && key.type === 'PLAIN' && !key.tag,
+    }));
+    return { type: 'mapping', offset, anchor, fields };
+  }
+}
+
+type LexerStep = 'parseQuotedScalar' | 'parseFlowCollection';
+type LexerInternals = { indentNext: number } & Record<LexerStep, () => Generator<string, unknown>>;
+
+/**
+ * kubectl takes any indentation inside quotes and brackets, and real manifests rely on it. The library has
+ * no option for that, so its lexer's least indentation is set aside during those two steps.
+ */
+function lenientLexer(): Lexer {
+  const lexer = new Lexer();
+  const internals = lexer as unknown as LexerInternals;
+  for (const name of ['parseQuotedScalar', 'parseFlowCollection'] as const) {
+    const step = internals[name].bind(lexer);
+    internals[name] = function* () {
+      const { indentNext } = internals;
+      internals.indentNext = 0;
+      const next = yield* step();
+      internals.indentNext = indentNext;
+      return next;
+    };
+  }
+  return lexer;
+}
+
+/** Points each alias at the last anchor of its name before it, and refuses duplicate keys. */
+function link(node: YamlNode, anchors: Map<string, YamlNode>): void {
+  if (node.anchor) anchors.set(node.anchor, node);
+  if (node.type === 'alias') {
+    node.target = anchors.get(node.name);
+    if (!node.target) throw new YamlError(node.offset, `the alias "${node.name}" has no anchor before it`);
+  } else if (node.type === 'list') {
+    for (const item of node.items) link(item, anchors);
+  } else if (node.type === 'mapping') {
+    const names = new Set<string>();
+    for (const { key, value, isMerge } of node.fields) {
+      link(key, anchors);
+      link(value, anchors);
+      const name = isMerge ? undefined : keyName(key);
+      if (name === undefined) continue;
+      if (names.has(name)) throw YamlError.duplicateKey(key.offset, name);
+      names.add(name);
+    }
+  }
+}
+
+export function resolveAlias(node: YamlNode): YamlNode {
+  return node.type === 'alias' ? (node.target ?? node) : node;
+}
+
+/** Undefined for a key that is a collection, which is how YAML reads `{{ .Values.x }}`. */
+export function keyName(key: YamlNode): string | undefined {
+  const node = resolveAlias(key);
+  return node.type === 'scalar' ? String(node.value) : undefined;
+}
+
+/** What the value of a `<<` names: one mapping, or a list of them. */
+export function mergeSources(value: YamlNode): YamlNode[] {
+  const node = resolveAlias(value);
+  return node.type === 'list' ? node.items.map(resolveAlias) : [node];
 }

@@ -1,6 +1,6 @@
-import { dump } from 'js-yaml';
 import { run, type RunOptions, type RunResult } from '../sandbox/run.js';
 import { BANISTER_MAIN } from '../sandbox/servers.js';
+import { toYaml } from '../yaml.js';
 
 /** Runs the built command line. */
 export function banister(args: string[], options?: RunOptions): Promise<RunResult> {
@@ -8,5 +8,5 @@ export function banister(args: string[], options?: RunOptions): Promise<RunResul
 }
 
 export function yamlOf(...objects: object[]): string {
-  return objects.map((object) => `---\n${dump(object, { noRefs: true, skipInvalid: true })}`).join('');
+  return objects.map((object) => `---\n${toYaml(object)}`).join('');
 }

@@ -34,7 +34,7 @@ function withRuleTypes(schemaOf: (schema: JsonSchema) => JsonSchema): JsonSchema
 export const POLICY_SPEC_SCHEMA = withRuleTypes((schema) => schema);
 
 /** The same without each rule's parameters, so that only the types in use cost a validator. */
-export const POLICY_OUTLINE_SCHEMA = withRuleTypes(() => ({}));
+const POLICY_OUTLINE_SCHEMA = withRuleTypes(() => ({}));
 
 export interface CompiledPolicy {
   name: string;

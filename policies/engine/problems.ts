@@ -1,11 +1,10 @@
 // Checks a value against a schema, and says what is wrong in a user's words.
-import type { ErrorObject } from 'ajv';
+import { Ajv, type ErrorObject } from 'ajv';
 import { parseDuration } from '../model/duration.js';
 import { fieldPath, isRecord, own } from '../model/objects.js';
 import { parseQuantity } from '../model/quantity.js';
 import { didYouMean, quote } from '../model/wording.js';
 import { type JsonSchema, SELECTOR_EXPRESSION } from './schema.js';
-import { validatorFor } from './validator.js';
 
 /** Why a policy or an exception is invalid. */
 export interface Problem {
@@ -18,6 +17,16 @@ interface Field {
   value: unknown;
   schema: JsonSchema | undefined;
 }
+
+const ajv = new Ajv({
+  allErrors: true,
+  ownProperties: true,
+  strict: false,
+  // The schemas are Banister's own, and most validators run once, so ajv need not check or optimize them.
+  meta: false,
+  validateSchema: false,
+  code: { optimize: false },
+});
 
 const TIMESTAMP = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
@@ -50,7 +59,8 @@ const TYPE_NAMES: Record<string, string> = {
 
 export function problemsWith(value: unknown, schema: JsonSchema, path: string): Problem[] {
   const root = { path, value, schema };
-  const validate = validatorFor(schema);
+  // ajv compiles each schema once, when it is first used.
+  const validate = ajv.compile(schema);
   const errors = validate(value) ? [] : (validate.errors ?? []);
   const fromSchema = errors.flatMap((error) => {
     const field = error.instancePath.split('/').slice(1).map(unescapePointer).reduce(child, root);

@@ -1,10 +1,9 @@
 // What a schema asks of one value, leaving aside its fields and items.
-import type { RE2JS } from 're2js';
+import { RE2JS } from 're2js';
+import { LABEL_VALUE, OBJECT_NAME, QUALIFIED_NAME } from '../../../manifests/schemas/kubernetes.js';
 import { BoundedCache } from '../../../policies/model/memo.js';
 import { isRecord } from '../../../policies/model/objects.js';
 import { count, quote } from '../../../policies/model/wording.js';
-import { celLibraries } from '../../../policies/rules/cel/libraries.js';
-import { LABEL_VALUE, OBJECT_NAME, QUALIFIED_NAME } from '../../../manifests/schemas/kubernetes.js';
 import { mustBe } from '../../input/shape.js';
 import type { CrdSchema } from './schemas.js';
 
@@ -53,7 +52,7 @@ function textFault(text: string, schema: CrdSchema): string | undefined {
   const { enum: choices, pattern, format } = schema;
   if (choices && !choices.includes(text)) return mustBe(`one of ${choices.join(', ')}`, text);
   // RE2 is the API server's dialect, and no text can make it slow.
-  if (pattern && !patterns.get(pattern, () => celLibraries().RE2JS.compile(pattern)).test(text))
+  if (pattern && !patterns.get(pattern, () => RE2JS.compile(pattern)).test(text))
     return mustBe(PATTERNS_IN_WORDS.get(pattern) ?? `a string that matches ${pattern}`, text);
   if (format === 'date-time' && !/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/i.test(text))
     return mustBe('a time such as 2027-03-01T00:00:00Z', text);

@@ -1,9 +1,8 @@
 // Compiles CEL with a step limit, linear-time regular expressions and Kubernetes' quantities.
-import type { ASTNode, Environment } from '@marcbachmann/cel-js';
-import type { RE2JS } from 're2js';
+import { type ASTNode, Environment } from '@marcbachmann/cel-js';
+import { RE2JS } from 're2js';
 import { BoundedCache, memoize } from '../../model/memo.js';
 import { addExtensions } from './extensions.js';
-import { celLibraries } from './libraries.js';
 import { CHARACTERS_PER_STEP, Meter } from './meter.js';
 import { addQuantities } from './quantities.js';
 import { whyUnavailable } from './unavailable.js';
@@ -36,11 +35,10 @@ const patterns = new BoundedCache<RE2JS>(128);
 function patternOf(source: string): RE2JS {
   if (source.length > MAX_PATTERN_LENGTH)
     throw new Error(`a regular expression may have ${MAX_PATTERN_LENGTH} characters`);
-  return patterns.get(source, () => celLibraries().RE2JS.compile(source));
+  return patterns.get(source, () => RE2JS.compile(source));
 }
 
 function createEnvironment(): NonNullable<typeof shared> {
-  const { Environment } = celLibraries();
   const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false });
   const paidPattern = (text: string, source: string): RE2JS => {
     const pattern = patternOf(source);
