@@ -1,8 +1,6 @@
 // The public entry point of the package. It is pure: no I/O, and the caller gives the time.
 import type * as Model from './model/catalog/types.js';
-import { catalogFor } from './providers/aws/catalog.js';
-import { type Ec2Spec, embeddedMarket } from './providers/aws/market.js';
-import type { Ec2NodeClass } from './providers/aws/node-class.js';
+import type { Ec2Spec } from './providers/aws/market.js';
 
 export { compileException, compilePolicy } from './engine/compile.js';
 export type { CompiledPolicy } from './engine/compile.js';

@@ -12,8 +12,8 @@ import {
   type Term,
   WatchCache,
 } from '../../kube/index.js';
-import type { CloudProvider } from '../providers/cloud.js';
-import { type CloudFlags, type CloudName, CLOUDS } from '../providers/index.js';
+import type { CloudFlags, CloudProvider } from '../providers/cloud.js';
+import { type CloudName, CLOUDS } from '../providers/index.js';
 import { apiServerWriter, DISCARDING_WRITER } from './cluster-writer.js';
 import type { Context, Controller, Mode } from './context.js';
 import { guardedCloud } from './guarded-cloud.js';

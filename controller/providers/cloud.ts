@@ -1,6 +1,9 @@
+import type { Registry } from 'prom-client';
+import type { KubeClient, Logger, WatchCache } from '../../kube/index.js';
 import type { Catalog, Market, Offering } from '../../policies/model/catalog/types.js';
 import type { CapacityType, NodeClaim, NodeClass } from '../../policies/model/karpenter.js';
-import type { InstanceDetails } from '../../policies/model/provider.js';
+import type { Node, Pod } from '../../policies/model/kubernetes.js';
+import type { InstanceDetails, ProviderModel } from '../../policies/model/provider.js';
 
 /** The I/O half of a provider. It sees and touches only this cluster's own instances. */
 export interface CloudProvider<Class extends NodeClass = NodeClass> {
@@ -23,6 +26,31 @@ export interface CloudProvider<Class extends NodeClass = NodeClass> {
   notices(signal: AbortSignal): AsyncIterable<Notice>;
   /** The provider's own upkeep, run by the active leader until the signal ends it. */
   run(signal: AbortSignal): Promise<void>;
+}
+
+/** The command line's flags that clouds read. */
+export interface CloudFlags {
+  clusterName: string;
+  interruptionQueue?: string;
+  clusterEndpoint?: string;
+  clusterCaFile?: string;
+  clusterCidr?: string;
+}
+
+export interface CloudOptions extends CloudFlags {
+  /** Banister's own. */
+  namespace: string;
+  client: KubeClient;
+  logger: Logger;
+  registry: Registry;
+  /** The controller's caches. They are in sync by the time that the cloud's `run` is called. */
+  cluster: {
+    provider: ProviderModel;
+    nodeClaims: WatchCache<NodeClaim>;
+    nodes: WatchCache<Node>;
+    pods: WatchCache<Pod>;
+    podsOn: (nodeName: string) => Pod[];
+  };
 }
 
 export interface ResolvedClass<Class extends NodeClass = NodeClass> {

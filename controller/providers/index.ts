@@ -1,35 +1,5 @@
-import type { Registry } from 'prom-client';
-import type { KubeClient, Logger, WatchCache } from '../../kube/index.js';
 import { serverVersion } from '../../kube/version.js';
-import type { NodeClaim } from '../../policies/model/karpenter.js';
-import type { Node, Pod } from '../../policies/model/kubernetes.js';
-import type { ProviderModel } from '../../policies/model/provider.js';
-import type { CloudProvider } from './cloud.js';
-
-/** The command line's flags that clouds read. */
-export interface CloudFlags {
-  clusterName: string;
-  interruptionQueue?: string;
-  clusterEndpoint?: string;
-  clusterCaFile?: string;
-  clusterCidr?: string;
-}
-
-export interface CloudOptions extends CloudFlags {
-  /** Banister's own. */
-  namespace: string;
-  client: KubeClient;
-  logger: Logger;
-  registry: Registry;
-  /** The controller's caches. They are in sync by the time that the cloud's `run` is called. */
-  cluster: {
-    provider: ProviderModel;
-    nodeClaims: WatchCache<NodeClaim>;
-    nodes: WatchCache<Node>;
-    pods: WatchCache<Pod>;
-    podsOn: (nodeName: string) => Pod[];
-  };
-}
+import type { CloudOptions, CloudProvider } from './cloud.js';
 
 /** The values of `--cloud`. Each is imported only when it is chosen. */
 export const CLOUDS = {

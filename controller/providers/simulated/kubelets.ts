@@ -2,7 +2,7 @@
 import { ignoreNotFound, type KubeClient, RESOURCES, WatchCache, WorkQueue } from '../../../kube/index.js';
 import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
-import type { CloudOptions } from '../index.js';
+import type { CloudOptions } from '../cloud.js';
 import type { ConfigMap } from './faults.js';
 import { changedConditions, leaseOf, nodeOf, runningStatus } from './kubelet-reports.js';
 import { fromConfigMap, type Machine, machineName, machinesOf, PROVIDER_PREFIX } from './machines.js';

@@ -3,8 +3,7 @@ import { ignoreNotFound, RESOURCES, sleep } from '../../../kube/index.js';
 import type { Node } from '../../../policies/model/kubernetes.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { nameOf } from '../../../policies/model/objects.js';
-import { instanceIdOf, type Notice, NOTICE_LABELS, type NoticeKind } from '../cloud.js';
-import type { CloudOptions } from '../index.js';
+import { type CloudOptions, instanceIdOf, type Notice, NOTICE_LABELS, type NoticeKind } from '../cloud.js';
 import { NoticeMetrics } from '../notice-metrics.js';
 
 const INTERRUPT = 'simulator.banister.dev/interrupt';

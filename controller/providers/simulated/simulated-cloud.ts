@@ -4,8 +4,15 @@ import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import type { ProviderModel, SimulatedAccount } from '../../../policies/model/provider.js';
-import type { CloudProvider, Instance, Launched, LaunchRequest, Notice, ResolvedClass } from '../cloud.js';
-import type { CloudOptions } from '../index.js';
+import type {
+  CloudOptions,
+  CloudProvider,
+  Instance,
+  Launched,
+  LaunchRequest,
+  Notice,
+  ResolvedClass,
+} from '../cloud.js';
 import { type ConfigMap, readFaults } from './faults.js';
 import { Kubelets } from './kubelets.js';
 import { choose, machineFor } from './launch.js';

@@ -1,9 +1,24 @@
+import type { NodeClass } from '../karpenter.js';
 import { INSTANCE_LABELS, OFFERING_LABELS } from '../labels.js';
 import { BoundedCache, memoize } from '../memo.js';
 import { allows } from '../requirement.js';
 import { labelValue, Requirements } from '../requirements.js';
 import { offeringLabels } from './instance-labels.js';
-import type { Catalog, InstanceSpec, InstanceType, Offering } from './types.js';
+import type { Catalog, InstanceSpec, InstanceType, Market, Offering } from './types.js';
+
+/**
+ * Gives a provider's `catalog`. `settingsOf` picks the part of a class that shapes its catalog, so that classes
+ * that agree on it share one.
+ */
+export function cachedCatalogs<Class extends NodeClass, Spec extends InstanceSpec>(
+  settingsOf: (nodeClass: Class) => unknown,
+  build: (market: Market<Spec>, nodeClass: Class | undefined) => Catalog<Spec>,
+): (market: Market<Spec>, nodeClass?: Class) => Catalog<Spec> {
+  const catalogsOf = memoize<Market<Spec>, BoundedCache<Catalog<Spec>>>(() => new BoundedCache(32));
+  const keyOf = memoize((nodeClass: Class) => JSON.stringify(settingsOf(nodeClass)));
+  return (market, nodeClass) =>
+    catalogsOf(market).get(nodeClass ? keyOf(nodeClass) : '', () => build(market, nodeClass));
+}
 
 export function withTypes<Spec extends InstanceSpec>(
   catalog: Omit<Catalog, 'types' | 'byName'>,

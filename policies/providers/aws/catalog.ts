@@ -1,10 +1,9 @@
 // Makes the instance types of an EC2NodeClass from a market.
-import { withTypes } from '../../model/catalog/catalog.js';
+import { cachedCatalogs, withTypes } from '../../model/catalog/catalog.js';
 import type { Catalog, InstanceType, Market } from '../../model/catalog/types.js';
 import { HOURS_IN_A_MONTH } from '../../model/duration.js';
 import type { Labels } from '../../model/kubernetes.js';
 import { LABEL } from '../../model/labels.js';
-import { BoundedCache, memoize } from '../../model/memo.js';
 import type { VolumeDriver } from '../../model/provider.js';
 import { Requirements } from '../../model/requirements.js';
 import { GiB, parseAmount } from '../../model/resources.js';
@@ -33,26 +32,19 @@ const UNKNOWN_LABELS: Record<Market['source'], ReadonlySet<string>> = {
   live: new Set([EC2_LABEL.tenancy]),
 };
 
-const catalogsOf = memoize<Ec2Market, BoundedCache<Catalog<Ec2Spec>>>(() => new BoundedCache(32));
-
-/** The part of a class that shapes its catalog. Classes that agree on it share one. */
-const catalogKeyOf = memoize((nodeClass: Ec2NodeClass): string => {
+function catalogSettingsOf(nodeClass: Ec2NodeClass): unknown {
   const { spec, status } = nodeClass;
   const zones = [...new Set(subnetZonesOf(nodeClass))].sort();
   const images = status?.amis?.map(({ requirements }) => requirements);
   const disks = [spec.blockDeviceMappings, spec.instanceStorePolicy];
-  return JSON.stringify([amiFamilyOf(nodeClass), spec.kubelet, disks, zones, images]);
-});
+  return [amiFamilyOf(nodeClass), spec.kubelet, disks, zones, images];
+}
 
 /**
  * What a class can launch in a market: in the zones of its subnets, and of the types that its AMIs suit,
  * where its status says. With no class, an AL2023 class with default settings is assumed.
  */
-export function catalogFor(market: Ec2Market, nodeClass?: Ec2NodeClass): Catalog<Ec2Spec> {
-  return catalogsOf(market).get(nodeClass ? catalogKeyOf(nodeClass) : '', () =>
-    buildCatalog(market, nodeClass),
-  );
-}
+export const catalogFor = cachedCatalogs(catalogSettingsOf, buildCatalog);
 
 function buildCatalog(market: Ec2Market, nodeClass: Ec2NodeClass | undefined): Catalog<Ec2Spec> {
   const subnetZones = new Set(subnetZonesOf(nodeClass));

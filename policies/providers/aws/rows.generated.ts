@@ -1,4 +1,4 @@
-// Made by scripts/embed-catalog.js. NOTICE credits the source. Text, so that it is parsed only when needed.
+// Made by embed-rows.js. NOTICE credits the source. Text, so that it is parsed only when needed.
 export const EMBEDDED_ROWS = `[
 [{"name":"a1.2xlarge","arch":"arm64","vcpus":8,"memoryMiB":16384,"cpuManufacturer":"AWS","bareMetal":false,"maxENIs":4,"ipv4PerENI":15,"hypervisor":"nitro","networkMbps":2500,"ebsMbps":3500},"abc",0.204,true],
 [{"name":"a1.4xlarge","arch":"arm64","vcpus":16,"memoryMiB":32768,"cpuManufacturer":"AWS","bareMetal":false,"maxENIs":8,"ipv4PerENI":30,"hypervisor":"nitro","networkMbps":5000,"ebsMbps":3500},"abc",0.408,true],

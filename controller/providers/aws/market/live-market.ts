@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Subnet } from '@aws-sdk/client-ec2';
+import { estimateSpotPrice } from '../../../../policies/model/catalog/offline-market.js';
 import type { Offering } from '../../../../policies/model/catalog/types.js';
 import { HOUR, MINUTE } from '../../../../policies/model/duration.js';
 import { memoize } from '../../../../policies/model/memo.js';
@@ -8,7 +9,6 @@ import {
   type Ec2Market,
   EMBEDDED_REGION,
   embeddedMarket,
-  estimateSpotPrice,
 } from '../../../../policies/providers/aws/market.js';
 import type { Context } from '../context.js';
 import { digest } from '../tags.js';

@@ -1,4 +1,4 @@
-// Usage: node scripts/embed-catalog.js INSTANCE-TYPES.json
+// Usage: node policies/providers/aws/embed-rows.js INSTANCE-TYPES.json
 // Rewrites the embedded catalog from a list of EC2 instance facts. NOTICE credits their source.
 import { readFileSync, writeFileSync } from 'node:fs';
 
@@ -29,7 +29,7 @@ function row(type) {
 
 const rows = JSON.parse(readFileSync(process.argv[2], 'utf8')).map(row);
 writeFileSync(
-  new URL('../policies/providers/aws/rows.generated.ts', import.meta.url),
-  `// Made by scripts/embed-catalog.js. NOTICE credits the source. Text, so that it is parsed only when needed.
+  new URL('./rows.generated.ts', import.meta.url),
+  `// Made by embed-rows.js. NOTICE credits the source. Text, so that it is parsed only when needed.
 export const EMBEDDED_ROWS = \`[\n${rows.join(',\n')}\n]\` as string;\n`,
 );

@@ -1,0 +1,87 @@
+// Makes markets from the list prices of one region, for where there is no cloud to ask.
+import type { CapacityType } from '../karpenter.js';
+import type { Labels } from '../kubernetes.js';
+import { BoundedCache } from '../memo.js';
+import type { InstanceSpec, Market, Offering } from './types.js';
+
+/** What ships with Banister of one cloud. */
+export interface PriceList<Spec extends InstanceSpec> {
+  provider?: string;
+  region: string;
+  zones: readonly string[];
+  /** What the prices leave out or assume, beyond what holds for every cloud. */
+  notes: readonly string[];
+  /** Nothing for a text that does not name a zone of some region. */
+  regionOf: (zone: string) => string | undefined;
+  isForeignZone: (zone: string) => boolean;
+  offeringLabels?: Partial<Record<CapacityType, Labels>>;
+  /** Called once, when a market is first asked for. */
+  read(): ListedType<Spec>[];
+}
+
+export interface ListedType<Spec extends InstanceSpec> {
+  spec: Spec;
+  /** Those of the list's own zones that sell it. */
+  zones: readonly string[];
+  onDemandPrice: number;
+  hasSpot: boolean;
+}
+
+const SPOT_SHARE = 0.4;
+
+export function estimateSpotPrice(onDemandPrice: number): number {
+  return Math.round(onDemandPrice * SPOT_SHARE * 1e6) / 1e6;
+}
+
+/**
+ * Gives a provider's `offlineMarket`. Each foreign zone among `namedZones` counts as offering every type, at
+ * the list's prices. The list's own zones stay, unless only another region's are named.
+ */
+export function offlineMarketOf<Spec extends InstanceSpec>(
+  list: PriceList<Spec>,
+): (namedZones?: readonly string[]) => Market<Spec> {
+  const markets = new BoundedCache<Market<Spec>>(8);
+  let listed: ListedType<Spec>[] | undefined;
+  return (namedZones = []) => {
+    const foreign = [...new Set(namedZones.filter(list.isForeignZone))].sort();
+    const keepsHome = foreign.length === 0 || namedZones.some((zone) => list.regionOf(zone) === list.region);
+    return markets.get(`${keepsHome} ${foreign.join()}`, () =>
+      buildMarket(list, (listed ??= list.read()), foreign, keepsHome),
+    );
+  };
+}
+
+function buildMarket<Spec extends InstanceSpec>(
+  list: PriceList<Spec>,
+  listed: readonly ListedType<Spec>[],
+  foreignZones: string[],
+  keepsHome: boolean,
+): Market<Spec> {
+  const offeringOf = (zone: string, capacityType: CapacityType, price: number): Offering => {
+    const labels = list.offeringLabels?.[capacityType];
+    return labels ? { zone, capacityType, price, labels } : { zone, capacityType, price };
+  };
+  const types = listed.map(({ spec, zones, onDemandPrice, hasSpot }) => {
+    const offerings: Offering[] = [];
+    for (const zone of keepsHome ? [...zones, ...foreignZones] : foreignZones) {
+      offerings.push(offeringOf(zone, 'on-demand', onDemandPrice));
+      if (hasSpot) offerings.push(offeringOf(zone, 'spot', estimateSpotPrice(onDemandPrice)));
+    }
+    return { spec, offerings };
+  });
+  const priceNotes = [
+    `Spot prices are estimates: ${SPOT_SHARE * 100}% of the on-demand price.`,
+    ...list.notes,
+  ];
+  if (foreignZones.length > 0) {
+    priceNotes.push(`Prices are those of ${list.region}, used for ${foreignZones.join(', ')}.`);
+  }
+  return {
+    ...(list.provider && { provider: list.provider }),
+    region: (keepsHome ? undefined : list.regionOf(foreignZones[0] ?? '')) ?? list.region,
+    zones: [...(keepsHome ? list.zones : []), ...foreignZones],
+    source: 'embedded',
+    priceNotes,
+    types,
+  };
+}

@@ -1,0 +1,53 @@
+import type { ProviderLabels } from '../../model/provider-labels.js';
+
+const KARPENTER = 'karpenter.azure.com/';
+const AKS = 'kubernetes.azure.com/';
+
+/** The labels that the embedded data decides for each size. */
+export const SKU_LABEL = {
+  name: `${KARPENTER}sku-name`,
+  family: `${KARPENTER}sku-family`,
+  series: `${KARPENTER}sku-series`,
+  version: `${KARPENTER}sku-version`,
+  cpu: `${KARPENTER}sku-cpu`,
+  memory: `${KARPENTER}sku-memory`,
+  gpuName: `${KARPENTER}sku-gpu-name`,
+  gpuManufacturer: `${KARPENTER}sku-gpu-manufacturer`,
+  gpuCount: `${KARPENTER}sku-gpu-count`,
+  aksCpu: `${AKS}sku-cpu`,
+  aksMemory: `${AKS}sku-memory`,
+  osSku: `${AKS}os-sku`,
+  fips: `${AKS}fips_enabled`,
+} as const;
+
+/** Each is `spot` or `regular`. */
+export const PRIORITY_LABELS = [`${AKS}scalesetpriority`, `${AKS}priority`];
+
+/** Every node has these, but the embedded data does not say with what value. */
+export const UNDECIDED_LABELS = [
+  `${KARPENTER}sku-networking-accelerated`,
+  `${KARPENTER}sku-storage-premium-capable`,
+  `${KARPENTER}sku-storage-ephemeralos-maxsize`,
+  `${KARPENTER}sku-storage-ultra-ssd`,
+  `${KARPENTER}placement-scope`,
+  `${AKS}mode`,
+  `${AKS}cluster`,
+];
+
+export const AZURE_LABELS: ProviderLabels = {
+  ofInstance: [...Object.values(SKU_LABEL), ...UNDECIDED_LABELS],
+  ofOffering: PRIORITY_LABELS,
+  others: [`${KARPENTER}sku-hyperv-generation`],
+  zoneAliases: ['topology.disk.csi.azure.com/zone'],
+  defaults: {},
+  domains: ['azure.com'],
+  // What Azure calls a family is as broad as a category, and its series are the sizes that are alike.
+  category: SKU_LABEL.family,
+  generation: SKU_LABEL.version,
+  family: SKU_LABEL.series,
+  cpu: SKU_LABEL.cpu,
+  // Not the count, which a node with no GPU has too, as 0.
+  accelerators: [SKU_LABEL.gpuManufacturer],
+  acceleratorNames: [SKU_LABEL.gpuName],
+  acceleratorDetails: [],
+};
