@@ -1,7 +1,6 @@
 import { afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
 import { runWork } from '../controller/operator/running.js';
-import { Caches } from '../controller/operator/state/caches.js';
 import { ClusterState } from '../controller/operator/state/cluster-state.js';
 import { DEFAULT_TIMINGS } from '../controller/operator/timings.js';
 import { provisionWork } from '../controller/plan/provision.js';
@@ -358,9 +357,7 @@ describe('the simulated cloud', () => {
       const client = await KubeClient.connect({ kubeconfig: cluster.kubeconfig });
       const shared = { client, logger: silentLogger };
       const state = new ClusterState({
-        caches: new Caches(
-          (resource, options) => new WatchCache(client, resource, { ...shared, ...options }),
-        ),
+        createCache: (resource, options) => new WatchCache(client, resource, { ...shared, ...options }),
         timings: DEFAULT_TIMINGS,
         now: Date.now,
         excludedNamespaces: [],

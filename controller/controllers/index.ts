@@ -1,27 +1,25 @@
 import type { Controller, Mode } from '../operator/context.js';
-import { podStartup } from '../operator/metrics/pod-startup.js';
 import { disruption, observeDisruption } from './disruption/loops.js';
-import { lifecycle } from './nodeclaim/loop.js';
-import { orphans } from './nodeclaim/orphans.js';
-import { market } from './nodeclass/market.js';
-import { nodeClasses, resolveClassesOnce } from './nodeclass/node-classes.js';
-import { nodePoolFindings, nodePoolStatus } from './nodepool/nodepool.js';
+import { clusterMetrics } from './metrics/cluster-metrics.js';
+import { garbageCollection } from './nodeclaim/garbage-collection.js';
+import { nodeClaimLifecycle } from './nodeclaim/lifecycle.js';
+import { nodeClassStatus, publishMarket, resolveNodeClassesOnce } from './nodeclass/nodeclass.js';
+import { nodePoolStatus } from './nodepool/nodepool.js';
 import { nominatedNodeNames } from './provisioning/nominated-node-name.js';
 import { observeProvisioning, provisioner } from './provisioning/provisioner.js';
-import { staticPools } from './provisioning/static-pools.js';
+import { staticProvisioning } from './provisioning/static-pools.js';
 
 const cloudUpkeep: Controller = ({ cloud, signal }) => cloud.run(signal);
 
-const IN_BOTH_MODES = [market, nodeClasses, nodePoolFindings, podStartup];
+const IN_BOTH_MODES = [publishMarket, nodeClassStatus, nodePoolStatus, clusterMetrics];
 
 const CONTROLLERS: Record<Mode, Controller[]> = {
   active: [
     provisioner,
     nominatedNodeNames,
-    staticPools,
-    lifecycle,
-    orphans,
-    nodePoolStatus,
+    staticProvisioning,
+    nodeClaimLifecycle,
+    garbageCollection,
     disruption,
     cloudUpkeep,
   ],
@@ -34,6 +32,6 @@ export const runControllers: Controller = async (context) => {
   state.mayMissNodeClaims = true;
   // If this fails, the first plan does it.
   await state.catchUpOnNodeClaims(reader).catch(() => undefined);
-  await resolveClassesOnce(context);
+  await resolveNodeClassesOnce(context);
   if (!signal.aborted) await Promise.all([...IN_BOTH_MODES, ...CONTROLLERS[mode]].map((run) => run(context)));
 };

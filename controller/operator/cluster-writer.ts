@@ -25,20 +25,20 @@ export interface ClusterWriter {
 
 export function apiServerWriter(client: KubeClient, caches: Caches): ClusterWriter {
   const recorded = <T extends KubeObject | undefined>(written: T): T => {
-    if (written) caches.of(written).record(written);
+    if (written) caches.cacheOf(written).record(written);
     return written;
   };
   return {
-    create: (object) => client.create(caches.of(object).resource, object).then(recorded),
+    create: (object) => client.create(caches.cacheOf(object).resource, object).then(recorded),
     mergePatch<T extends KubeObject>(object: T, changes: MergePatch) {
       const options = { subresource: changes.status && 'status' };
       return client
-        .mergePatch<T>(caches.of(object).resource, object.metadata, changes, options)
+        .mergePatch<T>(caches.cacheOf(object).resource, object.metadata, changes, options)
         .then(recorded);
     },
     delete<T extends KubeObject>(object: T, gracePeriodSeconds?: number) {
       const options = { uid: object.metadata.uid, gracePeriodSeconds };
-      return client.delete<T>(caches.of(object).resource, object.metadata, options).then(recorded);
+      return client.delete<T>(caches.cacheOf(object).resource, object.metadata, options).then(recorded);
     },
     evict: ({ metadata }) => client.evict(metadata, { uid: metadata.uid }),
     saveConfigMap: (configMap) =>

@@ -1,7 +1,7 @@
 import type { EventRecorder, Logger } from '../../kube/index.js';
 import type { CloudProvider } from '../providers/cloud.js';
 import type { ClusterWriter } from './cluster-writer.js';
-import type { Metrics } from './metrics/metrics.js';
+import type { Metrics } from './metrics.js';
 import type { ApiReader, ClusterState } from './state/cluster-state.js';
 import type { Timings } from './timings.js';
 

@@ -1,5 +1,5 @@
 import { type CloudProvider, NoCapacityError } from '../providers/cloud.js';
-import type { Metrics } from './metrics/metrics.js';
+import type { Metrics } from './metrics.js';
 
 /** Measures a cloud's calls, and runs `guard`, which throws to refuse, before each that changes anything. */
 export function guardedCloud(
@@ -46,5 +46,17 @@ export function guardedCloud(
       guard();
       return cloud.run(signal);
     },
+  };
+}
+
+/** Observe mode's cloud. It resolves node classes without making anything, and refuses every change. */
+export function readOnlyCloud(cloud: CloudProvider, provider: string, metrics: Metrics): CloudProvider {
+  const guarded = guardedCloud(cloud, provider, metrics, () => {
+    throw new Error('observe mode changes nothing');
+  });
+  return {
+    ...guarded,
+    resolve: (nodeClass) => guarded.resolve(nodeClass, { readOnly: true }),
+    release: () => Promise.resolve(),
   };
 }

@@ -10,10 +10,12 @@ import type { PlannedNodeClaim } from '../plan/provision-plan.js';
 import type { Context } from './context.js';
 
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
+/** The reason of the `Launched` condition of a NodeClaim that surely has no instance. */
+export const NO_CAPACITY = 'InsufficientCapacityError';
 
-/** Claims of another provider are left alone. */
-export function isManagedNodeClaim(claim: NodeClaim): boolean {
-  return providerOf(claim.spec.nodeClassRef) !== undefined;
+/** NodeClaims of another provider are left alone. */
+export function isManagedNodeClaim(nodeClaim: NodeClaim): boolean {
+  return providerOf(nodeClaim.spec.nodeClassRef) !== undefined;
 }
 
 /** Whether registration, Banister's or Karpenter's, has marked it as a node of a known provider. */
@@ -31,7 +33,7 @@ export function describeLaunch(launch: PlannedNodeClaim): string {
   return `${instanceType} (${capacityType}, ${zone}, ${price}) for ${count(pods.length, 'pod')}`;
 }
 
-/** Creates a planned claim, and nominates its pods. `reason` is a metric label, such as `provisioned`. */
+/** Creates a planned NodeClaim, and nominates its pods. `reason` is a metric label, such as `provisioned`. */
 export async function createNodeClaim(
   context: Context,
   launch: PlannedNodeClaim,
@@ -39,28 +41,28 @@ export async function createNodeClaim(
 ): Promise<NodeClaim> {
   const { writer, state, metrics, events, logger } = context;
   const metadata = { ...launch.nodeClaim.metadata, finalizers: [TERMINATION_FINALIZER] };
-  const claim = await writer.create({ ...launch.nodeClaim, metadata }).catch((error: unknown) => {
-    // Unless it was plainly refused, the claim may have been made all the same.
+  const nodeClaim = await writer.create({ ...launch.nodeClaim, metadata }).catch((error: unknown) => {
+    // Unless it was plainly refused, the NodeClaim may have been made all the same.
     if (!(error instanceof ApiError && error.code < 500)) state.mayMissNodeClaims = true;
     throw error;
   });
-  for (const pod of launch.pods) state.nominations.nominate(pod, nameOf(claim));
+  for (const pod of launch.pods) state.nominations.nominate(pod, nameOf(nodeClaim));
   // Unlike Karpenter, Banister has no setting that relaxes minValues.
   metrics.nodeClaimsCreated.inc({ reason, nodepool: launch.nodePool, min_values_relaxed: 'false' });
-  events.normal(claim, 'Planned', `${describeLaunch(launch)}. ${launch.reason}`);
-  logger.info({ nodeClaim: nameOf(claim), reason, plan: describeLaunch(launch) }, 'created a NodeClaim');
-  return claim;
+  events.normal(nodeClaim, 'Planned', `${describeLaunch(launch)}. ${launch.reason}`);
+  logger.info({ nodeClaim: nameOf(nodeClaim), reason, plan: describeLaunch(launch) }, 'created a NodeClaim');
+  return nodeClaim;
 }
 
-/** Starts a claim's drain and termination. `reason` is a metric label, such as `spot_interrupted`. */
-export async function deleteNodeClaim(context: Context, claim: NodeClaim, reason: string): Promise<void> {
-  if (isDeleting(claim)) return;
-  await context.writer.delete(claim);
-  const capacityType = claim.metadata.labels?.[LABEL.capacityType] ?? '';
+/** Starts a NodeClaim's drain and termination. `reason` is a metric label, such as `spot_interrupted`. */
+export async function deleteNodeClaim(context: Context, nodeClaim: NodeClaim, reason: string): Promise<void> {
+  if (isDeleting(nodeClaim)) return;
+  await context.writer.delete(nodeClaim);
+  const capacityType = nodeClaim.metadata.labels?.[LABEL.capacityType] ?? '';
   context.metrics.nodeClaimsDisrupted.inc({
     reason,
-    nodepool: poolNameOf(claim),
+    nodepool: poolNameOf(nodeClaim),
     capacity_type: capacityType,
   });
-  context.logger.info({ nodeClaim: nameOf(claim), reason }, 'deleted a NodeClaim');
+  context.logger.info({ nodeClaim: nameOf(nodeClaim), reason }, 'deleted a NodeClaim');
 }

@@ -15,13 +15,11 @@ import {
 import type { CloudFlags, CloudProvider } from '../providers/cloud.js';
 import { type CloudName, CLOUDS } from '../providers/index.js';
 import { apiServerWriter, DISCARDING_WRITER } from './cluster-writer.js';
-import type { Context, Controller, Mode } from './context.js';
-import { guardedCloud } from './guarded-cloud.js';
+import type { Controller, Mode } from './context.js';
+import { guardedCloud, readOnlyCloud } from './guarded-cloud.js';
 import { KarpenterLease } from './karpenter-lease.js';
-import { registerClusterGauges } from './metrics/cluster-gauges.js';
-import { Metrics } from './metrics/metrics.js';
+import { Metrics } from './metrics.js';
 import { createLock } from './running.js';
-import { Caches } from './state/caches.js';
 import { ClusterState } from './state/cluster-state.js';
 import { RESTARTS_SO_FAR } from './supervisor.js';
 import type { Timings } from './timings.js';
@@ -47,7 +45,6 @@ export class Operator {
   private readonly state: ClusterState;
   private readonly karpenter: KarpenterLease | undefined;
   private isStarted = false;
-  private isLeading = false;
 
   constructor(
     private readonly options: OperatorOptions,
@@ -56,12 +53,14 @@ export class Operator {
     private readonly runControllers: Controller,
   ) {
     const { mode, timings, namespace, excludeNamespaces } = options;
-    const excludedNamespaces = [namespace, ...excludeNamespaces];
-    const caches = new Caches((resource, more) => new WatchCache(client, resource, { logger, ...more }));
-    this.state = new ClusterState({ caches, timings, now: Date.now, excludedNamespaces });
-    this.karpenter = mode === 'active' ? new KarpenterLease(this.state.caches, Date.now) : undefined;
+    this.state = new ClusterState({
+      createCache: (resource, more) => new WatchCache(client, resource, { logger, ...more }),
+      timings,
+      now: Date.now,
+      excludedNamespaces: [namespace, ...excludeNamespaces],
+    });
+    this.karpenter = mode === 'active' ? new KarpenterLease(this.state, Date.now) : undefined;
     collectDefaultMetrics({ register: this.metrics.registry });
-    registerClusterGauges(this.metrics.registry, this.state, () => this.isLeading);
     this.metrics.restarts.inc(RESTARTS_SO_FAR);
   }
 
@@ -75,7 +74,7 @@ export class Operator {
     logger.info({ mode, cloud: options.cloud, metricsPort: health.port, pid: process.pid }, 'starting');
     try {
       const cloud = await CLOUDS[options.cloud]({ ...options, client, logger, registry, cluster: state });
-      await state.caches.start(signal);
+      await state.start(signal);
       if (this.missingCrd()) logger.error(this.missingCrd());
       await waitUntil(() => !this.missingCrd(), signal);
       if (!signal.aborted) await ensureNamespace(client, options.namespace);
@@ -87,7 +86,7 @@ export class Operator {
   }
 
   private whyNotReady(): string | undefined {
-    const problem = this.state.caches.whyStale() ?? this.missingCrd() ?? this.karpenter?.refusal();
+    const problem = this.state.whyStale() ?? this.missingCrd() ?? this.karpenter?.refusal();
     return problem ?? (this.isStarted ? undefined : 'starting');
   }
 
@@ -110,39 +109,27 @@ export class Operator {
     await runWhileLeader(election, (term) => this.lead(cloud, term)).finally(() => ending.abort());
   }
 
-  private async lead(cloud: CloudProvider, term: Term): Promise<void> {
-    const context = this.contextFor(cloud, term);
-    setMaxListeners(0, term.signal);
-    this.setLeading(true);
-    try {
-      await this.runControllers(context);
-    } finally {
-      this.setLeading(false);
-    }
-  }
-
-  private setLeading(isLeading: boolean): void {
-    this.isLeading = isLeading;
-    this.metrics.leader.set(Number(isLeading));
-  }
-
-  private contextFor(cloud: CloudProvider, { signal, client, assertLeading }: Term): Context {
+  private async lead(cloud: CloudProvider, { signal, client, assertLeading }: Term): Promise<void> {
     const { options, logger, metrics, state } = this;
-    const { mode, namespace, timings } = options;
-    const guard = (): void => {
-      assertLeading();
-      if (mode === 'observe') throw new Error('observe mode changes nothing');
-    };
-    return {
-      ...{ mode, namespace, timings, signal, state, logger, metrics },
-      writer: mode === 'observe' ? DISCARDING_WRITER : apiServerWriter(client, state.caches),
+    const { mode, namespace, timings, nodeRepair = false } = options;
+    // Observe mode is this one decision. Its controllers may ask for any change, and none is made.
+    const effects =
+      mode === 'observe'
+        ? { writer: DISCARDING_WRITER, cloud: readOnlyCloud(cloud, options.cloud, metrics) }
+        : {
+            writer: apiServerWriter(client, state),
+            cloud: guardedCloud(cloud, options.cloud, metrics, assertLeading),
+          };
+    setMaxListeners(0, signal);
+    metrics.leader.set(1);
+    await this.runControllers({
+      ...{ mode, namespace, timings, nodeRepair, signal, state, logger, metrics },
+      ...effects,
       reader: client,
-      cloud: guardedCloud(cloud, options.cloud, metrics, guard),
       events: new EventRecorder({ client, logger, component: 'banister' }),
-      nodeRepair: options.nodeRepair ?? false,
       now: Date.now,
       exclusively: createLock(),
-    };
+    }).finally(() => metrics.leader.set(0));
   }
 }
 

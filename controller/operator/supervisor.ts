@@ -4,7 +4,7 @@ import { totalmem } from 'node:os';
 import { backoff, type Logger, serveHealth, sleep } from '../../kube/index.js';
 import { MINUTE, SECOND } from '../../policies/model/duration.js';
 import { MiB } from '../../policies/model/resources.js';
-import { Metrics } from './metrics/metrics.js';
+import { Metrics } from './metrics.js';
 import type { Timings } from './timings.js';
 
 export interface SupervisorOptions {

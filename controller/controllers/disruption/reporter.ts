@@ -3,7 +3,6 @@ import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/mo
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
-import type { MoveLabel } from '../../operator/metrics/disruption-metrics.js';
 import { describeMove } from '../../plan/disruption/report.js';
 import type { BlockerCode, DisruptionPlan, Move } from '../../plan/disruption/types.js';
 import type { Stage } from './stage.js';
@@ -62,7 +61,7 @@ export function reporterFor(context: Context): Pick<Stage, 'tell' | 'onPlan' | '
 function labelsOf(
   { reason, nodes }: Pick<Move, 'reason' | 'nodes'>,
   replacements: number,
-): Record<MoveLabel, string> {
+): Record<string, string> {
   const types = { Empty: 'empty', Drifted: '', Underutilized: nodes.length > 1 ? 'multi' : 'single' };
   return {
     decision: replacements > 0 ? 'replace' : 'delete',

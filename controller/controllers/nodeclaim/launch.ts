@@ -12,141 +12,123 @@ import { Requirements } from '../../../policies/model/requirements.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
 import type { Context } from '../../operator/context.js';
-import { deleteNodeClaim } from '../../operator/node-claims.js';
-import type { UsableClass } from '../../operator/state/cluster-state.js';
+import { deleteNodeClaim, NO_CAPACITY } from '../../operator/node-claims.js';
 import { type ConditionChange, patch, patchStatus } from '../../operator/writes.js';
 import { type Instance, NoCapacityError } from '../../providers/cloud.js';
 import { recordJoinFailure } from '../nodepool/registration-health.js';
-import type { Step } from './loop.js';
 
-/** The reason of a claim that surely has no instance. */
-export const NO_CAPACITY = 'InsufficientCapacityError';
-
-/** Safe to repeat: the cloud never makes a second instance for a claim. */
-export const launch: Step = async (context, claim) => {
-  const { state, timings } = context;
-  const { reason, message: cause = '' } = conditionOf(claim, 'Launched') ?? {};
-  if (reason === NO_CAPACITY) return giveUp(context, claim, 'insufficient_capacity', cause);
-  const { kind, name } = claim.spec.nodeClassRef;
-  const nodeClass = state.nodeClasses.get(name);
-  const usable = state.usable(nodeClass);
-  if (usable) return launchFrom(context, claim, usable);
-  const isHopeless =
-    !nodeClass || isDeleting(nodeClass) || conditionOf(nodeClass, 'Ready')?.status === 'False';
-  const message = `${kind} ${quote(name)} is ${nodeClass ? 'not Ready' : 'missing'}`;
-  if (isHopeless || isOverdue(context, claim)) return giveUp(context, claim, 'nodeclass_not_ready', message);
-  await patchStatus(context, claim, {}, notLaunched('NodeClassNotReady', message));
-  return timings.batchIdle;
-};
-
-async function launchFrom(context: Context, claim: NodeClaim, usable: UsableClass): ReturnType<Step> {
-  const { cloud, state } = context;
-  const request = { claim, nodeClass: usable.nodeClass, unavailable: state.unavailable.current() };
-  const launched = await cloud
-    .launch(request, claim.metadata.uid ?? '')
-    .catch((error: unknown) => handleFailure(context, claim, usable.catalog, error));
-  if (!launched) return undefined;
-  state.unavailable.add(...launched.exhausted);
-  return recordLaunch(context, claim, launched.instance, usable.catalog);
-}
-
-async function handleFailure(
-  context: Context,
-  claim: NodeClaim,
-  catalog: Catalog,
-  error: unknown,
-): Promise<undefined> {
-  const { state, events, timings } = context;
-  const message = messageOf(error);
-  if (error instanceof NoCapacityError) {
-    // With nothing to avoid, the next plan would make the very same claim.
-    const exhausted = error.exhausted.length > 0 ? error.exhausted : offeringsOf(claim, catalog);
-    for (const key of exhausted) state.unavailable.add(key);
-    const refused = await patchStatus(context, claim, {}, [
-      { type: 'Launched', status: 'False', reason: NO_CAPACITY, message },
-    ]);
-    return giveUp(context, refused, 'insufficient_capacity', message);
-  }
-  if (isOverdue(context, claim)) {
-    await recordJoinFailure(context, claim);
-    return giveUp(
-      context,
-      claim,
-      'launch_timeout',
-      `no launch in ${formatDuration(timings.launchTimeout)}: ${message}`,
-    );
-  }
-  events.warning(claim, 'LaunchFailed', message);
-  await patchStatus(context, claim, {}, notLaunched('LaunchFailed', message));
-  throw error;
-}
-
+/** The event for each reason to give up on a NodeClaim. */
 const GIVE_UP_EVENTS = {
   insufficient_capacity: NO_CAPACITY,
   nodeclass_not_ready: 'NodeClassNotReady',
   launch_timeout: 'LaunchTimeout',
 };
 
+/** Safe to repeat: the cloud never makes a second instance for a NodeClaim. */
+export async function launch(context: Context, nodeClaim: NodeClaim): Promise<number | undefined> {
+  const { state, cloud } = context;
+  const { reason, message = '' } = conditionOf(nodeClaim, 'Launched') ?? {};
+  if (reason === NO_CAPACITY) return giveUp(context, nodeClaim, 'insufficient_capacity', message);
+  const usable = state.usable(state.nodeClasses.get(nodeClaim.spec.nodeClassRef.name));
+  if (!usable) return waitForNodeClass(context, nodeClaim);
+  const request = { claim: nodeClaim, nodeClass: usable.nodeClass, unavailable: state.unavailable.current() };
+  const launched = await cloud
+    .launch(request, nodeClaim.metadata.uid ?? '')
+    .catch((error: unknown) => handleFailure(context, nodeClaim, usable.catalog, error));
+  if (!launched) return undefined;
+  state.unavailable.add(...launched.exhausted);
+  await recordLaunch(context, nodeClaim, launched.instance, usable.catalog);
+  return 0;
+}
+
+async function waitForNodeClass(context: Context, nodeClaim: NodeClaim): Promise<number | undefined> {
+  const { kind, name } = nodeClaim.spec.nodeClassRef;
+  const nodeClass = context.state.nodeClasses.get(name);
+  const isHopeless =
+    !nodeClass || isDeleting(nodeClass) || conditionOf(nodeClass, 'Ready')?.status === 'False';
+  const message = `${kind} ${quote(name)} is ${nodeClass ? 'not Ready' : 'missing'}`;
+  if (isHopeless || isOverdue(context, nodeClaim))
+    return giveUp(context, nodeClaim, 'nodeclass_not_ready', message);
+  await patchStatus(context, nodeClaim, {}, pending(['Launched', 'Ready'], 'NodeClassNotReady', message));
+  return context.timings.batchIdle;
+}
+
+async function handleFailure(
+  context: Context,
+  nodeClaim: NodeClaim,
+  catalog: Catalog,
+  error: unknown,
+): Promise<undefined> {
+  const { state, events, timings } = context;
+  const message = messageOf(error);
+  if (error instanceof NoCapacityError) {
+    // With nothing to avoid, the next plan would make the very same NodeClaim.
+    const exhausted = error.exhausted.length > 0 ? error.exhausted : offeringsOf(nodeClaim, catalog);
+    for (const key of exhausted) state.unavailable.add(key);
+    const refusal = { type: 'Launched', status: 'False', reason: NO_CAPACITY, message } as const;
+    const refused = await patchStatus(context, nodeClaim, {}, [refusal]);
+    return giveUp(context, refused, 'insufficient_capacity', message);
+  }
+  if (isOverdue(context, nodeClaim)) {
+    await recordJoinFailure(context, nodeClaim);
+    const waited = formatDuration(timings.launchTimeout);
+    return giveUp(context, nodeClaim, 'launch_timeout', `no launch in ${waited}: ${message}`);
+  }
+  events.warning(nodeClaim, 'LaunchFailed', message);
+  await patchStatus(context, nodeClaim, {}, pending(['Launched', 'Ready'], 'LaunchFailed', message));
+  throw error;
+}
+
 async function giveUp(
   context: Context,
-  claim: NodeClaim,
+  nodeClaim: NodeClaim,
   reason: keyof typeof GIVE_UP_EVENTS,
   message: string,
 ): Promise<undefined> {
-  context.events.warning(claim, GIVE_UP_EVENTS[reason], message);
-  context.logger.warn({ nodeClaim: nameOf(claim), cause: message }, 'cannot launch');
-  await deleteNodeClaim(context, claim, reason);
+  context.events.warning(nodeClaim, GIVE_UP_EVENTS[reason], message);
+  context.logger.warn({ nodeClaim: nameOf(nodeClaim), cause: message }, 'cannot launch');
+  await deleteNodeClaim(context, nodeClaim, reason);
 }
 
-function isOverdue({ now, timings }: Context, claim: NodeClaim): boolean {
-  return now() >= createdAt(claim) + timings.launchTimeout;
+function isOverdue({ now, timings }: Context, nodeClaim: NodeClaim): boolean {
+  return now() >= createdAt(nodeClaim) + timings.launchTimeout;
 }
 
-function notLaunched(reason: string, message: string): ConditionChange[] {
-  return ['Launched', 'Ready'].map((type) => ({ type, status: 'Unknown', reason, message }));
+function pending(types: string[], reason: string, message: string): ConditionChange[] {
+  return types.map((type) => ({ type, status: 'Unknown', reason, message }));
 }
 
-function offeringsOf(claim: NodeClaim, catalog: Catalog): string[] {
-  return optionsFor(catalog, Requirements.of(claim.spec.requirements)).flatMap(({ type, offerings }) =>
+function offeringsOf(nodeClaim: NodeClaim, catalog: Catalog): string[] {
+  return optionsFor(catalog, Requirements.of(nodeClaim.spec.requirements)).flatMap(({ type, offerings }) =>
     offerings.map((offering) => offeringKey(type.name, offering)),
   );
 }
 
 async function recordLaunch(
   context: Context,
-  claim: NodeClaim,
+  nodeClaim: NodeClaim,
   instance: Instance,
   catalog: Catalog,
-): Promise<NodeClaim> {
-  const { state, events, logger } = context;
+): Promise<void> {
+  const { events, logger } = context;
   const { providerId, instanceType, capacityType, zone, imageId } = instance;
   const type = catalog.byName.get(instanceType);
-  const labels = labelsOf(claim, instance, catalog);
-  const labelled = await patch(context, claim, { metadata: { labels } });
+  const labels = labelsOf(nodeClaim, instance, catalog);
+  const labelled = await patch(context, nodeClaim, { metadata: { labels } });
   const size = type && {
     capacity: formatResources(type.capacity),
     allocatable: formatResources(type.allocatable),
   };
-  const waiting = {
-    status: 'Unknown',
-    reason: 'NodeNotFound',
-    message: 'the instance has not joined the cluster yet',
-  } as const;
-  const launched = await patchStatus(
-    context,
-    labelled,
-    { providerID: providerId, imageID: imageId, ...size },
-    [
-      { type: 'Launched', status: 'True' },
-      ...['Registered', 'Initialized', 'Ready'].map((type) => ({ type, ...waiting })),
-    ],
-  );
-  events.normal(claim, 'Launched', `${instanceType} (${capacityType}, ${zone}): ${providerId}`);
-  logger.info({ nodeClaim: nameOf(claim), providerId, instanceType, capacityType, zone }, 'launched');
-  return launched;
+  const message = 'the instance has not joined the cluster yet';
+  await patchStatus(context, labelled, { providerID: providerId, imageID: imageId, ...size }, [
+    { type: 'Launched', status: 'True' },
+    ...pending(['Registered', 'Initialized', 'Ready'], 'NodeNotFound', message),
+  ]);
+  events.normal(nodeClaim, 'Launched', `${instanceType} (${capacityType}, ${zone}): ${providerId}`);
+  logger.info({ nodeClaim: nameOf(nodeClaim), providerId, instanceType, capacityType, zone }, 'launched');
 }
 
-function labelsOf(claim: NodeClaim, instance: Instance, catalog: Catalog): Labels {
+function labelsOf(nodeClaim: NodeClaim, instance: Instance, catalog: Catalog): Labels {
   const { instanceType, zone, capacityType, reservation } = instance;
   const type = catalog.byName.get(instanceType);
   const offering = type?.offerings.find(
@@ -156,7 +138,7 @@ function labelsOf(claim: NodeClaim, instance: Instance, catalog: Catalog): Label
       offered.reservation?.id === reservation?.id,
   );
   // The plan took these on trust. Without them, the pods that asked for them would never bind.
-  const trusted = [...Requirements.of(claim.spec.requirements)]
+  const trusted = [...Requirements.of(nodeClaim.spec.requirements)]
     .filter(({ key, allowsAbsent }) => catalog.unknownLabels.has(key) && !allowsAbsent)
     .map((requirement): [string, string] => [requirement.key, trustedValue(requirement)]);
   return {
@@ -165,7 +147,7 @@ function labelsOf(claim: NodeClaim, instance: Instance, catalog: Catalog): Label
     ...offeringLabels(offering ?? { zone, capacityType, price: 0 }),
     ...(reservation && { [LABEL.reservationId]: reservation.id }),
     [LABEL.instanceType]: instanceType,
-    [classLabelOf(claim.spec.nodeClassRef)]: claim.spec.nodeClassRef.name,
+    [classLabelOf(nodeClaim.spec.nodeClassRef)]: nodeClaim.spec.nodeClassRef.name,
   };
 }
 

@@ -1,39 +1,20 @@
 // Keeps each NodePool's hash, usage and conditions, and reports the rules that it breaks.
 import { formatFinding } from '../../../policies/engine/messages.js';
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
-import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { poolRequirements } from '../../../policies/model/pools.js';
 import { formatResources } from '../../../policies/model/resources.js';
-import { count, quote } from '../../../policies/model/wording.js';
+import { quote } from '../../../policies/model/wording.js';
 import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { poolNameOf } from '../../operator/node-claims.js';
-import { follow, onChange, onSpecChange, queueFor } from '../../operator/running.js';
-import { joinFailuresOf, whyPaused } from '../../operator/state/join-failures.js';
+import { follow, onChange, queueFor } from '../../operator/running.js';
 import { annotate, type ConditionChange, patchStatus, readiness } from '../../operator/writes.js';
 import { hashAnnotations } from '../../plan/hashes.js';
+import { registrationHealth } from './registration-health.js';
 
-// Lets a burst of claims share one write.
+// Lets a burst of NodeClaims share one write.
 const SETTLE_MS = 250;
-
-/** A pool that breaks a rule gets an event and keeps scaling, so that a new policy never starves a cluster. */
-export function nodePoolFindings(context: Context): Promise<void> {
-  const { state, events, timings } = context;
-  const reconcile = (name: string): number | undefined => {
-    const pool = state.nodePools.get(name);
-    if (!pool || !providerOfPool(pool)) return undefined;
-    for (const finding of state.policy.guardrails(context.now()).poolFindings(pool)) {
-      events.warning(pool, 'PolicyViolation', `policy "${finding.policy}": ${formatFinding(finding)}`);
-    }
-    return timings.refresh;
-  };
-  const queue = queueFor(context, { name: 'pool-findings', reconcile });
-  const judgeAll = (): void => state.nodePools.list().forEach((pool) => queue.add(nameOf(pool)));
-  judgeAll();
-  onChange(context, state.policy.policies, judgeAll);
-  onSpecChange(context, state.nodePools, (name) => queue.add(name));
-  return queue.run(context.signal);
-}
 
 export function nodePoolStatus(context: Context): Promise<void> {
   const { state } = context;
@@ -42,16 +23,22 @@ export function nodePoolStatus(context: Context): Promise<void> {
     concurrency: 4,
     reconcile: (name) => reconcile(context, state.nodePools.get(name)),
   });
+  const addAll = (): void => state.nodePools.list().forEach((pool) => queue.add(nameOf(pool)));
   follow(context, state.nodePools, (pool) => queue.add(nameOf(pool)));
-  follow(context, state.nodeClaims, (claim) => queue.addAfter(poolNameOf(claim), SETTLE_MS));
-  follow(context, state.nodeClasses, () => state.nodePools.list().forEach((pool) => queue.add(nameOf(pool))));
+  follow(context, state.nodeClaims, (nodeClaim) => queue.addAfter(poolNameOf(nodeClaim), SETTLE_MS));
+  onChange(context, state.nodeClasses, addAll);
+  onChange(context, state.policy.policies, addAll);
   return queue.run(context.signal);
 }
 
 async function reconcile(context: Context, found: NodePool | undefined): Promise<number | undefined> {
   if (!found || !providerOfPool(found)) return undefined;
-  const { state, timings } = context;
-  // Seeing a hash version that is not its own, Karpenter restamps the claims if it ever takes over again.
+  const { state, events, timings } = context;
+  // A pool that breaks a rule gets an event and keeps scaling, so that a new policy never starves a cluster.
+  for (const finding of state.policy.guardrails(context.now()).poolFindings(found)) {
+    events.warning(found, 'PolicyViolation', `policy "${finding.policy}": ${formatFinding(finding)}`);
+  }
+  // Seeing a hash version that is not its own, Karpenter restamps the NodeClaims if it ever takes over again.
   const pool = await annotate(context, found, hashAnnotations(found));
   const nodeClass = state.classOf(pool);
   const usage = state.usageOf(pool);
@@ -89,23 +76,4 @@ function classReadiness(pool: NodePool, nodeClass: NodeClass | undefined): Condi
     conditionOf(nodeClass, 'Ready') ?? {};
   if (status === 'True') return { type, status };
   return { type, status, reason: 'NodeClassNotReady', message: `${named} is not Ready: ${message}` };
-}
-
-function registrationHealth(
-  context: Context,
-  pool: NodePool,
-  nodeClass: NodeClass | undefined,
-): ConditionChange {
-  const type = 'NodeRegistrationHealthy';
-  const failures = joinFailuresOf(pool, nodeClass);
-  if (failures) {
-    const message =
-      whyPaused(failures, context.now()) ??
-      `its nodes failed to launch or join ${count(failures.rounds, 'time')} in a row`;
-    return { type, status: 'False', reason: 'RegistrationFailed', message };
-  }
-  const nodeClaims = context.state.nodeClaimsOfPool(nameOf(pool));
-  if (hasCondition(pool, type) || nodeClaims.some((claim) => hasCondition(claim, 'Registered')))
-    return { type, status: 'True' };
-  return { type, status: 'Unknown', reason: 'AwaitingRegistration', message: 'no node has joined yet' };
 }

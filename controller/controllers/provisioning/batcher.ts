@@ -7,7 +7,7 @@ export class Batcher {
   readonly queue: WorkQueue;
   private batch: { openedAt: number; closesAt: number } | undefined;
 
-  /** `task` runs after `batchIdle` of quiet, `batchMax` after the first trigger, or `replan` with no trigger. */
+  /** `task` runs after `batchIdle` of quiet, `batchMax` after the first trigger, or else every `replan`. */
   constructor(
     private readonly context: Context,
     task: () => Promise<void>,

@@ -14,10 +14,10 @@ import { needsNewHome } from '../../plan/state/waiting.js';
 import { staticLaunches } from '../../plan/static-pools.js';
 import { createNodeClaims } from './provisioner.js';
 
-/** For each pool. New claims start the next round, so a huge `replicas` cannot keep pending pods waiting. */
+/** A pool launches in rounds, so that a huge `replicas` cannot keep pending pods waiting. */
 const LAUNCHES_IN_A_ROUND = 200;
 
-export function staticPools(context: Context): Promise<void> {
+export function staticProvisioning(context: Context): Promise<void> {
   const { state, timings } = context;
   const reconcile = async (): Promise<number> => {
     await context.exclusively(() => scale(context));
@@ -28,7 +28,7 @@ export function staticPools(context: Context): Promise<void> {
     if (pool && isStaticPool(pool)) queue.addAfter('all', timings.batchIdle);
   };
   follow(context, state.nodePools, lookSoon);
-  follow(context, state.nodeClaims, (claim) => lookSoon(state.nodePools.get(poolNameOf(claim))));
+  follow(context, state.nodeClaims, (nodeClaim) => lookSoon(state.nodePools.get(poolNameOf(nodeClaim))));
   return queue.run(context.signal);
 }
 
@@ -40,35 +40,35 @@ async function scale(context: Context): Promise<void> {
   if (pools.length === 0) return;
   await state.catchUpOnNodeClaims(reader);
   state.assertFresh();
-  for (const claim of pools.flatMap((pool) => surplusOf(context, pool)))
-    await deleteNodeClaim(context, claim, 'deprovisioned');
-  if (pools.every((pool) => liveClaims(context, pool).length >= (pool.spec.replicas ?? 0))) return;
+  for (const nodeClaim of pools.flatMap((pool) => surplusOf(context, pool)))
+    await deleteNodeClaim(context, nodeClaim, 'deprovisioned');
+  if (pools.every((pool) => liveNodeClaims(context, pool).length >= (pool.spec.replicas ?? 0))) return;
   const cluster = await runWork(readCluster(state.snapshot()), signal);
   await createNodeClaims(context, staticLaunches(cluster, LAUNCHES_IN_A_ROUND));
 }
 
-function liveClaims({ state }: Context, pool: NodePool): NodeClaim[] {
-  return state.nodeClaimsOfPool(nameOf(pool)).filter((claim) => !isDeleting(claim));
+function liveNodeClaims({ state }: Context, pool: NodePool): NodeClaim[] {
+  return state.nodeClaimsOfPool(nameOf(pool)).filter((nodeClaim) => !isDeleting(nodeClaim));
 }
 
 /** While a node is being replaced, the pool is one over on purpose. */
 function surplusOf(context: Context, pool: NodePool): NodeClaim[] {
-  const claims = liveClaims(context, pool);
-  const surplus = claims.length - (pool.spec.replicas ?? 0);
-  if (surplus <= 0 || claims.some((claim) => isInMove(context, claim))) return [];
-  const costs = new Map(claims.map((claim) => [claim, costOfLosing(context, claim)]));
-  return claims.sort((a, b) => (costs.get(a) ?? 0) - (costs.get(b) ?? 0)).slice(0, surplus);
+  const nodeClaims = liveNodeClaims(context, pool);
+  const surplus = nodeClaims.length - (pool.spec.replicas ?? 0);
+  if (surplus <= 0 || nodeClaims.some((nodeClaim) => isBeingDisrupted(context, nodeClaim))) return [];
+  const costs = new Map(nodeClaims.map((nodeClaim) => [nodeClaim, removalCost(context, nodeClaim)]));
+  return nodeClaims.sort((a, b) => (costs.get(a) ?? 0) - (costs.get(b) ?? 0)).slice(0, surplus);
 }
 
-function isInMove({ state }: Context, claim: NodeClaim): boolean {
-  const isAnnounced = isDisrupted(state.nodeOf(claim)?.spec?.taints);
-  return isAnnounced || claim.metadata.annotations?.[ANNOTATION.replaces] !== undefined;
+function isBeingDisrupted({ state }: Context, nodeClaim: NodeClaim): boolean {
+  const isTainted = isDisrupted(state.nodeOf(nodeClaim)?.spec?.taints);
+  return isTainted || nodeClaim.metadata.annotations?.[ANNOTATION.replaces] !== undefined;
 }
 
-/** First go claims that are not up yet, then nodes by their number of pods, and last those that are protected. */
-function costOfLosing({ state, now }: Context, claim: NodeClaim): number {
-  const node = state.nodeOf(claim);
-  if (!node || !hasCondition(claim, 'Initialized')) return -1;
+/** NodeClaims that are not up yet go first, then nodes by their number of pods, and protected ones last. */
+function removalCost({ state, now }: Context, nodeClaim: NodeClaim): number {
+  const node = state.nodeOf(nodeClaim);
+  if (!node || !hasCondition(nodeClaim, 'Initialized')) return -1;
   const pods = state.podsOn(nameOf(node)).filter(needsNewHome);
   const isProtected =
     node.metadata.annotations?.[ANNOTATION.doNotDisrupt] === 'true' ||

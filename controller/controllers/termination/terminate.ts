@@ -6,11 +6,10 @@ import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { conditionOf, hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { DISRUPTED_TAINT, isDisrupted } from '../../../policies/model/taints.js';
 import { listSome } from '../../../policies/model/wording.js';
-import { poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
+import { NO_CAPACITY, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { type ConditionChange, patch, patchStatus, removeFinalizer } from '../../operator/writes.js';
 import { drainDeadline } from '../../plan/disruption/pod-protection.js';
-import { NO_CAPACITY } from '../nodeclaim/launch.js';
 import { Drainer, type DrainTerms } from './drain.js';
 
 const NO_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';

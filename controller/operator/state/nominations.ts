@@ -6,9 +6,8 @@ import { conditionOf, isDeleting, keyOf, nameOf } from '../../../policies/model/
 import { plannedPods } from '../../plan/node-claims.js';
 
 /**
- * The one owner of which NodeClaim or Node each waiting pod is meant for, by the pod's key. A NodeClaim's
- * `banister.dev/planned-pods` annotation carries that to other replicas, and a pod's `nominatedNodeName` carries
- * it to kube-scheduler.
+ * The one owner of which NodeClaim or Node each waiting pod is meant for, by the pod's key. The annotation
+ * `banister.dev/planned-pods` carries that to other replicas, and `nominatedNodeName` to kube-scheduler.
  */
 export class Nominations {
   private readonly byPod = new Map<string, { target: string; until: number }>();

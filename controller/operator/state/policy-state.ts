@@ -1,10 +1,4 @@
-import {
-  clusterResource,
-  namespacedResource,
-  type Resource,
-  RESOURCES,
-  type WatchCache,
-} from '../../../kube/index.js';
+import { clusterResource, RESOURCES, type WatchCache } from '../../../kube/index.js';
 import { FactIndex } from '../../../policies/engine/fact-index.js';
 import { FACT_KINDS, FACT_SOURCES, trimFact } from '../../../policies/engine/fact-kinds.js';
 import type { FactKind } from '../../../policies/engine/facts.js';
@@ -34,7 +28,13 @@ export class PolicyState {
     this.exceptions = caches.watch(RESOURCES.guardrailExceptions);
     for (const kind of FACT_KINDS.filter((it) => !ONLY_FOR_WORKLOADS.includes(it))) {
       const trim = (object: KubeObject): KubeObject | undefined => trimFact(kind, object);
-      this.feed(kind, caches.find(kind) ?? caches.watch(resourceOf(kind), { trim, optional: true }));
+      const { apiVersion, plural, namespaced } = FACT_SOURCES[kind];
+      const resource = { ...clusterResource(apiVersion, kind, plural), namespaced };
+      const cache = caches.findCache(kind) ?? caches.watch(resource, { trim, optional: true });
+      cache.onState((state) => this.facts.setComplete(kind, state === 'synced' || state === 'missing'));
+      cache.onChange((object, _previous, name) =>
+        object ? this.facts.put(kind, object) : this.facts.remove(kind, name),
+      );
     }
   }
 
@@ -46,16 +46,4 @@ export class PolicyState {
     }
     return guardrailsOf({ policies: this.compiled.set, facts: this.facts, now });
   }
-
-  private feed(kind: FactKind, cache: WatchCache<KubeObject>): void {
-    cache.onState((state) => this.facts.setComplete(kind, state === 'synced' || state === 'missing'));
-    cache.onChange((object, _previous, name) =>
-      object ? this.facts.put(kind, object) : this.facts.remove(kind, name),
-    );
-  }
-}
-
-function resourceOf(kind: FactKind): Resource {
-  const { apiVersion, plural, namespaced } = FACT_SOURCES[kind];
-  return (namespaced ? namespacedResource : clusterResource)(apiVersion, kind, plural);
 }

@@ -1,6 +1,6 @@
 // Drops what the controller never reads. Pods and nodes are most of its memory.
-// The compiler holds this file to the types in `policies/model/kubernetes.ts`, so that a field which a unit test
-// can read is never missing in a live cluster.
+// The compiler holds this file to the types in `policies/model/kubernetes.ts`, so that a field which a unit
+// test can read is never missing in a live cluster.
 import { isOwnedByKubernetes } from '../../../policies/engine/requesters.js';
 import type {
   Condition,

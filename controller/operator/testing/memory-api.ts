@@ -4,9 +4,8 @@ import type { KubeObject, Pod } from '../../../policies/model/kubernetes.js';
 import { isRecord, timestamp } from '../../../policies/model/objects.js';
 import type { ClusterWriter, MergePatch } from '../cluster-writer.js';
 import type { Context } from '../context.js';
-import { Metrics } from '../metrics/metrics.js';
+import { Metrics } from '../metrics.js';
 import { createLock } from '../running.js';
-import { Caches } from '../state/caches.js';
 import { ClusterState } from '../state/cluster-state.js';
 import { DEFAULT_TIMINGS } from '../timings.js';
 
@@ -29,20 +28,20 @@ class MemoryCache extends WatchCache<KubeObject> {
 
 /** It keeps versions, UIDs and finalizers. It runs no kubelet, scheduler or workload controller. */
 export class MemoryApi implements ClusterWriter {
-  readonly caches = new Caches(
-    (resource, options) =>
-      new MemoryCache(undefined as never, resource, { logger: silentLogger, ...options }) as never,
-  );
   readonly events: { object: KubeObject; type: string; reason: string; message: string }[] = [];
   private readonly kinds = new Map<string, Map<string, KubeObject>>();
   private version = 0;
+  private state: ClusterState | undefined;
 
   constructor(readonly now: () => number = Date.now) {}
 
   /** A context on this API, with the real state and trimming. Call it once, before any object is put. */
   context(overrides: Partial<Context> = {}): Context {
-    const { now, caches } = this;
+    const { now } = this;
     const { timings = DEFAULT_TIMINGS } = overrides;
+    const createCache = (resource, options) =>
+      new MemoryCache(undefined as never, resource, { logger: silentLogger, ...options }) as never;
+    this.state = new ClusterState({ createCache, timings, now, excludedNamespaces: [] });
     const record = (type: string) => (object: KubeObject, reason: string, message: string) =>
       void this.events.push({ object, type, reason, message });
     return {
@@ -58,7 +57,7 @@ export class MemoryApi implements ClusterWriter {
         },
       } as Context['reader'],
       cloud: undefined as never,
-      state: new ClusterState({ caches, timings, now, excludedNamespaces: [] }),
+      state: this.state,
       events: { normal: record('Normal'), warning: record('Warning') },
       logger: silentLogger,
       metrics: new Metrics(),
@@ -86,14 +85,14 @@ export class MemoryApi implements ClusterWriter {
     const defaults = { uid: `uid-${resourceVersion}`, creationTimestamp: timestamp(this.now()) };
     const stored = { ...object, metadata: { ...defaults, ...object.metadata, name, resourceVersion } };
     this.kinds.set(kind, (this.kinds.get(kind) ?? new Map()).set(keyOf(stored.metadata), stored));
-    this.caches.find(kind)?.record(stored);
+    this.state?.findCache(kind)?.record(stored);
     return stored;
   }
 
   /** Removes an object, whatever finalizers it has. */
   drop(object: KubeObject): void {
     this.kinds.get(object.kind ?? '')?.delete(keyOf(object.metadata));
-    (this.caches.find(object.kind ?? '') as MemoryCache | undefined)?.drop(object);
+    (this.state?.findCache(object.kind ?? '') as MemoryCache | undefined)?.drop(object);
   }
 
   async create<T extends KubeObject>(object: T): Promise<T> {

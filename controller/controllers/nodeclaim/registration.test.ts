@@ -1,29 +1,16 @@
 import { expect, test } from '@jest/globals';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node } from '../../../policies/model/kubernetes.js';
-import type { Instance } from '../../providers/cloud.js';
-import { whyNotInitialized } from './initialize.js';
-import { unclaimed } from './orphans.js';
-import { taintsFor } from './register.js';
+import { taintsFor, whyNotInitialized } from './registration.js';
 
 const nodeClassRef = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' };
-const claim = (name: string, providerID?: string): NodeClaim => ({
+const nodeClaim = (name: string): NodeClaim => ({
   metadata: { name },
   spec: {
     nodeClassRef,
     requirements: [],
     resources: { requests: { cpu: '1', 'nvidia.com/gpu': '1', 'example.com/none': '0' } },
   },
-  status: { providerID },
-});
-
-test('an instance is unclaimed unless a claim has its ID, or has its name and no ID yet', () => {
-  const instance = (providerId: string, nodeClaim?: string) => ({ providerId, nodeClaim }) as Instance;
-  const strays = [instance('twin', 'launched'), instance('lost', 'deleted'), instance('untagged')];
-  const claimed = [instance('first', 'launched'), instance('fresh', 'launching')];
-  expect(unclaimed([...claimed, ...strays], [claim('launched', 'first'), claim('launching')])).toEqual(
-    strays,
-  );
 });
 
 test.each([
@@ -38,7 +25,7 @@ test.each([
     spec: { taints: keys.map((key) => ({ key, effect: 'NoSchedule' })) },
     status: { conditions: [{ type: 'Ready', status }], allocatable: { cpu: '2', 'nvidia.com/gpu': gpus } },
   };
-  expect(whyNotInitialized(claim('gpu'), node)?.reason).toBe(reason);
+  expect(whyNotInitialized(nodeClaim('gpu'), node)?.reason).toBe(reason);
 });
 
 const CUSTOM = { amiFamily: 'Custom' };

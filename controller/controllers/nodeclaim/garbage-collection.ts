@@ -1,4 +1,4 @@
-// Collects instances that have no claim, and claims that have lost their node.
+// Collects instances that have no NodeClaim, and NodeClaims that have lost their node.
 import { RESOURCES } from '../../../kube/index.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Condition, Node } from '../../../policies/model/kubernetes.js';
@@ -11,14 +11,14 @@ import type { Instance } from '../../providers/cloud.js';
 
 const AT_ONCE = 8;
 
-export function orphans(context: Context): Promise<void> {
+export function garbageCollection(context: Context): Promise<void> {
   return repeat(context, 'orphans', context.timings.orphanPoll, async () => {
     context.state.assertFresh();
     // A listing that fails, or is not whole, throws: nothing is collected then.
     const instances = await context.cloud.list();
     const listed = new Set(instances.map(({ providerId }) => providerId));
-    // A claim that cannot be settled must not keep a leaked instance running.
-    await collectClaims(context, listed).finally(() => collectInstances(context, instances));
+    // A NodeClaim that cannot be settled must not keep a leaked instance running.
+    await collectNodeClaims(context, listed).finally(() => collectInstances(context, instances));
   });
 }
 
@@ -39,55 +39,55 @@ async function collectInstances(context: Context, instances: Instance[]): Promis
   });
 }
 
-/** A claim that has not recorded its launch yet owns the instance that bears its name. */
-export function unclaimed(instances: readonly Instance[], claims: readonly NodeClaim[]): Instance[] {
-  const providerIds = new Set(claims.map(({ status }) => status?.providerID));
-  const launching = new Set(claims.filter(({ status }) => !status?.providerID).map(nameOf));
+/** A NodeClaim that has not recorded its launch yet owns the instance that bears its name. */
+export function unclaimed(instances: readonly Instance[], nodeClaims: readonly NodeClaim[]): Instance[] {
+  const providerIds = new Set(nodeClaims.map(({ status }) => status?.providerID));
+  const launching = new Set(nodeClaims.filter(({ status }) => !status?.providerID).map(nameOf));
   return instances.filter(
     ({ providerId, nodeClaim = '' }) => !providerIds.has(providerId) && !launching.has(nodeClaim),
   );
 }
 
-async function collectClaims(context: Context, listed: ReadonlySet<string>): Promise<void> {
+async function collectNodeClaims(context: Context, listed: ReadonlySet<string>): Promise<void> {
   const registered = context.state.nodeClaims
     .list()
-    .filter((claim) => isManagedNodeClaim(claim) && hasCondition(claim, 'Registered') && !isDeleting(claim));
-  await inParallel(registered, AT_ONCE, async (claim) => {
-    const loss = await whatIsLost(context, claim, listed);
+    .filter(
+      (nodeClaim) =>
+        isManagedNodeClaim(nodeClaim) && hasCondition(nodeClaim, 'Registered') && !isDeleting(nodeClaim),
+    );
+  await inParallel(registered, AT_ONCE, async (nodeClaim) => {
+    const loss = await whatIsLost(context, nodeClaim, listed);
     if (!loss) return;
-    context.events.warning(claim, 'GarbageCollected', loss);
-    await deleteNodeClaim(context, claim, 'garbage_collected');
+    context.events.warning(nodeClaim, 'GarbageCollected', loss);
+    await deleteNodeClaim(context, nodeClaim, 'garbage_collected');
   });
 }
 
 async function whatIsLost(
   context: Context,
-  claim: NodeClaim,
+  nodeClaim: NodeClaim,
   listed: ReadonlySet<string>,
 ): Promise<string | undefined> {
-  const providerId = claim.status?.providerID ?? '';
-  const node = context.state.nodeOf(claim) ?? (await storedNodeOf(context, claim));
+  const providerId = nodeClaim.status?.providerID ?? '';
+  const node = context.state.nodeOf(nodeClaim);
   const isAlive =
     (node && hasCondition(node, 'Ready')) || listed.has(providerId) || (await context.cloud.get(providerId));
   if (!isAlive) return 'its instance is gone';
-  return (await timeWithoutNode(context, claim, node)) > context.timings.registrationTimeout
+  return (await timeWithoutNode(context, nodeClaim, node)) > context.timings.registrationTimeout
     ? 'its Node is gone'
     : undefined;
 }
 
-async function storedNodeOf({ reader }: Context, { status }: NodeClaim): Promise<Node | undefined> {
-  const node = status?.nodeName
-    ? await reader.get<Node>(RESOURCES.nodes, { name: status.nodeName })
-    : undefined;
-  return node?.spec?.providerID === status?.providerID ? node : undefined;
-}
-
-/** Its kubelet may still run pods, and register again. The claim's Ready condition keeps the time. */
-async function timeWithoutNode(context: Context, claim: NodeClaim, node: Node | undefined): Promise<number> {
+/** Its kubelet may still run pods, and register again. The NodeClaim's Ready condition keeps the time. */
+async function timeWithoutNode(
+  context: Context,
+  nodeClaim: NodeClaim,
+  node: Node | undefined,
+): Promise<number> {
   const setReady = (change: Partial<Condition>): Promise<NodeClaim> =>
-    patchStatus(context, claim, {}, [{ type: 'Ready', ...change }]);
+    patchStatus(context, nodeClaim, {}, [{ type: 'Ready', ...change }]);
   if (node) {
-    if (hasCondition(claim, 'Initialized') && !hasCondition(claim, 'Ready'))
+    if (hasCondition(nodeClaim, 'Initialized') && !hasCondition(nodeClaim, 'Ready'))
       await setReady({ status: 'True' });
     return 0;
   }

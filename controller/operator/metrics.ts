@@ -1,8 +1,9 @@
 // `npm run generate` copies each name, label and help text into docs/monitoring.md.
 import { Counter, Gauge, Histogram, Registry, Summary } from 'prom-client';
-import { DisruptionMetrics } from './disruption-metrics.js';
 
 const DURATION_BUCKETS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120];
+const BY_RESOURCE = ['nodepool', 'resource_type'];
+const COMMAND = ['decision', 'reason', 'consolidation_type'];
 const CLOUD_CALL = ['controller', 'method', 'provider'] as const;
 
 /** What controllers count as they go. The `karpenter_` ones have Karpenter's types and label names. */
@@ -81,7 +82,69 @@ export class Metrics {
     registers: [this.registry],
     collect: () => this.synced.set(Number(this.isSynced())),
   });
-  readonly disruption = new DisruptionMetrics(this.registry);
+  /** These are worked out at each scrape, so that no series outlives its object. */
+  readonly cluster = {
+    usage: this.measured('karpenter_nodepools_usage', "The capacity of a pool's nodes.", BY_RESOURCE),
+    limit: this.measured('karpenter_nodepools_limit', "A pool's limits.", BY_RESOURCE),
+    allocatable: this.measured(
+      'banister_nodes_allocatable',
+      "What a pool's nodes have for pods.",
+      BY_RESOURCE,
+    ),
+    requested: this.measured('banister_nodes_requested', "What a pool's pods request.", BY_RESOURCE),
+    pods: this.measured(
+      'karpenter_pods_state',
+      "Pods that have not finished. Unlike Karpenter's, it has no `name`, `namespace`, `owner` or `node`.",
+      ['phase', 'scheduled', 'ready', 'nodepool', 'capacity_type', 'zone', 'arch', 'instance_type'],
+    ),
+    spend: this.measured(
+      'banister_hourly_spend_dollars',
+      "The price of a pool's instances, without disks, traffic or discounts.",
+      ['nodepool', 'capacity_type'],
+    ),
+    backingOff: this.measured(
+      'banister_nodepool_backing_off',
+      '1 while a pool may not launch, because its nodes failed to launch or join.',
+      ['nodepool'],
+    ),
+  };
+  /** Fills the gauges of `cluster`. The leader sets it. */
+  measureCluster: (() => Promise<void>) | undefined;
+  readonly disruption = {
+    decisions: this.counter('karpenter_voluntary_disruption_decisions_total', 'Commands started.', COMMAND),
+    failures: this.counter(
+      'karpenter_voluntary_disruption_queue_failures_total',
+      'Commands that failed and were undone.',
+      COMMAND,
+    ),
+    duration: new Histogram({
+      name: 'karpenter_voluntary_disruption_decision_evaluation_duration_seconds',
+      help: "Time for one decision. Unlike Karpenter's, it has no labels: a decision weighs every reason.",
+      registers: [this.registry],
+    }),
+    eligible: this.gauge(
+      'karpenter_voluntary_disruption_eligible_nodes',
+      "Nodes that the last plan would disrupt. Karpenter's counts every candidate.",
+      ['reason'],
+    ),
+    allowed: this.gauge(
+      'karpenter_nodepools_allowed_disruptions',
+      "Nodes that a pool's disruption budgets allow at once.",
+      ['nodepool', 'reason'],
+    ),
+    blocked: this.gauge('banister_blocked_nodes', 'Nodes kept from disruption, by blocker code.', ['reason']),
+    blockedCost: this.gauge(
+      'banister_blocked_hourly_dollars',
+      'What removing the blocked nodes would save.',
+      ['reason'],
+    ),
+    saving: this.gauge('banister_planned_saving_hourly_dollars', 'What the last disruption plan saves.'),
+    /** The gauges describe one plan. */
+    forgetPlan(): void {
+      for (const gauge of [this.eligible, this.allowed, this.blocked, this.blockedCost, this.saving])
+        gauge.reset();
+    },
+  };
 
   constructor(private readonly isSynced: () => boolean = () => false) {}
 
@@ -95,6 +158,11 @@ export class Metrics {
 
   private gauge<Label extends string>(name: string, help: string, labelNames: Label[] = []): Gauge<Label> {
     return new Gauge({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  private measured(name: string, help: string, labelNames: string[]): Gauge {
+    const collect = (): Promise<void> | undefined => this.measureCluster?.();
+    return new Gauge({ name, help, labelNames, collect, registers: [this.registry] });
   }
 
   private histogram<Label extends string>(

@@ -1,12 +1,14 @@
 // Resolves each node class in the cloud, and keeps its status, hash and finalizer.
 import { messageOf } from '../../../kube/index.js';
+import { marketToConfigMap } from '../../../policies/model/catalog/market-config-map.js';
 import type { NodeClass } from '../../../policies/model/karpenter.js';
 import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import type { ProviderModel } from '../../../policies/model/provider.js';
 import { listSome } from '../../../policies/model/wording.js';
+import { isLiveMarket } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { isManagedNodeClaim } from '../../operator/node-claims.js';
-import { inParallel, onChange, queueFor, reportFailure } from '../../operator/running.js';
+import { inParallel, onSpecChange, queueFor, repeat, reportFailure } from '../../operator/running.js';
 import {
   addFinalizer,
   annotate,
@@ -26,14 +28,14 @@ function finalizerOf({ state }: Context): string {
 }
 
 /** Before a term's first plan, which would otherwise take every pool for not Ready. */
-export async function resolveClassesOnce(context: Context): Promise<void> {
+export async function resolveNodeClassesOnce(context: Context): Promise<void> {
   const names = context.state.nodeClasses.list().map(nameOf);
   await inParallel(names, AT_ONCE, (name) => reconcile(context, name)).catch((error: unknown) =>
     reportFailure(context, 'nodeclasses', error),
   );
 }
 
-export function nodeClasses(context: Context): Promise<void> {
+export function nodeClassStatus(context: Context): Promise<void> {
   const { state, timings } = context;
   const queue = queueFor(context, {
     name: 'nodeclasses',
@@ -43,50 +45,41 @@ export function nodeClasses(context: Context): Promise<void> {
   for (const nodeClass of state.nodeClasses.list()) {
     queue.addAfter(nameOf(nodeClass), state.usable(nodeClass) ? timings.refresh : 0);
   }
-  onChange(context, state.nodeClasses, (current, previous, { name = '' }) => {
-    const { uid, generation } = previous?.metadata ?? {};
-    if (!current || current.metadata.generation !== generation || current.metadata.uid !== uid)
-      queue.add(name);
-  });
+  onSpecChange(context, state.nodeClasses, (name) => queue.add(name));
   return queue.run(context.signal);
 }
 
+/** Hands the live market to the rules, here and in the webhook. They have the embedded one already. */
+export function publishMarket(context: Context): Promise<void> {
+  const { cloud, writer, state, namespace, timings } = context;
+  return repeat(context, 'market', timings.refresh, async () => {
+    const current = (state.market = await cloud.market());
+    if (!isLiveMarket(current) || current === state.policy.facts.market) return;
+    await writer.applyConfigMap(marketToConfigMap(current, namespace));
+    state.policy.facts.market = current;
+  });
+}
+
 async function reconcile(context: Context, name: string): Promise<number | undefined> {
-  const { state, mode, timings } = context;
+  const { state, cloud, events, timings } = context;
   const found = state.nodeClasses.get(name);
   if (!found || isDeleting(found)) {
     state.usableClasses.delete(name);
-    return found && mode === 'active' ? release(context, found) : undefined;
+    return found && finalize(context, found);
   }
-  const nodeClass = mode === 'active' ? await stamp(context, found) : found;
-  const resolved = await context.cloud
-    .resolve(nodeClass, { readOnly: mode === 'observe' })
-    .catch((error: unknown) => rideOut(context, nodeClass, error));
+  const held = await addFinalizer(context, found, finalizerOf(context));
+  const nodeClass = await annotate(context, held, classHashAnnotations(state.provider, held));
+  const resolved = await cloud
+    .resolve(nodeClass, { readOnly: false })
+    .catch((error: unknown) => keepLastStatus(context, nodeClass, error));
   const conditions = conditionsOf(state.provider, resolved);
   const status = { ...resolved.status, conditions: withConditions(nodeClass, conditions, context.now()) };
   if (resolved.problems.length === 0) await makeUsable(context, { ...nodeClass, status });
   else state.usableClasses.delete(name);
-  for (const { reason, message } of resolved.problems) context.events.warning(nodeClass, reason, message);
-  if (mode === 'active') {
-    await patchStatus(
-      context,
-      nodeClass,
-      {
-        ...Object.fromEntries(state.provider.nodeClass.resolvedFields.map((field) => [field, null])),
-        ...resolved.status,
-      },
-      conditions,
-    );
-  }
+  for (const { reason, message } of resolved.problems) events.warning(nodeClass, reason, message);
+  const cleared = Object.fromEntries(state.provider.nodeClass.resolvedFields.map((field) => [field, null]));
+  await patchStatus(context, nodeClass, { ...cleared, ...resolved.status }, conditions);
   return resolved.problems.length === 0 ? timings.refresh : timings.refresh / 4;
-}
-
-async function stamp(context: Context, nodeClass: NodeClass): Promise<NodeClass> {
-  return annotate(
-    context,
-    await addFinalizer(context, nodeClass, finalizerOf(context)),
-    classHashAnnotations(context.state.provider, nodeClass),
-  );
 }
 
 async function makeUsable(context: Context, nodeClass: NodeClass): Promise<void> {
@@ -98,11 +91,11 @@ async function makeUsable(context: Context, nodeClass: NodeClass): Promise<void>
 }
 
 /** A passing fault of the cloud leaves a Ready class as it is: losing its status would look like drift. */
-async function rideOut(context: Context, nodeClass: NodeClass, error: unknown): Promise<never> {
+async function keepLastStatus(context: Context, nodeClass: NodeClass, error: unknown): Promise<never> {
   const ready = conditionOf(nodeClass, 'Ready');
   if (ready?.status === 'True' && ready.observedGeneration === nodeClass.metadata.generation) {
     await makeUsable(context, nodeClass);
-  } else if (context.mode === 'active') {
+  } else {
     await patchStatus(context, nodeClass, {}, [
       { type: 'Ready', status: 'Unknown', reason: 'ResolveFailed', message: messageOf(error) },
     ]);
@@ -114,25 +107,22 @@ function conditionsOf({ nodeClass }: ProviderModel, { problems }: ResolvedClass)
   const types = new Set([...nodeClass.conditions, ...problems.map(({ condition }) => condition)]);
   const parts = [...types].map((type): ConditionChange => {
     const own = problems.filter(({ condition }) => condition === type);
-    if (own.length === 0) return { type, status: 'True' };
-    return {
-      type,
-      status: 'False',
-      reason: own[0]?.reason,
-      message: own.map(({ message }) => message).join('; '),
-    };
+    const message = own.map((problem) => problem.message).join('; ');
+    return own[0] ? { type, status: 'False', reason: own[0].reason, message } : { type, status: 'True' };
   });
   return [...parts, readiness(parts)];
 }
 
 /** A class cannot go while nodes use it. */
-async function release(context: Context, nodeClass: NodeClass): Promise<number | undefined> {
+async function finalize(context: Context, nodeClass: NodeClass): Promise<number | undefined> {
   const { state, cloud, events, timings } = context;
   if (!nodeClass.metadata.finalizers?.includes(finalizerOf(context))) return undefined;
   state.assertFresh();
   const users = state.nodeClaims
     .list()
-    .filter((claim) => isManagedNodeClaim(claim) && claim.spec.nodeClassRef.name === nameOf(nodeClass));
+    .filter(
+      (nodeClaim) => isManagedNodeClaim(nodeClaim) && nodeClaim.spec.nodeClassRef.name === nameOf(nodeClass),
+    );
   const notReady = (reason: string, message: string): Promise<NodeClass> =>
     patchStatus(context, nodeClass, {}, [{ type: 'Ready', status: 'False', reason, message }]);
   if (users.length > 0) {

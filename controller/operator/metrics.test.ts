@@ -1,14 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { SECOND } from '../../../policies/model/duration.js';
-import { NoticeMetrics } from '../../providers/notice-metrics.js';
-import { registerClusterGauges } from './cluster-gauges.js';
+import { NoticeMetrics } from '../providers/notice-metrics.js';
 import { Metrics } from './metrics.js';
-import { podStartup } from './pod-startup.js';
 
 test("the karpenter_ metrics have Karpenter's types and label names", () => {
   const { registry } = new Metrics();
   new NoticeMetrics(registry);
-  registerClusterGauges(registry, {} as never, () => false);
   const shapes = registry
     .getMetricsAsArray()
     .filter(({ name }) => name.startsWith('karpenter_'))
@@ -41,30 +37,4 @@ test("the karpenter_ metrics have Karpenter's types and label names", () => {
     voluntary_disruption_eligible_nodes: 'gauge reason',
     voluntary_disruption_queue_failures_total: 'counter consolidation_type decision reason',
   });
-});
-
-test("a pod's startup lasts until it is first Ready", async () => {
-  const metrics = new Metrics();
-  const term = new AbortController();
-  let [now, previous, handle] = [0, undefined, undefined];
-  const pods = { onChange: (handler) => ((handle = handler), () => {}) };
-  const context = { signal: term.signal, state: { pods }, metrics, now: () => now };
-  const watching = podStartup(context as never);
-  for (const [phase, status] of [
-    ['Pending', 'False'],
-    ['Running', 'False'],
-    ['Running', 'True'],
-    ['Running', 'False'],
-    ['Running', 'True'],
-  ]) {
-    const metadata = { uid: 'slow', creationTimestamp: new Date(0).toISOString() };
-    const pod = { metadata, status: { phase, conditions: [{ type: 'Ready', status }] } };
-    now += 10 * SECOND;
-    handle(pod, previous);
-    previous = pod;
-  }
-  term.abort();
-  await watching;
-  const text = await metrics.registry.getSingleMetricAsString('karpenter_pods_startup_duration_seconds');
-  for (const line of ['{quantile="0"} 30', '{quantile="1"} 30', '_count 1']) expect(text).toContain(line);
 });
