@@ -26,3 +26,4 @@ async function generate(entry) {
 
 await generate('manifests/schemas/index.ts');
 await generate('manifests/chart-files.ts');
+await generate('manifests/metrics-table.ts');

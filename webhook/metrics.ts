@@ -11,15 +11,30 @@ export type Reading = [labels: Record<string, string>, value: number];
 const KINDS = new Set<string>([...Object.values(RESOURCES).map(({ kind }) => kind), 'Scale', 'Binding']);
 const LATENCY_BUCKETS = [0.00025, 0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5];
 
+/** The gauges whose series are read afresh at each scrape, each with its help text and labels. */
+const GAUGES = {
+  audit_violations: ['Stored objects that break a rule. Only the leader has it.', 'policy', 'rule', 'mode'],
+  audit_last_success_timestamp_seconds: ['When the last audit ended. Only the leader has it.'],
+  certificate_expiry_timestamp_seconds: [
+    'When the `ca` or the `serving` certificate expires.',
+    'certificate',
+  ],
+  enforcement_enabled: ['0 while the emergency switch is in use.'],
+  policy_in_force: ['0 for a policy whose present version is invalid.', 'policy'],
+  cache_silent_seconds: [
+    'Since the API server last spoke on a watch. Under about 30 is healthy.',
+    'resource',
+  ],
+} as const;
+
 /** Every label is from a fixed list, or names a rule that is in force. */
 export class WebhookMetrics {
   readonly registry = new Registry();
-  private readonly admissions = this.counter('admission_requests_total', 'Admissions answered.', [
-    'webhook',
-    'kind',
-    'operation',
-    'result',
-  ]);
+  private readonly admissions = this.counter(
+    'admission_requests_total',
+    'Admissions answered. `result` is `allowed`, `warned`, `denied`, `mutated` or `error`.',
+    ['webhook', 'kind', 'operation', 'result'],
+  );
   private readonly violations = this.counter('admission_violations_total', 'Admissions that broke a rule.', [
     'policy',
     'rule',
@@ -37,7 +52,7 @@ export class WebhookMetrics {
   );
   private readonly lookups = this.counter(
     'admission_lookups_total',
-    'Reads of the API server that an admission waited for.',
+    'Reads of the API server that an admission waited for. `result` is `answered`, `failed` or `skipped`.',
     ['result'],
   );
   private readonly latency = new Histogram({
@@ -48,7 +63,10 @@ export class WebhookMetrics {
     registers: [this.registry],
   });
 
+  private readonly readers = new Map<string, () => Reading[]>();
+
   constructor() {
+    for (const [name, [help, ...labelNames]] of Object.entries(GAUGES)) this.addGauge(name, help, labelNames);
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
   }
 
@@ -96,8 +114,12 @@ export class WebhookMetrics {
     }
   }
 
-  /** A gauge whose series are read afresh at each scrape. */
-  gauge(name: string, help: string, labelNames: string[], read: () => Reading[]): void {
+  /** Says where a gauge gets its series. */
+  gauge(name: keyof typeof GAUGES, read: () => Reading[]): void {
+    this.readers.set(name, read);
+  }
+
+  private addGauge(name: string, help: string, labelNames: string[]): void {
     const gauge: Gauge = new Gauge({
       name: `banister_${name}`,
       help,
@@ -106,7 +128,7 @@ export class WebhookMetrics {
       collect: () => {
         gauge.reset();
         if (labelNames.length === 0) gauge.remove({});
-        for (const [labels, value] of read()) gauge.set(labels, value);
+        for (const [labels, value] of this.readers.get(name)?.() ?? []) gauge.set(labels, value);
       },
     });
   }

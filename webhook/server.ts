@@ -156,29 +156,22 @@ class Webhook {
 
   private addGauges(): void {
     const { metrics, certificates, store, facts, registrar } = this;
-    metrics.gauge(
-      'certificate_expiry_timestamp_seconds',
-      'When a certificate in use expires.',
-      ['certificate'],
-      () => {
-        const inUse = Object.entries({
-          serving: certificates.serving?.cert,
-          ca: certificates.authorities[0],
-        });
-        return inUse.flatMap(([certificate, pem]): Reading[] =>
-          pem ? [[{ certificate }, expiresAt(pem) / 1000]] : [],
-        );
-      },
-    );
-    metrics.gauge('enforcement_enabled', '0 while the emergency switch is off.', [], () => [
-      [{}, Number(!registrar.isSwitchedOff)],
-    ]);
-    metrics.gauge('policy_in_force', '0 for a policy whose present version is invalid.', ['policy'], () =>
+    metrics.gauge('certificate_expiry_timestamp_seconds', () => {
+      const inUse = Object.entries({
+        serving: certificates.serving?.cert,
+        ca: certificates.authorities[0],
+      });
+      return inUse.flatMap(([certificate, pem]): Reading[] =>
+        pem ? [[{ certificate }, expiresAt(pem) / 1000]] : [],
+      );
+    });
+    metrics.gauge('enforcement_enabled', () => [[{}, Number(!registrar.isSwitchedOff)]]);
+    metrics.gauge('policy_in_force', () =>
       store.policies
         .list()
         .map((policy) => [{ policy: nameOf(policy) }, Number(compilePolicy(policy).problems.length === 0)]),
     );
-    metrics.gauge('cache_silent_seconds', 'Since the API server last spoke on a watch.', ['resource'], () =>
+    metrics.gauge('cache_silent_seconds', () =>
       [store.policies, store.exceptions, ...facts.caches].map((cache) => [
         { resource: cache.resource.plural },
         cache.secondsSilent,

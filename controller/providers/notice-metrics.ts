@@ -3,6 +3,7 @@ import { Counter, type Registry } from 'prom-client';
 export class NoticeMetrics {
   readonly received: Counter<'message_type'>;
   readonly deleted: Counter;
+  readonly pollFailures: Counter;
 
   constructor(registry: Registry | undefined) {
     const registers = registry ? [registry] : [];
@@ -15,6 +16,11 @@ export class NoticeMetrics {
     this.deleted = new Counter({
       name: 'karpenter_interruption_deleted_messages_total',
       help: 'Messages deleted from the interruption queue.',
+      registers,
+    });
+    this.pollFailures = new Counter({
+      name: 'banister_interruption_poll_failures_total',
+      help: 'Reads of the interruption queue that failed.',
       registers,
     });
   }

@@ -42,17 +42,9 @@ export class Auditor {
   constructor(private readonly options: AuditorOptions) {
     const { store, metrics } = options;
     store.onChange(() => this.queue?.addAfter('all', AFTER_POLICY_CHANGE_MS));
-    metrics.gauge(
-      'audit_violations',
-      'Stored objects that break a rule.',
-      ['policy', 'rule', 'mode'],
-      () => this.last?.counts ?? [],
-    );
-    metrics.gauge(
-      'audit_last_success_timestamp_seconds',
-      'When the last audit ended. Only the leader has it.',
-      [],
-      () => (this.last ? [[{}, this.last.at / 1000]] : []),
+    metrics.gauge('audit_violations', () => this.last?.counts ?? []);
+    metrics.gauge('audit_last_success_timestamp_seconds', () =>
+      this.last ? [[{}, this.last.at / 1000]] : [],
     );
   }
 

@@ -1,5 +1,5 @@
 import type { Message as SqsMessage } from '@aws-sdk/client-sqs';
-import { Counter, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import { backoff, sleep, whenAborted } from '../../../../kube/index.js';
 import { type Notice, NOTICE_LABELS } from '../../cloud.js';
 import { NoticeMetrics } from '../../notice-metrics.js';
@@ -25,7 +25,6 @@ export async function queueUrlOf({ sqs }: Api, nameOrUrl: string): Promise<strin
 
 export class InterruptionQueue {
   private readonly metrics: NoticeMetrics;
-  private readonly failures: Counter;
   private url?: string;
 
   constructor(
@@ -34,11 +33,6 @@ export class InterruptionQueue {
     registry: Registry | undefined,
   ) {
     this.metrics = new NoticeMetrics(registry);
-    this.failures = new Counter({
-      name: 'banister_interruption_poll_failures_total',
-      help: 'Reads of the interruption queue that failed.',
-      registers: registry ? [registry] : [],
-    });
   }
 
   /** Outlasts any fault of the queue, and ends only with the signal. */
@@ -73,7 +67,7 @@ export class InterruptionQueue {
       return (await api.sqs.receiveMessage(poll, { abortSignal })).Messages ?? [];
     } catch (err) {
       if (abortSignal.aborted) return undefined;
-      this.failures.inc();
+      this.metrics.pollFailures.inc();
       logger.error({ err, queue }, 'could not read the interruption queue');
       return undefined;
     }
