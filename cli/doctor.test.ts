@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import type { Check } from '../controller/providers/aws/doctor.js';
 import { FakeAws } from '../controller/providers/aws/testing/fake-aws.js';
-import { nodeClassWith } from '../controller/providers/aws/testing/scene.js';
+import { nodeClassWith } from '../controller/providers/aws/testing/fixture.js';
 import { Refusal } from '../controller/providers/aws/testing/wire.js';
 import { awsEnvironment } from '../e2e/support/moto.js';
 import { banister } from './testing/banister.js';

@@ -3,7 +3,12 @@ import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { banister, yamlOf } from '../cli/testing/banister.js';
 import { createAwsCloud } from '../controller/providers/aws/index.js';
-import { claimWith, nodeClassWith, optionsFor, resolved } from '../controller/providers/aws/testing/scene.js';
+import {
+  nodeClaimWith,
+  nodeClassWith,
+  optionsFor,
+  resolved,
+} from '../controller/providers/aws/testing/fixture.js';
 import { type CloudProvider, instanceIdOf } from '../controller/providers/cloud.js';
 import { cloudContract } from '../controller/providers/testing/contract.js';
 import { embeddedMarket } from '../policies/providers/aws/market.js';
@@ -63,11 +68,11 @@ test.each([
   ['Bottlerocket', 'spot', '[settings.kubernetes]'],
 ])('a %s %s instance launches with its user data, and terminates', async (amiFamily, capacityType, text) => {
   const ready = await resolved(cloud, classWith({ amiFamily, associatePublicIPAddress: false }));
-  const claim = claimWith(
+  const nodeClaim = nodeClaimWith(
     { [LABEL.capacityType]: [capacityType], [LABEL.zone]: ['us-east-1b'] },
     capacityType,
   );
-  const { instance } = await cloud.launch({ claim, nodeClass: ready, unavailable: new Set() }, 'token');
+  const { instance } = await cloud.launch({ nodeClaim, nodeClass: ready, unavailable: new Set() }, 'token');
   const InstanceId = instanceIdOf(instance.providerId);
 
   const { providerId, subnetId } = instance;
@@ -118,7 +123,11 @@ describe('instance profiles', () => {
     for (const role of ['unused', 'in-use']) await moto.addRole(role);
     await resolved(cloud, classWith({ role: 'unused' }, 'changing'));
     const inUse = await resolved(cloud, classWith({ role: 'in-use' }, 'changing'));
-    const request = { claim: claimWith({}, 'holder'), nodeClass: inUse, unavailable: new Set<string>() };
+    const request = {
+      nodeClaim: nodeClaimWith({}, 'holder'),
+      nodeClass: inUse,
+      unavailable: new Set<string>(),
+    };
     const InstanceId = instanceIdOf((await cloud.launch(request, 'token')).instance.providerId);
     // moto's fleets drop the template's profile.
     await moto.ec2.associateIamInstanceProfile({

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { banister } from '../cli/testing/banister.js';
 import { FakeAws } from '../controller/providers/aws/testing/fake-aws.js';
 import { image, subnet } from '../controller/providers/aws/testing/fake-ec2.js';
-import { OWN_TAGS, spotWarning } from '../controller/providers/aws/testing/scene.js';
+import { OWN_TAGS, spotWarning } from '../controller/providers/aws/testing/fixture.js';
 import { Refusal } from '../controller/providers/aws/testing/wire.js';
 import { instanceIdOf } from '../controller/providers/cloud.js';
 import { marketFromConfigMap } from '../policies/model/catalog/market-config-map.js';

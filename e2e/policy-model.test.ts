@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { FactIndex } from '../policies/engine/fact-index.js';
 import { withServerDefaults } from '../policies/engine/server-defaults.js';
-import { allowedDisruptions } from '../policies/model/budgets.js';
+import { allowedDisruptions } from '../policies/model/pdbs.js';
 import { podSize } from '../policies/model/pods.js';
 import { storedForm } from '../policies/rules/cel/stored-form.js';
 import { POLICIES, putInForce, untilInForce } from './support/admission.js';

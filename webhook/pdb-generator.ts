@@ -4,7 +4,7 @@ import { UNKNOWN, type Unknown } from '../policies/engine/facts.js';
 import { mustYield, pdbsToGenerate } from '../policies/engine/generated-pdbs.js';
 import { PDB_FACTS } from '../policies/engine/lookups.js';
 import { SCALING_FACTS } from '../policies/engine/replicas.js';
-import { isGeneratedPdb } from '../policies/model/budgets.js';
+import { isGeneratedPdb } from '../policies/model/pdbs.js';
 import type { KubeObject, PodDisruptionBudget } from '../policies/model/kubernetes.js';
 import { controllerOf, nameOf } from '../policies/model/objects.js';
 import { quote } from '../policies/model/wording.js';

@@ -15,7 +15,7 @@ export interface CloudProvider<Class extends NodeClass = NodeClass> {
   release(nodeClass: Class): Promise<void>;
   /** What a resolved class can launch, reservations included. The same object until it changes. */
   catalog(nodeClass: Class): Promise<Catalog>;
-  /** Never makes a second instance for a claim, whatever the token. Throws `NoCapacityError`. */
+  /** Never makes a second instance for a NodeClaim, whatever the token. Throws `NoCapacityError`. */
   launch(request: LaunchRequest<Class>, idempotencyToken: string): Promise<Launched>;
   /** Nothing means that it is gone for good, not merely that it is too new to be listed. */
   get(providerId: string): Promise<Instance | undefined>;
@@ -38,7 +38,7 @@ export interface CloudFlags {
 }
 
 export interface CloudOptions extends CloudFlags {
-  /** Banister's own. */
+  /** The namespace that Banister runs in. */
   namespace: string;
   client: KubeClient;
   logger: Logger;
@@ -60,7 +60,7 @@ export interface ResolvedClass<Class extends NodeClass = NodeClass> {
 }
 
 export interface LaunchRequest<Class extends NodeClass = NodeClass> {
-  claim: NodeClaim;
+  nodeClaim: NodeClaim;
   nodeClass: Class;
   /** The `offeringKey` of each offering to leave out. */
   unavailable: ReadonlySet<string>;
@@ -85,7 +85,7 @@ export interface Instance extends InstanceDetails {
   nodeClaim?: string;
 }
 
-/** Nothing that the claim allows could be had. */
+/** Nothing that the NodeClaim allows could be had. */
 export class NoCapacityError extends Error {
   constructor(
     message: string,

@@ -7,7 +7,7 @@ import { answers, waitFor } from '../../cli/sandbox/wait.js';
 import { Workspace } from '../../cli/sandbox/workspace.js';
 import { tagList } from '../../controller/providers/aws/tags.js';
 import { DISCOVERY, ZONES } from '../../controller/providers/aws/testing/fake-ec2.js';
-import { DUMMY_CREDENTIALS } from '../../controller/providers/aws/testing/scene.js';
+import { DUMMY_CREDENTIALS } from '../../controller/providers/aws/testing/fixture.js';
 import { findTool } from './tools.js';
 
 const FIRST_INSTALL_TIMEOUT_MS = 900_000;

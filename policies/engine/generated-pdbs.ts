@@ -1,5 +1,5 @@
 // The PodDisruptionBudgets that `requirePDB.generate` makes. None ever puts a pod under a second one.
-import { generatedPdbName, scaledCount } from '../model/budgets.js';
+import { generatedPdbName, scaledCount } from '../model/pdbs.js';
 import type { IntOrPercent, KubeObject, PodDisruptionBudget } from '../model/kubernetes.js';
 import { controllerOf, nameOf } from '../model/objects.js';
 import { LabelIndex, selectorKeys } from '../model/selector.js';

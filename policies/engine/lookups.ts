@@ -1,5 +1,5 @@
 // Which PodDisruptionBudgets of a namespace select which of its workloads, answered from indexes.
-import { isGeneratedPdb } from '../model/budgets.js';
+import { isGeneratedPdb } from '../model/pdbs.js';
 import type { Labels, LabelSelector, PodDisruptionBudget } from '../model/kubernetes.js';
 import { BoundedCache, memoize } from '../model/memo.js';
 import { nameOf } from '../model/objects.js';

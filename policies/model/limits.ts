@@ -101,7 +101,7 @@ export function podExcesses({ metadata, spec }: PodTemplate): Excess[] {
     'hostPorts',
     countHostPorts(spec.containers, spec) + countHostPorts(spec.initContainers, spec),
   );
-  note(excesses, 'volumes', countClaims(spec));
+  note(excesses, 'volumes', countPvcs(spec));
   note(excesses, 'tolerations', itemsOf(spec.tolerations).length);
   noteNodeSelection(excesses, spec, true);
   if (spec.affinity || spec.topologySpreadConstraints) notePodSelection(excesses, spec);
@@ -137,7 +137,7 @@ function countResources({ containers, initContainers, resources, overhead }: Pod
   return cpu + memory + (others?.size ?? 0);
 }
 
-function countClaims({ volumes }: PodSpec): number {
+function countPvcs({ volumes }: PodSpec): number {
   return sumOf(volumes, (volume) => (volume?.persistentVolumeClaim || volume?.ephemeral ? 1 : 0));
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { pool } from '../testing/objects.js';
-import { allowedNodeDisruptions, budgetsOf } from './node-budgets.js';
+import { allowedNodeDisruptions, nodeBudgetsOf } from './node-budgets.js';
 
 const NOON = Date.parse('2027-01-01T12:00:00Z');
 const withBudgets = (budgets) => pool('default', { disruption: { budgets } });
@@ -25,5 +25,5 @@ test.each([
   [{ nodes: '1', schedule: '@daily', duration: '1d' }, 'duration'],
   [{ nodes: '1', schedule: 'a b c d e', duration: '1h' }, 'schedule'],
 ])('%j is malformed in %s', (budget, field) => {
-  expect(budgetsOf(withBudgets([budget]))[0].problem?.field).toBe(field);
+  expect(nodeBudgetsOf(withBudgets([budget]))[0].problem?.field).toBe(field);
 });

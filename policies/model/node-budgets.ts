@@ -1,9 +1,9 @@
 // A NodePool's `spec.disruption.budgets`: how many of its nodes may be disrupted at once.
-import { scaledCount } from './budgets.js';
-import { CronError, isInWindow, parseCron, type Schedule } from './cron.js';
-import { parseDuration } from './duration.js';
+import { CronError, isInWindow, nextFiring, parseCron, type Schedule } from './cron.js';
+import { HOUR, parseDuration } from './duration.js';
 import type { DisruptionReason, NodeBudget, NodePool } from './karpenter.js';
 import { memoize } from './memo.js';
+import { scaledCount } from './pdbs.js';
 import { quote } from './wording.js';
 
 export const DISRUPTION_REASONS = ['Empty', 'Drifted', 'Underutilized'] as const;
@@ -11,7 +11,7 @@ export const DISRUPTION_REASONS = ['Empty', 'Drifted', 'Underutilized'] as const
 const DEFAULT_NODES = '10%';
 const DEFAULT_BUDGETS: readonly NodeBudget[] = [{ nodes: DEFAULT_NODES }];
 
-export interface ParsedBudget {
+export interface ParsedNodeBudget {
   /** Its place in `spec.disruption.budgets`. */
   index: number;
   /** A count or a percentage. */
@@ -24,14 +24,14 @@ export interface ParsedBudget {
 }
 
 /** The pool's budgets, or the 10% that the CRD gives a pool that lists none. */
-export const budgetsOf = memoize((pool: NodePool): ParsedBudget[] =>
+export const nodeBudgetsOf = memoize((pool: NodePool): ParsedNodeBudget[] =>
   (pool.spec.disruption?.budgets ?? DEFAULT_BUDGETS).map(parseBudget),
 );
 
-function parseBudget(budget: NodeBudget, index: number): ParsedBudget {
+function parseBudget(budget: NodeBudget, index: number): ParsedNodeBudget {
   const nodes = String(budget.nodes ?? DEFAULT_NODES);
   const parsed = { index, nodes, reasons: budget.reasons ?? DISRUPTION_REASONS };
-  const malformed = (field: keyof NodeBudget, message: string): ParsedBudget => ({
+  const malformed = (field: keyof NodeBudget, message: string): ParsedNodeBudget => ({
     ...parsed,
     problem: { field, message },
   });
@@ -53,18 +53,18 @@ function parseBudget(budget: NodeBudget, index: number): ParsedBudget {
   }
 }
 
-export function activeBudgets(pool: NodePool, reason: DisruptionReason, now: number): ParsedBudget[] {
-  return budgetsOf(pool).filter(({ problem, reasons, window }) => {
+export function activeNodeBudgets(pool: NodePool, reason: DisruptionReason, now: number): ParsedNodeBudget[] {
+  return nodeBudgetsOf(pool).filter(({ problem, reasons, window }) => {
     if (problem) return true;
     return reasons.includes(reason) && (!window || isInWindow(window.schedule, window.duration, now));
   });
 }
 
-export interface NodeAllowance {
+export interface AllowedNodeDisruptions {
   /** Before the nodes that are already deleting or NotReady are taken off. `Infinity` with no active budget. */
   allowed: number;
   /** The budget that sets it. */
-  budget?: ParsedBudget;
+  budget?: ParsedNodeBudget;
 }
 
 /** The smallest active budget for the reason, in a pool of `nodeCount` nodes. */
@@ -73,12 +73,36 @@ export function allowedNodeDisruptions(
   reason: DisruptionReason,
   nodeCount: number,
   now: number,
-): NodeAllowance {
-  let smallest: NodeAllowance = { allowed: Infinity };
-  for (const budget of activeBudgets(pool, reason, now)) {
+): AllowedNodeDisruptions {
+  let smallest: AllowedNodeDisruptions = { allowed: Infinity };
+  for (const budget of activeNodeBudgets(pool, reason, now)) {
     if (budget.problem) return { allowed: 0, budget };
     const allowed = scaledCount(budget.nodes, nodeCount) ?? 0;
     if (allowed < smallest.allowed) smallest = { allowed, budget };
   }
   return smallest;
+}
+
+const WEEK = 7 * 24 * HOUR;
+const YEAR = 366 * 24 * HOUR;
+// More than a week has minutes, so a weekly pattern is always decided.
+const MAX_STEPS = 11_000;
+
+/** Whether at least one of these budgets is active at every moment of the coming year. */
+export function isAlwaysActive(budgets: readonly ParsedNodeBudget[], now: number): boolean {
+  if (budgets.some(({ window }) => !window)) return true;
+  const windows = budgets.flatMap(({ window }) => (window ? [{ ...window, start: -Infinity }] : []));
+  const isWeekly = windows.every(({ schedule }) => schedule.days.size === 31 && schedule.months.size === 12);
+  let coveredUntil = now;
+  for (let step = 0; step < MAX_STEPS; step++) {
+    const time = coveredUntil;
+    for (const window of windows) {
+      const duration = Math.min(window.duration, YEAR);
+      if (window.start + duration <= time) window.start = nextFiring(window.schedule, time - duration);
+      if (window.start <= time) coveredUntil = Math.max(coveredUntil, window.start + duration);
+    }
+    if (coveredUntil === time) return false;
+    if (coveredUntil - now >= (isWeekly ? WEEK : YEAR)) return true;
+  }
+  return false;
 }

@@ -1,5 +1,5 @@
 // Which DaemonSets run on a pool's new nodes. The rules and the planner both go by it.
-import { offeringLabels } from './catalog/instance-labels.js';
+import { offeringLabels } from './catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from './catalog/types.js';
 import type { PodSpec, Taint } from './kubernetes.js';
 import { INSTANCE_LABELS, OFFERING_LABELS } from './labels.js';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { intersect, requirementOf, toSelectors } from './requirement.js';
 import { nodeAlternatives, Requirements } from './requirements.js';
+import fc from 'fast-check';
 
 const value = fc.constantFrom('1', '2', '3', 'a');
 const expressionOn = (...keys: string[]) =>
@@ -23,19 +23,19 @@ test('many requirements on one key give what intersecting them one by one gives'
 });
 
 test('past the limit on terms, the one alternative takes every node that a term takes, and keeps what all share', () => {
-  const fence = { key: 'karpenter.sh/capacity-type', operator: 'NotIn', values: ['spot'] };
+  const exclusions = { key: 'karpenter.sh/capacity-type', operator: 'NotIn', values: ['spot'] };
   const terms = fc.array(fc.array(expressionOn('a', 'b'), { maxLength: 2 }), { minLength: 1, maxLength: 3 });
   fc.assert(
     fc.property(terms, fc.dictionary(fc.constantFrom('a', 'b'), value), (few, labels) => {
       const nodeSelectorTerms = Array.from({ length: 99 }, (_, index) => ({
-        matchExpressions: [...few[index % few.length], fence],
+        matchExpressions: [...few[index % few.length], exclusions],
       }));
       const affinity = {
         nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
       };
       const [outline, ...others] = nodeAlternatives({ containers: [], affinity });
       expect(others).toEqual([]);
-      expect(outline.allows(fence.key, 'spot')).toBe(false);
+      expect(outline.allows(exclusions.key, 'spot')).toBe(false);
       if (few.some((term) => !Requirements.of(term).unmetBy(labels)))
         expect(outline.unmetBy(labels)).toBeUndefined();
     }),

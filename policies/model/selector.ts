@@ -3,6 +3,7 @@ import { memoize } from './memo.js';
 import { own } from './objects.js';
 import { allows, intersectByKey, type Requirement, requirementOf } from './requirement.js';
 import { append, lowest, TokenIndex, type TokenNeeds } from './token-index.js';
+import { quote } from './wording.js';
 
 /** As in Kubernetes: `{}` matches everything, and no selector matches nothing. */
 export function selects(selector: LabelSelector | undefined, labels: Labels | undefined): boolean {
@@ -163,4 +164,26 @@ export class LabelIndex<Item> {
     }
     return found;
   }
+}
+
+/** YAML reads these as booleans, numbers or nothing. So it may any text that does not start with a letter. */
+const NOT_TEXT = /^(y|n|yes|no|on|off|true|false|null|e-?\d+)$/i;
+
+function scalar(text: string): string {
+  return /^[a-z][\w./-]*$/i.test(text) && !NOT_TEXT.test(text) ? text : quote(text);
+}
+
+/** One line of YAML that can be pasted: `{matchLabels: {app: api}}`. */
+export function formatLabelSelector({ matchLabels, matchExpressions }: LabelSelector): string {
+  const labels = Object.entries(matchLabels ?? {}).map(([key, value]) => `${scalar(key)}: ${scalar(value)}`);
+  // Values are quoted, since a bare `[api]` would read as the name of a rule.
+  const expressions = (matchExpressions ?? []).map(
+    ({ key, operator, values }) =>
+      `{key: ${scalar(key)}, operator: ${scalar(operator)}${values?.length ? `, values: [${values.map(quote).join(', ')}]` : ''}}`,
+  );
+  const parts = [
+    ...(labels.length > 0 ? [`matchLabels: {${labels.join(', ')}}`] : []),
+    ...(expressions.length > 0 ? [`matchExpressions: [${expressions.join(', ')}]`] : []),
+  ];
+  return `{${parts.join(', ')}}`;
 }

@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 
 const MAX_SUGGESTED_LENGTH = 300;
 
-/** The candidate that `written` is most likely a slip for, if any is close. */
+/** The candidate that `written` is most likely a typo for, if any is close. */
 export function closestMatch(written: string, candidates: Iterable<string>): string | undefined {
   if (written.length > MAX_SUGGESTED_LENGTH) return undefined;
   let best: string | undefined;

@@ -1,8 +1,7 @@
 // What the rules, the planner and the simulated cloud rely on in every provider's model.
 import './testing/register-azure.js';
 import { describe, expect, test } from '@jest/globals';
-import { optionsFor } from '../model/catalog/catalog.js';
-import { offeringLabels } from '../model/catalog/instance-labels.js';
+import { offeringLabels, optionsFor } from '../model/catalog/catalog.js';
 import { canonicalLabel, INSTANCE_LABELS, LABEL, OFFERING_LABELS } from '../model/labels.js';
 import { Requirements } from '../model/requirements.js';
 import { pool, requirement } from '../testing/objects.js';

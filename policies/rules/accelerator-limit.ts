@@ -20,10 +20,10 @@ import {
 } from './pool-offer.js';
 
 /** The most of a resource that the pool can hold, or why its limits do not say. */
-export type Bound = { amount: number } | { gap: string; unknown?: boolean };
+export type ResourceBound = { amount: number } | { gap: string; unknown?: boolean };
 
 /** Nothing where the pool limits no accelerator, or there is no catalog of its types. */
-export function acceleratorBound(pool: NodePool, resource: string, facts: Facts): Bound | undefined {
+export function acceleratorBound(pool: NodePool, resource: string, facts: Facts): ResourceBound | undefined {
   const limits = Object.entries(pool.spec.limits ?? {})
     .filter(([name, written]) => isAcceleratorResource(name) && (parseQuantity(written) ?? -1n) >= 0n)
     .map(([name, written]) => ({ name, most: parseAmount(name, written) }));

@@ -45,8 +45,8 @@ type Params = Infer<typeof schema>;
 
 /** Where pods with the same selectors and tolerations can go. */
 interface Reach {
-  /** What keeps a pod off all gated capacity. */
-  fence: NodeSelectorRequirement[];
+  /** The node affinity that keeps a pod off all gated capacity. */
+  exclusions: NodeSelectorRequirement[];
   /** The pools in which it can get a gated node. */
   gatedPools: string[];
   hasUngatedPool: boolean;
@@ -81,18 +81,18 @@ export const capacityGate = defineRule({
     if (isNodeAgent || pod.spec.nodeName || isAllowedNamespace(namespace, params, context.facts)) return [];
     const reach = reachOf(pod.spec, params, context.facts);
     if (reach.avoids || reach.insists || wouldStrand(pod, reach, params, context)) return [];
-    addToEveryTerm(pod.spec, reach.fence);
-    return [`spec.affinity.nodeAffinity: ${formatFence(reach.fence)}`];
+    addToEveryTerm(pod.spec, reach.exclusions);
+    return [`spec.affinity.nodeAffinity: ${formatExclusions(reach.exclusions)}`];
   },
 
   gate({ pod, namespace, isNodeAgent }, params, { facts }) {
     if (isNodeAgent || isAllowedNamespace(namespace, params, facts)) return undefined;
-    return { allowed: Requirements.of(reachOf(pod.spec, params, facts).fence) };
+    return { allowed: Requirements.of(reachOf(pod.spec, params, facts).exclusions) };
   },
 });
 
 /** `NotIn` and `DoesNotExist`, so that nodes without these labels still match. */
-function fenceOf(
+function exclusionsOf(
   { capacityTypes = [], nodePools = [], accelerators }: Params,
   poolNames: string[],
   providers: readonly ProviderModel[],
@@ -101,18 +101,18 @@ function fenceOf(
   const pools = [
     ...new Set([...literal, ...poolNames.filter((name) => matchesAnyGlob(nodePools, name))]),
   ].sort();
-  const fence: NodeSelectorRequirement[] = [];
+  const exclusions: NodeSelectorRequirement[] = [];
   if (capacityTypes.length > 0)
-    fence.push({ key: LABEL.capacityType, operator: 'NotIn', values: capacityTypes });
-  if (pools.length > 0) fence.push({ key: LABEL.nodePool, operator: 'NotIn', values: pools });
+    exclusions.push({ key: LABEL.capacityType, operator: 'NotIn', values: capacityTypes });
+  if (pools.length > 0) exclusions.push({ key: LABEL.nodePool, operator: 'NotIn', values: pools });
   for (const key of accelerators ? providers.flatMap(({ labels }) => labels.accelerators) : [])
-    fence.push({ key, operator: 'DoesNotExist' });
-  return fence;
+    exclusions.push({ key, operator: 'DoesNotExist' });
+  return exclusions;
 }
 
 /** Quoted, since a bare `[spot]` would read as the name of a rule. */
-function formatFence(fence: NodeSelectorRequirement[]): string {
-  return fence.map((term) => formatSelector({ ...term, values: term.values?.map(quote) })).join(' and ');
+function formatExclusions(exclusions: NodeSelectorRequirement[]): string {
+  return exclusions.map((term) => formatSelector({ ...term, values: term.values?.map(quote) })).join(' and ');
 }
 
 const reaches = memoize(() => memoize(() => new BoundedCache<Reach>(2048)));
@@ -131,9 +131,11 @@ function computeReach(spec: PodSpec, params: Params, facts: Facts): Reach {
   // A pod gets no affinity on the labels of a cloud that the cluster does not use.
   const inUse = PROVIDERS.filter((provider) => pools.some((pool) => providerOfPool(pool) === provider));
   const providers = inUse.length > 0 ? inUse : [DEFAULT_PROVIDER];
-  const fence = fenceOf(params, [...pools.map(nameOf), ...namedByPod], providers);
-  const ungated = Requirements.of(fence);
-  const gated = fence.map((term) => Requirements.of([{ ...term, operator: term.values ? 'In' : 'Exists' }]));
+  const exclusions = exclusionsOf(params, [...pools.map(nameOf), ...namedByPod], providers);
+  const ungated = Requirements.of(exclusions);
+  const gated = exclusions.map((term) =>
+    Requirements.of([{ ...term, operator: term.values ? 'In' : 'Exists' }]),
+  );
   const within = (side: Requirements[]): string[] =>
     pools
       .filter((pool) =>
@@ -143,7 +145,7 @@ function computeReach(spec: PodSpec, params: Params, facts: Facts): Reach {
   const rulesOut = (side: Requirements): boolean =>
     alternatives.every((wanted) => wanted.and(side).contradiction());
   return {
-    fence,
+    exclusions,
     gatedPools: within(gated),
     hasUngatedPool: within([ungated]).length > 0,
     avoids: gated.every(rulesOut),
@@ -165,7 +167,7 @@ function throughPools(
   facts: Facts,
 ): Violation[] {
   const reach = reachOf(pod.spec, params, facts);
-  const { gatedPools, fence, avoids, insists } = reach;
+  const { gatedPools, exclusions, avoids, insists } = reach;
   const gated = describeGated(params);
   const path = `${podPath}spec.${pod.spec.nodeSelector && insists ? 'nodeSelector' : 'affinity'}`;
   const pools = facts.list('NodePool');
@@ -181,7 +183,7 @@ function throughPools(
       { path, key: 'reach', magnitude: gatedPools.length, message, fix: change + orMoveToAllowed(params) },
     ];
   }
-  const isSafe = avoids && (arePoolsKnown || fence.length > 0);
+  const isSafe = avoids && (arePoolsKnown || exclusions.length > 0);
   const missing = arePoolsKnown
     ? unknowns.runtimeClass && `RuntimeClass ${quote(unknowns.runtimeClass)}`
     : 'any NodePool';
@@ -190,9 +192,9 @@ function throughPools(
     : [];
 }
 
-function wayOut({ insists, hasUngatedPool, fence }: Reach): string {
+function wayOut({ insists, hasUngatedPool, exclusions }: Reach): string {
   if (insists) return 'Stop asking for it';
-  const affinity = `required node affinity for ${formatFence(fence)}`;
+  const affinity = `required node affinity for ${formatExclusions(exclusions)}`;
   // The affinity alone would leave it Pending.
   return hasUngatedPool
     ? `Add ${affinity}`
@@ -206,7 +208,9 @@ function onNamedNode({ pod, podPath, namespace }: Workload, params: Params, fact
   if (node === UNKNOWN)
     return [{ path, message: `node ${quote(name)} was not found, and may be gated`, unknown: true }];
   const { labels } = node.metadata;
-  const unmet = Requirements.of(fenceOf(params, [labels?.[LABEL.nodePool] ?? ''], PROVIDERS)).unmetBy(labels);
+  const unmet = Requirements.of(exclusionsOf(params, [labels?.[LABEL.nodePool] ?? ''], PROVIDERS)).unmetBy(
+    labels,
+  );
   if (!unmet) return [];
   const message = `node ${quote(name)} has ${unmet.key}=${labels?.[unmet.key]}, which namespace ${quote(namespace)} may not use`;
   return [
@@ -224,9 +228,9 @@ function wouldStrand(pod: Pod, reach: Reach, params: Params, context: Context): 
   return !hasUngatedNode(pod.spec, reach, context.facts);
 }
 
-function hasUngatedNode(spec: PodSpec, { fence }: Reach, facts: Facts): boolean {
+function hasUngatedNode(spec: PodSpec, { exclusions }: Reach, facts: Facts): boolean {
   const nodes = facts.list('Node');
-  const ungated = Requirements.of(fence);
+  const ungated = Requirements.of(exclusions);
   return (
     nodes !== UNKNOWN &&
     nodes.some((node) => !ungated.unmetBy(node.metadata.labels) && nodeAccepts(node, spec))
@@ -254,12 +258,12 @@ function mayPredateRule(pod: Pod, { facts, enforcedSince = -Infinity }: Context)
   });
 }
 
-function addToEveryTerm(spec: PodSpec, fence: NodeSelectorRequirement[]): void {
+function addToEveryTerm(spec: PodSpec, exclusions: NodeSelectorRequirement[]): void {
   const nodeAffinity = ((spec.affinity ??= {}).nodeAffinity ??= {});
   const terms = nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   const fenced = (term: NodeSelectorTerm): NodeSelectorTerm => ({
     ...term,
-    matchExpressions: [...(term.matchExpressions ?? []), ...fence],
+    matchExpressions: [...(term.matchExpressions ?? []), ...exclusions],
   });
   // An empty term matches no node, and must not come to match some.
   const isEmpty = (term: NodeSelectorTerm): boolean =>

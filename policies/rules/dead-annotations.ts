@@ -15,7 +15,7 @@ const OF_AUTOSCALER = new Map([
 const MOST_SLIPS = 2;
 const MOST_FINDINGS = 10;
 
-export interface Places {
+export interface AnnotationPaths {
   /** The path of the metadata whose annotations count. */
   live: string;
   /** The paths of metadata that never reaches a pod or a node. */
@@ -25,12 +25,12 @@ export interface Places {
 }
 
 /**
- * They only warn: they harm nobody but their owner. `remedy` says what to do with one, given the value that it has.
+ * These findings only warn, since such an annotation harms only its owner. `remedy` says what to do with one, given the value that it has.
  * Call it only where the real annotation is absent, since charts often carry an old one beside it.
  */
 export function deadAnnotations(
   object: unknown,
-  { live, outer, subject }: Places,
+  { live, outer, subject }: AnnotationPaths,
   remedy: (value: string) => string,
 ): Violation[] {
   const found: Violation[] = [];

@@ -13,7 +13,7 @@ import {
   orMoveToAllowed,
   unlessAllowed,
 } from './allowed-namespaces.js';
-import { deadAnnotations, type Places } from './dead-annotations.js';
+import { type AnnotationPaths, deadAnnotations } from './dead-annotations.js';
 
 const schema = object(
   "Who may set `karpenter.sh/do-not-disrupt`, and for how long: one such pod keeps its node from being consolidated or patched. With only `maxDuration`, every namespace may. With no parameters, none may. It also warns of what only seems to protect: `do-not-evict`, `do-not-consolidate`, Cluster Autoscaler's annotations, a misspelt key, and the annotation as a label or outside the template.",
@@ -86,17 +86,17 @@ export const doNotDisrupt = defineRule({
   },
 });
 
-const POOL_PLACES: Places = { live: 'spec.template.metadata', outer: ['metadata'], subject: 'node' };
+const POOL_PLACES: AnnotationPaths = { live: 'spec.template.metadata', outer: ['metadata'], subject: 'node' };
 
 /** A CronJob's template lies inside that of its Job, which has metadata too. */
-function placesOf(podPath: string): Places {
+function placesOf(podPath: string): AnnotationPaths {
   const ofJob = podPath.endsWith('jobTemplate.spec.template.')
     ? [podPath.replace(/spec\.template\.$/, 'metadata')]
     : [];
   return { live: `${podPath}metadata`, outer: podPath ? ['metadata', ...ofJob] : [], subject: 'pod' };
 }
 
-function replacement(value: string, { live }: Places): string {
+function replacement(value: string, { live }: AnnotationPaths): string {
   return `Remove it, and put ${ANNOTATION.doNotDisrupt}: ${quote(value)} in ${live}.annotations.`;
 }
 

@@ -18,16 +18,10 @@ import {
   type Workload,
 } from '../engine/rule.js';
 import { object } from '../engine/schema.js';
-import {
-  allowedDisruptions,
-  blocksAtAnySize,
-  isGeneratedPdb,
-  needsScale,
-  settingOf,
-} from '../model/budgets.js';
 import type { LabelSelector, PodDisruptionBudget } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
 import { nameOf, valueAt } from '../model/objects.js';
+import { allowedDisruptions, blocksAtAnySize, isGeneratedPdb, needsScale, settingOf } from '../model/pdbs.js';
 import { labelPairs } from '../model/selector.js';
 import { count, listSome, quote } from '../model/wording.js';
 
@@ -40,7 +34,7 @@ const UNREADABLE: Violation = {
 const HELM_RELEASE = 'meta.helm.sh/release-name';
 
 const NO_DRAIN = 'so their nodes can never drain';
-const TWO_BUDGETS = 'and eviction fails for a pod under two budgets';
+const TWO_PDBS = 'and eviction fails for a pod under two budgets';
 const NO_SCALE = 'has no scale subresource, so Kubernetes cannot compute the budget and allows no disruption';
 
 export const drainablePDB = defineRule({
@@ -56,7 +50,7 @@ export const drainablePDB = defineRule({
     const selector = pdb.spec?.selector;
     if (!selector) return [];
     const stored = pdbsIn(pdb.metadata.namespace, facts);
-    // One that Banister generated yields to the others, so it overlaps none.
+    // A PDB that Banister generated is deleted when another selects its pods, so it overlaps none.
     const pdbs = stored === UNKNOWN ? UNKNOWN : stored[isGeneratedPdb(pdb) ? 'generated' : 'written'];
     const after = pdbs === UNKNOWN ? UNKNOWN : pdbs.with(pdb);
     const workloads = after === UNKNOWN ? UNKNOWN : workloadsIn(pdb.metadata.namespace, after, facts);
@@ -97,7 +91,7 @@ function betterSetting(selected: Selected | undefined): string {
     : 'Use maxUnavailable: 1 instead';
 }
 
-/** It harms pods that are not known here too, such as an operator's, so only a narrower selector keeps it an old fault. */
+/** The PDB also harms unknown pods, such as an operator's, so an edit is no worse only if it narrows the selector. */
 function alwaysBlocks(
   pdb: PodDisruptionBudget,
   old: PodDisruptionBudget | undefined,
@@ -161,7 +155,7 @@ function morePods(pdb: PodDisruptionBudget, { most, isAutoscaled }: ReplicaRange
 
 interface Shared {
   titles: string[];
-  /** Over the pods that are under the most. */
+  /** Counted for the pods that have the most PDBs. */
   most: PdbsOver;
 }
 
@@ -190,7 +184,7 @@ function overlaps(pdb: PodDisruptionBudget, selected: Selected, pdbs: PdbIndex):
       magnitude: most.count,
       victims: titles,
       awaitsSibling: true,
-      message: `selects ${listSome(titles)}, as ${titles.length > 1 ? 'another PodDisruptionBudget such as' : 'PodDisruptionBudget'} ${quote(other)} does, ${TWO_BUDGETS}`,
+      message: `selects ${listSome(titles)}, as ${titles.length > 1 ? 'another PodDisruptionBudget such as' : 'PodDisruptionBudget'} ${quote(other)} does, ${TWO_PDBS}`,
       fix: 'Narrow one of the selectors, or keep only one budget.',
     },
   ];
@@ -261,7 +255,7 @@ function blockedBy(
 }
 
 /**
- * Helm applies the budget, then the workload, then its autoscaler, and no chart can change that order.
+ * Helm applies the PDB, then the workload, then its autoscaler, and no chart can change that order.
  * Only under server-side apply does a `replicas` that was left out have no manager.
  */
 function mayAwaitAutoscaler({ object, replicasPath }: Workload, { facts }: Context): boolean {
@@ -278,7 +272,7 @@ function underSeveral({ count: total, first }: PdbsOver, { podPath }: Workload):
     key: 'several budgets',
     magnitude: total,
     awaitsSibling: true,
-    message: `PodDisruptionBudgets ${names}${total > 3 ? ` and ${total - 3} more` : ''} each select its pods, ${TWO_BUDGETS}`,
+    message: `PodDisruptionBudgets ${names}${total > 3 ? ` and ${total - 3} more` : ''} each select its pods, ${TWO_PDBS}`,
     fix: 'Change the labels or the selectors so that only one matches.',
   };
 }

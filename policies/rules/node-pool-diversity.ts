@@ -29,7 +29,7 @@ import {
 } from './pool-offer.js';
 
 const schema = object(
-  'A pool needs enough instance types, families and zones, or one shortage at EC2 leaves it with nothing to launch. It counts what the catalog really offers under the requirements and template labels.',
+  'A pool needs enough instance types, families and zones, or one shortage in the cloud leaves it with nothing to launch. It counts what the catalog really offers under the requirements and template labels.',
   {
     optional: {
       capacityTypes: capacityTypeList(
@@ -93,7 +93,7 @@ function checkInCatalog(
   if (options.length === 0 && !unseen && poolOptions(pool, catalog).length > 0) return [];
 
   const measures = measuresOf(options, requirements, catalog, params, {
-    // With no rules, this is a trial of another rule's advice, whose words nobody reads.
+    // With no rules in the context, another rule is only trying out its advice, and nobody reads this text.
     widen: () => (context.rules.length > 0 ? suggestWider(pool, catalog, params, context) : undefined),
     spread: () => suggestZones(pool, requirements, catalog, params, context),
   });

@@ -1,5 +1,4 @@
-import { NODE_CLASS_FACTS } from '../engine/facts.js';
-import type { Facts } from '../engine/facts.js';
+import { type Facts, NODE_CLASS_FACTS } from '../engine/facts.js';
 import { defineRule, ParamError, type Violation } from '../engine/rule.js';
 import { flag, list, map, object, quantity, text } from '../engine/schema.js';
 import type { NodePool } from '../model/karpenter.js';
@@ -102,12 +101,12 @@ function unlessImplied(pool: NodePool, name: string, params: Params, facts: Fact
 function missing(pool: NodePool, name: string, { required, max, defaults }: Params): Violation {
   const fault = { path: limitPath(name), magnitude: Infinity };
   const strays = Object.keys(pool.spec.limits ?? {}).filter(
-    // "gpu" is one letter from "cpu", and no slip for it.
+    // "gpu" is one letter from "cpu", and no typo for it.
     (key) => !required.includes(key) && !max.has(key) && isForDevices(key) === isForDevices(name),
   );
-  const slip = closestMatch(name, strays);
-  if (slip !== undefined)
-    return { ...fault, message: `missing; found ${quote(slip)}`, fix: `Rename it to ${quote(name)}.` };
+  const typo = closestMatch(name, strays);
+  if (typo !== undefined)
+    return { ...fault, message: `missing; found ${quote(typo)}`, fix: `Rename it to ${quote(name)}.` };
   const most = max.has(name) ? `, at most ${max.get(name)?.text}` : '';
   const message = isStaticPool(pool) ? 'missing; a static pool can only limit its nodes' : 'missing';
   const note = defaults.has(name) ? ' The default is given only to a new pool, under Enforce.' : '';
@@ -131,11 +130,11 @@ function checkValue(name: string, written: QuantityText, most: Amount | undefine
       { path, magnitude: Number(value), message, fix: `Lower it to ${most.text} or less. ${AT_THE_LIMIT}` },
     ];
   }
-  return unitSlip(name, written);
+  return unitTypo(name, written);
 }
 
 /** Memory of `1000` is a thousand bytes. Zero is left alone: it is the usual way to pause a pool. */
-export function unitSlip(name: string, written: QuantityText): Violation[] {
+export function unitTypo(name: string, written: QuantityText): Violation[] {
   const value = parseQuantity(written) ?? 0n;
   if (!isCountedInBytes(name) || value <= 0n || value >= BigInt(MiB) * ONE) return [];
   const path = limitPath(name);

@@ -9,7 +9,7 @@ import { poolRequirements } from '../model/pools.js';
 import { listSome } from '../model/wording.js';
 import { providerOfMarket } from '../providers/index.js';
 import { taintAdvice } from './advice/stranding.js';
-import { gatedSpotTaint } from './gate-cover.js';
+import { gatedSpotTaint } from './gated-pools.js';
 import {
   acceleratorsOf,
   asksFor,

@@ -3,10 +3,9 @@ import { duration, flag, globs, object } from '../engine/schema.js';
 import { formatDuration, HOUR, parseDuration } from '../model/duration.js';
 import { matchesAnyGlob } from '../model/glob.js';
 import type { DisruptionReason, NodePool } from '../model/karpenter.js';
-import { budgetsOf } from '../model/node-budgets.js';
+import { isAlwaysActive, nodeBudgetsOf } from '../model/node-budgets.js';
 import { nameOf } from '../model/objects.js';
 import { isStaticPool } from '../model/pools.js';
-import { isAlwaysActive } from './budget-cover.js';
 
 const schema = object('Nodes must be replaced in time, and never all at once.', {
   optional: {
@@ -50,7 +49,7 @@ export const nodePoolUpkeep = defineRule({
   checkNodePool(pool, params, { now }): Violation[] {
     const { expireAfter = '720h' } = pool.spec.template.spec;
     return [
-      ...(params.requireBudget ? budgetFaults(pool, now) : []),
+      ...(params.requireBudget ? nodeBudgetFaults(pool, now) : []),
       ...tooLong('spec.template.spec.expireAfter', expireAfter, params.maxExpireAfter),
       ...graceFaults(pool, params),
       ...(matchesAnyGlob(params.statefulPools, nameOf(pool)) ? statefulFaults(pool) : []),
@@ -63,8 +62,8 @@ function movesRunningPods(pool: NodePool): boolean {
   return !isStaticPool(pool) && consolidationPolicy !== 'WhenEmpty' && consolidateAfter !== 'Never';
 }
 
-function budgetFaults(pool: NodePool, now: number): Violation[] {
-  const limiting = budgetsOf(pool).filter(({ nodes }) => nodes !== '100%');
+function nodeBudgetFaults(pool: NodePool, now: number): Violation[] {
+  const limiting = nodeBudgetsOf(pool).filter(({ nodes }) => nodes !== '100%');
   const risks: DisruptionReason[] = movesRunningPods(pool) ? ['Drifted', 'Underutilized'] : ['Drifted'];
   const open = risks.filter(
     (reason) =>

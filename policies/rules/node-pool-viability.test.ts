@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { judge } from '../engine/judge.js';
 import { HOUR } from '../model/duration.js';
 import { LABEL } from '../model/labels.js';
-import { activeBudgets, budgetsOf } from '../model/node-budgets.js';
+import { activeNodeBudgets, isAlwaysActive, nodeBudgetsOf } from '../model/node-budgets.js';
 import { Requirements } from '../model/requirements.js';
 import { catalogFor } from '../providers/aws/catalog.js';
 import { EC2_LABEL } from '../providers/aws/labels.js';
@@ -20,7 +20,6 @@ import {
   zones,
 } from '../testing/pools.js';
 import { NOW, worldOf } from '../testing/worlds.js';
-import { isAlwaysActive } from './budget-cover.js';
 import { possibleOptions } from './pool-offer.js';
 import { smallestConflict } from './viability/instance-types.js';
 import fc from 'fast-check';
@@ -211,8 +210,8 @@ describe('budgets', () => {
     const property = fc.property(fc.array(window, { maxLength: 3 }), (budgets) => {
       const subject = budgeted(budgets);
       const hours = Array.from({ length: 168 }, (_, hour) => NOW + hour * HOUR);
-      const expected = hours.every((time) => activeBudgets(subject, 'Empty', time).length > 0);
-      expect(isAlwaysActive(budgetsOf(subject), NOW)).toBe(expected);
+      const expected = hours.every((time) => activeNodeBudgets(subject, 'Empty', time).length > 0);
+      expect(isAlwaysActive(nodeBudgetsOf(subject), NOW)).toBe(expected);
     });
     fc.assert(property, { numRuns: 100 });
   });

@@ -3,9 +3,8 @@ import { catalogOf, liveMarketOf } from '../engine/reach.js';
 import { defineRule, type Violation } from '../engine/rule.js';
 import { choice, object } from '../engine/schema.js';
 import type { NodePool } from '../model/karpenter.js';
-import { budgetsOf, DISRUPTION_REASONS } from '../model/node-budgets.js';
+import { DISRUPTION_REASONS, isAlwaysActive, nodeBudgetsOf } from '../model/node-budgets.js';
 import { providerOfPool } from '../providers/index.js';
-import { isAlwaysActive } from './budget-cover.js';
 import { poolOptions } from './pool-offer.js';
 import { launchFaults } from './viability/instance-types.js';
 import {
@@ -20,7 +19,7 @@ import { limitFaults } from './viability/limits.js';
 import { classFaults } from './viability/node-class.js';
 
 const schema = object(
-  "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption. A missing EC2NodeClass fails `check`, and only warns in a cluster, where the class may come next. A well-known label that lacks its prefix only warns.",
+  "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption. A missing node class fails `check`, and only warns in a cluster, where the class may come next. A well-known label that lacks its prefix only warns.",
   {
     optional: {
       onFreeze: choice(
@@ -42,7 +41,7 @@ export const nodePoolViability = defineRule({
     const provider = providerOfPool(pool);
     const entries = entriesOf(pool);
     const searches = { left: MOST_SEARCHES };
-    const slips = entries.flatMap((entry) => [
+    const typos = entries.flatMap((entry) => [
       ...fixedValueFaults(entry),
       ...(provider
         ? [
@@ -53,18 +52,18 @@ export const nodePoolViability = defineRule({
     ]);
     return [
       ...classFaults(pool, facts),
-      ...slips,
+      ...typos,
       ...(provider ? prefixFaults(provider, entries) : []),
-      ...launchFaults(entries, catalog, slips),
+      ...launchFaults(entries, catalog, typos),
       ...limitFaults(pool, catalog ? poolOptions(pool, catalog) : []),
-      ...budgetFaults(pool, now, onFreeze === 'Warn' ? 'warn' : undefined),
+      ...nodeBudgetFaults(pool, now, onFreeze === 'Warn' ? 'warn' : undefined),
     ];
   },
 });
 
 /** Switching off one reason is a choice. Only budgets that block every reason at all times are a fault. */
-function budgetFaults(pool: NodePool, now: number, treat: Violation['treat']): Violation[] {
-  const budgets = budgetsOf(pool);
+function nodeBudgetFaults(pool: NodePool, now: number, treat: Violation['treat']): Violation[] {
+  const budgets = nodeBudgetsOf(pool);
   const malformed = budgets.flatMap(({ index, problem }): Violation[] => {
     if (!problem) return [];
     const path = `spec.disruption.budgets[${index}].${problem.field}`;

@@ -35,7 +35,7 @@ const EXAMPLES: ResourceList = { cpu: '100m', memory: '128Mi', 'ephemeral-storag
 
 const MISSING = 'missing';
 
-// Less than this is a slip in the unit: `512m` and `512` both mean to say `512Mi`.
+// Less than this is a typo in the unit: `512m` and `512` both mean to say `512Mi`.
 const LEAST_BYTES = 1024n * ONE;
 
 export const podRequests = defineRule({
@@ -108,8 +108,8 @@ function faultOf(name: string, written: QuantityText | undefined): string | unde
   if (amount >= LEAST_BYTES || !isCountedInBytes(name)) return undefined;
   const bytes = Number(amount) / Number(ONE);
   const meaning = bytes > 0.45 && bytes < 0.55 ? `about half a byte` : `${bytes} bytes`;
-  const slip = String(written).endsWith('m') ? 'a small "m" means thousandths' : 'it has no unit';
-  return `${written} is ${meaning}: ${slip}, and mebibytes are "Mi"`;
+  const typo = String(written).endsWith('m') ? 'a small "m" means thousandths' : 'it has no unit';
+  return `${written} is ${meaning}: ${typo}, and mebibytes are "Mi"`;
 }
 
 function checkResource(

@@ -1,6 +1,5 @@
 // Which of a pool's instance types could hold a pod, and if none, why.
-import type { Option } from '../model/catalog/catalog.js';
-import { offeringLabels } from '../model/catalog/instance-labels.js';
+import { offeringLabels, type Option } from '../model/catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
 import { isCloudLabel, OFFERING_LABELS } from '../model/labels.js';

@@ -1,11 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
-import fc from 'fast-check';
 import { parse } from 'yaml';
 import { FactIndex } from '../engine/fact-index.js';
 import { judge } from '../engine/judge.js';
-import { formatLabelSelector } from './label-selector-text.js';
+import { formatLabelSelector } from '../model/selector.js';
 import { autoscaler, budget, exception, workload } from '../testing/objects.js';
 import { checked, NOW, policyOf, problemsOf, worldOf } from '../testing/worlds.js';
+import fc from 'fast-check';
 
 const RULE = { requirePDB: { gracePeriod: '2m' } };
 

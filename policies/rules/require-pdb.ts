@@ -14,12 +14,12 @@ import { type PodSet, podSetsOf } from '../engine/pod-sets.js';
 import { autoscalerOf } from '../engine/replicas.js';
 import { type Context, defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
 import { choice, duration, integer, object, type Schema } from '../engine/schema.js';
-import { isGeneratedPdb, protectsNothing, settingOf } from '../model/budgets.js';
 import { parseDuration } from '../model/duration.js';
 import type { IntOrPercent, PodDisruptionBudget } from '../model/kubernetes.js';
 import { createdAt, nameOf, valueAt } from '../model/objects.js';
+import { isGeneratedPdb, protectsNothing, settingOf } from '../model/pdbs.js';
+import { formatLabelSelector } from '../model/selector.js';
 import { count, listSome, quote } from '../model/wording.js';
-import { formatLabelSelector } from './label-selector-text.js';
 
 const countOrPercent: Schema<IntOrPercent> = {
   description:
@@ -183,7 +183,7 @@ function protects(
   pdbs: PdbIndex,
   facts: Facts,
 ): boolean {
-  // A single replica has to go some time, so its budget is judged as if it had two.
+  // A single replica has to go some time, so its PDB is judged as if it had two.
   const least = range?.most === 1 ? 2 : 1;
   const pods = own.reduce((sum, { most }) => sum + most, 0);
   if (!protectsNothing(pdb, Math.max(least, pods))) return true;

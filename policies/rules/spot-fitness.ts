@@ -93,8 +93,8 @@ function weaknessesOf(
       remedy: `Lower it to ${Math.floor(most / SECOND)}`,
     });
   }
-  const hasClaim = replicas !== undefined && volumes?.some((volume) => volume.persistentVolumeClaim);
-  if (!params.allowStateful && (kind === 'StatefulSet' || hasClaim)) {
+  const hasPvc = replicas !== undefined && volumes?.some((volume) => volume.persistentVolumeClaim);
+  if (!params.allowStateful && (kind === 'StatefulSet' || hasPvc)) {
     const message = kind === 'StatefulSet' ? 'is a StatefulSet' : 'keeps state in a PersistentVolumeClaim';
     found.push({ path: `${podPath}spec`, key: 'stateful', message });
   }

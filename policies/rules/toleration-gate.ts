@@ -19,7 +19,7 @@ import {
   orMoveToAllowed,
   unlessAllowed,
 } from './allowed-namespaces.js';
-import { unguardedFaults } from './gate-cover.js';
+import { unguardedFaults } from './gated-pools.js';
 
 const taint = object('A taint.', {
   required: { key: text('Its key.') },

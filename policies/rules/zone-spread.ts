@@ -7,9 +7,8 @@ import type { LabelSelector, Pod, TopologySpreadConstraint } from '../model/kube
 import { canonicalLabel, LABEL } from '../model/labels.js';
 import { controllerOf } from '../model/objects.js';
 import { nodeAlternatives } from '../model/requirements.js';
-import { selects } from '../model/selector.js';
+import { formatLabelSelector, selects } from '../model/selector.js';
 import { count } from '../model/wording.js';
-import { formatLabelSelector } from './label-selector-text.js';
 import { listedValues } from './pool-offer.js';
 
 const schema = object(

@@ -1,6 +1,5 @@
 import { messageOf } from '../../../kube/index.js';
-import { offeringKey, optionsFor } from '../../../policies/model/catalog/catalog.js';
-import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import { offeringKey, offeringLabels, optionsFor } from '../../../policies/model/catalog/catalog.js';
 import type { Catalog } from '../../../policies/model/catalog/types.js';
 import { formatDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
@@ -31,7 +30,7 @@ export async function launch(context: Context, nodeClaim: NodeClaim): Promise<nu
   if (reason === NO_CAPACITY) return giveUp(context, nodeClaim, 'insufficient_capacity', message);
   const usable = state.usable(state.nodeClasses.get(nodeClaim.spec.nodeClassRef.name));
   if (!usable) return waitForNodeClass(context, nodeClaim);
-  const request = { claim: nodeClaim, nodeClass: usable.nodeClass, unavailable: state.unavailable.current() };
+  const request = { nodeClaim, nodeClass: usable.nodeClass, unavailable: state.unavailable.current() };
   const launched = await cloud
     .launch(request, nodeClaim.metadata.uid ?? '')
     .catch((error: unknown) => handleFailure(context, nodeClaim, usable.catalog, error));

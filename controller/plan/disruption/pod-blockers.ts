@@ -1,6 +1,6 @@
 // Why the pods of a node keep it from being drained.
 import type { Pace } from '../../../policies/engine/rule.js';
-import { allowedDisruptions, blocksAtAnySize } from '../../../policies/model/budgets.js';
+import { allowedDisruptions, blocksAtAnySize } from '../../../policies/model/pdbs.js';
 import type { Pod, PodController, PodDisruptionBudget } from '../../../policies/model/kubernetes.js';
 import { describeExcess, podExcesses } from '../../../policies/model/limits.js';
 import { controllerOf, hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';

@@ -1,6 +1,5 @@
 // Says why one pool cannot take a pod, by applying the pod's needs one at a time until nothing is left.
-import { optionsFor } from '../../../policies/model/catalog/catalog.js';
-import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import { offeringLabels, optionsFor } from '../../../policies/model/catalog/catalog.js';
 import { isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { own } from '../../../policies/model/objects.js';
 import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';

@@ -1,5 +1,9 @@
-import { type Option, optionsFor, withTypes } from '../../../policies/model/catalog/catalog.js';
-import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import {
+  offeringLabels,
+  type Option,
+  optionsFor,
+  withTypes,
+} from '../../../policies/model/catalog/catalog.js';
 import type { Catalog, InstanceType } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Node, Pod, Taint } from '../../../policies/model/kubernetes.js';

@@ -1,4 +1,4 @@
-import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
 import type { InstanceType, Offering } from '../../../policies/model/catalog/types.js';
 import type { CapacityType } from '../../../policies/model/karpenter.js';
 import type { Labels } from '../../../policies/model/kubernetes.js';

@@ -1,4 +1,4 @@
-import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
 import type { Offering } from '../../../policies/model/catalog/types.js';
 import { OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';

@@ -1,4 +1,4 @@
-import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
+import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { INSTANCE_LABELS, isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { Cluster } from '@aws-sdk/client-eks';
 import { messageOf } from '../../../kube/index.js';
 import { MINUTE } from '../../../policies/model/duration.js';
-import type { Context } from './context.js';
+import type { AwsContext } from './context.js';
 import { AwsError, SetupError } from './errors.js';
 
 export interface ClusterFlags {
@@ -21,12 +21,12 @@ export class ClusterDetails {
   private lastGood?: Cluster;
 
   private constructor(
-    private readonly context: Context,
+    private readonly context: AwsContext,
     private readonly flags: ClusterFlags,
     private readonly givenCa: string | undefined,
   ) {}
 
-  static async load(context: Context, flags: ClusterFlags): Promise<ClusterDetails> {
+  static async load(context: AwsContext, flags: ClusterFlags): Promise<ClusterDetails> {
     const ca = flags.clusterCaFile ? await readCa(flags.clusterCaFile) : undefined;
     return new ClusterDetails(context, flags, ca);
   }
@@ -44,7 +44,7 @@ export class ClusterDetails {
     return this.flags.clusterCidr ?? this.ask('--cluster-cidr', cidrOf);
   }
 
-  /** For the families that can do without it. It asks nobody. */
+  /** For the AMI families that can do without it. It makes no API call. */
   knownServiceCidr(): string | undefined {
     return this.flags.clusterCidr ?? cidrOf(this.lastGood ?? {});
   }

@@ -20,12 +20,32 @@ export const DEFAULT_TIMING = {
   idleMs: HOUR,
 };
 
-export type Timing = typeof DEFAULT_TIMING;
+export type AwsTiming = typeof DEFAULT_TIMING;
 
 /** What every part of the provider works with. */
-export interface Context {
+export interface AwsContext {
   api: Api;
   clusterName: string;
   logger: Logger;
-  timing: Timing;
+  timing: AwsTiming;
+}
+
+/** Tells which named things nobody has wanted for a while. One that is new to this process starts as wanted. */
+export class IdleTracker {
+  private readonly lastWanted = new Map<string, number>();
+
+  constructor(private readonly timing: AwsTiming) {}
+
+  want(name: string): void {
+    this.lastWanted.set(name, this.timing.now());
+  }
+
+  isIdle(name: string): boolean {
+    if (!this.lastWanted.has(name)) this.want(name);
+    return this.timing.now() - (this.lastWanted.get(name) ?? 0) > this.timing.idleMs;
+  }
+
+  forget(name: string): void {
+    this.lastWanted.delete(name);
+  }
 }

@@ -2,13 +2,13 @@ import { messageOf } from '../../../kube/index.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import { count, listSome } from '../../../policies/model/wording.js';
 import type { Ec2NodeClass } from '../../../policies/providers/aws/node-class.js';
+import { type AwsComponents, type AwsOptions, createComponents } from './components.js';
 import { AwsError, ignoring } from './errors.js';
 import { queueUrlOf } from './interruptions/queue.js';
 import { fleetTags } from './launch/fleet-request.js';
 import { TEMPLATE_MISSING, TEMPLATE_PREFIX } from './launch/templates.js';
 import { roleNameOf } from './node-class/instance-profiles.js';
 import { resolveClass } from './node-class/resolver.js';
-import { assembleParts, type AwsOptions, type Parts } from './parts.js';
 import { classTags, ownFilters, TAG, tagList } from './tags.js';
 
 export interface Check {
@@ -30,16 +30,19 @@ const UNTESTED: Check = {
 
 /** Tries what the controller needs, with the caller's credentials. It creates, launches and deletes nothing. */
 export async function examine(options: AwsOptions, nodeClasses: Ec2NodeClass[]): Promise<Check[]> {
-  const parts = await assembleParts(options);
-  const credentials = await check('credentials', () => checkCredentials(parts));
+  const components = await createComponents(options);
+  const credentials = await check('credentials', () => checkCredentials(components));
   if (credentials.result === 'failed') return [credentials];
   const checks = await Promise.all([
-    check('instances', async () => `${(await parts.instances.list()).length} belong to this cluster's pools`),
-    check('catalog', () => checkCatalog(parts)),
-    check('launch templates', () => checkTemplates(parts)),
-    check('fleets', () => checkFleets(parts)),
-    check('interruption queue', () => checkQueue(parts, options.interruptionQueue)),
-    ...nodeClasses.map((each) => check(`EC2NodeClass ${nameOf(each)}`, () => checkClass(parts, each))),
+    check(
+      'instances',
+      async () => `${(await components.instances.list()).length} belong to this cluster's pools`,
+    ),
+    check('catalog', () => checkCatalog(components)),
+    check('launch templates', () => checkTemplates(components)),
+    check('fleets', () => checkFleets(components)),
+    check('interruption queue', () => checkQueue(components, options.interruptionQueue)),
+    ...nodeClasses.map((each) => check(`EC2NodeClass ${nameOf(each)}`, () => checkClass(components, each))),
   ]);
   return [credentials, ...checks, UNTESTED];
 }
@@ -53,7 +56,7 @@ async function check(name: string, run: () => Promise<Outcome>): Promise<Check> 
 }
 
 /** The controller does not call STS, and a private cluster may have no route to it. */
-async function checkCredentials({ context: { api }, instances }: Parts): Promise<Outcome> {
+async function checkCredentials({ context: { api }, instances }: AwsComponents): Promise<Outcome> {
   try {
     return `${(await api.sts.getCallerIdentity({})).Arn} in ${api.region}`;
   } catch (error) {
@@ -64,7 +67,7 @@ async function checkCredentials({ context: { api }, instances }: Parts): Promise
   }
 }
 
-async function checkCatalog({ market }: Parts): Promise<Outcome> {
+async function checkCatalog({ market }: AwsComponents): Promise<Outcome> {
   await Promise.all(Object.values(market.feeds).map((feed) => feed.poll()));
   const { types, zones, priceNotes } = await market.current();
   const faults = Object.values(market.feeds).flatMap(({ error }) => (error ? `${messageOf(error)}.` : []));
@@ -79,7 +82,7 @@ function sampleTags(clusterName: string): Record<string, string> {
   return { ...classTags(clusterName, { metadata: { name: 'doctor' }, spec: {} }), [TAG.nodePool]: 'doctor' };
 }
 
-async function checkTemplates({ context: { api, clusterName } }: Parts): Promise<Outcome> {
+async function checkTemplates({ context: { api, clusterName } }: AwsComponents): Promise<Outcome> {
   await api.ec2.describeLaunchTemplates({ Filters: ownFilters(clusterName), MaxResults: 5 });
   await api.ec2
     .createLaunchTemplate({
@@ -93,7 +96,7 @@ async function checkTemplates({ context: { api, clusterName } }: Parts): Promise
 }
 
 /** The template does not exist, so nothing could launch even from an endpoint that ignored `DryRun`. */
-async function checkFleets({ context: { api, clusterName } }: Parts): Promise<Outcome> {
+async function checkFleets({ context: { api, clusterName } }: AwsComponents): Promise<Outcome> {
   const template = { LaunchTemplateName: `${TEMPLATE_PREFIX}never-created`, Version: '$Latest' };
   const answer: unknown = await api.ec2
     .createFleet({
@@ -117,7 +120,7 @@ async function checkFleets({ context: { api, clusterName } }: Parts): Promise<Ou
   return { result: 'untested', detail: 'EC2 would not judge ec2:CreateFleet without a real launch template' };
 }
 
-async function checkQueue({ context: { api } }: Parts, queue: string | undefined): Promise<Outcome> {
+async function checkQueue({ context: { api } }: AwsComponents, queue: string | undefined): Promise<Outcome> {
   if (!queue) {
     return {
       result: 'warning',
@@ -145,17 +148,17 @@ async function checkQueue({ context: { api } }: Parts, queue: string | undefined
   };
 }
 
-async function checkClass(parts: Parts, nodeClass: Ec2NodeClass): Promise<Outcome> {
+async function checkClass(components: AwsComponents, nodeClass: Ec2NodeClass): Promise<Outcome> {
   // With no status, an API that is down is reported, and not bridged by what was last resolved.
-  const { status, problems } = await resolveClass(parts, { ...nodeClass, status: undefined }, true);
+  const { status, problems } = await resolveClass(components, { ...nodeClass, status: undefined }, true);
   const faults = problems.map(({ message }) => message);
-  await checkIdentity(parts, nodeClass).catch((error: unknown) => faults.push(messageOf(error)));
+  await checkIdentity(components, nodeClass).catch((error: unknown) => faults.push(messageOf(error)));
   if (faults.length > 0) return { result: 'failed', detail: faults.join('; ') };
   const ids = (found: { id: string }[] = []): string => listSome(found.map(({ id }) => id));
   return `subnets ${ids(status.subnets)}; security groups ${ids(status.securityGroups)}; images ${ids(status.amis)}`;
 }
 
-async function checkIdentity({ context: { api } }: Parts, { spec }: Ec2NodeClass): Promise<void> {
+async function checkIdentity({ context: { api } }: AwsComponents, { spec }: Ec2NodeClass): Promise<void> {
   if (spec.instanceProfile) await api.iam.getInstanceProfile({ InstanceProfileName: spec.instanceProfile });
   else if (spec.role) await api.iam.getRole({ RoleName: roleNameOf(spec.role) });
 }

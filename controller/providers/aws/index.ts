@@ -5,39 +5,42 @@ import { nameOf } from '../../../policies/model/objects.js';
 import { catalogFor } from '../../../policies/providers/aws/catalog.js';
 import type { Ec2NodeClass } from '../../../policies/providers/aws/node-class.js';
 import type { CloudProvider } from '../cloud.js';
+import { type AwsComponents, type AwsOptions, createComponents } from './components.js';
 import { AwsError } from './errors.js';
 import { InterruptionQueue } from './interruptions/queue.js';
 import { Launcher } from './launch/launcher.js';
 import { resolveClass } from './node-class/resolver.js';
-import { assembleParts, type AwsOptions, type Parts } from './parts.js';
 
 export type { AwsOptions };
 
 const RELEASE_PATIENCE_MS = 2 * MINUTE;
 
 export async function createAwsCloud(options: AwsOptions): Promise<CloudProvider<Ec2NodeClass>> {
-  const parts = await assembleParts(options);
-  const { context, market, instances, reservations } = parts;
-  const launcher = new Launcher(parts);
+  const components = await createComponents(options);
+  const { context, market, instances, reservations } = components;
+  const launcher = new Launcher(components);
   const queue = new InterruptionQueue(context, options.interruptionQueue, options.registry);
   const catalog = async (nodeClass: Ec2NodeClass): Promise<Catalog> =>
     reservations.addTo(catalogFor(await market.current(), nodeClass), nodeClass);
   return {
     market: () => market.current(),
-    resolve: (nodeClass, { readOnly }) => resolveClass(parts, nodeClass, readOnly),
-    release: (nodeClass) => release(parts, nodeClass),
+    resolve: (nodeClass, { readOnly }) => resolveClass(components, nodeClass, readOnly),
+    release: (nodeClass) => release(components, nodeClass),
     catalog,
     launch: async (request, token) => launcher.launch(request, await catalog(request.nodeClass), token),
     get: (providerId) => instances.get(providerId),
     terminate: (providerId) => instances.terminate(providerId),
     list: () => instances.list(),
     notices: (signal) => queue.notices(signal),
-    run: (signal) => sweepUntil(signal, parts),
+    run: (signal) => sweepUntil(signal, components),
   };
 }
 
 /** What is left behind costs nothing and is swept later, so it never keeps a class from being deleted for long. */
-async function release({ context, templates, profiles }: Parts, nodeClass: Ec2NodeClass): Promise<void> {
+async function release(
+  { context, templates, profiles }: AwsComponents,
+  nodeClass: Ec2NodeClass,
+): Promise<void> {
   const waitedMs = context.timing.now() - Date.parse(nodeClass.metadata.deletionTimestamp ?? '');
   const isOverdue = waitedMs > RELEASE_PATIENCE_MS;
   for (const kept of [templates, profiles]) {
@@ -50,7 +53,7 @@ async function release({ context, templates, profiles }: Parts, nodeClass: Ec2No
 
 async function sweepUntil(
   signal: AbortSignal,
-  { context, templates, profiles, instances }: Parts,
+  { context, templates, profiles, instances }: AwsComponents,
 ): Promise<void> {
   const { logger, timing } = context;
   while (!signal.aborted) {

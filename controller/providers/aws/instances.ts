@@ -3,8 +3,7 @@ import { backoff, sleep } from '../../../kube/index.js';
 import { MINUTE, SECOND } from '../../../policies/model/duration.js';
 import { type Instance, instanceIdOf } from '../cloud.js';
 import { allPages } from './api.js';
-import { batched } from './batcher.js';
-import type { Context } from './context.js';
+import type { AwsContext } from './context.js';
 import { AwsError, hasCode } from './errors.js';
 import { isOwn, ownFilters, TAG, tagValue } from './tags.js';
 
@@ -19,19 +18,43 @@ export function providerIdOf(zone: string, instanceId: string): string {
   return `aws:///${zone}/${instanceId}`;
 }
 
+/** EC2 takes 200 filter values in one call, and a listing's other filters need a few. */
+const MAX_KEYS = 150;
+
+/** Gathers the keys that are asked for at about the same time, and runs one request for them all. */
+function batched<Result>(
+  waitMs: number,
+  run: (keys: string[]) => Promise<Result>,
+): (key: string) => Promise<Result> {
+  let open: { keys: Set<string>; result: Promise<Result> } | undefined;
+  const start = (): NonNullable<typeof open> => {
+    const keys = new Set<string>();
+    const result = new Promise((resolve) => setTimeout(resolve, waitMs)).then(() => {
+      if (open?.keys === keys) open = undefined;
+      return run([...keys]);
+    });
+    return { keys, result };
+  };
+  return (key) => {
+    if (!open || open.keys.size >= MAX_KEYS) open = start();
+    open.keys.add(key);
+    return open.result;
+  };
+}
+
 /** Reads and terminates this cluster's own instances, and no others. */
 export class Instances {
   /** Launched here, and too new for their absence from a listing to mean anything. By instance ID. */
   private readonly recent = new Map<string, { instance: Instance; trustedUntil: number }>();
   private readonly describeById: (id: string) => Promise<Ec2Instance[]>;
-  private readonly describeByClaim: (name: string) => Promise<Ec2Instance[]>;
+  private readonly describeByNodeClaim: (name: string) => Promise<Ec2Instance[]>;
   private readonly terminateTogether: (id: string) => Promise<Map<string, Error>>;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: AwsContext) {
     const { batchMs } = context.timing;
     // A filter, since one unknown ID among InstanceIds fails the whole call.
     this.describeById = batched(batchMs, (Values) => this.describe([{ Name: 'instance-id', Values }]));
-    this.describeByClaim = batched(batchMs, (Values) =>
+    this.describeByNodeClaim = batched(batchMs, (Values) =>
       this.describe([{ Name: `tag:${TAG.nodeClaim}`, Values }]),
     );
     this.terminateTogether = batched(batchMs, (ids) => this.terminateAll(ids));
@@ -50,8 +73,8 @@ export class Instances {
   }
 
   /** The oldest, so that every caller picks the same one. */
-  async ofClaim(name: string): Promise<Instance | undefined> {
-    return this.withRecent(await this.describeByClaim(name))
+  async ofNodeClaim(name: string): Promise<Instance | undefined> {
+    return this.withRecent(await this.describeByNodeClaim(name))
       .filter(({ nodeClaim, state }) => nodeClaim === name && state !== 'shutting-down')
       .sort((a, b) => a.launchedAt - b.launchedAt)[0];
   }

@@ -13,7 +13,7 @@ export interface ConfigMap extends KubeObject {
   data?: Record<string, string>;
 }
 
-export interface Faults {
+export interface InjectedFaults {
   hasCapacity(offeringKey: string): boolean;
   /** Every launch fails with this message. */
   launchError?: string;
@@ -22,13 +22,13 @@ export interface Faults {
   clearStartupTaints: boolean;
 }
 
-export async function readFaults(client: KubeClient, namespace: string): Promise<Faults> {
+export async function readFaults(client: KubeClient, namespace: string): Promise<InjectedFaults> {
   const configMap = await client.get<ConfigMap>(RESOURCES.configMaps, { namespace, name: FAULTS_CONFIG_MAP });
   return parseFaults(configMap?.data ?? {});
 }
 
 /** A mistake throws, and so shows in the status of the next NodeClaim. */
-export function parseFaults(data: Record<string, string>): Faults {
+export function parseFaults(data: Record<string, string>): InjectedFaults {
   const unknown = Object.keys(data).find((key) => !KEYS.includes(key));
   if (unknown !== undefined) {
     refuse(`unknown key ${quote(unknown)}. ${didYouMean(unknown, KEYS) ?? `Use ${KEYS.join(', ')}.`}`);

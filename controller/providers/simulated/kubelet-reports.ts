@@ -3,14 +3,14 @@ import type { Lease } from '../../../kube/index.js';
 import type { Condition, Node, Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
-import { type Machine, machineName } from './machines.js';
+import { type SimulatedInstance, simulatedName } from './instances.js';
 
 /** On a Node: `true` makes it NotReady, and a condition's type, such as `StorageReady`, makes that false. */
 const UNHEALTHY = 'simulator.banister.dev/unhealthy';
 const FAULT_REASON = 'SimulatedFault';
 
-export function nodeOf({ instance, labels, taints, capacity, allocatable }: Machine): Node {
-  const name = machineName(instance.providerId);
+export function nodeOf({ instance, labels, taints, capacity, allocatable }: SimulatedInstance): Node {
+  const name = simulatedName(instance.providerId);
   return {
     metadata: { name, labels: { ...labels, [LABEL.hostname]: name } },
     spec: { providerID: instance.providerId, taints },

@@ -4,14 +4,20 @@ import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
 import type { CloudOptions } from '../cloud.js';
 import type { ConfigMap } from './faults.js';
+import {
+  fromConfigMap,
+  instancesIn,
+  PROVIDER_PREFIX,
+  type SimulatedInstance,
+  simulatedName,
+} from './instances.js';
 import { changedConditions, leaseOf, nodeOf, runningStatus } from './kubelet-reports.js';
-import { fromConfigMap, type Machine, machineName, machinesOf, PROVIDER_PREFIX } from './machines.js';
 
 const HEARTBEAT_MS = 10_000;
 
 export class Kubelets {
   private readonly client: KubeClient;
-  private readonly machines: WatchCache<Machine, ConfigMap>;
+  private readonly instances: WatchCache<SimulatedInstance, ConfigMap>;
   private readonly nodeQueue: WorkQueue;
   private readonly podQueue: WorkQueue;
   private readonly heartbeatAt = new Map<string, number>();
@@ -22,8 +28,8 @@ export class Kubelets {
   ) {
     const { client, logger } = options;
     this.client = client.with({ signal });
-    this.machines = new WatchCache(client, RESOURCES.configMaps, {
-      ...machinesOf(options),
+    this.instances = new WatchCache(client, RESOURCES.configMaps, {
+      ...instancesIn(options),
       logger,
       trim: fromConfigMap,
     });
@@ -43,11 +49,11 @@ export class Kubelets {
   async run(): Promise<void> {
     const { nodes, pods } = this.options.cluster;
     const subscriptions = [
-      this.machines.onChange((_machine, _previous, { name = '' }) => this.nodeQueue.add(name)),
+      this.instances.onChange((_instance, _previous, { name = '' }) => this.nodeQueue.add(name)),
       nodes.onChange((node) => this.noticeNode(node)),
       pods.onChange((pod) => this.noticePod(pod)),
     ];
-    await this.machines.start(this.signal);
+    await this.instances.start(this.signal);
     for (const node of nodes.list()) this.noticeNode(node);
     await Promise.all([this.nodeQueue.run(this.signal), this.podQueue.run(this.signal)]);
     for (const unsubscribe of subscriptions) unsubscribe();
@@ -55,23 +61,23 @@ export class Kubelets {
 
   private noticeNode(node: Node | undefined): void {
     const providerId = node?.spec?.providerID ?? '';
-    // A Node under any other name was made by hand, and is its maker's to tend.
-    const name = machineName(providerId);
+    // A Node under any other name was made by hand, so it is left alone.
+    const name = simulatedName(providerId);
     if (providerId.startsWith(PROVIDER_PREFIX) && node?.metadata.name === name) this.nodeQueue.add(name);
   }
 
   private noticePod(pod: Pod | undefined): void {
-    if (!pod?.spec.nodeName || !this.machines.get(pod.spec.nodeName, this.options.namespace)) return;
+    if (!pod?.spec.nodeName || !this.instances.get(pod.spec.nodeName, this.options.namespace)) return;
     if (isDeleting(pod) || !hasCondition(pod, 'Ready')) this.podQueue.add(keyOf(pod));
   }
 
   private async tendNode(name: string): Promise<number | undefined> {
-    const machine = this.machines.get(name, this.options.namespace);
+    const simulated = this.instances.get(name, this.options.namespace);
     const node = this.options.cluster.nodes.get(name);
-    if (!machine) this.heartbeatAt.delete(name);
-    if (machine && !node) return this.join(name, machine);
+    if (!simulated) this.heartbeatAt.delete(name);
+    if (simulated && !node) return this.join(name, simulated);
     if (!node) return undefined;
-    if (!machine) return this.forget(node);
+    if (!simulated) return this.forget(node);
     await this.report(node, true);
     for (const pod of this.options.cluster.podsOn(name)) this.noticePod(pod);
     if (Date.now() >= (this.heartbeatAt.get(name) ?? 0)) {
@@ -81,11 +87,11 @@ export class Kubelets {
     return (this.heartbeatAt.get(name) ?? 0) - Date.now();
   }
 
-  private async join(name: string, machine: Machine): Promise<number | undefined> {
-    if (machine.joinsAt === null) return undefined;
-    if (Date.now() < machine.joinsAt) return machine.joinsAt - Date.now();
+  private async join(name: string, simulated: SimulatedInstance): Promise<number | undefined> {
+    if (simulated.joinsAt === null) return undefined;
+    if (Date.now() < simulated.joinsAt) return simulated.joinsAt - Date.now();
     if (!(await this.exists(name))) return undefined;
-    this.options.cluster.nodes.record(await this.client.create(RESOURCES.nodes, nodeOf(machine)));
+    this.options.cluster.nodes.record(await this.client.create(RESOURCES.nodes, nodeOf(simulated)));
     return 0;
   }
 

@@ -1,61 +1,48 @@
 // Chooses what a NodeClaim gets.
-import { offeringKey, optionsFor } from '../../../policies/model/catalog/catalog.js';
-import { offeringLabels } from '../../../policies/model/catalog/instance-labels.js';
-import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
+import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
+import type { Catalog } from '../../../policies/model/catalog/types.js';
 import type { CapacityType } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import type { InstanceDetails } from '../../../policies/model/provider.js';
-import { Requirements } from '../../../policies/model/requirements.js';
-import { fitsIn, formatResources, parseResources } from '../../../policies/model/resources.js';
+import { formatResources } from '../../../policies/model/resources.js';
 import { UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
 import { listSome } from '../../../policies/model/wording.js';
+import { choicesFor, keyOfChoice, type LaunchChoice } from '../choices.js';
 import { type LaunchRequest, NoCapacityError } from '../cloud.js';
-import type { Faults } from './faults.js';
-import { type Machine, PROVIDER_PREFIX } from './machines.js';
-
-export interface Choice {
-  type: InstanceType;
-  offering: Offering;
-  key: string;
-}
+import type { InjectedFaults } from './faults.js';
+import { PROVIDER_PREFIX, type SimulatedInstance } from './instances.js';
 
 const CAPACITY_ORDER: CapacityType[] = ['reserved', 'spot', 'on-demand'];
 
 /** The cheapest offering with capacity, of the first capacity type that has one. */
 export function choose(
-  { claim, unavailable }: LaunchRequest,
+  request: LaunchRequest,
   catalog: Catalog,
-  faults: Faults,
-): { choice: Choice; exhausted: string[] } {
-  const requests = parseResources(claim.spec.resources?.requests);
-  const rank = ({ offering }: Choice): number => CAPACITY_ORDER.indexOf(offering.capacityType);
-  const choices = optionsFor(catalog, Requirements.of(claim.spec.requirements))
-    .filter(({ type }) => fitsIn(requests, type.allocatable))
-    .flatMap(({ type, offerings }) =>
-      offerings.map((offering) => ({ type, offering, key: offeringKey(type.name, offering) })),
-    )
-    .filter(({ key }) => !unavailable.has(key))
-    .sort((a, b) => rank(a) - rank(b) || a.offering.price - b.offering.price);
-  const choice = choices.find(({ key }) => faults.hasCapacity(key));
-  const exhausted = choices.slice(0, choice && choices.indexOf(choice)).map(({ key }) => key);
+  faults: InjectedFaults,
+): { choice: LaunchChoice; exhausted: string[] } {
+  const rank = ({ offering }: LaunchChoice): number => CAPACITY_ORDER.indexOf(offering.capacityType);
+  const choices = choicesFor(request, catalog).sort((a, b) => rank(a) - rank(b));
+  const choice = choices.find((each) => faults.hasCapacity(keyOfChoice(each)));
+  const exhausted = choices.slice(0, choice && choices.indexOf(choice)).map(keyOfChoice);
   if (choice) return { choice, exhausted };
-  const why = exhausted.length > 0 ? `no capacity for ${listSome(exhausted)}` : 'no offering meets the claim';
+  const why =
+    exhausted.length > 0 ? `no capacity for ${listSome(exhausted)}` : 'no offering meets the NodeClaim';
   throw new NoCapacityError(why, exhausted);
 }
 
-export function machineFor(
+export function simulatedInstanceFor(
   id: string,
-  { claim }: LaunchRequest,
-  { type, offering }: Choice,
+  { nodeClaim }: LaunchRequest,
+  { type, offering }: LaunchChoice,
   details: InstanceDetails,
-  faults: Faults,
-): Machine {
+  faults: InjectedFaults,
+): SimulatedInstance {
   const { zone, capacityType } = offering;
-  const nodePool = claim.metadata.labels?.[LABEL.nodePool] ?? '';
+  const nodePool = nodeClaim.metadata.labels?.[LABEL.nodePool] ?? '';
   const launchedAt = Date.now();
   const joinDelay = faults.joinDelay(nodePool);
-  const startupTaints = faults.clearStartupTaints ? [] : (claim.spec.startupTaints ?? []);
+  const startupTaints = faults.clearStartupTaints ? [] : (nodeClaim.spec.startupTaints ?? []);
   return {
     instance: {
       providerId: `${PROVIDER_PREFIX}${zone}/${id}`,
@@ -65,18 +52,18 @@ export function machineFor(
       state: 'running',
       launchedAt,
       nodePool,
-      nodeClaim: nameOf(claim),
+      nodeClaim: nameOf(nodeClaim),
       ...details,
     },
     joinsAt: joinDelay === null ? null : launchedAt + joinDelay,
     labels: {
-      ...claim.metadata.labels,
+      ...nodeClaim.metadata.labels,
       ...type.labels,
       ...offeringLabels(offering),
       // Or registration would put the startup taints back, on a node with user data of its own.
       ...(faults.clearStartupTaints && { [LABEL.doNotSyncTaints]: 'true' }),
     },
-    taints: [...(claim.spec.taints ?? []), ...startupTaints, UNREGISTERED_TAINT],
+    taints: [...(nodeClaim.spec.taints ?? []), ...startupTaints, UNREGISTERED_TAINT],
     capacity: formatResources(type.capacity),
     allocatable: formatResources(type.allocatable),
   };

@@ -18,7 +18,7 @@ const NOTICES = new Map<string, NoticeKind>([
   ['maintenance', 'ScheduledChange'],
 ]);
 
-// A cloud outlasts terms, and each term asks for its notices anew.
+// The cloud outlasts a leader's term, and each new term asks for the notices again.
 const metricsOf = memoize(({ registry }: CloudOptions) => new NoticeMetrics(registry));
 
 export async function* injectedNotices(options: CloudOptions, signal: AbortSignal): AsyncGenerator<Notice> {

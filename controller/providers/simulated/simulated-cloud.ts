@@ -14,17 +14,17 @@ import type {
   ResolvedClass,
 } from '../cloud.js';
 import { type ConfigMap, readFaults } from './faults.js';
-import { Kubelets } from './kubelets.js';
-import { choose, machineFor } from './launch.js';
 import {
   fromConfigMap,
-  isAtHome,
-  machineName,
-  machinesOf,
+  instancesIn,
+  isInCluster,
   PROVIDER_PREFIX,
   simulatedId,
+  simulatedName,
   toConfigMap,
-} from './machines.js';
+} from './instances.js';
+import { Kubelets } from './kubelets.js';
+import { choose, simulatedInstanceFor } from './launch.js';
 import { injectedNotices } from './notices.js';
 
 /** A cloud that lives in the cluster itself, and sells a provider's offline market. */
@@ -62,19 +62,19 @@ export class SimulatedCloud implements CloudProvider {
     return Promise.resolve(this.model.catalog(this.sold, nodeClass));
   }
 
-  /** The instance is named after the claim's UID, so the API server itself refuses a second one. */
+  /** The instance is named after the NodeClaim's UID, so the API server itself refuses a second one. */
   async launch(request: LaunchRequest): Promise<Launched> {
     const { client, namespace } = this.options;
-    const id = simulatedId('i', request.claim.metadata.uid);
+    const id = simulatedId('i', request.nodeClaim.metadata.uid);
     const [existing, faults] = await Promise.all([this.find(id), readFaults(client, namespace)]);
     if (existing) return { instance: existing, exhausted: [] };
     if (faults.launchError) throw new Error(faults.launchError);
     const { choice, exhausted } = choose(request, await this.catalog(request.nodeClass), faults);
     const details = this.model.simulation.launch(request.nodeClass, choice.type, choice.offering.zone);
-    const machine = machineFor(id, request, choice, details, faults);
+    const simulated = simulatedInstanceFor(id, request, choice, details, faults);
     try {
-      await client.create(RESOURCES.configMaps, toConfigMap(machine, this.options));
-      return { instance: machine.instance, exhausted };
+      await client.create(RESOURCES.configMaps, toConfigMap(simulated, this.options));
+      return { instance: simulated.instance, exhausted };
     } catch (error) {
       const winner = isConflict(error) ? await this.find(id) : undefined;
       if (!winner) throw error;
@@ -91,12 +91,12 @@ export class SimulatedCloud implements CloudProvider {
     const { client, namespace } = this.options;
     if (!(await this.get(providerId))) return;
     await client
-      .delete(RESOURCES.configMaps, { namespace, name: machineName(providerId) })
+      .delete(RESOURCES.configMaps, { namespace, name: simulatedName(providerId) })
       .catch(ignoreNotFound);
   }
 
   async list(): Promise<Instance[]> {
-    const stored = await this.options.client.list<ConfigMap>(RESOURCES.configMaps, machinesOf(this.options));
+    const stored = await this.options.client.list<ConfigMap>(RESOURCES.configMaps, instancesIn(this.options));
     return stored.map((configMap) => fromConfigMap(configMap).instance);
   }
 
@@ -122,7 +122,7 @@ export class SimulatedCloud implements CloudProvider {
 
   private async find(id: string): Promise<Instance | undefined> {
     const { client, namespace } = this.options;
-    const stored = await client.get<ConfigMap>(RESOURCES.configMaps, { namespace, name: machineName(id) });
-    return stored && isAtHome(stored, this.options) ? fromConfigMap(stored).instance : undefined;
+    const stored = await client.get<ConfigMap>(RESOURCES.configMaps, { namespace, name: simulatedName(id) });
+    return stored && isInCluster(stored, this.options) ? fromConfigMap(stored).instance : undefined;
   }
 }

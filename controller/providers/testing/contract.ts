@@ -53,16 +53,17 @@ export function cloudContract(setUp: () => CloudUnderTest): void {
   }
 
   async function launch(
-    claim: NodeClaim,
+    nodeClaim: NodeClaim,
     unavailable: string[] = [],
     through = cloud,
-    token = claim.metadata.uid!,
+    token = nodeClaim.metadata.uid!,
   ) {
-    return (await through.launch({ claim, nodeClass, unavailable: new Set(unavailable) }, token)).instance;
+    return (await through.launch({ nodeClaim, nodeClass, unavailable: new Set(unavailable) }, token))
+      .instance;
   }
 
-  async function instancesOf(claim: NodeClaim, through = cloud) {
-    return (await through.list()).filter(({ nodeClaim }) => nodeClaim === claim.metadata.name);
+  async function instancesOf(nodeClaim: NodeClaim, through = cloud) {
+    return (await through.list()).filter(({ nodeClaim }) => nodeClaim === nodeClaim.metadata.name);
   }
 
   test('a resolved class has images, subnets, groups and a priced catalog', async () => {
@@ -80,9 +81,9 @@ export function cloudContract(setUp: () => CloudUnderTest): void {
     expect((await cloud.catalog(nodeClass)) === (await cloud.catalog(nodeClass))).toBe(true);
   });
 
-  test('a launch meets the claim, and is found again after a restart', async () => {
-    const claim = newClaim();
-    const instance = await launch(claim);
+  test('a launch meets the NodeClaim, and is found again after a restart', async () => {
+    const nodeClaim = newClaim();
+    const instance = await launch(nodeClaim);
     const { providerId, zone } = instance;
     const expected = {
       providerId,
@@ -90,29 +91,29 @@ export function cloudContract(setUp: () => CloudUnderTest): void {
       instanceType: TYPE,
       capacityType: 'on-demand',
       nodePool: 'contract',
-      nodeClaim: claim.metadata.name,
+      nodeClaim: nodeClaim.metadata.name,
     };
     expect(ZONES).toContain(zone);
     expect(instance).toMatchObject(expected);
     expect(Math.abs(Date.now() - instance.launchedAt)).toBeLessThan(120_000);
     const restarted = await setUp().connect();
     expect(await restarted.get(providerId)).toMatchObject(expected);
-    expect(await instancesOf(claim, restarted)).toMatchObject([expected]);
+    expect(await instancesOf(nodeClaim, restarted)).toMatchObject([expected]);
   });
 
-  test('a claim never gets a second instance, whatever the token and the process', async () => {
-    const claim = newClaim();
-    const { providerId } = await launch(claim);
-    expect(await launch(claim)).toMatchObject({ providerId });
-    expect(await launch(claim, [], await setUp().connect(), randomUUID())).toMatchObject({ providerId });
-    expect(await instancesOf(claim)).toHaveLength(1);
+  test('a NodeClaim never gets a second instance, whatever the token and the process', async () => {
+    const nodeClaim = newClaim();
+    const { providerId } = await launch(nodeClaim);
+    expect(await launch(nodeClaim)).toMatchObject({ providerId });
+    expect(await launch(nodeClaim, [], await setUp().connect(), randomUUID())).toMatchObject({ providerId });
+    expect(await instancesOf(nodeClaim)).toHaveLength(1);
   });
 
   test('unavailable offerings are left out, and with none left the launch fails for capacity', async () => {
     expect(await launch(newClaim(), [keyIn(ZONES[0]!)])).toMatchObject({ zone: ZONES[1] });
-    const claim = newClaim();
-    await expect(launch(claim, ZONES.map(keyIn))).rejects.toBeInstanceOf(NoCapacityError);
-    expect(await instancesOf(claim)).toEqual([]);
+    const nodeClaim = newClaim();
+    await expect(launch(nodeClaim, ZONES.map(keyIn))).rejects.toBeInstanceOf(NoCapacityError);
+    expect(await instancesOf(nodeClaim)).toEqual([]);
   });
 
   test('termination ends that instance alone, and may be repeated', async () => {
@@ -127,10 +128,10 @@ export function cloudContract(setUp: () => CloudUnderTest): void {
   });
 
   test("another cluster neither sees nor terminates this one's instances", async () => {
-    const claim = newClaim();
-    const { providerId } = await launch(claim);
+    const nodeClaim = newClaim();
+    const { providerId } = await launch(nodeClaim);
     const other = await setUp().connect('another-cluster');
-    expect(await instancesOf(claim, other)).toEqual([]);
+    expect(await instancesOf(nodeClaim, other)).toEqual([]);
     await other.terminate(providerId).catch(() => undefined);
     expect(isLive(await cloud.get(providerId))).toBe(true);
   });

@@ -1,9 +1,9 @@
 import type { NodeClass } from '../karpenter.js';
-import { INSTANCE_LABELS, OFFERING_LABELS } from '../labels.js';
+import type { Labels } from '../kubernetes.js';
+import { INSTANCE_LABELS, LABEL, OFFERING_LABELS } from '../labels.js';
 import { BoundedCache, memoize } from '../memo.js';
 import { allows } from '../requirement.js';
 import { labelValue, Requirements } from '../requirements.js';
-import { offeringLabels } from './instance-labels.js';
 import type { Catalog, InstanceSpec, InstanceType, Market, Offering } from './types.js';
 
 /**
@@ -89,6 +89,16 @@ function typesMeeting<Type extends InstanceType>(types: readonly Type[], require
   const kept: Type[] = [];
   for (let at = 0; at < types.length; at++) if (!isOut[at]) kept.push(types[at] as Type);
   return kept;
+}
+
+export function offeringLabels({ zone, zoneId, capacityType, reservation, labels }: Offering): Labels {
+  return {
+    ...labels,
+    [LABEL.zone]: zone,
+    [LABEL.capacityType]: capacityType,
+    ...(zoneId && { [LABEL.zoneId]: zoneId }),
+    ...(reservation && { [LABEL.reservationId]: reservation.id, [LABEL.reservationType]: reservation.type }),
+  };
 }
 
 /** Names an offering, to remember that it has no capacity. */

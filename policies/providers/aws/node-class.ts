@@ -26,13 +26,13 @@ export interface BlockDeviceMapping {
   };
 }
 
-export interface SelectorTerm {
+export interface Ec2SelectorTerm {
   id?: string;
   name?: string;
   tags?: Record<string, string>;
 }
 
-export interface AmiSelectorTerm extends SelectorTerm {
+export interface AmiSelectorTerm extends Ec2SelectorTerm {
   alias?: string;
   owner?: string;
   ssmParameter?: string;
@@ -63,9 +63,9 @@ export interface Ec2NodeClass extends KubeObject {
   spec: {
     amiFamily?: string;
     amiSelectorTerms?: AmiSelectorTerm[];
-    subnetSelectorTerms?: SelectorTerm[];
-    securityGroupSelectorTerms?: SelectorTerm[];
-    capacityReservationSelectorTerms?: (SelectorTerm & {
+    subnetSelectorTerms?: Ec2SelectorTerm[];
+    securityGroupSelectorTerms?: Ec2SelectorTerm[];
+    capacityReservationSelectorTerms?: (Ec2SelectorTerm & {
       ownerID?: string;
       instanceMatchCriteria?: string;
     })[];

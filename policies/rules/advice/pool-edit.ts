@@ -35,7 +35,7 @@ export function spell(selector: NodeSelectorRequirement): string {
   return formatSelector(isLone ? { ...selector, values: values.map(quote) } : selector);
 }
 
-/** The edit as an order, with no full stop. It names keys as the pool writes them, which may be by an alias. */
+/** Words the edit as an instruction, with no full stop. It names keys as the pool writes them, which may be by an alias. */
 export function describeEdit(pool: NodePool, { remove = [], add = [] }: RequirementEdit): string {
   const { metadata, spec } = pool.spec.template;
   const going = (keys: string[]): string[] =>

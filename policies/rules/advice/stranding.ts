@@ -35,7 +35,7 @@ const CHARACTERS_IN_A_STEP = 2000;
 const NODES_IN_A_STEP = 100;
 const MOST_NAMES = 5;
 
-/** `Add the taint ...`, and whom that keeps out. */
+/** Says `Add the taint ...`, and which workloads that would keep out. */
 export function taintAdvice(pool: NodePool, taint: Taint, context: Context): string {
   const replaced = pool.spec.template.spec.taints?.find((other) => isSameTaint(other, taint));
   const gates = gatesOn(taint, context);
@@ -57,7 +57,7 @@ export function taintAdvice(pool: NodePool, taint: Taint, context: Context): str
   ].join(' ');
 }
 
-/** Whom narrower requirements keep out. `need` ends "Pods that need ...". */
+/** Says which workloads the narrower requirements would keep out. `need` ends "Pods that need ...". */
 export function narrowingWarning(pool: NodePool, changed: NodePool, need: string, context: Context): string {
   const stranded = shutOutBy(pool, changed, context).filter(({ kind }) => kind !== 'DaemonSet');
   const rest = `Pods that need ${need} stay Pending unless other nodes take them.`;
@@ -102,7 +102,7 @@ function sentencesAbout(shutOut: WorkloadFact[]): string[] {
 function namesOf(workloads: WorkloadFact[]): string {
   const name = (it: WorkloadFact): string => `${it.kind} ${quote(nameOf(it))} in ${it.metadata.namespace}`;
   const shown = workloads.slice(0, MOST_NAMES).map(name).join(', ');
-  // Bare pods are no facts, and the search may have been cut short.
+  // Rules cannot see bare pods, and the search may have been cut short.
   return workloads.length > MOST_NAMES
     ? `${shown} and at least ${workloads.length - MOST_NAMES} more`
     : shown;
@@ -111,7 +111,7 @@ function namesOf(workloads: WorkloadFact[]): string {
 /** The known workloads that only this pool takes, and the DaemonSets, which the changed pool turns away. */
 function shutOutBy(pool: NodePool, changed: NodePool, { facts, rules }: Context): WorkloadFact[] {
   const pools = facts.list('NodePool');
-  // With no rules, this is a trial of another rule's advice, whose words nobody reads.
+  // With no rules in the context, another rule is only trying out its advice, and nobody reads this text.
   if (pools === UNKNOWN || rules.length === 0) return [];
   const others = pools.filter((other) => nameOf(other) !== nameOf(pool));
   let steps = 0;
@@ -143,7 +143,7 @@ function shutOutBy(pool: NodePool, changed: NodePool, { facts, rules }: Context)
   return found;
 }
 
-/** A fact keeps little but its placement, so most workloads share this. */
+/** A cached workload keeps little but its selectors and tolerations, so most workloads share this. */
 const writtenPlacement = memoize(
   ({ kind, spec }: WorkloadFact): string => `${kind === 'DaemonSet'} ${JSON.stringify(spec.template.spec)}`,
 );

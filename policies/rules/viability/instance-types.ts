@@ -1,7 +1,6 @@
 // Requirements that leave too few instance types, or none.
 import type { Violation } from '../../engine/rule.js';
-import type { Option } from '../../model/catalog/catalog.js';
-import { offeringLabels } from '../../model/catalog/instance-labels.js';
+import { offeringLabels, type Option } from '../../model/catalog/catalog.js';
 import type { Catalog } from '../../model/catalog/types.js';
 import { canonicalLabel, isCloudLabel, OFFERING_LABELS } from '../../model/labels.js';
 import { requirementOf } from '../../model/requirement.js';
@@ -15,11 +14,11 @@ import {
   unknownTypes,
   unseenTypes,
 } from '../pool-offer.js';
-import type { Entry } from './labels.js';
+import type { WrittenRequirement } from './labels.js';
 
 /** `explained` are the faults already found in single entries, which need no second finding. */
 export function launchFaults(
-  entries: Entry[],
+  entries: WrittenRequirement[],
   catalog: Catalog | undefined,
   explained: Violation[],
 ): Violation[] {
@@ -43,18 +42,21 @@ export function launchFaults(
   return [{ ...fault, message: `${subject} ${terms.join(' together with ')}`, fix }];
 }
 
-function isLabel({ path }: Entry): boolean {
+function isLabel({ path }: WrittenRequirement): boolean {
   return !path.startsWith(REQUIREMENTS_PATH);
 }
 
-function isImpossible(entries: Entry[], catalog: Catalog | undefined): boolean {
+function isImpossible(entries: WrittenRequirement[], catalog: Catalog | undefined): boolean {
   const requirements = Requirements.of(entries);
   if (requirements.contradiction()) return true;
   return catalog !== undefined && possibleOptions(catalog, requirements).length === 0;
 }
 
 /** Entries that are impossible together, and possible without any one of them. */
-export function smallestConflict(entries: Entry[], catalog: Catalog | undefined): Entry[] {
+export function smallestConflict(
+  entries: WrittenRequirement[],
+  catalog: Catalog | undefined,
+): WrittenRequirement[] {
   let conflict = entries;
   for (const entry of entries) {
     const rest = conflict.filter((other) => other !== entry);
@@ -64,7 +66,7 @@ export function smallestConflict(entries: Entry[], catalog: Catalog | undefined)
 }
 
 function minValuesFaults(
-  entry: Entry,
+  entry: WrittenRequirement,
   requirements: Requirements,
   catalog: Catalog | undefined,
 ): Violation[] {

@@ -21,13 +21,13 @@ import { providerOfMarket } from '../../providers/index.js';
 import { CAPACITY_TYPES, isUnseenFamily, isUnseenType, REQUIREMENTS_PATH } from '../pool-offer.js';
 
 /** A requirement or a template label, and where it is written. */
-export interface Entry extends NodeSelectorRequirement {
+export interface WrittenRequirement extends NodeSelectorRequirement {
   path: string;
 }
 
-export function entriesOf(pool: NodePool): Entry[] {
+export function entriesOf(pool: NodePool): WrittenRequirement[] {
   const { metadata, spec } = pool.spec.template;
-  const labels = Object.entries(metadata?.labels ?? {}).map(([key, value]): Entry => ({
+  const labels = Object.entries(metadata?.labels ?? {}).map(([key, value]): WrittenRequirement => ({
     key,
     operator: 'In',
     values: [value],
@@ -64,7 +64,7 @@ function isPlatformLabel({ labels }: ProviderModel, key: string): boolean {
 }
 
 /** Any other key is a custom label, which Karpenter writes on the node and which narrows nothing. */
-export function keyFaults(provider: ProviderModel, { key, path }: Entry): Violation[] {
+export function keyFaults(provider: ProviderModel, { key, path }: WrittenRequirement): Violation[] {
   const { known: knownKeys } = labelKeysOf(provider);
   if (knownKeys.includes(key)) return [];
   const isSameName = (known: string): boolean => known.split('/')[1] === key.split('/')[1];
@@ -82,7 +82,7 @@ export function keyFaults(provider: ProviderModel, { key, path }: Entry): Violat
 const HALF_A_DOMAIN = /^(karpenter[a-z0-9.]*|k8s|kubernetes|node|topology)\//;
 
 /** A requirement on `instance-category` makes a custom label. That may be meant, so it only warns. */
-export function prefixFaults(provider: ProviderModel, entries: Entry[]): Violation[] {
+export function prefixFaults(provider: ProviderModel, entries: WrittenRequirement[]): Violation[] {
   const { byName } = labelKeysOf(provider);
   // The provider's own labels start with a word that few custom labels do.
   const [stem = ''] = provider.labels.family.slice(provider.labels.family.indexOf('/') + 1).split('-');
@@ -108,7 +108,7 @@ export function prefixFaults(provider: ProviderModel, entries: Entry[]): Violati
 /** Whether the entry lists a value that nodes have for this label. Nothing if that cannot be told. */
 function hasValueOf(
   provider: ProviderModel,
-  { operator, values = [] }: Entry,
+  { operator, values = [] }: WrittenRequirement,
   key: string,
 ): boolean | undefined {
   if (operator !== 'In' && operator !== 'NotIn') return undefined;
@@ -157,7 +157,7 @@ function valuesIn(market: Market, key: string): ReadonlySet<string> {
 }
 
 /** `NotIn [Spot]` keeps nothing out, so a label with fixed values is judged under either operator. */
-export function fixedValueFaults({ key, operator, values = [], path }: Entry): Violation[] {
+export function fixedValueFaults({ key, operator, values = [], path }: WrittenRequirement): Violation[] {
   const known = FIXED_VALUES.get(canonicalLabel(key));
   if (!known || (operator !== 'In' && operator !== 'NotIn')) return [];
   return values
@@ -173,7 +173,7 @@ export function fixedValueFaults({ key, operator, values = [], path }: Entry): V
 /** One list often serves several regions, so a value that only the embedded catalog has is no fault. */
 export function catalogValueFaults(
   provider: ProviderModel,
-  entry: Entry,
+  entry: WrittenRequirement,
   live: Market | undefined,
   searches: { left: number },
 ): Violation[] {

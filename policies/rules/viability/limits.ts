@@ -7,7 +7,7 @@ import type { QuantityText } from '../../model/kubernetes.js';
 import { amountOf, formatAmount, parseAmount } from '../../model/resources.js';
 import { didYouMean, quote } from '../../model/wording.js';
 import { PROVIDERS } from '../../providers/index.js';
-import { limitPath, unitSlip } from '../node-pool-limits.js';
+import { limitPath, unitTypo } from '../node-pool-limits.js';
 import { acceleratorsOf } from '../pool-offer.js';
 
 const NODE_RESOURCES = ['cpu', 'memory', 'nodes', 'pods', 'ephemeral-storage'];
@@ -17,14 +17,14 @@ export function limitFaults(pool: NodePool, options: readonly Option[]): Violati
   return Object.entries(pool.spec.limits ?? {}).flatMap(([name, written]) => {
     const [fault] = [
       ...nameFaults(name, options),
-      ...unitSlip(name, written),
+      ...unitTypo(name, written),
       ...sizeFaults(name, written, options),
     ];
     return fault ?? [];
   });
 }
 
-/** A name with a domain may be any device plugin's, unless it is a slip for a well-known one. */
+/** A name with a domain may be any device plugin's, unless it is a typo for a well-known one. */
 function nameFaults(name: string, options: readonly Option[]): Violation[] {
   if (NODE_RESOURCES.includes(name) || DEVICES.includes(name) || name.startsWith('hugepages-')) return [];
   const device = /^gpus?$/i.test(name)

@@ -15,7 +15,7 @@ export function classFaults(pool: NodePool, facts: Facts): Violation[] {
   return provider ? nameFaults(pool, provider, facts) : kindFaults(pool);
 }
 
-/** A reference that is half right is a slip, not another provider's class. */
+/** A reference that is half right is a typo, not another provider's class. */
 function kindFaults(pool: NodePool): Violation[] {
   const { group, kind } = pool.spec.template.spec.nodeClassRef;
   const meant = NODE_CLASSES.find((known) => known.group === group || known.kind === kind);

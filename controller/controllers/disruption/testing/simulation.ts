@@ -1,6 +1,5 @@
 // The real planner and the real move logic, among models of the cloud, the lifecycle and the drain.
-import { offeringKey, optionsFor } from '../../../../policies/model/catalog/catalog.js';
-import { offeringLabels } from '../../../../policies/model/catalog/instance-labels.js';
+import { offeringKey, offeringLabels, optionsFor } from '../../../../policies/model/catalog/catalog.js';
 import { MINUTE, SECOND } from '../../../../policies/model/duration.js';
 import { ANNOTATION } from '../../../../policies/model/labels.js';
 import { Requirements } from '../../../../policies/model/requirements.js';

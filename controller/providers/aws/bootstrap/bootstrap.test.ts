@@ -3,7 +3,7 @@ import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { SetupError } from '../errors.js';
-import { nodeClassWith } from '../testing/scene.js';
+import { nodeClassWith } from '../testing/fixture.js';
 import { userDataFor } from './index.js';
 import type { NodeSettings } from './node-settings.js';
 import fc from 'fast-check';

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { Registry } from 'prom-client';
 import { eventually } from '../../../../cli/sandbox/wait.js';
 import { type Notice, NOTICE_LABELS } from '../../cloud.js';
-import { ec2Event, spotWarning, useScene } from '../testing/scene.js';
+import { ec2Event, spotWarning, useFixture } from '../testing/fixture.js';
 import { Refusal } from '../testing/wire.js';
 import { EVENTS, parseMessage } from './messages.js';
 import fc from 'fast-check';
@@ -79,15 +79,15 @@ describe('a message', () => {
 });
 
 describe('the queue', () => {
-  const scene = useScene();
+  const fixture = useFixture();
 
   async function listening(use: (notices: Notice[], registry: Registry) => Promise<void>): Promise<void> {
     const registry = new Registry();
-    await scene.restart({ interruptionQueue: 'events', registry });
+    await fixture.restart({ interruptionQueue: 'events', registry });
     const stop = new AbortController();
     const notices: Notice[] = [];
     const listen = async () => {
-      for await (const notice of scene.cloud.notices(stop.signal)) notices.push(notice);
+      for await (const notice of fixture.cloud.notices(stop.signal)) notices.push(notice);
     };
     await Promise.all([listen(), use(notices, registry).finally(() => stop.abort())]);
   }
@@ -95,14 +95,14 @@ describe('the queue', () => {
   test('drops what asks for nothing, and keeps the rest until it is acknowledged, duplicates too', () =>
     listening(async (notices, registry) => {
       for (const body of ['not JSON', spotWarning('i-1'), stateChange('running'), spotWarning('i-1')]) {
-        scene.aws.send(body);
+        fixture.aws.send(body);
       }
-      await eventually(() => notices.length === 2 && scene.aws.messages.size === 2);
-      scene.aws.delivered.clear();
+      await eventually(() => notices.length === 2 && fixture.aws.messages.size === 2);
+      fixture.aws.delivered.clear();
       await eventually(() => notices.length === 4);
       for (const notice of notices) await notice.acknowledge();
-      expect(scene.aws.messages.size).toBe(0);
-      expect(scene.aws.calls('ReceiveMessage')[0]).toMatchObject({
+      expect(fixture.aws.messages.size).toBe(0);
+      expect(fixture.aws.calls('ReceiveMessage')[0]).toMatchObject({
         WaitTimeSeconds: 20,
         VisibilityTimeout: 20,
         MaxNumberOfMessages: 10,
@@ -117,7 +117,7 @@ describe('the queue', () => {
 
   test("counts a stop and a termination under Karpenter's names", () =>
     listening(async (notices, registry) => {
-      for (const state of ['stopping', 'terminated']) scene.aws.send(stateChange(state));
+      for (const state of ['stopping', 'terminated']) fixture.aws.send(stateChange(state));
       await eventually(() => notices.length === 2);
       for (const notice of notices) await notice.acknowledge();
       for (const type of ['instance_stopped', 'instance_terminated'])
@@ -125,14 +125,14 @@ describe('the queue', () => {
     }));
 
   test('is read again after faults, and a long poll ends with the signal', () => {
-    scene.aws.refuse('GetQueueUrl', new Refusal('QueueDoesNotExist'), 2);
-    scene.aws.send(spotWarning('i-1'));
+    fixture.aws.refuse('GetQueueUrl', new Refusal('QueueDoesNotExist'), 2);
+    fixture.aws.send(spotWarning('i-1'));
     return listening(async (notices, registry) => {
       await eventually(() => notices.length === 1);
       expect(await registry.metrics()).toContain('banister_interruption_poll_failures_total 2');
-      const polls = scene.aws.calls('ReceiveMessage').length;
-      scene.aws.intercept('ReceiveMessage', () => 'hang');
-      await eventually(() => scene.aws.calls('ReceiveMessage').length > polls);
+      const polls = fixture.aws.calls('ReceiveMessage').length;
+      fixture.aws.intercept('ReceiveMessage', () => 'hang');
+      await eventually(() => fixture.aws.calls('ReceiveMessage').length > polls);
     });
   });
 });

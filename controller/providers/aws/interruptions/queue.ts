@@ -4,7 +4,7 @@ import { backoff, sleep, whenAborted } from '../../../../kube/index.js';
 import { type Notice, NOTICE_LABELS } from '../../cloud.js';
 import { NoticeMetrics } from '../../notice-metrics.js';
 import { type Api, LONG_POLL_SECONDS } from '../api.js';
-import type { Context } from '../context.js';
+import type { AwsContext } from '../context.js';
 import { type Message, parseMessage } from './messages.js';
 
 const VISIBILITY_SECONDS = 20;
@@ -28,7 +28,7 @@ export class InterruptionQueue {
   private url?: string;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: AwsContext,
     private readonly queue: string | undefined,
     registry: Registry | undefined,
   ) {

@@ -10,20 +10,20 @@ import { Requirements } from '../../../../policies/model/requirements.js';
 import { amountOf, parseResources } from '../../../../policies/model/resources.js';
 import { EC2_LABEL } from '../../../../policies/providers/aws/labels.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
+import type { LaunchChoice } from '../../choices.js';
 import type { LaunchRequest } from '../../cloud.js';
 import { userDataFor } from '../bootstrap/index.js';
-import type { Parts } from '../parts.js';
+import type { AwsComponents } from '../components.js';
 import { classTags, MAX_TAG_VALUE_LENGTH, TAG, tagList, type Tags } from '../tags.js';
-import type { Choice } from './choices.js';
-import { marketOf, templateData, type Variant } from './template-data.js';
+import { marketOf, templateData, type TemplateVariant } from './template-data.js';
 
 const MAX_TEMPLATES = 50;
 const EFA = 'vpc.amazonaws.com/efa';
 
 /** A choice, with where and from what it would launch. */
-export interface Override extends Choice {
+export interface Override extends LaunchChoice {
   subnetId: string;
-  variant: Variant;
+  variant: TemplateVariant;
 }
 
 export interface Fleet {
@@ -34,14 +34,14 @@ export interface Fleet {
 /** The choices that one fleet can hold together, in their order. */
 export function overridesFor(
   request: LaunchRequest<Ec2NodeClass>,
-  choices: Choice[],
+  choices: LaunchChoice[],
   subnets: Map<string, string>,
 ): Override[] {
-  const { claim, nodeClass } = request;
+  const { nodeClaim, nodeClass } = request;
   const { amis = [], capacityReservations = [] } = nodeClass.status ?? {};
   const images = amis.map(({ id, requirements }) => ({ id, requirements: Requirements.of(requirements) }));
-  const wantsEfa = amountOf(parseResources(claim.spec.resources?.requests), EFA) > 0;
-  const wanted = Requirements.of(claim.spec.requirements);
+  const wantsEfa = amountOf(parseResources(nodeClaim.spec.resources?.requests), EFA) > 0;
+  const wanted = Requirements.of(nodeClaim.spec.requirements);
   const isDedicated =
     !wanted.allows(EC2_LABEL.tenancy, 'default') && wanted.allows(EC2_LABEL.tenancy, 'dedicated');
   const pools = new Map<string, Override>();
@@ -65,21 +65,21 @@ export function overridesFor(
   return all.filter(({ variant }) => marketOf(variant.reservation) === marketOf(all[0]?.variant.reservation));
 }
 
-export function poolOf(claim: NodeClaim): string {
-  return own(claim.metadata.labels, LABEL.nodePool) ?? '';
+export function poolOf(nodeClaim: NodeClaim): string {
+  return own(nodeClaim.metadata.labels, LABEL.nodePool) ?? '';
 }
 
 /** Also makes the launch templates that the fleet names. */
 export async function prepareFleet(
-  parts: Parts,
+  components: AwsComponents,
   request: LaunchRequest<Ec2NodeClass>,
   wanted: Override[],
 ): Promise<Fleet> {
-  const { claim, nodeClass } = request;
-  const tags = { ...classTags(parts.context.clusterName, nodeClass), [TAG.nodePool]: poolOf(claim) };
+  const { nodeClaim, nodeClass } = request;
+  const tags = { ...classTags(components.context.clusterName, nodeClass), [TAG.nodePool]: poolOf(nodeClaim) };
   const groups = groupByVariant(wanted).slice(0, MAX_TEMPLATES);
   const configs = groups.map(async ({ variant, members }): Promise<FleetLaunchTemplateConfigRequest> => {
-    const LaunchTemplateName = await ensureTemplate(parts, request, variant, tags);
+    const LaunchTemplateName = await ensureTemplate(components, request, variant, tags);
     return {
       LaunchTemplateSpecification: { LaunchTemplateName, Version: '$Latest' },
       Overrides: members.map(({ type, offering, subnetId }) => ({
@@ -99,12 +99,12 @@ export async function prepareFleet(
   return { input, overrides: groups.flatMap(({ members }) => members) };
 }
 
-/** The claim's name goes on at launch, so that there is no moment when the instance cannot be found by it. */
-function instanceTags({ claim, nodeClass }: LaunchRequest<Ec2NodeClass>): Tags {
+/** The NodeClaim's name goes on at launch, so that there is no moment when the instance cannot be found by it. */
+function instanceTags({ nodeClaim, nodeClass }: LaunchRequest<Ec2NodeClass>): Tags {
   const groups = nodeClass.status?.securityGroups?.map(({ id }) => id).join(' ');
   return {
-    Name: nodeClass.spec.tags?.Name ?? nameOf(claim),
-    [TAG.nodeClaim]: nameOf(claim),
+    Name: nodeClass.spec.tags?.Name ?? nameOf(nodeClaim),
+    [TAG.nodeClaim]: nameOf(nodeClaim),
     ...(groups && groups.length <= MAX_TAG_VALUE_LENGTH && { [TAG.securityGroups]: groups }),
   };
 }
@@ -117,8 +117,8 @@ export function fleetTags(tags: Tags, forInstance: Tags): CreateFleetRequest['Ta
   ];
 }
 
-function groupByVariant(overrides: Override[]): { variant: Variant; members: Override[] }[] {
-  const groups = new Map<string, { variant: Variant; members: Override[] }>();
+function groupByVariant(overrides: Override[]): { variant: TemplateVariant; members: Override[] }[] {
+  const groups = new Map<string, { variant: TemplateVariant; members: Override[] }>();
   for (const override of overrides) {
     const key = JSON.stringify(override.variant);
     const group = groups.get(key) ?? { variant: override.variant, members: [] };
@@ -129,16 +129,16 @@ function groupByVariant(overrides: Override[]): { variant: Variant; members: Ove
 }
 
 async function ensureTemplate(
-  parts: Parts,
+  components: AwsComponents,
   request: LaunchRequest<Ec2NodeClass>,
-  variant: Variant,
+  variant: TemplateVariant,
   tags: Tags,
 ): Promise<string> {
-  const { context, cluster, templates } = parts;
-  const { claim, nodeClass } = request;
+  const { context, cluster, templates } = components;
+  const { nodeClaim, nodeClass } = request;
   const node = {
-    labels: { ...claim.metadata.labels, [LABEL.capacityType]: variant.capacityType },
-    taints: [...(claim.spec.taints ?? []), ...(claim.spec.startupTaints ?? [])],
+    labels: { ...nodeClaim.metadata.labels, [LABEL.capacityType]: variant.capacityType },
+    taints: [...(nodeClaim.spec.taints ?? []), ...(nodeClaim.spec.startupTaints ?? [])],
     maxPods: variant.maxPods,
   };
   const userData = await userDataFor(nodeClass, node, context.clusterName, cluster);
@@ -146,7 +146,7 @@ async function ensureTemplate(
   return templates.ensure(templateData({ ...variant, nodeClass, userData, tags, isIpv6 }), tags);
 }
 
-function purchase(variant: Variant | undefined): Omit<CreateFleetRequest, 'LaunchTemplateConfigs'> {
+function purchase(variant: TemplateVariant | undefined): Omit<CreateFleetRequest, 'LaunchTemplateConfigs'> {
   const one = (
     DefaultTargetCapacityType: 'spot' | 'on-demand' | 'capacity-block' | 'reserved-capacity',
   ): Pick<CreateFleetRequest, 'TargetCapacitySpecification'> => ({

@@ -3,26 +3,26 @@ import { nameOf } from '../../../../policies/model/objects.js';
 import { amountOf } from '../../../../policies/model/resources.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import type { Instance, LaunchRequest } from '../../cloud.js';
+import type { AwsComponents } from '../components.js';
 import { AwsError, hasCode } from '../errors.js';
 import { providerIdOf } from '../instances.js';
-import type { Parts } from '../parts.js';
 import { digest } from '../tags.js';
 import { type FleetOutcome, isShortage, readReply } from './fleet-reply.js';
 import { type Fleet, poolOf } from './fleet-request.js';
 import { TEMPLATE_MISSING } from './templates.js';
 
 const TRIES = 4;
-/** More than a claim can use up before it is given up. */
+/** More than a NodeClaim can use up before it is given up. */
 const MAX_ATTEMPTS = 200;
 
-export interface Sent extends Omit<FleetOutcome, 'launched'> {
+export interface FleetResult extends Omit<FleetOutcome, 'launched'> {
   instance?: Instance;
 }
 
 /**
- * Sends one claim's fleets so that at most one of them ever buys an instance.
+ * Sends one NodeClaim's fleets so that at most one of them ever buys an instance.
  *
- * The client token is made of the claim's UID and an attempt number, which moves on only when an attempt is known
+ * The client token is made of the NodeClaim's UID and an attempt number, which moves on only when an attempt is known
  * to have bought nothing. A fleet with no answer is sent again unchanged, and EC2 repeats its result. A new process
  * starts from attempt 0: EC2 then either repeats a result, or says that the token was used for another request.
  */
@@ -35,12 +35,12 @@ export class FleetSender {
   private hasSettled = false;
 
   constructor(
-    private readonly parts: Parts,
+    private readonly components: AwsComponents,
     private readonly claimUid: string,
   ) {}
 
-  async send(request: LaunchRequest<Ec2NodeClass>, fleet: Fleet): Promise<Sent> {
-    const { context, instances } = this.parts;
+  async send(request: LaunchRequest<Ec2NodeClass>, fleet: Fleet): Promise<FleetResult> {
+    const { context, instances } = this.components;
     for (let failures = 0; ;) {
       try {
         return await this.sendOnce(request, fleet);
@@ -50,19 +50,19 @@ export class FleetSender {
         else if (!(error instanceof AwsError) || !error.isPassing || ++failures === TRIES) throw error;
         else await sleep(backoff(failures, 2 * context.timing.retryMs));
       }
-      const instance = await instances.ofClaim(nameOf(request.claim));
+      const instance = await instances.ofNodeClaim(nameOf(request.nodeClaim));
       if (instance) return { instance, soldOut: [], errors: [] };
     }
   }
 
   /** An earlier process used the token. Whatever it launched gets time to appear, once. */
   private async skipUsedToken(): Promise<void> {
-    if (!this.hasSettled) await sleep(this.parts.context.timing.settleMs);
+    if (!this.hasSettled) await sleep(this.components.context.timing.settleMs);
     this.hasSettled = true;
     this.attempt++;
   }
 
-  private async sendOnce(request: LaunchRequest<Ec2NodeClass>, fleet: Fleet): Promise<Sent> {
+  private async sendOnce(request: LaunchRequest<Ec2NodeClass>, fleet: Fleet): Promise<FleetResult> {
     const reply = this.purchase ?? (await this.createFleet(fleet));
     const { launched, ...outcome } = reply;
     if (launched) {
@@ -81,7 +81,10 @@ export class FleetSender {
     const wasUnanswered = this.unanswered;
     this.unanswered = fleet;
     try {
-      return readReply(fleet, await this.parts.context.api.ec2.createFleet({ ...fleet.input, ClientToken }));
+      return readReply(
+        fleet,
+        await this.components.context.api.ec2.createFleet({ ...fleet.input, ClientToken }),
+      );
     } catch (error) {
       if (!(error instanceof AwsError)) throw error;
       // Some refusals come as an HTTP error, even a 500, and mean what they mean inside a reply.
@@ -95,10 +98,10 @@ export class FleetSender {
 
   /** From the reply where it says enough, since the instance may not be listed yet. */
   private async instanceOf(
-    { claim, nodeClass }: LaunchRequest<Ec2NodeClass>,
+    { nodeClaim, nodeClass }: LaunchRequest<Ec2NodeClass>,
     { instanceId, matches }: NonNullable<FleetOutcome['launched']>,
   ): Promise<Instance> {
-    const { context, instances, addresses, reservations } = this.parts;
+    const { context, instances, addresses, reservations } = this.components;
     const [override] = matches;
     if (!override || matches.length > 1) {
       const described = await instances.get(providerIdOf('', instanceId));
@@ -118,8 +121,8 @@ export class FleetSender {
       ...(offering.reservation && { reservation: { id: offering.reservation.id } }),
       state: 'pending',
       launchedAt: context.timing.now(),
-      nodePool: poolOf(claim),
-      nodeClaim: nameOf(claim),
+      nodePool: poolOf(nodeClaim),
+      nodeClaim: nameOf(nodeClaim),
       imageId: variant.imageId,
       subnetId,
       securityGroupIds: nodeClass.status?.securityGroups?.map(({ id }) => id),

@@ -5,29 +5,34 @@ import { embeddedMarket } from '../../../../policies/providers/aws/market.js';
 import { NoCapacityError } from '../../cloud.js';
 import { CLUSTER } from '../testing/fake-aws.js';
 import { subnet } from '../testing/fake-ec2.js';
-import { claimWith, nodeClassWith, OWN_TAGS, resolved, useScene } from '../testing/scene.js';
+import { nodeClaimWith, nodeClassWith, OWN_TAGS, resolved, useFixture } from '../testing/fixture.js';
 import { type Params, Refusal, tagsIn } from '../testing/wire.js';
 
-const scene = useScene();
+const fixture = useFixture();
 const EITHER = { [LABEL.capacityType]: ['spot', 'on-demand'] };
 const ANY_TYPE = { [LABEL.instanceType]: [] };
 const SOLD_OUT = 'InsufficientInstanceCapacity';
 const THROTTLED = new Refusal('RequestLimitExceeded', 'Request limit exceeded.', 503);
 
-const typesAskedFor = () => [...new Set(scene.overrides().map(({ InstanceType }) => InstanceType))].sort();
-const tokens = () => scene.aws.calls('CreateFleet').map(({ ClientToken }) => ClientToken);
+const typesAskedFor = () => [...new Set(fixture.overrides().map(({ InstanceType }) => InstanceType))].sort();
+const tokens = () => fixture.aws.calls('CreateFleet').map(({ ClientToken }) => ClientToken);
 
 describe('the request', () => {
-  test('is one instant fleet, with the claim on the instance alone', async () => {
-    const { instance } = await scene.launch(claimWith(EITHER), nodeClassWith({ tags: { team: 'a&b <c>' } }));
+  test('is one instant fleet, with the NodeClaim on the instance alone', async () => {
+    const { instance } = await fixture.launch(
+      nodeClaimWith(EITHER),
+      nodeClassWith({ tags: { team: 'a&b <c>' } }),
+    );
 
-    expect(instance).toMatchObject({ providerId: `aws:///us-east-1a/${scene.aws.ec2.live[0]!.instanceId}` });
-    expect(await scene.cloud.get(instance.providerId)).toEqual({
+    expect(instance).toMatchObject({
+      providerId: `aws:///us-east-1a/${fixture.aws.ec2.live[0]!.instanceId}`,
+    });
+    expect(await fixture.cloud.get(instance.providerId)).toEqual({
       ...instance,
       state: 'running',
       launchedAt: expect.any(Number),
     });
-    const [fleet] = scene.aws.calls('CreateFleet');
+    const [fleet] = fixture.aws.calls('CreateFleet');
     const tags = { ...OWN_TAGS, team: 'a&b <c>' };
     expect(fleet).toMatchObject({
       Type: 'instant',
@@ -39,7 +44,7 @@ describe('the request', () => {
       'banister.dev/security-groups': 'sg-1',
       'karpenter.sh/nodeclaim': 'default-a',
     });
-    const [template] = scene.aws.calls('CreateLaunchTemplate');
+    const [template] = fixture.aws.calls('CreateLaunchTemplate');
     const tagged = [fleet!, template!, template!.LaunchTemplateData].flatMap((each) => each.TagSpecification);
     for (const kind of [
       'volume',
@@ -50,7 +55,7 @@ describe('the request', () => {
     ]) {
       expect(tagsIn(tagged, kind)).toEqual(tags);
     }
-    expect(scene.templateData()).toMatchObject({
+    expect(fixture.templateData()).toMatchObject({
       MetadataOptions: {
         InstanceMetadataTags: 'disabled',
         HttpTokens: 'required',
@@ -72,8 +77,8 @@ describe('the request', () => {
         { deviceName: '/dev/xvda', ebs: { volumeSize: '100G', iops: 4000, kmsKeyID: 'key' } },
       ],
     });
-    await scene.launch(claimWith(), nodeClass);
-    expect(scene.templateData()).toMatchObject({
+    await fixture.launch(nodeClaimWith(), nodeClass);
+    expect(fixture.templateData()).toMatchObject({
       Monitoring: { Enabled: 'true' },
       MetadataOptions: { HttpPutResponseHopLimit: '2' },
       BlockDeviceMapping: [{ Ebs: { VolumeSize: '94', Iops: '4000', KmsKeyId: 'key' } }],
@@ -81,66 +86,68 @@ describe('the request', () => {
         { AssociatePublicIpAddress: 'false', Ipv4PrefixCount: '2', SecurityGroupId: ['sg-1'] },
       ],
     });
-    expect(scene.templateData().SecurityGroupId).toBeUndefined();
+    expect(fixture.templateData().SecurityGroupId).toBeUndefined();
   });
 
   test.each([
     [['dedicated'], { Tenancy: 'dedicated' }],
     [['dedicated', 'default'], undefined],
   ])('for the tenancies %j has the placement %j', async (tenancies, placement) => {
-    await scene.launch(claimWith({ [EC2_LABEL.tenancy]: tenancies }));
-    expect(scene.templateData().Placement).toEqual(placement);
+    await fixture.launch(nodeClaimWith({ [EC2_LABEL.tenancy]: tenancies }));
+    expect(fixture.templateData().Placement).toEqual(placement);
   });
 
-  test('attaches EFA interfaces for a claim that asks for them', async () => {
-    const claim = claimWith(ANY_TYPE);
-    claim.spec.resources = { requests: { 'vpc.amazonaws.com/efa': '1' } };
-    await scene.launch(claim);
-    expect(scene.templateData().NetworkInterface).toMatchObject([
+  test('attaches EFA interfaces for a NodeClaim that asks for them', async () => {
+    const nodeClaim = nodeClaimWith(ANY_TYPE);
+    nodeClaim.spec.resources = { requests: { 'vpc.amazonaws.com/efa': '1' } };
+    await fixture.launch(nodeClaim);
+    expect(fixture.templateData().NetworkInterface).toMatchObject([
       { InterfaceType: 'efa', NetworkCardIndex: '0', DeviceIndex: '0' },
       { InterfaceType: 'efa', NetworkCardIndex: '1', DeviceIndex: '1' },
     ]);
   });
 
   test('has a template for each image and pod count, which later launches and processes reuse', async () => {
-    await scene.launch(claimWith(ANY_TYPE, 'a'));
+    await fixture.launch(nodeClaimWith(ANY_TYPE, 'a'));
     expect(typesAskedFor()).toEqual(['c5.large', 'm5.2xlarge', 'm5.large', 'm5.xlarge', 'm6g.large']);
-    expect(scene.aws.ec2.templates.size).toBe(3);
-    await scene.launch(claimWith(ANY_TYPE, 'b'));
-    expect(scene.aws.calls('CreateLaunchTemplate')).toHaveLength(3);
-    await scene.restart();
-    await scene.launch(claimWith(ANY_TYPE, 'c'));
-    expect(scene.aws.ec2.templates.size).toBe(3);
+    expect(fixture.aws.ec2.templates.size).toBe(3);
+    await fixture.launch(nodeClaimWith(ANY_TYPE, 'b'));
+    expect(fixture.aws.calls('CreateLaunchTemplate')).toHaveLength(3);
+    await fixture.restart();
+    await fixture.launch(nodeClaimWith(ANY_TYPE, 'c'));
+    expect(fixture.aws.ec2.templates.size).toBe(3);
   });
 
   test('leaves out types that are too small, unavailable, or dearer as spot than on-demand', async () => {
-    scene.aws.ec2.spotPrice = ({ name }) => (name === 'm5.2xlarge' ? 0.3 : 0.05);
-    const claim = claimWith({ ...ANY_TYPE, ...EITHER });
-    claim.spec.resources = { requests: { cpu: '3' } };
-    await scene.launch(claim, nodeClassWith(), ['m5.xlarge/us-east-1a/spot']);
-    expect(scene.overrides()).toMatchObject([{ InstanceType: 'm5.xlarge', SubnetId: 'subnet-b' }]);
+    fixture.aws.ec2.spotPrice = ({ name }) => (name === 'm5.2xlarge' ? 0.3 : 0.05);
+    const nodeClaim = nodeClaimWith({ ...ANY_TYPE, ...EITHER });
+    nodeClaim.spec.resources = { requests: { cpu: '3' } };
+    await fixture.launch(nodeClaim, nodeClassWith(), ['m5.xlarge/us-east-1a/spot']);
+    expect(fixture.overrides()).toMatchObject([{ InstanceType: 'm5.xlarge', SubnetId: 'subnet-b' }]);
   });
 
   test('has 60 types at most, and keeps those that minValues needs', async () => {
-    scene.aws.ec2.specs = embeddedMarket().types.flatMap(({ spec }) =>
+    fixture.aws.ec2.specs = embeddedMarket().types.flatMap(({ spec }) =>
       /^[cmr][56]/.test(spec.name) ? [spec] : [],
     );
-    const claim = claimWith(ANY_TYPE);
-    claim.spec.requirements.push({ key: EC2_LABEL.size, operator: 'Exists', minValues: 12 });
-    await scene.launch(claim);
+    const nodeClaim = nodeClaimWith(ANY_TYPE);
+    nodeClaim.spec.requirements.push({ key: EC2_LABEL.size, operator: 'Exists', minValues: 12 });
+    await fixture.launch(nodeClaim);
     expect(typesAskedFor()).toHaveLength(60);
     expect(new Set(typesAskedFor().map((name) => name.split('.')[1])).size).toBe(12);
 
-    const tooNarrow = claimWith({}, 'narrow');
+    const tooNarrow = nodeClaimWith({}, 'narrow');
     tooNarrow.spec.requirements.push({ key: EC2_LABEL.family, operator: 'Exists', minValues: 2 });
-    await expect(scene.launch(tooNarrow)).rejects.toThrow(/minValues asks for 2 values of .*instance-family/);
+    await expect(fixture.launch(tooNarrow)).rejects.toThrow(
+      /minValues asks for 2 values of .*instance-family/,
+    );
   });
 
-  test("spreads a burst over a zone's subnets, roomiest first", async () => {
-    scene.aws.ec2.subnets = [subnet('subnet-1', 'us-east-1a', 90), subnet('subnet-2', 'us-east-1a', 100)];
-    const nodeClass = await resolved(scene.cloud, nodeClassWith());
+  test("spreads a burst over a zone's subnets, mostFreeByZone first", async () => {
+    fixture.aws.ec2.subnets = [subnet('subnet-1', 'us-east-1a', 90), subnet('subnet-2', 'us-east-1a', 100)];
+    const nodeClass = await resolved(fixture.cloud, nodeClassWith());
     const launched = await Promise.all(
-      ['a', 'b'].map((name) => scene.launch(claimWith({}, name), nodeClass)),
+      ['a', 'b'].map((name) => fixture.launch(nodeClaimWith({}, name), nodeClass)),
     );
     expect(launched.map(({ instance }) => instance.subnetId)).toEqual(['subnet-2', 'subnet-1']);
   });
@@ -155,20 +162,20 @@ describe('in an IPv6 cluster', () => {
     ['Bottlerocket', 'cluster-dns-ip = "fd12:3456:789a::a"'],
     ['Custom', '# join'],
   ])('a node of %s gets an IPv6 address, and %s', async (amiFamily, text) => {
-    scene.aws.intercept('DescribeCluster', (proceed) => ({
+    fixture.aws.intercept('DescribeCluster', (proceed) => ({
       cluster: { ...proceed().cluster, kubernetesNetworkConfig: { ipFamily: 'ipv6', serviceIpv6Cidr: cidr } },
     }));
-    await scene.launch(claimWith(), nodeClassWith({ amiFamily, userData: '# join' }));
-    const { NetworkInterface, SecurityGroupId, UserData } = scene.templateData();
+    await fixture.launch(nodeClaimWith(), nodeClassWith({ amiFamily, userData: '# join' }));
+    const { NetworkInterface, SecurityGroupId, UserData } = fixture.templateData();
     expect([NetworkInterface, SecurityGroupId]).toEqual([[PRIMARY], undefined]);
     expect(atob(UserData).replaceAll('"', '')).toContain(text.replaceAll('"', ''));
   });
 
   test('that a flag announces, prefixes are IPv6 too', async () => {
-    await scene.restart({ clusterCidr: cidr, clusterEndpoint: CLUSTER.endpoint });
-    await scene.launch(claimWith(), nodeClassWith({ amiFamily: 'Custom', ipPrefixCount: 1 }));
-    expect(scene.templateData().NetworkInterface).toEqual([{ ...PRIMARY, Ipv6PrefixCount: '1' }]);
-    expect(scene.aws.calls('DescribeCluster')).toEqual([]);
+    await fixture.restart({ clusterCidr: cidr, clusterEndpoint: CLUSTER.endpoint });
+    await fixture.launch(nodeClaimWith(), nodeClassWith({ amiFamily: 'Custom', ipPrefixCount: 1 }));
+    expect(fixture.templateData().NetworkInterface).toEqual([{ ...PRIMARY, Ipv6PrefixCount: '1' }]);
+    expect(fixture.aws.calls('DescribeCluster')).toEqual([]);
   });
 });
 
@@ -179,8 +186,8 @@ test('a launch needs none of the optional calls', async () => {
     'DescribeCluster',
     'GetProducts',
   ];
-  for (const action of optional) scene.aws.refuse(action, new Refusal('InvalidAction'));
-  const { instance } = await scene.launch(claimWith(EITHER), nodeClassWith({ amiFamily: 'Custom' }));
+  for (const action of optional) fixture.aws.refuse(action, new Refusal('InvalidAction'));
+  const { instance } = await fixture.launch(nodeClaimWith(EITHER), nodeClassWith({ amiFamily: 'Custom' }));
   expect(instance.capacityType).toBe('spot');
   const unneeded = [
     'GetCallerIdentity',
@@ -188,7 +195,7 @@ test('a launch needs none of the optional calls', async () => {
     'GetInstanceProfile',
     'DescribeCapacityReservations',
   ];
-  expect(unneeded.flatMap((action) => scene.aws.calls(action))).toEqual([]);
+  expect(unneeded.flatMap((action) => fixture.aws.calls(action))).toEqual([]);
 });
 
 describe('no capacity', () => {
@@ -197,21 +204,21 @@ describe('no capacity', () => {
     ['InsufficientCapacity', 500],
     ['MaxSpotInstanceCountExceeded', 400],
   ])('as the error %s with HTTP %d is no fault to retry', async (code, status) => {
-    scene.aws.refuse('CreateFleet', new Refusal(code, 'none', status), 1);
-    expect((await scene.launch(claimWith(EITHER))).instance.capacityType).toBe('on-demand');
+    fixture.aws.refuse('CreateFleet', new Refusal(code, 'none', status), 1);
+    expect((await fixture.launch(nodeClaimWith(EITHER))).instance.capacityType).toBe('on-demand');
   });
 
   test('in a zone that does not sell the type as spot: on-demand is bought', async () => {
     const errorMessage =
       'Your requested instance type (m5.large) is not supported in your requested Availability Zone (us-east-1a).';
     const errorSet = [{ errorCode: 'InvalidFleetConfiguration', errorMessage }];
-    scene.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
-    expect((await scene.launch(claimWith(EITHER))).instance.capacityType).toBe('on-demand');
+    fixture.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
+    expect((await fixture.launch(nodeClaimWith(EITHER))).instance.capacityType).toBe('on-demand');
   });
 
   test('in one zone: the errors beside the instance are reported', async () => {
-    scene.aws.ec2.shortage = (_type, zone) => (zone === 'us-east-1a' ? SOLD_OUT : undefined);
-    expect(await scene.launch()).toMatchObject({
+    fixture.aws.ec2.shortage = (_type, zone) => (zone === 'us-east-1a' ? SOLD_OUT : undefined);
+    expect(await fixture.launch()).toMatchObject({
       instance: { zone: 'us-east-1b' },
       exhausted: ['m5.large/us-east-1a/on-demand'],
     });
@@ -221,47 +228,47 @@ describe('no capacity', () => {
   test('in one zone, with no instance: the other zone is tried', async () => {
     const overrides = { instanceType: 'm5.large', availabilityZone: 'us-east-1a' };
     const errorSet = [{ errorCode: SOLD_OUT, launchTemplateAndOverrides: { overrides } }];
-    scene.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
-    expect((await scene.launch()).instance.zone).toBe('us-east-1b');
+    fixture.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
+    expect((await fixture.launch()).instance.zone).toBe('us-east-1b');
   });
 
   test.each([SOLD_OUT, 'MaxSpotInstanceCountExceeded', 'UnfulfillableCapacity'])(
     'for spot (%s): on-demand is bought',
     async (code) => {
-      scene.aws.ec2.shortage = (_type, _zone, capacityType) => (capacityType === 'spot' ? code : undefined);
-      expect(await scene.launch(claimWith(EITHER))).toMatchObject({
+      fixture.aws.ec2.shortage = (_type, _zone, capacityType) => (capacityType === 'spot' ? code : undefined);
+      expect(await fixture.launch(nodeClaimWith(EITHER))).toMatchObject({
         instance: { capacityType: 'on-demand' },
         exhausted: ['m5.large/us-east-1a/spot', 'm5.large/us-east-1b/spot'],
       });
-      expect(scene.aws.calls('CreateFleet')[1]!.OnDemandOptions).toEqual({
+      expect(fixture.aws.calls('CreateFleet')[1]!.OnDemandOptions).toEqual({
         AllocationStrategy: 'lowest-price',
       });
     },
   );
 
   test('in an account that cannot use spot: every spot offering is avoided', async () => {
-    scene.aws.refuse('CreateFleet', new Refusal('AuthFailure.ServiceLinkedRoleCreationNotPermitted'), 1);
-    const { instance, exhausted } = await scene.launch(claimWith(EITHER));
+    fixture.aws.refuse('CreateFleet', new Refusal('AuthFailure.ServiceLinkedRoleCreationNotPermitted'), 1);
+    const { instance, exhausted } = await fixture.launch(nodeClaimWith(EITHER));
     expect(instance.capacityType).toBe('on-demand');
-    expect(exhausted).toHaveLength(scene.aws.ec2.specs.length * 2);
+    expect(exhausted).toHaveLength(fixture.aws.ec2.specs.length * 2);
   });
 
   test('anywhere: the error names the cause and the offerings, and a later try can succeed', async () => {
-    scene.aws.ec2.shortage = () => 'VcpuLimitExceeded';
-    const error = await scene.launch().catch((thrown: unknown) => thrown);
+    fixture.aws.ec2.shortage = () => 'VcpuLimitExceeded';
+    const error = await fixture.launch().catch((thrown: unknown) => thrown);
     expect(error).toBeInstanceOf(NoCapacityError);
     expect(error).toMatchObject({
       message: expect.stringContaining('VcpuLimitExceeded'),
       exhausted: ['m5.large/us-east-1a/on-demand', 'm5.large/us-east-1b/on-demand'],
     });
-    scene.aws.ec2.shortage = () => undefined;
-    await scene.launch();
-    expect(scene.aws.ec2.live).toHaveLength(1);
+    fixture.aws.ec2.shortage = () => undefined;
+    await fixture.launch();
+    expect(fixture.aws.ec2.live).toHaveLength(1);
   });
 
   test('is not what a bad request is called, and buys no on-demand', async () => {
-    scene.aws.ec2.shortage = () => 'InvalidBlockDeviceMapping';
-    await expect(scene.launch(claimWith(EITHER))).rejects.toMatchObject({
+    fixture.aws.ec2.shortage = () => 'InvalidBlockDeviceMapping';
+    await expect(fixture.launch(nodeClaimWith(EITHER))).rejects.toMatchObject({
       code: 'InvalidBlockDeviceMapping',
     });
     expect(tokens()).toHaveLength(1);
@@ -270,67 +277,67 @@ describe('no capacity', () => {
 
 describe('faults', () => {
   test('throttling is waited out under one token', async () => {
-    scene.aws.refuse('CreateFleet', THROTTLED, 3);
-    scene.aws.refuse('CreateLaunchTemplate', THROTTLED, 1);
-    await scene.launch();
+    fixture.aws.refuse('CreateFleet', THROTTLED, 3);
+    fixture.aws.refuse('CreateLaunchTemplate', THROTTLED, 1);
+    await fixture.launch();
     expect(tokens()).toEqual(Array(4).fill(tokens()[0]));
-    expect(scene.aws.ec2.live).toHaveLength(1);
+    expect(fixture.aws.ec2.live).toHaveLength(1);
   });
 
   test.each([
     ['IdempotentCallInProgress', 400],
     ['TooManyRequests', 429],
   ])('%s is waited out under one token', async (code, status) => {
-    scene.aws.refuse('CreateFleet', new Refusal(code, 'wait', status), 1);
-    await scene.launch();
+    fixture.aws.refuse('CreateFleet', new Refusal(code, 'wait', status), 1);
+    await fixture.launch();
     expect(tokens()).toEqual([tokens()[0], tokens()[0]]);
   });
 
   test('throttling inside a reply is retried under a new token', async () => {
-    scene.aws.intercept('CreateFleet', () => ({ errorSet: [{ errorCode: 'RequestLimitExceeded' }] }), 1);
-    expect((await scene.launch()).exhausted).toEqual([]);
+    fixture.aws.intercept('CreateFleet', () => ({ errorSet: [{ errorCode: 'RequestLimitExceeded' }] }), 1);
+    expect((await fixture.launch()).exhausted).toEqual([]);
     expect(new Set(tokens()).size).toBe(2);
   });
 
   test('lasting throttling is an error, and no lack of capacity', async () => {
-    scene.aws.refuse('CreateFleet', THROTTLED);
-    await expect(scene.launch()).rejects.toMatchObject({ name: 'AwsError', code: 'RequestLimitExceeded' });
+    fixture.aws.refuse('CreateFleet', THROTTLED);
+    await expect(fixture.launch()).rejects.toMatchObject({ name: 'AwsError', code: 'RequestLimitExceeded' });
   });
 
   test('an endpoint that calls every token used is given up on', async () => {
-    scene.aws.refuse('CreateFleet', new Refusal('IdempotentParameterMismatch'));
-    await expect(scene.launch()).rejects.toThrow('IdempotentParameterMismatch');
+    fixture.aws.refuse('CreateFleet', new Refusal('IdempotentParameterMismatch'));
+    await expect(fixture.launch()).rejects.toThrow('IdempotentParameterMismatch');
   });
 
   test('an empty reply is an error', async () => {
-    scene.aws.intercept('CreateFleet', () => ({}));
-    await expect(scene.launch()).rejects.toThrow('neither an instance nor an error');
+    fixture.aws.intercept('CreateFleet', () => ({}));
+    await expect(fixture.launch()).rejects.toThrow('neither an instance nor an error');
   });
 
   test('a reply with only an instance ID is filled in from EC2', async () => {
-    scene.aws.ec2.shortage = (_type, zone) => (zone === 'us-east-1a' ? SOLD_OUT : undefined);
-    scene.aws.intercept('CreateFleet', (proceed) => ({
+    fixture.aws.ec2.shortage = (_type, zone) => (zone === 'us-east-1a' ? SOLD_OUT : undefined);
+    fixture.aws.intercept('CreateFleet', (proceed) => ({
       fleetInstanceSet: [{ instanceIds: proceed().fleetInstanceSet[0].instanceIds }],
     }));
-    expect((await scene.launch()).instance.zone).toBe('us-east-1b');
+    expect((await fixture.launch()).instance.zone).toBe('us-east-1b');
   });
 
   test.each(['as an HTTP error', 'inside the reply'])(
     'a vanished template, %s, is made again',
     async (form) => {
-      await scene.launch(claimWith({}, 'a'));
-      scene.aws.ec2.templates.clear();
+      await fixture.launch(nodeClaimWith({}, 'a'));
+      fixture.aws.ec2.templates.clear();
       const errorSet = [{ errorCode: 'InvalidLaunchTemplateName.NotFoundException' }];
-      if (form === 'inside the reply') scene.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
-      await scene.launch(claimWith({}, 'b'));
-      expect(scene.aws.ec2.live).toHaveLength(2);
-      expect(scene.aws.ec2.templates.size).toBe(1);
+      if (form === 'inside the reply') fixture.aws.intercept('CreateFleet', () => ({ errorSet }), 1);
+      await fixture.launch(nodeClaimWith({}, 'b'));
+      expect(fixture.aws.ec2.live).toHaveLength(2);
+      expect(fixture.aws.ec2.templates.size).toBe(1);
     },
   );
 
   test('a template that keeps vanishing is retried once', async () => {
-    scene.aws.refuse('CreateFleet', new Refusal('InvalidLaunchTemplateName.NotFoundException'));
-    await expect(scene.launch()).rejects.toThrow('NotFoundException');
+    fixture.aws.refuse('CreateFleet', new Refusal('InvalidLaunchTemplateName.NotFoundException'));
+    await expect(fixture.launch()).rejects.toThrow('NotFoundException');
     expect(tokens()).toHaveLength(2);
   });
 
@@ -341,8 +348,8 @@ describe('faults', () => {
       'iam:PassRole',
     ],
   ])('a denial names the action: %s', async (message, action) => {
-    scene.aws.refuse('CreateFleet', new Refusal('UnauthorizedOperation', message, 403));
-    const error = await scene.launch().catch((thrown: Error) => thrown.message);
+    fixture.aws.refuse('CreateFleet', new Refusal('UnauthorizedOperation', message, 403));
+    const error = await fixture.launch().catch((thrown: Error) => thrown.message);
     expect(error).toContain(`missing IAM permission ${action}`);
     expect(error).not.toContain('Zm9v');
   });
@@ -359,66 +366,67 @@ describe('exactly one instance', () => {
   ] as const)(
     'after EC2 accepted the launch and the call met a %s (listings lag: %s)',
     async (silence, lags) => {
-      await scene.restart({ timing: { requestTimeoutMs: 2000 } });
-      scene.aws.ec2.isLagging = lags;
-      scene.aws.intercept('CreateFleet', thenSilence(silence), 1);
-      const { instance } = await scene.launch();
-      expect(scene.aws.ec2.live).toHaveLength(1);
-      expect(instance.providerId).toContain(scene.aws.ec2.live[0]!.instanceId);
+      await fixture.restart({ timing: { requestTimeoutMs: 2000 } });
+      fixture.aws.ec2.isLagging = lags;
+      fixture.aws.intercept('CreateFleet', thenSilence(silence), 1);
+      const { instance } = await fixture.launch();
+      expect(fixture.aws.ec2.live).toHaveLength(1);
+      expect(instance.providerId).toContain(fixture.aws.ec2.live[0]!.instanceId);
       expect(tokens()).toHaveLength(lags ? 2 : 1);
     },
   );
 
   test('when no try is answered, and the next launch would ask for something else', async () => {
-    scene.aws.ec2.isLagging = true;
-    scene.aws.intercept('CreateFleet', thenSilence('reset'), 4);
-    await expect(scene.launch()).rejects.toThrow('ec2:CreateFleet');
-    await scene.launch(claimWith(), nodeClassWith(), ['m5.large/us-east-1a/on-demand']);
-    expect(scene.aws.ec2.live).toHaveLength(1);
+    fixture.aws.ec2.isLagging = true;
+    fixture.aws.intercept('CreateFleet', thenSilence('reset'), 4);
+    await expect(fixture.launch()).rejects.toThrow('ec2:CreateFleet');
+    await fixture.launch(nodeClaimWith(), nodeClassWith(), ['m5.large/us-east-1a/on-demand']);
+    expect(fixture.aws.ec2.live).toHaveLength(1);
   });
 
   test.each([false, true])('across a restart (listings lag: %s)', async (lags) => {
-    scene.aws.ec2.isLagging = lags;
-    scene.aws.ec2.shortage = (_type, _zone, capacityType) => (capacityType === 'spot' ? SOLD_OUT : undefined);
-    const first = await scene.launch(claimWith(EITHER));
-    scene.aws.ec2.shortage = () => undefined;
-    await scene.restart();
-    expect((await scene.launch(claimWith(EITHER))).instance.providerId).toBe(first.instance.providerId);
-    expect(scene.aws.ec2.live).toHaveLength(1);
+    fixture.aws.ec2.isLagging = lags;
+    fixture.aws.ec2.shortage = (_type, _zone, capacityType) =>
+      capacityType === 'spot' ? SOLD_OUT : undefined;
+    const first = await fixture.launch(nodeClaimWith(EITHER));
+    fixture.aws.ec2.shortage = () => undefined;
+    await fixture.restart();
+    expect((await fixture.launch(nodeClaimWith(EITHER))).instance.providerId).toBe(first.instance.providerId);
+    expect(fixture.aws.ec2.live).toHaveLength(1);
   });
 
   test('across a restart that changes the request, while the instance is not listed yet', async () => {
-    await scene.launch();
-    await scene.restart();
-    scene.aws.intercept('DescribeInstances', () => ({}), 1);
-    await scene.launch(claimWith(), nodeClassWith(), ['m5.large/us-east-1a/on-demand']);
+    await fixture.launch();
+    await fixture.restart();
+    fixture.aws.intercept('DescribeInstances', () => ({}), 1);
+    await fixture.launch(nodeClaimWith(), nodeClassWith(), ['m5.large/us-east-1a/on-demand']);
     expect(tokens()).toHaveLength(2);
-    expect(scene.aws.ec2.live).toHaveLength(1);
+    expect(fixture.aws.ec2.live).toHaveLength(1);
   });
 
   test('across a restart that changes a request that had bought nothing', async () => {
-    scene.aws.ec2.shortage = () => SOLD_OUT;
-    await expect(scene.launch()).rejects.toThrow(NoCapacityError);
-    scene.aws.ec2.shortage = () => undefined;
-    await scene.restart();
-    await scene.launch(claimWith(), nodeClassWith(), ['m5.large/us-east-1a/on-demand']);
-    expect(scene.aws.ec2.live).toHaveLength(1);
+    fixture.aws.ec2.shortage = () => SOLD_OUT;
+    await expect(fixture.launch()).rejects.toThrow(NoCapacityError);
+    fixture.aws.ec2.shortage = () => undefined;
+    await fixture.restart();
+    await fixture.launch(nodeClaimWith(), nodeClassWith(), ['m5.large/us-east-1a/on-demand']);
+    expect(fixture.aws.ec2.live).toHaveLength(1);
   });
 
   test('when the reply gives only an ID that is not listed yet, no fleet is sent again', async () => {
-    scene.aws.ec2.isLagging = true;
-    scene.aws.intercept('CreateFleet', (proceed) => ({
+    fixture.aws.ec2.isLagging = true;
+    fixture.aws.intercept('CreateFleet', (proceed) => ({
       fleetInstanceSet: [{ instanceIds: proceed().fleetInstanceSet[0].instanceIds }],
     }));
-    await expect(scene.launch()).rejects.toThrow('is not listed yet');
-    await expect(scene.launch()).rejects.toThrow('is not listed yet');
-    scene.aws.ec2.isLagging = false;
-    await scene.launch();
+    await expect(fixture.launch()).rejects.toThrow('is not listed yet');
+    await expect(fixture.launch()).rejects.toThrow('is not listed yet');
+    fixture.aws.ec2.isLagging = false;
+    await fixture.launch();
     expect(tokens()).toHaveLength(1);
   });
 
   test('for launches at the same time', async () => {
-    await Promise.all([scene.launch(), scene.launch(), scene.launch()]);
+    await Promise.all([fixture.launch(), fixture.launch(), fixture.launch()]);
     expect(tokens()).toHaveLength(1);
   });
 });
@@ -427,7 +435,7 @@ describe('capacity reservations', () => {
   const nodeClass = nodeClassWith({ capacityReservationSelectorTerms: [{ id: 'cr-1' }] });
   const ANY_CAPACITY = { [LABEL.capacityType]: ['reserved', 'on-demand'] };
   const reserve = (more: Params = {}) =>
-    scene.aws.ec2.reservations.push({
+    fixture.aws.ec2.reservations.push({
       ...{
         capacityReservationId: 'cr-1',
         ownerId: '123456789012',
@@ -444,23 +452,25 @@ describe('capacity reservations', () => {
 
   test('are used first, until they are full', async () => {
     reserve();
-    const ready = await resolved(scene.cloud, nodeClass);
-    expect(await scene.cloud.catalog(ready)).toBe(await scene.cloud.catalog(ready));
-    const { instance } = await scene.launch(claimWith(ANY_CAPACITY, 'a'), ready);
+    const ready = await resolved(fixture.cloud, nodeClass);
+    expect(await fixture.cloud.catalog(ready)).toBe(await fixture.cloud.catalog(ready));
+    const { instance } = await fixture.launch(nodeClaimWith(ANY_CAPACITY, 'a'), ready);
     const reserved = { capacityType: 'reserved', reservation: { id: 'cr-1' }, zone: 'us-east-1b' };
-    expect([instance, await scene.cloud.get(instance.providerId)]).toMatchObject([reserved, reserved]);
+    expect([instance, await fixture.cloud.get(instance.providerId)]).toMatchObject([reserved, reserved]);
 
-    expect((await scene.launch(claimWith(ANY_CAPACITY, 'b'), ready)).instance.capacityType).toBe('on-demand');
-    expect(scene.templateData().CapacityReservationSpecification).toEqual({
+    expect((await fixture.launch(nodeClaimWith(ANY_CAPACITY, 'b'), ready)).instance.capacityType).toBe(
+      'on-demand',
+    );
+    expect(fixture.templateData().CapacityReservationSpecification).toEqual({
       CapacityReservationPreference: 'none',
     });
   });
 
   test('that somebody else has filled give way to on-demand', async () => {
     reserve();
-    scene.aws.ec2.shortage = (_type, _zone, kind) =>
+    fixture.aws.ec2.shortage = (_type, _zone, kind) =>
       kind === 'reserved' ? 'ReservationCapacityExceeded' : undefined;
-    expect(await scene.launch(claimWith(ANY_CAPACITY), nodeClass)).toMatchObject({
+    expect(await fixture.launch(nodeClaimWith(ANY_CAPACITY), nodeClass)).toMatchObject({
       instance: { capacityType: 'on-demand' },
       exhausted: ['m5.large/us-east-1b/reserved'],
     });
@@ -475,8 +485,8 @@ describe('capacity reservations', () => {
     [{ interruptible: true }, 'reserved-capacity'],
   ])('%j is bought as %s', async (more, target) => {
     reserve(more);
-    await scene.launch(claimWith(ANY_CAPACITY), nodeClass);
-    expect(scene.aws.calls('CreateFleet')[0]!.TargetCapacitySpecification.DefaultTargetCapacityType).toBe(
+    await fixture.launch(nodeClaimWith(ANY_CAPACITY), nodeClass);
+    expect(fixture.aws.calls('CreateFleet')[0]!.TargetCapacitySpecification.DefaultTargetCapacityType).toBe(
       target,
     );
   });

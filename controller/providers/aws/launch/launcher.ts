@@ -5,67 +5,71 @@ import type { CapacityType } from '../../../../policies/model/karpenter.js';
 import { nameOf } from '../../../../policies/model/objects.js';
 import { listSome } from '../../../../policies/model/wording.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
+import { choicesFor, keyOfChoice } from '../../choices.js';
 import { type Instance, type Launched, type LaunchRequest, NoCapacityError } from '../../cloud.js';
+import type { AwsComponents } from '../components.js';
 import type { AwsError } from '../errors.js';
-import type { Parts } from '../parts.js';
-import { choicesFor, keyOfChoice, minimumsOf, shortlist, unmetMinimum } from './choices.js';
 import { isShortage, SPOT_NOT_PERMITTED } from './fleet-reply.js';
 import { type Override, overridesFor, prepareFleet } from './fleet-request.js';
-import { FleetSender, type Sent } from './fleet-sender.js';
+import { type FleetResult, FleetSender } from './fleet-sender.js';
+import { minValuesOf, shortlist, unmetMinValues } from './shortlist.js';
 import { TEMPLATE_MISSING } from './templates.js';
 
-/** Each gets a second fleet, of what the first left out or did not name as sold out. */
+/** Each capacity type gets a second fleet, for the offerings that the first left out or did not report as sold out. */
 const FLEETS: CapacityType[] = ['reserved', 'reserved', 'spot', 'spot', 'on-demand', 'on-demand'];
 
-interface ClaimState {
+interface PendingLaunch {
   sender: FleetSender;
   startedAt: number;
   running?: Promise<Launched>;
 }
 
-/** Gives each claim one instance, however often and however concurrently it is asked. */
+/** Gives each NodeClaim one instance, however often and however concurrently it is asked. */
 export class Launcher {
-  /** The claims that have no instance yet, by UID. */
-  private readonly claims = new Map<string, ClaimState>();
+  /** The NodeClaims that have no instance yet, by UID. */
+  private readonly nodeClaims = new Map<string, PendingLaunch>();
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly components: AwsComponents) {}
 
   async launch(
     request: LaunchRequest<Ec2NodeClass>,
     catalog: Catalog,
     fallbackUid: string,
   ): Promise<Launched> {
-    const uid = request.claim.metadata.uid ?? fallbackUid;
+    const uid = request.nodeClaim.metadata.uid ?? fallbackUid;
     const state = this.stateOf(uid);
     try {
-      state.running ??= new Launch(this.parts, request, catalog, state.sender).run();
+      state.running ??= new LaunchAttempt(this.components, request, catalog, state.sender).run();
       const launched = await state.running;
-      this.claims.delete(uid);
+      this.nodeClaims.delete(uid);
       return launched;
     } finally {
       state.running = undefined;
     }
   }
 
-  private stateOf(uid: string): ClaimState {
-    const now = this.parts.context.timing.now();
-    for (const [abandoned, { startedAt }] of this.claims) {
+  private stateOf(uid: string): PendingLaunch {
+    const now = this.components.context.timing.now();
+    for (const [abandoned, { startedAt }] of this.nodeClaims) {
       if (now - startedAt < HOUR) break;
-      this.claims.delete(abandoned);
+      this.nodeClaims.delete(abandoned);
     }
-    const state = this.claims.get(uid) ?? { sender: new FleetSender(this.parts, uid), startedAt: now };
-    this.claims.set(uid, state);
+    const state = this.nodeClaims.get(uid) ?? {
+      sender: new FleetSender(this.components, uid),
+      startedAt: now,
+    };
+    this.nodeClaims.set(uid, state);
     return state;
   }
 }
 
-/** One try at a claim: reserved capacity, then spot, then on-demand, as far as the claim allows each. */
-class Launch {
+/** One try at a NodeClaim: reserved capacity, then spot, then on-demand, as far as the NodeClaim allows each. */
+class LaunchAttempt {
   private readonly exhausted = new Set<string>();
   private readonly errors: AwsError[] = [];
 
   constructor(
-    private readonly parts: Parts,
+    private readonly components: AwsComponents,
     private readonly request: LaunchRequest<Ec2NodeClass>,
     private readonly catalog: Catalog,
     private readonly sender: FleetSender,
@@ -78,22 +82,22 @@ class Launch {
   }
 
   private async findEarlier(): Promise<Instance | undefined> {
-    const found = await this.parts.instances.ofClaim(nameOf(this.request.claim));
+    const found = await this.components.instances.ofNodeClaim(nameOf(this.request.nodeClaim));
     const { unanswered } = this.sender;
     return found ?? (unanswered && this.note(await this.sender.send(this.request, unanswered)));
   }
 
   private async buy(): Promise<Instance> {
-    const { claim, nodeClass, unavailable } = this.request;
-    const minimums = minimumsOf(claim, this.catalog);
-    const choices = choicesFor(claim, this.catalog, unavailable);
-    const [key, wanted] = unmetMinimum(choices, minimums) ?? [];
+    const { nodeClaim, nodeClass } = this.request;
+    const minValuesTerms = minValuesOf(nodeClaim, this.catalog);
+    const choices = choicesFor(this.request, this.catalog);
+    const [key, wanted] = unmetMinValues(choices, minValuesTerms) ?? [];
     if (key)
       throw new NoCapacityError(`minValues asks for ${wanted} values of ${key}, and fewer are available`, []);
     for (const capacityType of FLEETS) {
       const left = choices.filter((choice) => !this.exhausted.has(keyOfChoice(choice)));
-      const subnets = this.parts.addresses.roomiest(nodeClass);
-      const overrides = overridesFor(this.request, shortlist(left, capacityType, minimums), subnets);
+      const subnets = this.components.addresses.mostFreeByZone(nodeClass);
+      const overrides = overridesFor(this.request, shortlist(left, capacityType, minValuesTerms), subnets);
       if (overrides.length === 0) continue;
       const instance = this.note(await this.sendFleet(overrides));
       if (instance) return instance;
@@ -104,25 +108,28 @@ class Launch {
     throw this.failure();
   }
 
-  private async sendFleet(overrides: Override[]): Promise<Sent> {
-    const { addresses, templates } = this.parts;
+  private async sendFleet(overrides: Override[]): Promise<FleetResult> {
+    const { addresses, templates } = this.components;
     const subnetIds = [...new Set(overrides.map(({ subnetId }) => subnetId))];
     const release = addresses.hold(subnetIds, overrides[0]?.variant.maxPods ?? 0);
     try {
-      const fleet = await prepareFleet(this.parts, this.request, overrides);
+      const fleet = await prepareFleet(this.components, this.request, overrides);
       const sent = await this.sender.send(this.request, fleet);
       if (!sent.errors.some(({ code }) => TEMPLATE_MISSING.includes(code))) return sent;
       for (const { LaunchTemplateSpecification: template } of fleet.input.LaunchTemplateConfigs ?? []) {
         templates.forget(template?.LaunchTemplateName ?? '');
       }
       if (sent.instance) return sent;
-      return await this.sender.send(this.request, await prepareFleet(this.parts, this.request, overrides));
+      return await this.sender.send(
+        this.request,
+        await prepareFleet(this.components, this.request, overrides),
+      );
     } finally {
       release();
     }
   }
 
-  private note({ instance, soldOut, errors }: Sent): Instance | undefined {
+  private note({ instance, soldOut, errors }: FleetResult): Instance | undefined {
     for (const override of soldOut) this.exhausted.add(keyOfChoice(override));
     this.errors.push(...errors);
     const spotRefusal = errors.find(({ code }) => code === SPOT_NOT_PERMITTED);
@@ -132,7 +139,10 @@ class Launch {
 
   private exhaustSpot(err: AwsError): void {
     const advice = 'aws iam create-service-linked-role --aws-service-name spot.amazonaws.com';
-    this.parts.context.logger.warn({ err }, `this account cannot use spot until someone runs: ${advice}`);
+    this.components.context.logger.warn(
+      { err },
+      `this account cannot use spot until someone runs: ${advice}`,
+    );
     for (const { name, offerings } of this.catalog.types) {
       for (const offering of offerings) {
         if (offering.capacityType === 'spot') this.exhausted.add(offeringKey(name, offering));
@@ -144,7 +154,7 @@ class Launch {
     // Errors that are not about capacity come first: the user can act on them.
     const ranked = this.errors.toSorted((a, b) => Number(isShortage(a)) - Number(isShortage(b)));
     const causes = [...new Map(ranked.map(({ code, message }) => [code, message])).values()];
-    const cause = causes.length > 0 ? listSome(causes) : 'nothing that the claim allows is on offer';
+    const cause = causes.length > 0 ? listSome(causes) : 'nothing that the NodeClaim allows is on offer';
     return new NoCapacityError(`no capacity: ${cause}`, [...this.exhausted]);
   }
 }

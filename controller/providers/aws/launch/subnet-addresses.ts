@@ -12,8 +12,8 @@ export class SubnetAddresses {
     }
   }
 
-  /** The ID of the class's roomiest subnet in each zone. */
-  roomiest(nodeClass: Ec2NodeClass): Map<string, string> {
+  /** The ID of the class's subnet with the most free addresses, in each zone. */
+  mostFreeByZone(nodeClass: Ec2NodeClass): Map<string, string> {
     const room = (id: string): number => (this.free.get(id) ?? 0) - (this.inFlight.get(id) ?? 0);
     const roomiestLast = (nodeClass.status?.subnets ?? []).toSorted((a, b) => room(a.id) - room(b.id));
     return new Map(roomiestLast.map(({ zone, id }) => [zone, id]));

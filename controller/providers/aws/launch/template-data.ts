@@ -15,7 +15,7 @@ import {
 import { tagList, type Tags } from '../tags.js';
 
 /** What differs between the launch templates of one fleet. */
-export interface Variant {
+export interface TemplateVariant {
   imageId: string;
   maxPods: number;
   efaInterfaces: number;
@@ -24,7 +24,7 @@ export interface Variant {
   reservation?: CapacityReservation;
 }
 
-export interface TemplateInput extends Variant {
+export interface TemplateInput extends TemplateVariant {
   nodeClass: Ec2NodeClass;
   userData: string;
   tags: Tags;

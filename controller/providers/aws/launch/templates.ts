@@ -2,9 +2,8 @@ import type { LaunchTemplate, RequestLaunchTemplateData } from '@aws-sdk/client-
 import { nameOf } from '../../../../policies/model/objects.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { allPages } from '../api.js';
-import type { Context } from '../context.js';
+import { type AwsContext, IdleTracker } from '../context.js';
 import { ignoring } from '../errors.js';
-import { IdleTracker } from '../idle.js';
 import { digest, isOwn, ownFilters, TAG, tagList, type Tags, tagValue } from '../tags.js';
 
 export const TEMPLATE_PREFIX = 'banister.dev/';
@@ -18,7 +17,7 @@ export class LaunchTemplates {
   private readonly made = new Map<string, Promise<unknown>>();
   private readonly idle: IdleTracker;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: AwsContext) {
     this.idle = new IdleTracker(context.timing);
   }
 

@@ -10,11 +10,11 @@ import {
   EMBEDDED_REGION,
   embeddedMarket,
 } from '../../../../policies/providers/aws/market.js';
-import type { Context } from '../context.js';
+import type { AwsContext } from '../context.js';
 import { digest } from '../tags.js';
-import { Feed } from './feed.js';
 import { fetchOfferedTypes, fetchZoneIds, type OfferedType } from './instance-types.js';
-import { fetchOnDemandPrices, fetchSpotPrices, type Prices, spotKey } from './prices.js';
+import { fetchOnDemandPrices, fetchSpotPrices, type PriceTable, spotKey } from './prices.js';
+import { RefreshedValue } from './refreshed-value.js';
 
 /** Spot is at most 90% off. A price far below that is a placeholder, and would make every size look free. */
 const LEAST_SPOT_SHARE = 0.01;
@@ -22,25 +22,25 @@ const LEAST_SPOT_SHARE = 0.01;
 interface Sources {
   types: OfferedType[];
   zoneIds?: Awaited<ReturnType<typeof fetchZoneIds>>;
-  onDemand?: Prices;
-  spot?: Prices;
+  onDemand?: PriceTable;
+  spot?: PriceTable;
 }
 
 /** What the region sells. Asking for it starts any refresh that is due, so observe mode stays current too. */
-export class LiveMarket {
-  readonly feeds: { [Name in keyof Sources]-?: Feed<NonNullable<Sources[Name]>> };
+export class Ec2MarketReader {
+  readonly feeds: { [Name in keyof Sources]-?: RefreshedValue<NonNullable<Sources[Name]>> };
   private subnetZoneIds: NonNullable<Sources['zoneIds']> = new Map();
   private pricingWait?: Promise<void>;
   private detailsWait?: Promise<void>;
   private built?: { sources: Sources; market: Ec2Market; digest: string };
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: AwsContext) {
     const { api, timing } = context;
     this.feeds = {
-      types: new Feed(context, 'instance types', 6 * HOUR, () => fetchOfferedTypes(api)),
-      zoneIds: new Feed(context, 'zone IDs', 6 * HOUR, () => fetchZoneIds(api)),
-      onDemand: new Feed(context, 'on-demand prices', 12 * HOUR, () => fetchOnDemandPrices(api)),
-      spot: new Feed(context, 'spot prices', 15 * MINUTE, () => fetchSpotPrices(api, timing.now())),
+      types: new RefreshedValue(context, 'instance types', 6 * HOUR, () => fetchOfferedTypes(api)),
+      zoneIds: new RefreshedValue(context, 'zone IDs', 6 * HOUR, () => fetchZoneIds(api)),
+      onDemand: new RefreshedValue(context, 'on-demand prices', 12 * HOUR, () => fetchOnDemandPrices(api)),
+      spot: new RefreshedValue(context, 'spot prices', 15 * MINUTE, () => fetchSpotPrices(api, timing.now())),
     };
   }
 
@@ -83,7 +83,7 @@ export class LiveMarket {
   }
 }
 
-const listPricesOf = memoize((market: Ec2Market): Prices => {
+const listPricesOf = memoize((market: Ec2Market): PriceTable => {
   const onDemand = market.types.flatMap(({ spec, offerings }) =>
     offerings
       .filter((each) => each.capacityType === 'on-demand')

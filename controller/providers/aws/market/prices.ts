@@ -1,14 +1,14 @@
 import { isRecord, valueAt } from '../../../../policies/model/objects.js';
 import { allPages, type Api } from '../api.js';
 
-export type Prices = ReadonlyMap<string, number>;
+export type PriceTable = ReadonlyMap<string, number>;
 
 export function spotKey(instanceType: string, zone: string): string {
   return `${instanceType}/${zone}`;
 }
 
 /** The newest price of each type in each zone, by `spotKey`. */
-export async function fetchSpotPrices({ ec2 }: Api, now: number): Promise<Prices> {
+export async function fetchSpotPrices({ ec2 }: Api, now: number): Promise<PriceTable> {
   // A start time of now asks for the prices in force, and not for 90 days of them.
   const query = { ProductDescriptions: ['Linux/UNIX', 'Linux/UNIX (Amazon VPC)'], StartTime: new Date(now) };
   const history = await allPages(
@@ -32,7 +32,7 @@ const LINUX_ON_DEMAND = {
 };
 
 /** By type. Some bare metal is listed only with dedicated tenancy, which costs the same there. */
-export async function fetchOnDemandPrices(api: Api): Promise<Prices> {
+export async function fetchOnDemandPrices(api: Api): Promise<PriceTable> {
   if (api.region.startsWith('us-gov-')) throw new Error('GovCloud has no Pricing API');
   const [metal, shared] = await Promise.all([
     fetchProducts(api, { tenancy: 'Dedicated', productFamily: 'Compute Instance (bare metal)' }),
@@ -67,7 +67,7 @@ function pricesIn(product: unknown): [string, number][] {
 }
 
 /** A later entry wins. A reply with no price is a failure, so that it does not replace the last good one. */
-function usablePrices(entries: [string, number][]): Prices {
+function usablePrices(entries: [string, number][]): PriceTable {
   const prices = new Map(entries.filter(([, price]) => price > 0 && Number.isFinite(price)));
   if (prices.size === 0) throw new Error('AWS listed no prices');
   return prices;

@@ -11,7 +11,7 @@ import {
 } from '../../../../policies/providers/aws/node-class.js';
 import { allPages, type Api } from '../api.js';
 import type { ClusterDetails } from '../cluster.js';
-import type { Context } from '../context.js';
+import type { AwsContext } from '../context.js';
 import { ignoring, SetupError } from '../errors.js';
 import { architectureOf } from '../market/instance-types.js';
 import { filtersOf, nothingMatches } from './selectors.js';
@@ -37,7 +37,7 @@ const NO_A1: NodeSelectorRequirement = { key: EC2_LABEL.family, operator: 'NotIn
 
 /** The best image for each kind of instance: one that is not deprecated, then the newest. */
 export async function selectImages(
-  context: Context,
+  context: AwsContext,
   cluster: ClusterDetails,
   nodeClass: Ec2NodeClass,
 ): Promise<Ami[]> {

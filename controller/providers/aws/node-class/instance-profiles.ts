@@ -4,9 +4,8 @@ import { nameOf } from '../../../../policies/model/objects.js';
 import { quote } from '../../../../policies/model/wording.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { allPages } from '../api.js';
-import type { Context } from '../context.js';
+import { type AwsContext, IdleTracker } from '../context.js';
 import { hasCode, ignoring, SetupError } from '../errors.js';
-import { IdleTracker } from '../idle.js';
 import { classTags, digest, tagList } from '../tags.js';
 
 const MISSING = ['NoSuchEntityException', 'NoSuchEntity'];
@@ -25,7 +24,7 @@ export class InstanceProfiles {
   /** Whether this process has kept a profile. Until then it leaves IAM alone. */
   private isInUse = false;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: AwsContext) {
     this.idle = new IdleTracker(context.timing);
     this.root = `/banister/${context.api.region}/${context.clusterName}/`;
   }

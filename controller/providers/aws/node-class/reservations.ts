@@ -5,7 +5,7 @@ import { MINUTE } from '../../../../policies/model/duration.js';
 import { BoundedCache, memoize } from '../../../../policies/model/memo.js';
 import type { CapacityReservation, Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { allPages } from '../api.js';
-import type { Context } from '../context.js';
+import type { AwsContext } from '../context.js';
 import { ignoring } from '../errors.js';
 import { filtersOf, selectAny } from './selectors.js';
 
@@ -22,7 +22,7 @@ export class Reservations {
   private readonly free = new Map<string, number>();
   private readonly catalogsOf = memoize<Catalog, BoundedCache<Catalog>>(() => new BoundedCache(32));
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: AwsContext) {}
 
   /** To match none is no fault: reservations end, and the class then launches other capacity. */
   async select({ spec }: Ec2NodeClass): Promise<CapacityReservation[]> {

@@ -2,15 +2,16 @@ import { describe, expect, test } from '@jest/globals';
 import { LABEL } from '../../../../policies/model/labels.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import { DISCOVERY, image, subnet } from '../testing/fake-ec2.js';
-import { claimWith, nodeClassWith, resolved, useScene } from '../testing/scene.js';
+import { nodeClaimWith, nodeClassWith, resolved, useFixture } from '../testing/fixture.js';
 import { Refusal, tagSet } from '../testing/wire.js';
 
-const scene = useScene();
-const resolve = (spec: Ec2NodeClass['spec']) => scene.cloud.resolve(nodeClassWith(spec), { readOnly: false });
+const fixture = useFixture();
+const resolve = (spec: Ec2NodeClass['spec']) =>
+  fixture.cloud.resolve(nodeClassWith(spec), { readOnly: false });
 const ids = (found?: { id: string }[]) => found?.map(({ id }) => id);
 
 test('terms are ORed, their fields ANDed, and * is any value', async () => {
-  const { ec2 } = scene.aws;
+  const { ec2 } = fixture.aws;
   ec2.pageSize = 1;
   ec2.subnets.push({
     ...subnet('subnet-c', 'us-east-1a'),
@@ -62,11 +63,11 @@ test.each([
   ['GetParameter', 'AccessDeniedException', 'ssm:GetParameter', 'AMIsReady'],
   ['GetInstanceProfile', 'AccessDenied', 'iam:GetInstanceProfile', 'InstanceProfileReady'],
 ])('a denial of %s names the action', async (call, code, action, condition) => {
-  scene.aws.parameters.set('/image', 'ami-x86');
-  scene.aws.intercept('GetInstanceProfile', () => ({
+  fixture.aws.parameters.set('/image', 'ami-x86');
+  fixture.aws.intercept('GetInstanceProfile', () => ({
     GetInstanceProfileResult: { InstanceProfile: { Roles: { member: { RoleName: 'node' } } } },
   }));
-  scene.aws.refuse(call, new Refusal(code, 'no', 403));
+  fixture.aws.refuse(call, new Refusal(code, 'no', 403));
   const spec = { instanceProfile: undefined, role: 'node', amiSelectorTerms: [{ ssmParameter: '/image' }] };
   expect((await resolve(spec)).problems).toMatchObject([
     { condition, message: expect.stringContaining(`missing IAM permission ${action}`) },
@@ -74,13 +75,13 @@ test.each([
 });
 
 test('an outage keeps a Ready class as it is, but not one that has changed since', async () => {
-  const { status, ...rest } = await resolved(scene.cloud, nodeClassWith());
+  const { status, ...rest } = await resolved(fixture.cloud, nodeClassWith());
   const conditions = [{ type: 'Ready', status: 'True' as const, observedGeneration: 1 }];
   const ready = { ...rest, status: { ...status, conditions } };
-  scene.aws.refuse('DescribeImages', new Refusal('Unavailable', 'later', 503));
-  expect(await scene.cloud.resolve(ready, { readOnly: false })).toEqual({ status, problems: [] });
+  fixture.aws.refuse('DescribeImages', new Refusal('Unavailable', 'later', 503));
+  expect(await fixture.cloud.resolve(ready, { readOnly: false })).toEqual({ status, problems: [] });
   const changed = { ...ready, metadata: { name: 'default', generation: 2 } };
-  expect(await scene.cloud.resolve(changed, { readOnly: false })).toMatchObject({
+  expect(await fixture.cloud.resolve(changed, { readOnly: false })).toMatchObject({
     status: { amis: status!.amis },
     problems: [{ condition: 'AMIsReady', reason: 'AWSUnavailable' }],
   });
@@ -92,14 +93,14 @@ describe('images', () => {
   test('by name: the newest that is not deprecated, from trusted owners only', async () => {
     const dated = (id: string, month: number, more = {}) =>
       image(id, 'x86_64', { name: 'base', creationDate: `2026-0${month}-01T00:00:00.000Z`, ...more });
-    scene.aws.ec2.images = [
+    fixture.aws.ec2.images = [
       dated('ami-old', 1),
       dated('ami-new', 2),
       dated('ami-deprecated', 3, { deprecationTime: '2020-01-01T00:00:00.000Z' }),
       dated('ami-unfinished', 4, { imageState: 'pending' }),
     ];
     expect(ids((await resolve({ amiSelectorTerms: [{ name: 'base' }] })).status.amis)).toEqual(['ami-new']);
-    expect(scene.aws.calls('DescribeImages')[0]!.Owner).toEqual(['self', 'amazon']);
+    expect(fixture.aws.calls('DescribeImages')[0]!.Owner).toEqual(['self', 'amazon']);
   });
 
   test.each([
@@ -111,26 +112,31 @@ describe('images', () => {
     ['bottlerocket@latest', '/aws/service/bottlerocket/aws-k8s-1.34/arm64/latest/image_id'],
     ['bottlerocket@v1.50.0', '/aws/service/bottlerocket/aws-k8s-1.34-nvidia/x86_64/1.50.0/image_id'],
   ])('by the alias %s', async (alias, parameter) => {
-    scene.aws.parameters.set(parameter, 'ami-x86');
+    fixture.aws.parameters.set(parameter, 'ami-x86');
     const { status } = await resolve({ amiFamily: undefined, amiSelectorTerms: [{ alias }] });
     expect(ids(status.amis)).toEqual(['ami-x86']);
   });
 
   test('a GPU type gets the GPU variant, and a failed look-up does not drop it', async () => {
-    scene.aws.ec2.images.push(image('ami-gpu', 'x86_64'));
-    scene.aws.parameters.set(`${AL2023}/x86_64/standard/recommended/image_id`, 'ami-x86');
-    scene.aws.parameters.set(`${AL2023}/x86_64/nvidia/recommended/image_id`, 'ami-gpu');
+    fixture.aws.ec2.images.push(image('ami-gpu', 'x86_64'));
+    fixture.aws.parameters.set(`${AL2023}/x86_64/standard/recommended/image_id`, 'ami-x86');
+    fixture.aws.parameters.set(`${AL2023}/x86_64/nvidia/recommended/image_id`, 'ami-gpu');
     const nodeClass = await resolved(
-      scene.cloud,
+      fixture.cloud,
       nodeClassWith({ amiSelectorTerms: [{ alias: 'al2023@latest' }] }),
     );
-    const { instance } = await scene.launch(claimWith({ [LABEL.instanceType]: ['g4dn.xlarge'] }), nodeClass);
+    const { instance } = await fixture.launch(
+      nodeClaimWith({ [LABEL.instanceType]: ['g4dn.xlarge'] }),
+      nodeClass,
+    );
     expect(instance.imageId).toBe('ami-gpu');
-    expect((await scene.cloud.catalog(nodeClass)).byName.has('m6g.large')).toBe(false);
+    expect((await fixture.cloud.catalog(nodeClass)).byName.has('m6g.large')).toBe(false);
 
-    scene.aws.intercept('GetParameter', (proceed, { Name }) =>
+    fixture.aws.intercept('GetParameter', (proceed, { Name }) =>
       Name.includes('nvidia') ? 'reset' : proceed(),
     );
-    expect(ids((await scene.cloud.resolve(nodeClass, { readOnly: false })).status.amis)).toContain('ami-gpu');
+    expect(ids((await fixture.cloud.resolve(nodeClass, { readOnly: false })).status.amis)).toContain(
+      'ami-gpu',
+    );
   });
 });

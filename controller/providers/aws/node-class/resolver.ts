@@ -3,9 +3,9 @@ import { conditionOf, nameOf } from '../../../../policies/model/objects.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
 import type { ResolvedClass } from '../../cloud.js';
 import { userDataFor } from '../bootstrap/index.js';
-import type { Context } from '../context.js';
+import type { AwsComponents } from '../components.js';
+import type { AwsContext } from '../context.js';
 import { AwsError, SetupError } from '../errors.js';
-import type { Parts } from '../parts.js';
 import { selectImages } from './images.js';
 import { selectSecurityGroups, selectSubnets } from './selectors.js';
 import { validateSpec } from './validate.js';
@@ -18,7 +18,7 @@ type Step = () => Promise<Status>;
  * value in the status, since an empty one would make every node look drifted.
  */
 export async function resolveClass(
-  parts: Parts,
+  parts: AwsComponents,
   nodeClass: Ec2NodeClass,
   readOnly: boolean,
 ): Promise<ResolvedClass<Ec2NodeClass>> {
@@ -36,7 +36,7 @@ export async function resolveClass(
 }
 
 /** By the condition that each one decides. */
-function stepsFor(parts: Parts, nodeClass: Ec2NodeClass, readOnly: boolean): Record<string, Step> {
+function stepsFor(parts: AwsComponents, nodeClass: Ec2NodeClass, readOnly: boolean): Record<string, Step> {
   const { context, cluster, addresses, reservations, profiles, market } = parts;
   return {
     ValidationSucceeded: async () => {
@@ -73,7 +73,7 @@ function stepsFor(parts: Parts, nodeClass: Ec2NodeClass, readOnly: boolean): Rec
 }
 
 function problemsOf(
-  { logger }: Context,
+  { logger }: AwsContext,
   nodeClass: Ec2NodeClass,
   condition: string,
   error: unknown,

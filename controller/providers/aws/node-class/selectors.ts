@@ -1,10 +1,13 @@
 import type { Filter, SecurityGroup, Subnet } from '@aws-sdk/client-ec2';
-import type { Ec2NodeClass, SelectorTerm } from '../../../../policies/providers/aws/node-class.js';
+import type { Ec2NodeClass, Ec2SelectorTerm } from '../../../../policies/providers/aws/node-class.js';
 import { allPages, type Api } from '../api.js';
 import { SetupError } from '../errors.js';
 
 /** EC2 ANDs these. Each key of `fields` is the name of a filter. */
-export function filtersOf(tags: SelectorTerm['tags'], fields: Record<string, string | undefined>): Filter[] {
+export function filtersOf(
+  tags: Ec2SelectorTerm['tags'],
+  fields: Record<string, string | undefined>,
+): Filter[] {
   const byField = Object.entries(fields).flatMap(([Name, value]) =>
     value ? [{ Name, Values: [value] }] : [],
   );
@@ -39,7 +42,7 @@ export function nothingMatches(reason: string, field: string, terms: unknown, ap
 }
 
 export async function selectSubnets(api: Api, { spec }: Ec2NodeClass): Promise<Subnet[]> {
-  const find = ({ id, tags }: SelectorTerm): Promise<Subnet[]> =>
+  const find = ({ id, tags }: Ec2SelectorTerm): Promise<Subnet[]> =>
     allPages(
       (NextToken) => api.ec2.describeSubnets({ Filters: filtersOf(tags, { 'subnet-id': id }), NextToken }),
       (page) => page.Subnets,
@@ -51,7 +54,7 @@ export async function selectSubnets(api: Api, { spec }: Ec2NodeClass): Promise<S
 
 export async function selectSecurityGroups(api: Api, { spec }: Ec2NodeClass): Promise<SecurityGroup[]> {
   const terms = spec.securityGroupSelectorTerms;
-  const find = async ({ id, name, tags }: SelectorTerm): Promise<SecurityGroup[]> => {
+  const find = async ({ id, name, tags }: Ec2SelectorTerm): Promise<SecurityGroup[]> => {
     const Filters = filtersOf(tags, { 'group-id': id, 'group-name': name });
     return allPages(
       (NextToken) => api.ec2.describeSecurityGroups({ Filters, NextToken }),

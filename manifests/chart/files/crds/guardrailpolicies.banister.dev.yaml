@@ -185,7 +185,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       nodePoolDiversity:
                         type: object
-                        description: A pool needs enough instance types, families and zones, or one shortage at EC2 leaves it with nothing to launch. It counts what the catalog really offers under the requirements and template labels.
+                        description: A pool needs enough instance types, families and zones, or one shortage in the cloud leaves it with nothing to launch. It counts what the catalog really offers under the requirements and template labels.
                         properties:
                           capacityTypes:
                             type: array
@@ -252,7 +252,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       nodePoolViability:
                         type: object
-                        description: "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption. A missing EC2NodeClass fails `check`, and only warns in a cluster, where the class may come next. A well-known label that lacks its prefix only warns."
+                        description: "Refuses mistakes that Karpenter's CRD accepts: requirements that no instance type matches, misspelt labels, values and limit names, a `minValues` or a limit that cannot be met, a malformed schedule, and budgets that never allow a disruption. A missing node class fails `check`, and only warns in a cluster, where the class may come next. A well-known label that lacks its prefix only warns."
                         properties:
                           onFreeze:
                             type: string
@@ -418,7 +418,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       nodeClassSecurity:
                         type: object
-                        description: An EC2NodeClass must keep its nodes' credentials, disks and addresses private.
+                        description: A node class must keep its nodes' credentials, disks and addresses private.
                         properties:
                           requireIMDSv2:
                             type: boolean
@@ -441,12 +441,12 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       nodeClassAMI:
                         type: object
-                        description: An EC2NodeClass must pin its AMI, or each new release replaces every node untested. An alias with a version, an ID, an exact name, your own tags and your own SSM parameter all pin it. Windows aliases cannot be pinned, and pass.
+                        description: A node class must pin its image, or each new release replaces every node untested. An alias with a version, an ID, an exact name, your own tags and your own SSM parameter all pin it. Windows aliases cannot be pinned, and pass.
                         properties: {}
                         x-kubernetes-preserve-unknown-fields: true
                       nodeClassTags:
                         type: object
-                        description: An EC2NodeClass must tag its instances and volumes, so that their cost has an owner.
+                        description: A node class must tag its instances and volumes, so that their cost has an owner.
                         properties:
                           required:
                             type: array

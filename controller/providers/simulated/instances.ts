@@ -12,7 +12,7 @@ const KEY = 'instance.v1.json';
 export const PROVIDER_PREFIX = 'simulated:///';
 
 /** An instance, and what its kubelet registers. */
-export interface Machine {
+export interface SimulatedInstance {
   instance: Instance;
   /** Milliseconds since the epoch, or `null` if it never joins. */
   joinsAt: number | null;
@@ -30,41 +30,41 @@ export function simulatedId(prefix: string, seed: unknown): string {
     .slice(0, 17)}`;
 }
 
-/** Names a machine's ConfigMap, and its Node. */
-export function machineName(providerId: string): string {
+/** Names an instance's ConfigMap, and its Node. */
+export function simulatedName(providerId: string): string {
   return `simulated-${instanceIdOf(providerId)}`;
 }
 
-export interface Home {
+export interface SimulatedCluster {
   namespace: string;
   clusterName: string;
 }
 
 /** A cluster's name need not be a valid label value. */
-function clusterLabel({ clusterName }: Home): string {
+function clusterLabel({ clusterName }: SimulatedCluster): string {
   return simulatedId('cluster', clusterName);
 }
 
-export function machinesOf(home: Home): Selection {
-  return { namespace: home.namespace, labelSelector: `${CLUSTER_LABEL}=${clusterLabel(home)}` };
+export function instancesIn(cluster: SimulatedCluster): Selection {
+  return { namespace: cluster.namespace, labelSelector: `${CLUSTER_LABEL}=${clusterLabel(cluster)}` };
 }
 
-export function toConfigMap(machine: Machine, home: Home): ConfigMap {
-  const name = machineName(machine.instance.providerId);
+export function toConfigMap(simulated: SimulatedInstance, cluster: SimulatedCluster): ConfigMap {
+  const name = simulatedName(simulated.instance.providerId);
   return {
-    metadata: { name, namespace: home.namespace, labels: { [CLUSTER_LABEL]: clusterLabel(home) } },
-    data: { [KEY]: JSON.stringify(machine) },
+    metadata: { name, namespace: cluster.namespace, labels: { [CLUSTER_LABEL]: clusterLabel(cluster) } },
+    data: { [KEY]: JSON.stringify(simulated) },
   };
 }
 
-export function isAtHome({ metadata }: ConfigMap, home: Home): boolean {
-  return metadata.labels?.[CLUSTER_LABEL] === clusterLabel(home);
+export function isInCluster({ metadata }: ConfigMap, cluster: SimulatedCluster): boolean {
+  return metadata.labels?.[CLUSTER_LABEL] === clusterLabel(cluster);
 }
 
-export function fromConfigMap({ metadata, data }: ConfigMap): Machine {
+export function fromConfigMap({ metadata, data }: ConfigMap): SimulatedInstance {
   try {
-    const machine = JSON.parse(data?.[KEY] ?? '') as Machine;
-    if (machineName(machine.instance.providerId) === metadata.name) return machine;
+    const simulated = JSON.parse(data?.[KEY] ?? '') as SimulatedInstance;
+    if (simulatedName(simulated.instance.providerId) === metadata.name) return simulated;
   } catch {
     // Reported below.
   }

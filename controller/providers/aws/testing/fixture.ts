@@ -43,7 +43,7 @@ export function nodeClassWith(spec: Ec2NodeClass['spec'] = {}, name = 'default')
 }
 
 /** On-demand m5.large, unless `allowed` says otherwise. A key with no values allows any. */
-export function claimWith(allowed: Record<string, string[]> = {}, name = 'default-a'): NodeClaim {
+export function nodeClaimWith(allowed: Record<string, string[]> = {}, name = 'default-a'): NodeClaim {
   const all = { [LABEL.capacityType]: ['on-demand'], [LABEL.instanceType]: ['m5.large'], ...allowed };
   const requirements = Object.entries(all).map(([key, values]) =>
     values.length > 0 ? { key, operator: 'In' as const, values } : { key, operator: 'Exists' as const },
@@ -73,7 +73,7 @@ export function spotWarning(instanceId: string): string {
 }
 
 /** A fake AWS, and a cloud that talks to it. */
-export class Scene {
+export class Fixture {
   aws!: FakeAws;
   cloud!: CloudProvider;
   /** Added to the cloud's clock. */
@@ -86,14 +86,14 @@ export class Scene {
   }
 
   async launch(
-    claim = claimWith(),
+    nodeClaim = nodeClaimWith(),
     nodeClass = nodeClassWith(),
     unavailable: string[] = [],
   ): Promise<Launched> {
     const ready = nodeClass.status ? nodeClass : await resolved(this.cloud, nodeClass);
     return this.cloud.launch(
-      { claim, nodeClass: ready, unavailable: new Set(unavailable) },
-      claim.metadata.uid!,
+      { nodeClaim, nodeClass: ready, unavailable: new Set(unavailable) },
+      nodeClaim.metadata.uid!,
     );
   }
 
@@ -111,13 +111,13 @@ export class Scene {
   }
 }
 
-export function useScene(): Scene {
-  const scene = new Scene();
+export function useFixture(): Fixture {
+  const fixture = new Fixture();
   beforeEach(async () => {
-    scene.aws = await new FakeAws().start();
-    scene.skippedMs = 0;
-    await scene.restart();
+    fixture.aws = await new FakeAws().start();
+    fixture.skippedMs = 0;
+    await fixture.restart();
   });
-  afterEach(() => scene.aws.stop());
-  return scene;
+  afterEach(() => fixture.aws.stop());
+  return fixture;
 }

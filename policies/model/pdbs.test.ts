@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { allowedDisruptions, blocksAtAnySize } from './pdbs.js';
 import fc from 'fast-check';
-import { allowedDisruptions, blocksAtAnySize } from './budgets.js';
 
 test.each([
   [{ minAvailable: '90%' }, 9, 0],

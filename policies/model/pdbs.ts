@@ -8,22 +8,18 @@ export function scaledCount(value: IntOrPercent, total: number): number | undefi
   return match[2] ? Math.ceil((Number(match[1]) * total) / 100) : Number(match[1]);
 }
 
-/** How many of a budget's pods may be evicted now. A budget with neither field never allows one. */
-export function allowedDisruptions(
-  budget: PodDisruptionBudget,
-  expected: number,
-  healthy = expected,
-): number {
-  const { minAvailable, maxUnavailable } = budget.spec ?? {};
+/** How many of a PDB's pods may be evicted now. A PDB with neither field never allows one. */
+export function allowedDisruptions(pdb: PodDisruptionBudget, expected: number, healthy = expected): number {
+  const { minAvailable, maxUnavailable } = pdb.spec ?? {};
   let mustStay = Infinity;
   if (maxUnavailable != null) mustStay = Math.max(0, expected - (scaledCount(maxUnavailable, expected) ?? 0));
   else if (minAvailable != null) mustStay = scaledCount(minAvailable, expected) ?? Infinity;
   return Math.max(0, healthy - mustStay);
 }
 
-/** Whether the budget allows no disruption, however many pods it selects. */
-export function blocksAtAnySize(budget: PodDisruptionBudget): boolean {
-  return allowedDisruptions(budget, 2 ** 32) === 0;
+/** Whether the PDB allows no disruption, however many pods it selects. */
+export function blocksAtAnySize(pdb: PodDisruptionBudget): boolean {
+  return allowedDisruptions(pdb, 2 ** 32) === 0;
 }
 
 /** Whether it lets all of so many pods go at once. */
@@ -46,7 +42,7 @@ export function settingOf({ spec }: PodDisruptionBudget): { field: string; text:
 
 const MAX_NAME_LENGTH = 253;
 
-/** Unlike the name that a team would choose, since Helm does not take over an object that it did not make. */
+/** The name differs from one that a team would choose, since Helm does not take over an object that it did not make. */
 export function generatedPdbName({ kind, name, uid }: OwnerReference): string {
   const suffix = `-${kind.toLowerCase()}-banister`;
   if (name.length + suffix.length <= MAX_NAME_LENGTH) return name + suffix;

@@ -38,15 +38,15 @@ export function unguardedFaults(pool: NodePool, gated: TaintPattern[], context: 
   const blocking = taints.filter(({ effect }) => effect !== 'PreferNoSchedule');
   if (blocking.some((taint) => gatesOn(taint, context).length > 0)) return [];
 
-  // The same taint with another effect is a slip, whatever the gate is for.
-  const slip = gated.find(
+  // The same taint with another effect is a typo, whatever the gate is for.
+  const typo = gated.find(
     ({ key, value, effect }) =>
       effect !== 'PreferNoSchedule' && taints.some((taint) => matchesTaint({ key, value }, taint)),
   );
   const meant =
-    slip ?? (blocking.length > 0 && isOpenSpot(pool, context) ? gated.find(isForSpot) : undefined);
+    typo ?? (blocking.length > 0 && isOpenSpot(pool, context) ? gated.find(isForSpot) : undefined);
   if (!meant) return [];
-  const has = `${slip ? 'has' : 'can launch spot, and has'} only ${listSome(taints.map(formatTaint))}`;
+  const has = `${typo ? 'has' : 'can launch spot, and has'} only ${listSome(taints.map(formatTaint))}`;
   const open = blocking.length > 0 ? 'any namespace may tolerate' : 'keeps no pod out';
   return [
     {

@@ -1,12 +1,12 @@
 import { backoff } from '../../../../kube/index.js';
 import { MINUTE } from '../../../../policies/model/duration.js';
-import type { Context } from '../context.js';
+import type { AwsContext } from '../context.js';
 
 const FIRST_RETRY_MS = 5000;
 const LAST_RETRY_MS = 15 * MINUTE;
 
 /** A value that is fetched again in the background when it is old. A failure keeps the last good one. */
-export class Feed<Value> {
+export class RefreshedValue<Value> {
   value?: Value;
   error?: unknown;
   private dueAt = 0;
@@ -14,7 +14,7 @@ export class Feed<Value> {
   private fetching?: Promise<void>;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: AwsContext,
     private readonly name: string,
     private readonly maxAgeMs: number,
     private readonly fetch: () => Promise<Value>,

@@ -2,11 +2,11 @@ import type { Registry } from 'prom-client';
 import type { Logger } from '../../../kube/index.js';
 import { connect, type SdkOverrides } from './api.js';
 import { ClusterDetails, type ClusterFlags } from './cluster.js';
-import { type Context, DEFAULT_TIMING, type Timing } from './context.js';
+import { type AwsContext, type AwsTiming, DEFAULT_TIMING } from './context.js';
 import { Instances } from './instances.js';
 import { SubnetAddresses } from './launch/subnet-addresses.js';
 import { LaunchTemplates } from './launch/templates.js';
-import { LiveMarket } from './market/live-market.js';
+import { Ec2MarketReader } from './market/live-market.js';
 import { InstanceProfiles } from './node-class/instance-profiles.js';
 import { Reservations } from './node-class/reservations.js';
 
@@ -17,14 +17,14 @@ export interface AwsOptions extends ClusterFlags {
   /** A name or a URL. */
   interruptionQueue?: string;
   sdk?: SdkOverrides;
-  timing?: Partial<Timing>;
+  timing?: Partial<AwsTiming>;
 }
 
-/** The pieces of the provider that remember something. */
-export interface Parts {
-  context: Context;
+/** The parts of the provider that hold state. */
+export interface AwsComponents {
+  context: AwsContext;
   cluster: ClusterDetails;
-  market: LiveMarket;
+  market: Ec2MarketReader;
   instances: Instances;
   addresses: SubnetAddresses;
   reservations: Reservations;
@@ -33,14 +33,14 @@ export interface Parts {
 }
 
 /** Calls no AWS API. It throws if the region is unknown or a flag is wrong. */
-export async function assembleParts(options: AwsOptions): Promise<Parts> {
+export async function createComponents(options: AwsOptions): Promise<AwsComponents> {
   const timing = { ...DEFAULT_TIMING, ...options.timing };
   const api = await connect(timing.requestTimeoutMs, options.sdk);
   const context = { api, timing, clusterName: options.clusterName, logger: options.logger };
   return {
     context,
     cluster: await ClusterDetails.load(context, options),
-    market: new LiveMarket(context),
+    market: new Ec2MarketReader(context),
     instances: new Instances(context),
     addresses: new SubnetAddresses(),
     reservations: new Reservations(context),

@@ -1,0 +1,26 @@
+// What a cloud may buy for a NodeClaim.
+import { offeringKey, optionsFor } from '../../policies/model/catalog/catalog.js';
+import type { Catalog, InstanceType, Offering } from '../../policies/model/catalog/types.js';
+import { Requirements } from '../../policies/model/requirements.js';
+import { fitsIn, parseResources } from '../../policies/model/resources.js';
+import type { LaunchRequest } from './cloud.js';
+
+/** An instance type, bought in one zone and one way. */
+export interface LaunchChoice {
+  type: InstanceType;
+  offering: Offering;
+}
+
+export function keyOfChoice({ type, offering }: LaunchChoice): string {
+  return offeringKey(type.name, offering);
+}
+
+/** Each choice that suits the NodeClaim and is not known to be sold out, cheapest first. */
+export function choicesFor({ nodeClaim, unavailable }: LaunchRequest, catalog: Catalog): LaunchChoice[] {
+  const requests = parseResources(nodeClaim.spec.resources?.requests);
+  return optionsFor(catalog, Requirements.of(nodeClaim.spec.requirements))
+    .filter(({ type }) => fitsIn(requests, type.allocatable))
+    .flatMap(({ type, offerings }) => offerings.map((offering) => ({ type, offering })))
+    .filter((choice) => choice.offering.reservation?.available !== 0 && !unavailable.has(keyOfChoice(choice)))
+    .sort((a, b) => a.offering.price - b.offering.price);
+}
