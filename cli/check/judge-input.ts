@@ -11,10 +11,9 @@ import { controllerOf, nameOf, valueAt } from '../../policies/model/objects.js';
 import { podFromTemplate } from '../../policies/model/pods.js';
 import type { Input, InputObject, InputProblem } from '../input/index.js';
 import { isFamiliarGroup, knownType } from '../input/kinds.js';
-import { shapeProblems } from '../input/objects.js';
+import { schemaProblems } from '../input/objects.js';
 import { withoutRepeats } from '../input/problem.js';
-import { count, type Shape } from '../input/shape.js';
-import { METADATA, POD_TEMPLATE } from '../input/shapes.js';
+import { customWorkloadSchemas } from '../input/schemas.js';
 import { isBanisterObject, type PolicyInput } from '../policy-input.js';
 import type { Judged, Mutation, Report } from './report.js';
 
@@ -84,10 +83,9 @@ function worldOf(known: InputObject[], policies: PolicySet, now: number): World 
 export function customKindProblems({ object, source }: InputObject, policies: PolicySet): InputProblem[] {
   if (isFamiliarGroup(object.apiVersion) || knownType(object.apiVersion, object.kind)) return [];
   const { templatePath, replicasPath } = policies.workloadKindOf(object) ?? {};
-  const at = (path: string | undefined, shape: Shape): Shape =>
-    path?.split('.').reduceRight<Shape>((inner, step) => ({ [step]: inner }), shape) ?? {};
-  const shapes = [METADATA, at(templatePath, POD_TEMPLATE), at(replicasPath, count)];
-  return shapes.flatMap((shape) => shapeProblems(source, shape));
+  return customWorkloadSchemas(templatePath, replicasPath).flatMap((schema) =>
+    schemaProblems(source, schema),
+  );
 }
 
 function judgeObject(input: InputObject, world: World): Judged {

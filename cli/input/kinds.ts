@@ -1,18 +1,18 @@
 import { apiVersionOf, type Resource, RESOURCES } from '../../kube/resources.js';
+import type { JsonSchema } from '../../policies/engine/schema.js';
 import { groupOf } from '../../policies/model/objects.js';
 import { didYouMean, quote } from '../../policies/model/wording.js';
-import type { Shape } from './shape.js';
-import { SHAPES } from './shapes.js';
+import { SCHEMAS_BY_KIND } from './schemas.js';
 
 export interface KnownKind {
   resource: Resource;
-  shape: Shape;
+  schema: JsonSchema;
 }
 
 const BY_LOWER_CASE = new Map(
   Object.values(RESOURCES).flatMap((resource): [string, KnownKind][] => {
-    const shape = (SHAPES as Record<string, Shape | undefined>)[resource.kind];
-    return shape ? [[resource.kind.toLowerCase(), { resource, shape }]] : [];
+    const schema = (SCHEMAS_BY_KIND as Record<string, JsonSchema | undefined>)[resource.kind];
+    return schema ? [[resource.kind.toLowerCase(), { resource, schema }]] : [];
   }),
 );
 

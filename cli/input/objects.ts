@@ -1,10 +1,11 @@
+import type { JsonSchema } from '../../policies/engine/schema.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { isRecord } from '../../policies/model/objects.js';
 import type { Document } from './documents.js';
 import { isNamespaced, knownKind, knownType, whyUnusable } from './kinds.js';
-import type { InputProblem } from './problem.js';
-import { mismatches, type Shape } from './shape.js';
-import { METADATA } from './shapes.js';
+import { type InputProblem, pathOf } from './problem.js';
+import { schemaFaults } from './schema-faults.js';
+import { METADATA_SCHEMA } from './schemas.js';
 
 /** A Kubernetes object. If Banister knows its kind, the fields that Banister reads have the right types. */
 export type Manifest = Required<KubeObject>;
@@ -72,7 +73,7 @@ function admit(source: Document, object: Manifest, namespace: string, input: Inp
   // Such as a Kustomization or a kubeconfig: the file of a tool, not an object of a cluster.
   if (!known && (!isRecord(object.metadata) || apiVersion.includes('.config.k8s.io/'))) return [];
   if (known) {
-    const problems = [...shapeProblems(source, METADATA), ...shapeProblems(source, known.shape)];
+    const problems = [...schemaProblems(source, METADATA_SCHEMA), ...schemaProblems(source, known.schema)];
     if (problems.length > 0) {
       (input.malformed ??= []).push({ object, source });
       return problems;
@@ -88,10 +89,12 @@ function admit(source: Document, object: Manifest, namespace: string, input: Inp
   return [];
 }
 
-export function shapeProblems(source: Document, shape: Shape): InputProblem[] {
-  return mismatches(source.value, shape)
+export function schemaProblems(source: Document, schema: JsonSchema): InputProblem[] {
+  return schemaFaults(source.value, schema)
     .slice(0, MAX_PROBLEMS_PER_OBJECT)
-    .map(({ steps, message }) => source.problem(`${titleOf(source.value as Manifest)}: ${message}`, steps));
+    .map(({ steps, cause }) =>
+      source.problem(`${titleOf(source.value as Manifest)}: ${pathOf(steps)}: ${cause}`, steps),
+    );
 }
 
 export function titleOf({ kind, metadata }: Manifest): string {

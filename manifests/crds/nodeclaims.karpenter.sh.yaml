@@ -62,8 +62,6 @@ spec:
         openAPIV3Schema:
           type: object
           description: One node, from launch to termination.
-          required:
-            - spec
           properties:
             apiVersion:
               type: string
@@ -73,20 +71,10 @@ spec:
               type: object
             spec:
               type: object
-              required:
-                - nodeClassRef
-                - requirements
-              x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: the spec of a NodeClaim cannot be changed
               properties:
                 nodeClassRef:
                   type: object
                   description: The node class that holds the cloud's settings for the node.
-                  required:
-                    - group
-                    - kind
-                    - name
                   properties:
                     group:
                       type: string
@@ -98,23 +86,15 @@ spec:
                     name:
                       type: string
                       minLength: 1
+                  required:
+                    - group
+                    - kind
+                    - name
                 requirements:
                   type: array
                   description: Conditions on the labels of a node. All of them must hold.
-                  maxItems: 100
-                  x-kubernetes-list-type: atomic
-                  x-kubernetes-validations:
-                    - rule: self.all(r, r.operator != 'In' || (has(r.values) && size(r.values) > 0))
-                      message: operator In needs at least one value
-                    - rule: self.all(r, !(r.operator in ['Gt', 'Gte', 'Lt', 'Lte']) || (has(r.values) && size(r.values) == 1 && int(r.values[0]) >= 0))
-                      message: operators Gt, Gte, Lt and Lte need exactly one value, a whole number that is not negative
-                    - rule: self.all(r, r.operator != 'In' || !has(r.minValues) || !has(r.values) || r.minValues <= size(r.values))
-                      message: minValues is larger than the number of values listed
                   items:
                     type: object
-                    required:
-                      - key
-                      - operator
                     properties:
                       key:
                         type: string
@@ -140,28 +120,33 @@ spec:
                           - Lte
                       values:
                         type: array
-                        x-kubernetes-list-type: atomic
                         items:
                           type: string
+                        x-kubernetes-list-type: atomic
                       minValues:
                         description: How many different values of this label a launch must be able to choose from.
                         type: integer
                         minimum: 1
                         maximum: 50
+                    required:
+                      - key
+                      - operator
+                  maxItems: 100
+                  x-kubernetes-list-type: atomic
+                  x-kubernetes-validations:
+                    - rule: self.all(r, r.operator != 'In' || (has(r.values) && size(r.values) > 0))
+                      message: operator In needs at least one value
+                    - rule: self.all(r, !(r.operator in ['Gt', 'Gte', 'Lt', 'Lte']) || (has(r.values) && size(r.values) == 1 && int(r.values[0]) >= 0))
+                      message: operators Gt, Gte, Lt and Lte need exactly one value, a whole number that is not negative
+                    - rule: self.all(r, r.operator != 'In' || !has(r.minValues) || !has(r.values) || r.minValues <= size(r.values))
+                      message: minValues is larger than the number of values listed
                 taints:
                   type: array
                   description: Taints that the node keeps.
-                  x-kubernetes-list-type: atomic
                   items:
                     type: object
-                    required:
-                      - key
-                      - effect
                     properties:
                       key:
-                        type: string
-                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
-                      value:
                         type: string
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
                       effect:
@@ -170,23 +155,23 @@ spec:
                           - NoSchedule
                           - PreferNoSchedule
                           - NoExecute
+                      value:
+                        type: string
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
                       timeAdded:
                         type: string
                         format: date-time
+                    required:
+                      - key
+                      - effect
+                  x-kubernetes-list-type: atomic
                 startupTaints:
                   type: array
                   description: Taints that an agent removes once the node is set up. Pods need not tolerate them.
-                  x-kubernetes-list-type: atomic
                   items:
                     type: object
-                    required:
-                      - key
-                      - effect
                     properties:
                       key:
-                        type: string
-                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
-                      value:
                         type: string
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
                       effect:
@@ -195,9 +180,16 @@ spec:
                           - NoSchedule
                           - PreferNoSchedule
                           - NoExecute
+                      value:
+                        type: string
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
                       timeAdded:
                         type: string
                         format: date-time
+                    required:
+                      - key
+                      - effect
+                  x-kubernetes-list-type: atomic
                 expireAfter:
                   type: string
                   description: The age at which the node is drained and replaced, or Never.
@@ -219,20 +211,19 @@ spec:
                           - type: string
                         pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
                         x-kubernetes-int-or-string: true
+              required:
+                - nodeClassRef
+                - requirements
+              x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: the spec of a NodeClaim cannot be changed
             status:
               type: object
               properties:
                 conditions:
                   type: array
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - lastTransitionTime
                     properties:
                       type:
                         type: string
@@ -244,13 +235,6 @@ spec:
                           - "True"
                           - "False"
                           - Unknown
-                      reason:
-                        type: string
-                        maxLength: 1024
-                        pattern: ^([A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?)?$
-                      message:
-                        type: string
-                        maxLength: 32768
                       lastTransitionTime:
                         type: string
                         format: date-time
@@ -258,6 +242,20 @@ spec:
                         type: integer
                         format: int64
                         minimum: 0
+                      reason:
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?)?$
+                      message:
+                        type: string
+                        maxLength: 32768
+                    required:
+                      - type
+                      - status
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
                 providerID:
                   type: string
                 nodeName:
@@ -285,3 +283,5 @@ spec:
                 lastPodEventTime:
                   type: string
                   format: date-time
+          required:
+            - spec

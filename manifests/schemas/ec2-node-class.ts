@@ -1,22 +1,14 @@
-import { ACCOUNT_ID, AMI_FAMILIES, MATCH_CRITERIA, RESERVATION_ID, SELECTORS } from './ec2-selectors.js';
-import { conditions } from './kubernetes.js';
+import { anyText, choice, flag, list, map, object, text } from '../../policies/engine/schema.js';
+import { AGE_COLUMN, column, conditionColumn, definition, wide } from './definition.js';
 import {
-  AGE_COLUMN,
-  choice,
-  column,
-  conditionColumn,
-  definition,
-  flag,
-  int32,
-  int64,
-  list,
-  map,
-  object,
-  rules,
-  text,
-  timestamp,
-  wide,
-} from './openapi.js';
+  ACCOUNT_ID,
+  AMI_FAMILIES,
+  MATCH_CRITERIA,
+  OPTIONAL_SELECTORS,
+  REQUIRED_SELECTORS,
+  RESERVATION_ID,
+} from './ec2-selectors.js';
+import { conditions, DATE_TIME, int32, int64, validations } from './kubernetes.js';
 
 const SWITCH = ['enabled', 'disabled'];
 
@@ -37,56 +29,60 @@ const RESERVED_TAGS = [
 
 const volume = object(
   {
-    volumeSize: text({
-      description: 'A whole number of Gi, G, Ti or T.',
-      pattern: `^(${VOLUME_SIZES.join('|')})$`,
-    }),
-    volumeType: choice(['gp3', 'gp2', 'io2', 'io1', 'st1', 'sc1', 'standard']),
-    iops: int64(),
-    throughput: int64(),
-    encrypted: flag(),
-    kmsKeyID: text(),
-    deleteOnTermination: flag(),
-    snapshotID: text(),
-    volumeInitializationRate: int32({ minimum: 100, maximum: 300 }),
+    optional: {
+      volumeSize: anyText('A whole number of Gi, G, Ti or T.', { pattern: `^(${VOLUME_SIZES.join('|')})$` }),
+      volumeType: choice(['gp3', 'gp2', 'io2', 'io1', 'st1', 'sc1', 'standard']),
+      iops: int64(),
+      throughput: int64(),
+      encrypted: flag(),
+      kmsKeyID: anyText(),
+      deleteOnTermination: flag(),
+      snapshotID: anyText(),
+      volumeInitializationRate: int32({ minimum: 100, maximum: 300 }),
+    },
   },
-  rules({
+  validations({
     'a volume needs volumeSize or snapshotID': 'has(self.volumeSize) || has(self.snapshotID)',
     'volumeInitializationRate needs snapshotID':
       "!has(self.volumeInitializationRate) || (has(self.snapshotID) && self.snapshotID != '')",
   }),
 );
 
-const blockDeviceMappings = list(object({ deviceName: text(), ebs: volume, rootVolume: flag() }), {
-  description: 'The volumes of each instance. The one marked rootVolume holds the data of the kubelet.',
-  maxItems: 50,
-  ...rules({
-    'only one volume can be the rootVolume': 'size(self.filter(v, has(v.rootVolume) && v.rootVolume)) < 2',
-  }),
-});
-
-const metadataOptions = object(
+const blockDeviceMappings = list(
+  'The volumes of each instance. The one marked rootVolume holds the data of the kubelet.',
+  object({ optional: { deviceName: anyText(), ebs: volume, rootVolume: flag() } }),
   {
-    httpEndpoint: choice(SWITCH, { default: 'enabled' }),
-    httpProtocolIPv6: choice(SWITCH, { default: 'disabled' }),
-    httpPutResponseHopLimit: int64({ default: 1, minimum: 1, maximum: 64 }),
-    httpTokens: choice(['required', 'optional'], { default: 'required' }),
+    maxItems: 50,
+    ...validations({
+      'only one volume can be the rootVolume': 'size(self.filter(v, has(v.rootVolume) && v.rootVolume)) < 2',
+    }),
   },
-  { description: 'The instance metadata service. The defaults keep pods away from it.', default: {} },
 );
 
-const networkInterface = object(
+const metadataOptions = object(
+  'The instance metadata service. The defaults keep pods away from it.',
   {
+    optional: {
+      httpEndpoint: choice(SWITCH, { default: 'enabled' }),
+      httpProtocolIPv6: choice(SWITCH, { default: 'disabled' }),
+      httpPutResponseHopLimit: int64({ default: 1, minimum: 1, maximum: 64 }),
+      httpTokens: choice(['required', 'optional'], { default: 'required' }),
+    },
+  },
+  { default: {} },
+);
+
+const networkInterface = object({
+  required: {
     networkCardIndex: int32({ minimum: 0 }),
     deviceIndex: int32({ minimum: 0 }),
     interfaceType: choice(['interface', 'efa-only']),
   },
-  { required: ['networkCardIndex', 'deviceIndex', 'interfaceType'] },
-);
+});
 
 const networkInterfaces = list(networkInterface, {
   maxItems: 150,
-  ...rules({
+  ...validations({
     'device 0 of card 0 must be listed, with the type interface':
       "size(self) == 0 || self.exists(n, n.networkCardIndex == 0 && n.deviceIndex == 0 && n.interfaceType == 'interface')",
     'two interfaces have the same card and device':
@@ -97,17 +93,21 @@ const networkInterfaces = list(networkInterface, {
 });
 
 const connectionTracking = object(
+  'How long idle connections are tracked, in seconds.',
   {
-    tcpEstablishedTimeout: int32({ minimum: 60, maximum: 432_000 }),
-    udpStreamTimeout: int32({ minimum: 60, maximum: 180 }),
-    udpTimeout: int32({ minimum: 30, maximum: 60 }),
+    optional: {
+      tcpEstablishedTimeout: int32({ minimum: 60, maximum: 432_000 }),
+      udpStreamTimeout: int32({ minimum: 60, maximum: 180 }),
+      udpTimeout: int32({ minimum: 30, maximum: 60 }),
+    },
   },
-  { description: 'How long idle connections are tracked, in seconds.', minProperties: 1 },
+  { minProperties: 1 },
 );
 
-const tags = map(text(), {
-  description: 'Tags for the instances, volumes and launch templates.',
-  ...rules({
+const tags = map(
+  'Tags for the instances, volumes and launch templates.',
+  anyText(),
+  validations({
     'a tag needs a key': "!('' in self)",
     'tags that start with kubernetes.io/cluster are set by the controller':
       "!self.exists(key, key.startsWith('kubernetes.io/cluster'))",
@@ -115,7 +115,7 @@ const tags = map(text(), {
       RESERVED_TAGS.map((tag) => [`the tag ${tag} is set by the controller`, `!('${tag}' in self)`]),
     ),
   }),
-});
+);
 
 function familyAgreesWithAlias(family: string): [string, string] {
   const alias = family.toLowerCase();
@@ -128,76 +128,77 @@ function familyAgreesWithAlias(family: string): [string, string] {
 
 const spec = object(
   {
-    ...SELECTORS,
-    amiFamily: choice([...AMI_FAMILIES, 'Custom'], { description: 'Decides how user data is written.' }),
-    role: text({ description: 'The IAM role of the nodes.', minLength: 1 }),
-    instanceProfile: text({
-      description: 'An instance profile that you manage, instead of role.',
-      minLength: 1,
-    }),
-    userData: text({ description: "Merged with the family's own start-up settings." }),
-    kubelet: map(
-      { 'x-kubernetes-preserve-unknown-fields': true },
-      { description: 'Fields of the kubelet configuration.', 'x-kubernetes-preserve-unknown-fields': true },
-    ),
-    tags,
-    blockDeviceMappings,
-    instanceStorePolicy: choice(['RAID0'], { description: 'Uses local disks for ephemeral storage.' }),
-    metadataOptions,
-    associatePublicIPAddress: flag(),
-    ipPrefixCount: int32({ minimum: 0 }),
-    networkInterfaces,
-    connectionTracking,
-    cpuOptions: object({ nestedVirtualization: choice(SWITCH) }),
-    detailedMonitoring: flag(),
-    context: text({ description: 'Passed to EC2 Fleet as it is.' }),
+    required: REQUIRED_SELECTORS,
+    optional: {
+      ...OPTIONAL_SELECTORS,
+      amiFamily: choice('Decides how user data is written.', [...AMI_FAMILIES, 'Custom']),
+      role: text('The IAM role of the nodes.'),
+      instanceProfile: text('An instance profile that you manage, instead of role.'),
+      userData: anyText("Merged with the family's own start-up settings."),
+      kubelet: map(
+        'Fields of the kubelet configuration.',
+        { 'x-kubernetes-preserve-unknown-fields': true },
+        { 'x-kubernetes-preserve-unknown-fields': true },
+      ),
+      tags,
+      blockDeviceMappings,
+      instanceStorePolicy: choice('Uses local disks for ephemeral storage.', ['RAID0']),
+      metadataOptions,
+      associatePublicIPAddress: flag(),
+      ipPrefixCount: int32({ minimum: 0 }),
+      networkInterfaces,
+      connectionTracking,
+      cpuOptions: object({ optional: { nestedVirtualization: choice(SWITCH) } }),
+      detailedMonitoring: flag(),
+      context: anyText('Passed to EC2 Fleet as it is.'),
+    },
   },
-  {
-    required: ['amiSelectorTerms', 'securityGroupSelectorTerms', 'subnetSelectorTerms'],
-    ...rules({
-      'needs either role or instanceProfile, not both': 'has(self.role) != has(self.instanceProfile)',
-      'amiFamily is needed unless the image is chosen by an alias':
-        'has(self.amiFamily) || self.amiSelectorTerms.exists(term, has(term.alias))',
-      ...Object.fromEntries(AMI_FAMILIES.map(familyAgreesWithAlias)),
-    }),
-  },
+  validations({
+    'needs either role or instanceProfile, not both': 'has(self.role) != has(self.instanceProfile)',
+    'amiFamily is needed unless the image is chosen by an alias':
+      'has(self.amiFamily) || self.amiSelectorTerms.exists(term, has(term.alias))',
+    ...Object.fromEntries(AMI_FAMILIES.map(familyAgreesWithAlias)),
+  }),
 );
 
-const imageRequirement = object(
-  { key: text(), operator: text(), values: list(text()) },
-  { required: ['key', 'operator'] },
-);
+const imageRequirement = object({
+  required: { key: anyText(), operator: anyText() },
+  optional: { values: list(anyText()) },
+});
 
-const image = object(
-  { id: text(), name: text(), deprecated: flag(), requirements: list(imageRequirement) },
-  { required: ['id', 'requirements'] },
-);
+const image = object({
+  required: { id: anyText(), requirements: list(imageRequirement) },
+  optional: { name: anyText(), deprecated: flag() },
+});
 
-const reservation = object(
-  {
+const reservation = object({
+  required: {
     id: RESERVATION_ID,
     ownerID: ACCOUNT_ID,
-    availabilityZone: text(),
-    instanceType: text(),
+    availabilityZone: anyText(),
+    instanceType: anyText(),
     instanceMatchCriteria: MATCH_CRITERIA,
+  },
+  optional: {
     reservationType: choice(['default', 'capacity-block'], { default: 'default' }),
     state: choice(['active', 'expiring'], { default: 'active' }),
     interruptible: flag(),
-    endTime: timestamp(),
+    endTime: DATE_TIME,
   },
-  { required: ['id', 'ownerID', 'availabilityZone', 'instanceType', 'instanceMatchCriteria'] },
-);
-
-const status = object({
-  conditions: conditions(),
-  amis: list(image),
-  subnets: list(object({ id: text(), zone: text(), zoneID: text() }, { required: ['id', 'zone'] })),
-  securityGroups: list(object({ id: text(), name: text() }, { required: ['id'] })),
-  capacityReservations: list(reservation),
-  instanceProfile: text(),
 });
 
-export const EC2_NODE_CLASS = definition({
+const status = object({
+  optional: {
+    conditions: conditions(),
+    amis: list(image),
+    subnets: list(object({ required: { id: anyText(), zone: anyText() }, optional: { zoneID: anyText() } })),
+    securityGroups: list(object({ required: { id: anyText() }, optional: { name: anyText() } })),
+    capacityReservations: list(reservation),
+    instanceProfile: anyText(),
+  },
+});
+
+export const EC2_NODE_CLASS_CRD = definition({
   group: 'karpenter.k8s.aws',
   names: {
     kind: 'EC2NodeClass',
@@ -205,6 +206,6 @@ export const EC2_NODE_CLASS = definition({
     shortNames: ['ec2nc', 'ec2ncs'],
     categories: ['karpenter'],
   },
-  schema: object({ spec, status }, { description: 'The EC2 settings of the nodes that refer to it.' }),
+  schema: object('The EC2 settings of the nodes that refer to it.', { optional: { spec, status } }),
   columns: [conditionColumn('Ready'), AGE_COLUMN, wide(column('Role', '.spec.role'))],
 });

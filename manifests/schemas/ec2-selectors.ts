@@ -1,17 +1,17 @@
 /** How an EC2NodeClass finds its images, subnets, security groups, reservations and placement group. */
-import { choice, list, map, object, rules, type Schema, text } from './openapi.js';
+import { anyText, choice, type JsonSchema, list, map, object, text } from '../../policies/engine/schema.js';
+import { validations } from './kubernetes.js';
 
 export const AMI_FAMILIES = ['AL2', 'AL2023', 'Bottlerocket', 'Windows2019', 'Windows2022', 'Windows2025'];
-export const RESERVATION_ID = text({ pattern: '^cr-[0-9a-z]+$' });
-export const ACCOUNT_ID = text({ pattern: '^[0-9]{12}$' });
+export const RESERVATION_ID = anyText({ pattern: '^cr-[0-9a-z]+$' });
+export const ACCOUNT_ID = anyText({ pattern: '^[0-9]{12}$' });
 export const MATCH_CRITERIA = choice(['open', 'targeted']);
 
 const ALIAS_FAMILIES = AMI_FAMILIES.map((family) => family.toLowerCase());
 
-const tags = map(text(), {
-  description: 'Tags that the resource must all have. The value "*" matches any.',
+const tags = map('Tags that the resource must all have. The value "*" matches any.', anyText(), {
   maxProperties: 20,
-  ...rules({ 'a tag needs a key and a value': "self.all(key, key != '' && self[key] != '')" }),
+  ...validations({ 'a tag needs a key and a value': "self.all(key, key != '' && self[key] != '')" }),
 });
 
 const hasAny = (fields: string[]): string => fields.map((field) => `has(term.${field})`).join(' || ');
@@ -27,29 +27,36 @@ function someTermAlone(field: string, others: string[]): Record<string, string> 
   return { [message]: `self.exists(term, ${alone(field, others)})` };
 }
 
-function terms(description: string, fields: Record<string, Schema>, checks: Record<string, string>): Schema {
-  return list(object(fields), { description, minItems: 1, maxItems: 30, ...rules(checks) });
+function terms(
+  description: string,
+  fields: Record<string, JsonSchema>,
+  checks: Record<string, string>,
+): JsonSchema {
+  return list(description, object({ optional: fields }), {
+    minItems: 1,
+    maxItems: 30,
+    ...validations(checks),
+  });
 }
 
-const alias = text({
-  description: 'A family of EKS images and its version, such as al2023@v20250101.',
+const alias = anyText('A family of EKS images and its version, such as al2023@v20250101.', {
   maxLength: 30,
-  ...rules({
+  ...validations({
     [`must be FAMILY@VERSION, with one of the families ${ALIAS_FAMILIES.join(', ')}`]: `self.matches('^(${ALIAS_FAMILIES.join('|')})@.+$')`,
     'Windows images have only the version latest':
       "!self.startsWith('windows') || self.matches('^[^@]+@latest(@|$)')",
   }),
 });
 
-export const SELECTORS: Record<string, Schema> = {
+export const REQUIRED_SELECTORS = {
   amiSelectorTerms: terms(
     'The images to launch. An image that matches any term is used.',
     {
       alias,
-      id: text({ pattern: 'ami-[0-9a-z]+' }),
-      name: text(),
-      owner: text(),
-      ssmParameter: text(),
+      id: anyText({ pattern: 'ami-[0-9a-z]+' }),
+      name: anyText(),
+      owner: anyText(),
+      ssmParameter: anyText(),
       tags,
     },
     {
@@ -61,18 +68,21 @@ export const SELECTORS: Record<string, Schema> = {
   ),
   subnetSelectorTerms: terms(
     'The subnets to launch in. They decide the zones.',
-    { id: text({ pattern: 'subnet-[0-9a-z]+' }), tags },
+    { id: anyText({ pattern: 'subnet-[0-9a-z]+' }), tags },
     { ...needsOneOf(['id', 'tags']), ...someTermAlone('id', ['tags']) },
   ),
   securityGroupSelectorTerms: terms(
     'The security groups of the instances.',
-    { id: text({ pattern: 'sg-[0-9a-z]+' }), name: text(), tags },
+    { id: anyText({ pattern: 'sg-[0-9a-z]+' }), name: anyText(), tags },
     {
       ...needsOneOf(['id', 'name', 'tags']),
       ...someTermAlone('id', ['name', 'tags']),
       ...someTermAlone('name', ['id', 'tags']),
     },
   ),
+};
+
+export const OPTIONAL_SELECTORS = {
   capacityReservationSelectorTerms: terms(
     'The capacity reservations that instances may use.',
     { id: RESERVATION_ID, ownerID: ACCOUNT_ID, instanceMatchCriteria: MATCH_CRITERIA, tags },
@@ -82,7 +92,7 @@ export const SELECTORS: Record<string, Schema> = {
     },
   ),
   placementGroupSelector: object(
-    { id: text({ pattern: '^pg-[0-9a-z]+$' }), name: text({ minLength: 1 }) },
-    rules({ 'needs either id or name, not both': 'has(self.id) != has(self.name)' }),
+    { optional: { id: anyText({ pattern: '^pg-[0-9a-z]+$' }), name: text() } },
+    validations({ 'needs either id or name, not both': 'has(self.id) != has(self.name)' }),
   ),
 };

@@ -2,13 +2,13 @@
 import { POLICY_SPEC_SCHEMA } from '../../policies/engine/compile.js';
 import { API_VERSION, EXCEPTION_SPEC_SCHEMA } from '../../policies/engine/policy-schema.js';
 import type { JsonSchema } from '../../policies/engine/schema.js';
-import { AGE_COLUMN, column, conditionColumn, definition, type Schema, wide } from './openapi.js';
+import { AGE_COLUMN, column, conditionColumn, definition, wide } from './definition.js';
 
 const GROUP = 'banister.dev';
 const KEEP_UNKNOWN = { 'x-kubernetes-preserve-unknown-fields': true };
 const READY = '.status.conditions[?(@.type=="Ready")]';
 
-function withChildren(schema: JsonSchema, convert: (child: JsonSchema) => Schema): Schema {
+function withChildren(schema: JsonSchema, convert: (child: JsonSchema) => JsonSchema): JsonSchema {
   const { properties, items, additionalProperties } = schema;
   const fields = Object.entries(properties ?? {}).map(([name, field]) => [name, convert(field)] as const);
   return {
@@ -24,26 +24,24 @@ function withChildren(schema: JsonSchema, convert: (child: JsonSchema) => Schema
  * The API server keeps unknown fields and asks for no required one, so that the webhook sees a misspelt
  * field and can say what was meant. Defaults stay with the rules, so that a stored policy is as it was written.
  */
-function forApiServer(schema: JsonSchema): Schema {
-  const isMap = Boolean(schema.additionalProperties);
-  const isOpen = schema.type === undefined || (schema.type === 'object' && !isMap);
+function forApiServer(schema: JsonSchema): JsonSchema {
+  const isOpen = schema.type === undefined || (schema.type === 'object' && !schema.additionalProperties);
   return {
     ...withChildren(schema, forApiServer),
     required: undefined,
     default: undefined,
     anyOf: undefined,
-    ...(!isMap && { additionalProperties: undefined }),
     ...(isOpen && KEEP_UNKNOWN),
   };
 }
 
-function objectSchema(spec: JsonSchema): Schema {
-  const status = { type: 'object', description: 'Written by Banister.', ...KEEP_UNKNOWN };
+function objectSchema(spec: JsonSchema): JsonSchema {
+  const status: JsonSchema = { type: 'object', description: 'Written by Banister.', ...KEEP_UNKNOWN };
   const properties = { spec: forApiServer(spec), status };
   return { type: 'object', description: spec.description, ...KEEP_UNKNOWN, properties };
 }
 
-export const GUARDRAIL_POLICY = definition({
+export const GUARDRAIL_POLICY_CRD = definition({
   group: GROUP,
   names: { kind: 'GuardrailPolicy', plural: 'guardrailpolicies', categories: ['banister'] },
   schema: objectSchema(POLICY_SPEC_SCHEMA),
@@ -56,7 +54,7 @@ export const GUARDRAIL_POLICY = definition({
   ],
 });
 
-export const GUARDRAIL_EXCEPTION = definition({
+export const GUARDRAIL_EXCEPTION_CRD = definition({
   group: GROUP,
   names: { kind: 'GuardrailException', plural: 'guardrailexceptions', categories: ['banister'] },
   schema: objectSchema(EXCEPTION_SPEC_SCHEMA),
@@ -70,12 +68,12 @@ export const GUARDRAIL_EXCEPTION = definition({
   ],
 });
 
-function forEditors(schema: JsonSchema): Schema {
+function forEditors(schema: JsonSchema): JsonSchema {
   return withChildren(schema, forEditors);
 }
 
 /** A JSON Schema for files that hold policies and exceptions. */
-export function editorSchema(): Schema {
+export function editorSchema(): object {
   const specs = { GuardrailPolicy: POLICY_SPEC_SCHEMA, GuardrailException: EXCEPTION_SPEC_SCHEMA };
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',

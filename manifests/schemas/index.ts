@@ -1,22 +1,25 @@
 import { stringify } from 'yaml';
-import { EC2_NODE_CLASS } from './ec2-node-class.js';
-import { editorSchema, GUARDRAIL_EXCEPTION, GUARDRAIL_POLICY } from './guardrails.js';
-import { NODE_CLAIM } from './node-claim.js';
-import { NODE_POOL } from './node-pool.js';
-import type { Definition } from './openapi.js';
+import type { Definition } from './definition.js';
+import { EC2_NODE_CLASS_CRD } from './ec2-node-class.js';
+import { editorSchema, GUARDRAIL_EXCEPTION_CRD, GUARDRAIL_POLICY_CRD } from './guardrails.js';
+import { NODE_CLAIM_CRD } from './node-claim.js';
+import { NODE_POOL_CRD } from './node-pool.js';
 import { ruleReference } from './rule-reference.js';
 
 const DEFINITIONS: Definition[] = [
-  GUARDRAIL_POLICY,
-  GUARDRAIL_EXCEPTION,
-  NODE_POOL,
-  NODE_CLAIM,
-  EC2_NODE_CLASS,
+  GUARDRAIL_POLICY_CRD,
+  GUARDRAIL_EXCEPTION_CRD,
+  NODE_POOL_CRD,
+  NODE_CLAIM_CRD,
+  EC2_NODE_CLASS_CRD,
 ];
 
 function definitionFile(definition: Definition): [string, string] {
+  // A CRD may not say that an object has no other fields: the API server prunes them by itself.
+  const forCrd = (key: string, value: unknown): unknown =>
+    key === 'additionalProperties' && value === false ? undefined : value;
   // Kubernetes reads YAML 1.1, where more plain words are booleans and numbers.
-  const yaml = stringify(definition, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false });
+  const yaml = stringify(definition, forCrd, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false });
   const header = '# Written by `npm run generate` from manifests/schemas. Do not edit.\n';
   return [`manifests/crds/${definition.metadata.name}.yaml`, header + yaml];
 }

@@ -1,5 +1,5 @@
 /** Schemas of Kubernetes' own small types. */
-import { choice, int64, list, map, object, type Schema, text, timestamp } from './openapi.js';
+import { anyText, choice, type JsonSchema, list, map, object } from '../../policies/engine/schema.js';
 
 const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 const NAME = '([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]';
@@ -8,53 +8,65 @@ const DECIMAL = '[+-]?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)';
 export const QUALIFIED_NAME = `^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?${NAME}$`;
 export const LABEL_VALUE = `^(${NAME})?$`;
 export const OBJECT_NAME = `^${DNS_LABEL}(\\.${DNS_LABEL})*$`;
-export const ATOMIC_LIST: Schema = { 'x-kubernetes-list-type': 'atomic' };
+export const ATOMIC_LIST: JsonSchema = { 'x-kubernetes-list-type': 'atomic' };
+
+export const int32 = (more?: JsonSchema): JsonSchema => ({ type: 'integer', format: 'int32', ...more });
+export const int64 = (more?: JsonSchema): JsonSchema => ({ type: 'integer', format: 'int64', ...more });
+export const DATE_TIME = anyText({ format: 'date-time' });
+
+/** CEL rules that the API server enforces, as `message: rule`. */
+export function validations(byMessage: Record<string, string>): JsonSchema {
+  const rules = Object.entries(byMessage).map(([message, rule]) => ({ rule, message }));
+  return { 'x-kubernetes-validations': rules };
+}
 
 const OTHER_METADATA = `generateName namespace annotations uid resourceVersion generation selfLink creationTimestamp
   deletionTimestamp deletionGracePeriodSeconds finalizers ownerReferences managedFields`;
 
 /** No CRD spells this out, since the API server checks it for every kind. `check` has to do so itself. */
 export const OBJECT_META = object({
-  name: text({ maxLength: 253, pattern: OBJECT_NAME }),
-  labels: map(text({ maxLength: 63, pattern: LABEL_VALUE })),
-  ...Object.fromEntries(OTHER_METADATA.split(/\s+/).map((field) => [field, {}])),
+  optional: {
+    name: anyText({ maxLength: 253, pattern: OBJECT_NAME }),
+    labels: map(anyText({ maxLength: 63, pattern: LABEL_VALUE })),
+    ...Object.fromEntries(OTHER_METADATA.split(/\s+/).map((field) => [field, {}])),
+  },
 });
 
-const quantity: Schema = {
+const quantity: JsonSchema = {
   anyOf: [{ type: 'integer' }, { type: 'string' }],
   pattern: `^${DECIMAL}([KMGTPE]i|[numkMGTPE]|[eE]${DECIMAL})?$`,
   'x-kubernetes-int-or-string': true,
 };
 
-export const resourceList = (description: string): Schema => map(quantity, { description });
+export const resourceList = (description: string): JsonSchema => map(description, quantity);
 
-export function taints(description: string): Schema {
-  const taint = object(
-    {
-      key: text({ pattern: QUALIFIED_NAME }),
-      value: text({ pattern: QUALIFIED_NAME }),
+export function taintList(description: string): JsonSchema {
+  const taint = object({
+    required: {
+      key: anyText({ pattern: QUALIFIED_NAME }),
       effect: choice(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
-      timeAdded: timestamp(),
     },
-    { required: ['key', 'effect'] },
-  );
-  return list(taint, { description, ...ATOMIC_LIST });
+    optional: { value: anyText({ pattern: QUALIFIED_NAME }), timeAdded: DATE_TIME },
+  });
+  return list(description, taint, ATOMIC_LIST);
 }
 
 /** Status conditions. With `reasons: 'optional'`, a condition may lack its reason and message. */
-export function conditions(reasons: 'required' | 'optional' = 'required'): Schema {
+export function conditions(reasons: 'required' | 'optional' = 'required'): JsonSchema {
   const reason = '[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?';
   const strict = reasons === 'required';
-  const condition = object(
-    {
-      type: text({ maxLength: 316, pattern: QUALIFIED_NAME }),
+  const explanation = {
+    reason: anyText({ maxLength: 1024, pattern: strict ? `^${reason}$` : `^(${reason})?$` }),
+    message: anyText({ maxLength: 32768 }),
+  };
+  const condition = object({
+    required: {
+      type: anyText({ maxLength: 316, pattern: QUALIFIED_NAME }),
       status: choice(['True', 'False', 'Unknown']),
-      reason: text({ maxLength: 1024, pattern: strict ? `^${reason}$` : `^(${reason})?$` }),
-      message: text({ maxLength: 32768 }),
-      lastTransitionTime: timestamp(),
-      observedGeneration: int64({ minimum: 0 }),
+      lastTransitionTime: DATE_TIME,
+      ...(strict && explanation),
     },
-    { required: ['type', 'status', 'lastTransitionTime', ...(strict ? ['reason', 'message'] : [])] },
-  );
+    optional: { observedGeneration: int64({ minimum: 0 }), ...(!strict && explanation) },
+  });
   return list(condition, { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] });
 }

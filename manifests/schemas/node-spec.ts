@@ -1,6 +1,14 @@
 /** What a NodeClaim and a NodePool's template have in common. */
-import { ATOMIC_LIST, QUALIFIED_NAME, taints } from './kubernetes.js';
-import { choice, list, object, rules, type Schema, text } from './openapi.js';
+import {
+  anyText,
+  choice,
+  type JsonSchema,
+  list,
+  object,
+  type ObjectFields,
+  text,
+} from '../../policies/engine/schema.js';
+import { ATOMIC_LIST, QUALIFIED_NAME, taintList, validations } from './kubernetes.js';
 
 export type Owner = 'NodePool' | 'NodeClaim';
 
@@ -33,12 +41,14 @@ export function labelKeyRules(key: string, owner: Owner): Record<string, string>
   };
 }
 
-function requirements(owner: Owner): Schema {
-  const requirement = object(
-    {
-      key: text({ maxLength: 316, pattern: QUALIFIED_NAME, ...rules(labelKeyRules('self', owner)) }),
+function requirements(owner: Owner): JsonSchema {
+  const requirement = object({
+    required: {
+      key: anyText({ maxLength: 316, pattern: QUALIFIED_NAME, ...validations(labelKeyRules('self', owner)) }),
       operator: choice(['In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Gte', 'Lt', 'Lte']),
-      values: list(text(), ATOMIC_LIST),
+    },
+    optional: {
+      values: list(anyText(), ATOMIC_LIST),
       minValues: {
         description: 'How many different values of this label a launch must be able to choose from.',
         type: 'integer',
@@ -46,13 +56,11 @@ function requirements(owner: Owner): Schema {
         maximum: 50,
       },
     },
-    { required: ['key', 'operator'] },
-  );
-  return list(requirement, {
-    description: 'Conditions on the labels of a node. All of them must hold.',
+  });
+  return list('Conditions on the labels of a node. All of them must hold.', requirement, {
     maxItems: 100,
     ...ATOMIC_LIST,
-    ...rules({
+    ...validations({
       'operator In needs at least one value':
         "self.all(r, r.operator != 'In' || (has(r.values) && size(r.values) > 0))",
       'operators Gt, Gte, Lt and Lte need exactly one value, a whole number that is not negative':
@@ -63,43 +71,33 @@ function requirements(owner: Owner): Schema {
   });
 }
 
-function nodeClassRef(owner: Owner): Schema {
-  const fixed = rules({
+function nodeClassRef(owner: Owner): JsonSchema {
+  const fixed = validations({
     'the group of the node class cannot be changed': 'self.group == oldSelf.group',
     'the kind of the node class cannot be changed': 'self.kind == oldSelf.kind',
   });
   return object(
-    {
-      group: text({ minLength: 1, pattern: '^[^/]*$' }),
-      kind: text({ minLength: 1 }),
-      name: text({ minLength: 1 }),
-    },
-    {
-      description: "The node class that holds the cloud's settings for the node.",
-      required: ['group', 'kind', 'name'],
-      ...(owner === 'NodePool' ? fixed : {}),
-    },
+    "The node class that holds the cloud's settings for the node.",
+    { required: { group: text({ pattern: '^[^/]*$' }), kind: text(), name: text() } },
+    { ...(owner === 'NodePool' ? fixed : {}) },
   );
 }
 
-export const NODE_SPEC_REQUIRED = ['nodeClassRef', 'requirements'];
-
-export function nodeSpecFields(owner: Owner): Record<string, Schema> {
-  return {
-    nodeClassRef: nodeClassRef(owner),
-    requirements: requirements(owner),
-    taints: taints('Taints that the node keeps.'),
-    startupTaints: taints(
+export function nodeSpecFields(owner: Owner): ObjectFields {
+  const required = { nodeClassRef: nodeClassRef(owner), requirements: requirements(owner) };
+  const optional = {
+    taints: taintList('Taints that the node keeps.'),
+    startupTaints: taintList(
       'Taints that an agent removes once the node is set up. Pods need not tolerate them.',
     ),
-    expireAfter: text({
-      description: 'The age at which the node is drained and replaced, or Never.',
+    expireAfter: anyText('The age at which the node is drained and replaced, or Never.', {
       default: '720h',
       pattern: DURATION_OR_NEVER,
     }),
-    terminationGracePeriod: text({
-      description: 'The longest a drain may take. After it, pods are deleted whatever their budgets say.',
-      pattern: `^${DURATION}$`,
-    }),
+    terminationGracePeriod: anyText(
+      'The longest a drain may take. After it, pods are deleted whatever their budgets say.',
+      { pattern: `^${DURATION}$` },
+    ),
   };
+  return { required, optional };
 }

@@ -1,4 +1,5 @@
-// JSON Schemas that carry their TypeScript type: the one source for ajv, the CRDs and the reference page.
+// JSON Schemas that carry their TypeScript type: the one source for ajv, the CRDs, the reference page
+// and the checks of input files.
 import type { LabelSelector } from '../model/kubernetes.js';
 
 export interface JsonSchema {
@@ -10,16 +11,31 @@ export interface JsonSchema {
   items?: JsonSchema;
   enum?: readonly string[];
   anyOf?: JsonSchema[];
+  if?: JsonSchema;
+  then?: JsonSchema;
+  else?: JsonSchema;
+  format?: string;
   pattern?: string;
   minimum?: number;
   maximum?: number;
   minItems?: number;
+  maxItems?: number;
+  minProperties?: number;
+  maxProperties?: number;
   minLength?: number;
   maxLength?: number;
-  /** Applied by the rule, not by the API server. */
+  /** In a policy, the rule applies it. In Karpenter's kinds, the API server does. */
   default?: unknown;
   /** Names one of Banister's own parsers, which gives a clearer error than a pattern could. */
   parsedAs?: 'quantity' | 'duration' | 'timestamp';
+  /** Only for input files: a test in place of other keywords, and what it wants in a user's words. */
+  expects?: { wanted: string; accepts: (value: unknown) => boolean };
+  'x-kubernetes-int-or-string'?: boolean;
+  'x-kubernetes-list-map-keys'?: string[];
+  'x-kubernetes-list-type'?: 'atomic' | 'set' | 'map';
+  'x-kubernetes-map-type'?: 'atomic';
+  'x-kubernetes-preserve-unknown-fields'?: boolean;
+  'x-kubernetes-validations'?: { rule: string; message: string }[];
 }
 
 export type Schema<Value> = JsonSchema & { readonly valueType?: (value: never) => Value };
@@ -29,8 +45,28 @@ type ObjectOf<Required extends Fields, Optional extends Fields> = {
   [Key in keyof Required]: Infer<Required[Key]>;
 } & { [Key in keyof Optional]?: Infer<Optional[Key]> };
 
-export function text(description: string, more?: JsonSchema): Schema<string> {
-  return { type: 'string', description, minLength: 1, ...more };
+/** A builder's arguments: a description if it has one, what the builder needs, and any more keywords. */
+type Described<Needs extends unknown[] = []> =
+  [description: string, ...Needs, more?: JsonSchema] | [...Needs, more?: JsonSchema];
+
+function described<Needs extends unknown[]>(
+  args: Described<Needs>,
+): [JsonSchema, ...Needs, more?: JsonSchema] {
+  const [first, ...rest] = args;
+  const parts = typeof first === 'string' ? [{ description: first }, ...rest] : [{}, ...args];
+  return parts as [JsonSchema, ...Needs, JsonSchema?];
+}
+
+/** A string that is not empty. */
+export function text(...args: Described): Schema<string> {
+  const [about, more] = described<[]>(args);
+  return { type: 'string', ...about, minLength: 1, ...more };
+}
+
+/** A string that may be empty. */
+export function anyText(...args: Described): Schema<string> {
+  const [about, more] = described<[]>(args);
+  return { type: 'string', ...about, ...more };
 }
 
 export function integer(description: string, more?: JsonSchema): Schema<number> {
@@ -41,16 +77,16 @@ export function number(description: string, more?: JsonSchema): Schema<number> {
   return { type: 'number', description, minimum: 0, ...more };
 }
 
-export function flag(description: string, more?: JsonSchema): Schema<boolean> {
-  return { type: 'boolean', description, ...more };
+export function flag(...args: Described): Schema<boolean> {
+  const [about, more] = described<[]>(args);
+  return { type: 'boolean', ...about, ...more };
 }
 
 export function choice<const Value extends string>(
-  description: string,
-  values: readonly Value[],
-  more?: JsonSchema,
+  ...args: Described<[values: readonly Value[]]>
 ): Schema<Value> {
-  return { type: 'string', description, enum: values, ...more };
+  const [about, values, more] = described<[readonly Value[]]>(args);
+  return { type: 'string', ...about, enum: values, ...more };
 }
 
 export function quantity(description: string): Schema<string | number> {
@@ -61,30 +97,35 @@ export function duration(description: string, more?: JsonSchema): Schema<string>
   return { type: 'string', description, parsedAs: 'duration', ...more };
 }
 
-export function list<Item>(description: string, items: Schema<Item>, more?: JsonSchema): Schema<Item[]> {
-  return { type: 'array', description, items, ...more };
+export function list<Item>(...args: Described<[items: Schema<Item>]>): Schema<Item[]> {
+  const [about, items, more] = described<[Schema<Item>]>(args);
+  return { type: 'array', ...about, items, ...more };
 }
 
-export function map<Value>(description: string, values: Schema<Value>): Schema<Record<string, Value>> {
-  return { type: 'object', description, additionalProperties: values };
+export function map<Value>(...args: Described<[values: Schema<Value>]>): Schema<Record<string, Value>> {
+  const [about, values, more] = described<[Schema<Value>]>(args);
+  return { type: 'object', ...about, additionalProperties: values, ...more };
+}
+
+export interface ObjectFields<Required = Fields, Optional = Fields> {
+  required?: Required;
+  optional?: Optional;
 }
 
 /** An object with these required and optional fields, and no others. */
 export function object<
   Required extends Fields = Record<never, never>,
   Optional extends Fields = Record<never, never>,
->(
-  description: string,
-  fields: { required?: Required; optional?: Optional },
-): Schema<ObjectOf<Required, Optional>> {
+>(...args: Described<[fields: ObjectFields<Required, Optional>]>): Schema<ObjectOf<Required, Optional>> {
+  const [about, fields, more] = described<[ObjectFields<Required, Optional>]>(args);
   const required = Object.keys(fields.required ?? {});
-  const properties = { ...fields.required, ...fields.optional };
   return {
     type: 'object',
-    description,
-    properties,
+    ...about,
+    properties: { ...fields.required, ...fields.optional },
     additionalProperties: false,
     ...(required.length > 0 && { required }),
+    ...more,
   };
 }
 

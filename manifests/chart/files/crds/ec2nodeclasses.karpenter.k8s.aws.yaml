@@ -46,42 +46,10 @@ spec:
               type: object
             spec:
               type: object
-              required:
-                - amiSelectorTerms
-                - securityGroupSelectorTerms
-                - subnetSelectorTerms
-              x-kubernetes-validations:
-                - rule: has(self.role) != has(self.instanceProfile)
-                  message: needs either role or instanceProfile, not both
-                - rule: has(self.amiFamily) || self.amiSelectorTerms.exists(term, has(term.alias))
-                  message: amiFamily is needed unless the image is chosen by an alias
-                - rule: "!has(self.amiFamily) || self.amiFamily in ['AL2', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('al2@'))"
-                  message: with the alias al2, amiFamily must be AL2, Custom or left out
-                - rule: "!has(self.amiFamily) || self.amiFamily in ['AL2023', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('al2023@'))"
-                  message: with the alias al2023, amiFamily must be AL2023, Custom or left out
-                - rule: "!has(self.amiFamily) || self.amiFamily in ['Bottlerocket', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('bottlerocket@'))"
-                  message: with the alias bottlerocket, amiFamily must be Bottlerocket, Custom or left out
-                - rule: "!has(self.amiFamily) || self.amiFamily in ['Windows2019', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('windows2019@'))"
-                  message: with the alias windows2019, amiFamily must be Windows2019, Custom or left out
-                - rule: "!has(self.amiFamily) || self.amiFamily in ['Windows2022', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('windows2022@'))"
-                  message: with the alias windows2022, amiFamily must be Windows2022, Custom or left out
-                - rule: "!has(self.amiFamily) || self.amiFamily in ['Windows2025', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('windows2025@'))"
-                  message: with the alias windows2025, amiFamily must be Windows2025, Custom or left out
               properties:
                 amiSelectorTerms:
                   type: array
                   description: The images to launch. An image that matches any term is used.
-                  minItems: 1
-                  maxItems: 30
-                  x-kubernetes-validations:
-                    - rule: self.all(term, has(term.alias) || has(term.id) || has(term.name) || has(term.ssmParameter) || has(term.tags))
-                      message: each term needs one of alias, id, name, ssmParameter, tags
-                    - rule: self.all(term, !has(term.id) || !(has(term.name) || has(term.owner) || has(term.tags)))
-                      message: id cannot be combined with name, owner or tags
-                    - rule: self.all(term, !has(term.alias) || !(has(term.id) || has(term.name) || has(term.owner) || has(term.tags)))
-                      message: alias cannot be combined with id, name, owner or tags
-                    - rule: size(self) == 1 || self.all(term, !has(term.alias))
-                      message: an alias must be the only term
                   items:
                     type: object
                     properties:
@@ -106,22 +74,26 @@ spec:
                       tags:
                         type: object
                         description: Tags that the resource must all have. The value "*" matches any.
+                        additionalProperties:
+                          type: string
                         maxProperties: 20
                         x-kubernetes-validations:
                           - rule: self.all(key, key != '' && self[key] != '')
                             message: a tag needs a key and a value
-                        additionalProperties:
-                          type: string
-                subnetSelectorTerms:
-                  type: array
-                  description: The subnets to launch in. They decide the zones.
                   minItems: 1
                   maxItems: 30
                   x-kubernetes-validations:
-                    - rule: self.all(term, has(term.id) || has(term.tags))
-                      message: each term needs one of id, tags
-                    - rule: self.exists(term, !has(term.id) || !(has(term.tags)))
-                      message: needs a term that does not combine id with tags
+                    - rule: self.all(term, has(term.alias) || has(term.id) || has(term.name) || has(term.ssmParameter) || has(term.tags))
+                      message: each term needs one of alias, id, name, ssmParameter, tags
+                    - rule: self.all(term, !has(term.id) || !(has(term.name) || has(term.owner) || has(term.tags)))
+                      message: id cannot be combined with name, owner or tags
+                    - rule: self.all(term, !has(term.alias) || !(has(term.id) || has(term.name) || has(term.owner) || has(term.tags)))
+                      message: alias cannot be combined with id, name, owner or tags
+                    - rule: size(self) == 1 || self.all(term, !has(term.alias))
+                      message: an alias must be the only term
+                subnetSelectorTerms:
+                  type: array
+                  description: The subnets to launch in. They decide the zones.
                   items:
                     type: object
                     properties:
@@ -131,24 +103,22 @@ spec:
                       tags:
                         type: object
                         description: Tags that the resource must all have. The value "*" matches any.
+                        additionalProperties:
+                          type: string
                         maxProperties: 20
                         x-kubernetes-validations:
                           - rule: self.all(key, key != '' && self[key] != '')
                             message: a tag needs a key and a value
-                        additionalProperties:
-                          type: string
-                securityGroupSelectorTerms:
-                  type: array
-                  description: The security groups of the instances.
                   minItems: 1
                   maxItems: 30
                   x-kubernetes-validations:
-                    - rule: self.all(term, has(term.id) || has(term.name) || has(term.tags))
-                      message: each term needs one of id, name, tags
-                    - rule: self.exists(term, !has(term.id) || !(has(term.name) || has(term.tags)))
-                      message: needs a term that does not combine id with name or tags
-                    - rule: self.exists(term, !has(term.name) || !(has(term.id) || has(term.tags)))
-                      message: needs a term that does not combine name with id or tags
+                    - rule: self.all(term, has(term.id) || has(term.tags))
+                      message: each term needs one of id, tags
+                    - rule: self.exists(term, !has(term.id) || !(has(term.tags)))
+                      message: needs a term that does not combine id with tags
+                securityGroupSelectorTerms:
+                  type: array
+                  description: The security groups of the instances.
                   items:
                     type: object
                     properties:
@@ -160,22 +130,24 @@ spec:
                       tags:
                         type: object
                         description: Tags that the resource must all have. The value "*" matches any.
+                        additionalProperties:
+                          type: string
                         maxProperties: 20
                         x-kubernetes-validations:
                           - rule: self.all(key, key != '' && self[key] != '')
                             message: a tag needs a key and a value
-                        additionalProperties:
-                          type: string
-                capacityReservationSelectorTerms:
-                  type: array
-                  description: The capacity reservations that instances may use.
                   minItems: 1
                   maxItems: 30
                   x-kubernetes-validations:
-                    - rule: self.all(term, has(term.id) || has(term.instanceMatchCriteria) || has(term.tags))
-                      message: each term needs one of id, instanceMatchCriteria, tags
-                    - rule: self.exists(term, !has(term.id) || !(has(term.instanceMatchCriteria) || has(term.ownerID) || has(term.tags)))
-                      message: needs a term that does not combine id with instanceMatchCriteria or ownerID or tags
+                    - rule: self.all(term, has(term.id) || has(term.name) || has(term.tags))
+                      message: each term needs one of id, name, tags
+                    - rule: self.exists(term, !has(term.id) || !(has(term.name) || has(term.tags)))
+                      message: needs a term that does not combine id with name or tags
+                    - rule: self.exists(term, !has(term.name) || !(has(term.id) || has(term.tags)))
+                      message: needs a term that does not combine name with id or tags
+                capacityReservationSelectorTerms:
+                  type: array
+                  description: The capacity reservations that instances may use.
                   items:
                     type: object
                     properties:
@@ -193,17 +165,21 @@ spec:
                       tags:
                         type: object
                         description: Tags that the resource must all have. The value "*" matches any.
+                        additionalProperties:
+                          type: string
                         maxProperties: 20
                         x-kubernetes-validations:
                           - rule: self.all(key, key != '' && self[key] != '')
                             message: a tag needs a key and a value
-                        additionalProperties:
-                          type: string
+                  minItems: 1
+                  maxItems: 30
+                  x-kubernetes-validations:
+                    - rule: self.all(term, has(term.id) || has(term.instanceMatchCriteria) || has(term.tags))
+                      message: each term needs one of id, instanceMatchCriteria, tags
+                    - rule: self.exists(term, !has(term.id) || !(has(term.instanceMatchCriteria) || has(term.ownerID) || has(term.tags)))
+                      message: needs a term that does not combine id with instanceMatchCriteria or ownerID or tags
                 placementGroupSelector:
                   type: object
-                  x-kubernetes-validations:
-                    - rule: has(self.id) != has(self.name)
-                      message: needs either id or name, not both
                   properties:
                     id:
                       type: string
@@ -211,8 +187,12 @@ spec:
                     name:
                       type: string
                       minLength: 1
+                  x-kubernetes-validations:
+                    - rule: has(self.id) != has(self.name)
+                      message: needs either id or name, not both
                 amiFamily:
                   type: string
+                  description: Decides how user data is written.
                   enum:
                     - AL2
                     - AL2023
@@ -221,7 +201,6 @@ spec:
                     - Windows2022
                     - Windows2025
                     - Custom
-                  description: Decides how user data is written.
                 role:
                   type: string
                   description: The IAM role of the nodes.
@@ -236,12 +215,14 @@ spec:
                 kubelet:
                   type: object
                   description: Fields of the kubelet configuration.
-                  x-kubernetes-preserve-unknown-fields: true
                   additionalProperties:
                     x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-preserve-unknown-fields: true
                 tags:
                   type: object
                   description: Tags for the instances, volumes and launch templates.
+                  additionalProperties:
+                    type: string
                   x-kubernetes-validations:
                     - rule: "!('' in self)"
                       message: a tag needs a key
@@ -255,15 +236,9 @@ spec:
                       message: the tag karpenter.sh/nodeclaim is set by the controller
                     - rule: "!('karpenter.k8s.aws/ec2nodeclass' in self)"
                       message: the tag karpenter.k8s.aws/ec2nodeclass is set by the controller
-                  additionalProperties:
-                    type: string
                 blockDeviceMappings:
                   type: array
                   description: The volumes of each instance. The one marked rootVolume holds the data of the kubelet.
-                  maxItems: 50
-                  x-kubernetes-validations:
-                    - rule: size(self.filter(v, has(v.rootVolume) && v.rootVolume)) < 2
-                      message: only one volume can be the rootVolume
                   items:
                     type: object
                     properties:
@@ -271,11 +246,6 @@ spec:
                         type: string
                       ebs:
                         type: object
-                        x-kubernetes-validations:
-                          - rule: has(self.volumeSize) || has(self.snapshotID)
-                            message: a volume needs volumeSize or snapshotID
-                          - rule: "!has(self.volumeInitializationRate) || (has(self.snapshotID) && self.snapshotID != '')"
-                            message: volumeInitializationRate needs snapshotID
                         properties:
                           volumeSize:
                             type: string
@@ -310,17 +280,25 @@ spec:
                             format: int32
                             minimum: 100
                             maximum: 300
+                        x-kubernetes-validations:
+                          - rule: has(self.volumeSize) || has(self.snapshotID)
+                            message: a volume needs volumeSize or snapshotID
+                          - rule: "!has(self.volumeInitializationRate) || (has(self.snapshotID) && self.snapshotID != '')"
+                            message: volumeInitializationRate needs snapshotID
                       rootVolume:
                         type: boolean
+                  maxItems: 50
+                  x-kubernetes-validations:
+                    - rule: size(self.filter(v, has(v.rootVolume) && v.rootVolume)) < 2
+                      message: only one volume can be the rootVolume
                 instanceStorePolicy:
                   type: string
+                  description: Uses local disks for ephemeral storage.
                   enum:
                     - RAID0
-                  description: Uses local disks for ephemeral storage.
                 metadataOptions:
                   type: object
                   description: The instance metadata service. The defaults keep pods away from it.
-                  default: {}
                   properties:
                     httpEndpoint:
                       type: string
@@ -346,6 +324,7 @@ spec:
                         - required
                         - optional
                       default: required
+                  default: {}
                 associatePublicIPAddress:
                   type: boolean
                 ipPrefixCount:
@@ -354,20 +333,8 @@ spec:
                   minimum: 0
                 networkInterfaces:
                   type: array
-                  maxItems: 150
-                  x-kubernetes-validations:
-                    - rule: size(self) == 0 || self.exists(n, n.networkCardIndex == 0 && n.deviceIndex == 0 && n.interfaceType == 'interface')
-                      message: device 0 of card 0 must be listed, with the type interface
-                    - rule: self.all(a, self.exists_one(b, a.networkCardIndex == b.networkCardIndex && a.deviceIndex == b.deviceIndex))
-                      message: two interfaces have the same card and device
-                    - rule: self.all(a, a.interfaceType != 'efa-only' || self.exists_one(b, a.networkCardIndex == b.networkCardIndex && b.interfaceType == 'efa-only'))
-                      message: a card can have only one efa-only interface
                   items:
                     type: object
-                    required:
-                      - networkCardIndex
-                      - deviceIndex
-                      - interfaceType
                     properties:
                       networkCardIndex:
                         type: integer
@@ -382,10 +349,21 @@ spec:
                         enum:
                           - interface
                           - efa-only
+                    required:
+                      - networkCardIndex
+                      - deviceIndex
+                      - interfaceType
+                  maxItems: 150
+                  x-kubernetes-validations:
+                    - rule: size(self) == 0 || self.exists(n, n.networkCardIndex == 0 && n.deviceIndex == 0 && n.interfaceType == 'interface')
+                      message: device 0 of card 0 must be listed, with the type interface
+                    - rule: self.all(a, self.exists_one(b, a.networkCardIndex == b.networkCardIndex && a.deviceIndex == b.deviceIndex))
+                      message: two interfaces have the same card and device
+                    - rule: self.all(a, a.interfaceType != 'efa-only' || self.exists_one(b, a.networkCardIndex == b.networkCardIndex && b.interfaceType == 'efa-only'))
+                      message: a card can have only one efa-only interface
                 connectionTracking:
                   type: object
                   description: How long idle connections are tracked, in seconds.
-                  minProperties: 1
                   properties:
                     tcpEstablishedTimeout:
                       type: integer
@@ -402,6 +380,7 @@ spec:
                       format: int32
                       minimum: 30
                       maximum: 60
+                  minProperties: 1
                 cpuOptions:
                   type: object
                   properties:
@@ -415,22 +394,34 @@ spec:
                 context:
                   type: string
                   description: Passed to EC2 Fleet as it is.
+              required:
+                - amiSelectorTerms
+                - subnetSelectorTerms
+                - securityGroupSelectorTerms
+              x-kubernetes-validations:
+                - rule: has(self.role) != has(self.instanceProfile)
+                  message: needs either role or instanceProfile, not both
+                - rule: has(self.amiFamily) || self.amiSelectorTerms.exists(term, has(term.alias))
+                  message: amiFamily is needed unless the image is chosen by an alias
+                - rule: "!has(self.amiFamily) || self.amiFamily in ['AL2', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('al2@'))"
+                  message: with the alias al2, amiFamily must be AL2, Custom or left out
+                - rule: "!has(self.amiFamily) || self.amiFamily in ['AL2023', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('al2023@'))"
+                  message: with the alias al2023, amiFamily must be AL2023, Custom or left out
+                - rule: "!has(self.amiFamily) || self.amiFamily in ['Bottlerocket', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('bottlerocket@'))"
+                  message: with the alias bottlerocket, amiFamily must be Bottlerocket, Custom or left out
+                - rule: "!has(self.amiFamily) || self.amiFamily in ['Windows2019', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('windows2019@'))"
+                  message: with the alias windows2019, amiFamily must be Windows2019, Custom or left out
+                - rule: "!has(self.amiFamily) || self.amiFamily in ['Windows2022', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('windows2022@'))"
+                  message: with the alias windows2022, amiFamily must be Windows2022, Custom or left out
+                - rule: "!has(self.amiFamily) || self.amiFamily in ['Windows2025', 'Custom'] || !self.amiSelectorTerms.exists(term, has(term.alias) && term.alias.startsWith('windows2025@'))"
+                  message: with the alias windows2025, amiFamily must be Windows2025, Custom or left out
             status:
               type: object
               properties:
                 conditions:
                   type: array
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
                   items:
                     type: object
-                    required:
-                      - type
-                      - status
-                      - lastTransitionTime
-                      - reason
-                      - message
                     properties:
                       type:
                         type: string
@@ -442,6 +433,9 @@ spec:
                           - "True"
                           - "False"
                           - Unknown
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
                       reason:
                         type: string
                         maxLength: 1024
@@ -449,34 +443,30 @@ spec:
                       message:
                         type: string
                         maxLength: 32768
-                      lastTransitionTime:
-                        type: string
-                        format: date-time
                       observedGeneration:
                         type: integer
                         format: int64
                         minimum: 0
+                    required:
+                      - type
+                      - status
+                      - lastTransitionTime
+                      - reason
+                      - message
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
                 amis:
                   type: array
                   items:
                     type: object
-                    required:
-                      - id
-                      - requirements
                     properties:
                       id:
                         type: string
-                      name:
-                        type: string
-                      deprecated:
-                        type: boolean
                       requirements:
                         type: array
                         items:
                           type: object
-                          required:
-                            - key
-                            - operator
                           properties:
                             key:
                               type: string
@@ -486,13 +476,20 @@ spec:
                               type: array
                               items:
                                 type: string
+                          required:
+                            - key
+                            - operator
+                      name:
+                        type: string
+                      deprecated:
+                        type: boolean
+                    required:
+                      - id
+                      - requirements
                 subnets:
                   type: array
                   items:
                     type: object
-                    required:
-                      - id
-                      - zone
                     properties:
                       id:
                         type: string
@@ -500,27 +497,24 @@ spec:
                         type: string
                       zoneID:
                         type: string
+                    required:
+                      - id
+                      - zone
                 securityGroups:
                   type: array
                   items:
                     type: object
-                    required:
-                      - id
                     properties:
                       id:
                         type: string
                       name:
                         type: string
+                    required:
+                      - id
                 capacityReservations:
                   type: array
                   items:
                     type: object
-                    required:
-                      - id
-                      - ownerID
-                      - availabilityZone
-                      - instanceType
-                      - instanceMatchCriteria
                     properties:
                       id:
                         type: string
@@ -554,5 +548,11 @@ spec:
                       endTime:
                         type: string
                         format: date-time
+                    required:
+                      - id
+                      - ownerID
+                      - availabilityZone
+                      - instanceType
+                      - instanceMatchCriteria
                 instanceProfile:
                   type: string

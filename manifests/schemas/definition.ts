@@ -1,5 +1,5 @@
-/** Small builders for the OpenAPI dialect of CustomResourceDefinitions. */
-export type Schema = Record<string, unknown>;
+// What a CustomResourceDefinition has besides its schema.
+import { anyText, type JsonSchema } from '../../policies/engine/schema.js';
 
 export interface Column {
   name: string;
@@ -12,38 +12,21 @@ export interface Definition {
   apiVersion: string;
   kind: string;
   metadata: { name: string };
-  spec: Schema;
+  spec: {
+    group: string;
+    names: DefinitionOptions['names'] & { listKind: string; singular: string };
+    scope: 'Cluster';
+    versions: [{ name: string; schema: { openAPIV3Schema: JsonSchema }; [setting: string]: unknown }];
+  };
 }
 
 export interface DefinitionOptions {
   group: string;
   names: { kind: string; plural: string; shortNames?: string[]; categories?: string[] };
   /** The schema of the whole object, without `apiVersion`, `kind` and `metadata`. */
-  schema: Schema;
+  schema: JsonSchema;
   columns: Column[];
-  subresources?: Schema;
-}
-
-export const text = (more: Schema = {}): Schema => ({ type: 'string', ...more });
-export const flag = (more: Schema = {}): Schema => ({ type: 'boolean', ...more });
-export const int32 = (more: Schema = {}): Schema => ({ type: 'integer', format: 'int32', ...more });
-export const int64 = (more: Schema = {}): Schema => ({ type: 'integer', format: 'int64', ...more });
-export const timestamp = (): Schema => text({ format: 'date-time' });
-export const choice = (values: string[], more: Schema = {}): Schema => text({ enum: values, ...more });
-export const list = (items: Schema, more: Schema = {}): Schema => ({ type: 'array', ...more, items });
-
-export function map(values: Schema, more: Schema = {}): Schema {
-  return { type: 'object', ...more, additionalProperties: values };
-}
-
-export function object(properties: Record<string, Schema>, more: Schema = {}): Schema {
-  return { type: 'object', ...more, properties };
-}
-
-/** CEL rules that the API server enforces, as `message: rule`. */
-export function rules(byMessage: Record<string, string>): Schema {
-  const validations = Object.entries(byMessage).map(([message, rule]) => ({ rule, message }));
-  return { 'x-kubernetes-validations': validations };
+  subresources?: object;
 }
 
 export function column(name: string, jsonPath: string, type: Column['type'] = 'string'): Column {
@@ -61,8 +44,12 @@ export function conditionColumn(type: string): Column {
 
 /** A cluster-scoped CRD with one version, `v1`, and a status subresource. */
 export function definition({ group, names, schema, columns, subresources }: DefinitionOptions): Definition {
-  const header = { apiVersion: text(), kind: text(), metadata: { type: 'object' } };
-  const properties = { ...header, ...(schema.properties as Schema) };
+  const header: Record<string, JsonSchema> = {
+    apiVersion: anyText(),
+    kind: anyText(),
+    metadata: { type: 'object' },
+  };
+  const properties = { ...header, ...schema.properties };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
