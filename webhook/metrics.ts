@@ -1,14 +1,14 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { RESOURCES } from '../kube/index.js';
 import type { PolicySet } from '../policies/engine/policy-set.js';
 import type { Finding } from '../policies/engine/rule.js';
+import { KNOWN_RESOURCES } from './facts/resources.js';
 import type { Stage } from './wire/app.js';
 import type { ReviewRequest, ReviewResponse } from './wire/review.js';
 
 export type Reading = [labels: Record<string, string>, value: number];
 
 /** Any other kind is `other`, since a caller chooses the text. */
-const KINDS = new Set<string>([...Object.values(RESOURCES).map(({ kind }) => kind), 'Scale', 'Binding']);
+const KINDS = new Set<string>([...KNOWN_RESOURCES.map(({ kind }) => kind), 'Scale', 'Binding']);
 const LATENCY_BUCKETS = [0.00025, 0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5];
 
 /** The gauges whose series are read afresh at each scrape, each with its help text and labels. */

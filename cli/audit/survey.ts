@@ -19,6 +19,7 @@ import { nameOf } from '../../policies/model/objects.js';
 import { isFinished } from '../../policies/model/pods.js';
 import { quote } from '../../policies/model/wording.js';
 import type { LiveMarket } from '../../policies/providers/index.js';
+import { KNOWN_RESOURCES } from '../../webhook/facts/resources.js';
 import type { AuditOptions } from '../commands/audit.js';
 import { readCluster } from '../input/cluster.js';
 import type { Manifest } from '../input/index.js';
@@ -111,9 +112,10 @@ function serves(resource: Resource, { kind, group }: KindRef): boolean {
 }
 
 async function resourcesFor(client: KubeClient, judged: KindRef[], facts: string[]): Promise<Resource[]> {
-  const wellKnown: Resource[] = Object.values(RESOURCES);
   const isJudged = (resource: Resource): boolean => judged.some((kind) => serves(resource, kind));
-  const factsOnly = wellKnown.filter((resource) => facts.includes(resource.kind) && !isJudged(resource));
+  const factsOnly = KNOWN_RESOURCES.filter(
+    (resource) => facts.includes(resource.kind) && !isJudged(resource),
+  );
   const served = (await discoverResources(client)).filter(isJudged);
   return [...served, ...factsOnly];
 }

@@ -1,7 +1,8 @@
-import { apiVersionOf, type Resource, RESOURCES } from '../../kube/resources.js';
+import { apiVersionOf, type Resource } from '../../kube/resources.js';
 import type { JsonSchema } from '../../policies/engine/schema.js';
 import { groupOf } from '../../policies/model/objects.js';
 import { didYouMean, quote } from '../../policies/model/wording.js';
+import { KNOWN_RESOURCES } from '../../webhook/facts/resources.js';
 import { SCHEMAS_BY_KIND } from './schemas.js';
 
 export interface KnownKind {
@@ -10,7 +11,7 @@ export interface KnownKind {
 }
 
 const BY_LOWER_CASE = new Map(
-  Object.values(RESOURCES).flatMap((resource): [string, KnownKind][] => {
+  KNOWN_RESOURCES.flatMap((resource): [string, KnownKind][] => {
     const schema = (SCHEMAS_BY_KIND as Record<string, JsonSchema | undefined>)[resource.kind];
     return schema ? [[resource.kind.toLowerCase(), { resource, schema }]] : [];
   }),

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { keyOf, namespacedResource, type Resource, RESOURCES, WatchCache } from '../../kube/index.js';
+import { keyOf, RESOURCES, WatchCache } from '../../kube/index.js';
 import { FACT_SOURCES, trimFact } from '../../policies/engine/fact-kinds.js';
 import {
   type FactKind,
@@ -17,6 +17,7 @@ import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { nameOf } from '../../policies/model/objects.js';
 import type { LiveMarket } from '../../policies/providers/index.js';
 import type { Environment } from '../settings.js';
+import { resourceOfFact } from './resources.js';
 
 interface Watched {
   cache: WatchCache<KubeObject>;
@@ -31,11 +32,6 @@ type ChangeHandler = (kind: FactKind, namespace: string | undefined) => void;
 const NONE: readonly KubeObject[] = [];
 const ADD_ON_RETRY_MS = 5000;
 const LONGEST_WATCH_LAG_MS = 3000;
-
-export function resourceOfFact(kind: FactKind): Resource {
-  const { apiVersion, plural, namespaced } = FACT_SOURCES[kind];
-  return { ...namespacedResource(apiVersion, kind, plural), namespaced };
-}
 
 /** Facts from watch caches. A kind is watched from the time that a policy first needs it. */
 export class ClusterFacts implements Facts {

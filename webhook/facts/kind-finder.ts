@@ -1,11 +1,11 @@
-import { backoff, discoverResources, RESOURCES, WorkQueue, type Resource } from '../../kube/index.js';
+import { backoff, discoverResources, type Resource, RESOURCES, WorkQueue } from '../../kube/index.js';
 import type { KindRef } from '../../policies/engine/rule.js';
 import type { Environment } from '../settings.js';
 import type { PolicyStore } from './policy-store.js';
+import { KNOWN_RESOURCES } from './resources.js';
 
 /** Judging these could stop a node from joining, or any leader from keeping its lease. */
 const NEVER_JUDGED: KindRef[] = [RESOURCES.nodes, RESOURCES.leases];
-const WELL_KNOWN: Resource[] = Object.values(RESOURCES);
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 30_000;
 
@@ -53,7 +53,7 @@ export class KindFinder {
   }
 
   private find(wanted: KindRef): Resource[] {
-    const wellKnown = WELL_KNOWN.filter((resource) => isOf(resource, wanted));
+    const wellKnown = KNOWN_RESOURCES.filter((resource) => isOf(resource, wanted));
     return wellKnown.length > 0 ? wellKnown : this.discovered.filter((resource) => isOf(resource, wanted));
   }
 

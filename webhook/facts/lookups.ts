@@ -11,7 +11,7 @@ import type { FactKind, Facts } from '../../policies/engine/facts.js';
 import type { FactQuery } from '../../policies/engine/judge.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import type { WebhookMetrics } from '../metrics.js';
-import { resourceOfFact } from './cluster-facts.js';
+import { resourceOfFact } from './resources.js';
 
 /** A storm of denials must not become a storm of reads. */
 const MAX_IN_FLIGHT = 64;
