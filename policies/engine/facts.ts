@@ -72,3 +72,41 @@ export interface Facts {
   /** The region's live market, where a controller has published one. */
   liveMarket(): LiveMarket | undefined;
 }
+
+export interface FactQuery {
+  kind: FactKind;
+  /** For one cluster-scoped object. Otherwise the query was a list. */
+  name?: string;
+  namespace?: string;
+}
+
+/** Notes what one verdict reads, so that the webhook can read it afresh before it denies. */
+export class RecordedFacts implements Facts {
+  private readonly reads: FactQuery[] = [];
+
+  constructor(private readonly source: Facts) {}
+
+  get<Kind extends FactKind>(kind: Kind, name: string): FactObjects[Kind] | Unknown {
+    this.reads.push({ kind, name });
+    return this.source.get(kind, name);
+  }
+
+  list<Kind extends FactKind>(kind: Kind, namespace?: string): readonly FactObjects[Kind][] | Unknown {
+    this.reads.push({ kind, namespace });
+    return this.source.list(kind, namespace);
+  }
+
+  /** This is not noted, since an admission cannot wait for a list of the whole cluster. */
+  listEverywhere<Kind extends FactKind>(kind: Kind): readonly FactObjects[Kind][] | Unknown {
+    return this.source.listEverywhere?.(kind) ?? UNKNOWN;
+  }
+
+  liveMarket(): LiveMarket | undefined {
+    return this.source.liveMarket();
+  }
+
+  /** Each query once. Few admissions ask, so repeats are removed only here. */
+  queries(): FactQuery[] {
+    return [...new Map(this.reads.map((query) => [JSON.stringify(query), query])).values()];
+  }
+}

@@ -10,7 +10,8 @@ import {
   workload,
 } from '../testing/objects.js';
 import { checked, NOW, policyOf, worldOf } from '../testing/worlds.js';
-import { audit, factsBehind, judge } from './judge.js';
+import { RecordedFacts } from './facts.js';
+import { audit, judge } from './judge.js';
 import { formatDenial, formatWarnings } from './messages.js';
 
 const SIZED = { name: 'sized', podRequests: {} };
@@ -179,10 +180,11 @@ describe('match', () => {
       policyOf(SIZED, { match: { namespaceSelector: { matchLabels: { env: 'prod' } } } }),
     );
     const request = create(pod(UNSIZED));
-    const verdict = judge(request, world);
+    const facts = new RecordedFacts(world.facts);
+    const verdict = judge(request, { ...world, facts });
     expect(verdict).toMatchObject({ allowed: true, findings: [] });
     expect(formatWarnings(verdict)[0]).toMatch(/^\[sized\] .*not judged: .*namespace "shop"/);
-    expect(factsBehind(request, world)).toContainEqual({ kind: 'Namespace', name: 'shop' });
+    expect(facts.queries()).toContainEqual({ kind: 'Namespace', name: 'shop' });
 
     world.facts.put('Namespace', namespace('shop', { env: 'prod' }));
     expect(judge(request, world).allowed).toBe(false);

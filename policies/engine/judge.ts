@@ -3,7 +3,7 @@ import { isDeleting, withValue } from '../model/objects.js';
 import { quote } from '../model/wording.js';
 import { type Circumstances, findingFor } from './actions.js';
 import { type Sides, violationsOf } from './checks.js';
-import { type FactKind, type Facts, UNKNOWN } from './facts.js';
+import { UNKNOWN } from './facts.js';
 import { isKind, POD } from './kinds.js';
 import { type Change, mutate } from './mutate.js';
 import { unknownDefaults } from './pod-defaults.js';
@@ -149,29 +149,4 @@ function noticesFor({ request, workload, podChanges }: Subject): Finding[] {
   return podChanges.map(({ fields, ...source }) => {
     return { ...source, mode: 'Enforce', action, path, message: `its pods will get ${fields.join(', ')}` };
   });
-}
-
-export interface FactQuery {
-  kind: FactKind;
-  /** For one cluster-scoped object. Otherwise the query was a list. */
-  name?: string;
-  namespace?: string;
-}
-
-/** The facts that a verdict rests on, so that the webhook can read them afresh before it denies. */
-export function factsBehind(
-  request: Request,
-  world: World,
-  decide: (request: Request, world: World) => unknown = judge,
-): FactQuery[] {
-  const queries = new Map<string, FactQuery>();
-  const note = (query: FactQuery): void => void queries.set(JSON.stringify(query), query);
-  const facts: Facts = {
-    get: (kind, name) => (note({ kind, name }), world.facts.get(kind, name)),
-    list: (kind, namespace) => (note({ kind, namespace }), world.facts.list(kind, namespace)),
-    listEverywhere: world.facts.listEverywhere?.bind(world.facts),
-    liveMarket: () => world.facts.liveMarket(),
-  };
-  decide(request, { ...world, facts });
-  return [...queries.values()];
 }

@@ -1,8 +1,6 @@
 import jsonPatch from 'fast-json-patch';
-import { UNKNOWN } from '../../policies/engine/facts.js';
-import { factsBehind } from '../../policies/engine/judge.js';
-import { mutate } from '../../policies/engine/mutate.js';
-import type { World } from '../../policies/engine/policy-set.js';
+import { RecordedFacts, UNKNOWN } from '../../policies/engine/facts.js';
+import { mutate, type Mutated } from '../../policies/engine/mutate.js';
 import type { Request } from '../../policies/engine/rule.js';
 import { ALLOWED, type ReviewResponse } from '../wire/review.js';
 import { annotationOf } from './responses.js';
@@ -14,18 +12,19 @@ export function answerMutation(
   { world, facts, lookups }: Sources,
 ): ReviewResponse | Promise<ReviewResponse> {
   const current = world();
+  const recorded = new RecordedFacts(current.facts);
+  const mutated = mutate(request, { ...current, facts: recorded });
   const { namespace } = request.object.metadata;
   // A pod can come within milliseconds of its namespace, whose labels may decide what it gets.
   const isNew = namespace !== undefined && facts.get('Namespace', namespace) === UNKNOWN;
-  const missing = isNew
-    ? factsBehind(request, current, mutate).filter(({ kind }) => kind === 'Namespace')
-    : [];
-  if (missing.length === 0) return patchFor(request, current);
-  return lookups.refresh(facts, missing).then((fresh) => patchFor(request, { ...current, facts: fresh }));
+  const missing = isNew ? recorded.queries().filter(({ kind }) => kind === 'Namespace') : [];
+  if (missing.length === 0) return patchFor(request, mutated);
+  return lookups
+    .refresh(facts, missing)
+    .then((fresh) => patchFor(request, mutate(request, { ...current, facts: fresh })));
 }
 
-function patchFor(request: Request, world: World): ReviewResponse {
-  const { object, changes, error } = mutate(request, world);
+function patchFor(request: Request, { object, changes, error }: Mutated): ReviewResponse {
   if (error) throw new Error('a rule could not mutate the object', { cause: error });
   if (changes.length === 0) return ALLOWED;
   return {

@@ -1,9 +1,9 @@
-// When the caches are not enough for a verdict.
-import { POOL_FACTS } from '../../policies/engine/reach.js';
+// Judges from the watch caches, and reads from the API server where a cache may be behind.
 import { factKindOf } from '../../policies/engine/fact-kinds.js';
-import { type FactKind, UNKNOWN } from '../../policies/engine/facts.js';
-import { type FactQuery, factsBehind, judge, type Verdict } from '../../policies/engine/judge.js';
+import { type FactKind, type FactQuery, RecordedFacts, UNKNOWN } from '../../policies/engine/facts.js';
+import { judge, type Verdict } from '../../policies/engine/judge.js';
 import type { World } from '../../policies/engine/policy-set.js';
+import { POOL_FACTS } from '../../policies/engine/reach.js';
 import { SCALING_FACTS } from '../../policies/engine/replicas.js';
 import { isOfRollout } from '../../policies/engine/requesters.js';
 import type { ActiveRule, Finding, Request } from '../../policies/engine/rule.js';
@@ -26,21 +26,21 @@ const AWAITED_KINDS = new Set<unknown>(['PodDisruptionBudget', ...POOL_FACTS]);
 /** Judges from the caches, and asks the API server only where an object made a moment ago could change the verdict. */
 export function judgeWithSecondLook(request: Request, sources: Sources): Verdict | Promise<Verdict> {
   const world = sources.world();
-  const verdict = judge(request, world);
-  const doubts = doubtsAbout(verdict, request, world, sources.facts);
+  const recorded = new RecordedFacts(world.facts);
+  const verdict = judge(request, { ...world, facts: recorded });
+  const stale = possiblyStale({ request, world, verdict, recorded }, sources.facts);
   const mayBeExcused = !verdict.allowed && mayHavePrecedent(verdict, request, world);
-  if (doubts.length === 0 && !mayBeExcused) return verdict;
-  return judgeAfresh(request, world, doubts, sources.lookups);
+  if (stale.length === 0 && !mayBeExcused) return verdict;
+  return judgeAfresh(request, world, stale, sources.lookups);
 }
 
 async function judgeAfresh(
   request: Request,
   cached: World,
-  doubts: FactQuery[],
+  stale: FactQuery[],
   lookups: Sources['lookups'],
 ): Promise<Verdict> {
-  const world =
-    doubts.length > 0 ? { ...cached, facts: await lookups.refresh(cached.facts, doubts) } : cached;
+  const world = stale.length > 0 ? { ...cached, facts: await lookups.refresh(cached.facts, stale) } : cached;
   const verdict = judge(request, world);
   if (verdict.allowed || !mayHavePrecedent(verdict, request, world)) return verdict;
   const precedent = await (isOfRollout(request)
@@ -68,19 +68,30 @@ export function noteAdmitted({ object, dryRun }: Request, facts: Sources['facts'
   if (kind) facts.expectChange(kind, object);
 }
 
-function doubtsAbout(verdict: Verdict, request: Request, world: World, facts: Sources['facts']): FactQuery[] {
-  // Of a budget and its workload, the one that comes second is denied, so a budget must see the first.
-  const isBudget = request.object.kind === 'PodDisruptionBudget';
-  if (verdict.allowed && verdict.unknown.length === 0 && !isBudget && !facts.mayLag) return [];
+interface CachedVerdict {
+  request: Request;
+  world: World;
+  verdict: Verdict;
+  recorded: RecordedFacts;
+}
+
+/** The facts that the verdict read, and that may be out of date in a way that matters. */
+function possiblyStale(
+  { request, world, verdict, recorded }: CachedVerdict,
+  facts: Sources['facts'],
+): FactQuery[] {
+  // Of a PDB and its workload, the one that comes second is denied, so a PDB must see the first.
+  const isPdb = request.object.kind === 'PodDisruptionBudget';
+  if (verdict.allowed && verdict.unknown.length === 0 && !isPdb && !facts.mayLag) return [];
   const decisive = decisiveKinds(verdict, request, world);
   // The usual denial of a pod rests on the pod alone, which has had its LimitRange applied.
   const isSettledPod = request.object.kind === 'Pod' && verdict.unknown.length === 0 && !facts.mayLag;
   if (isSettledPod && !decisive.has('PodDisruptionBudget')) return [];
-  return factsBehind(request, world).filter(({ kind, name, namespace }) => {
+  return recorded.queries().filter(({ kind, name, namespace }) => {
     if (!facts.isWatching(kind)) return false;
     if (facts.lagsFor(kind, namespace)) return true;
     if (name !== undefined) return decisive.has(kind) && facts.get(kind, name) === UNKNOWN;
-    return namespace !== undefined && (isBudget || decisive.has(kind));
+    return namespace !== undefined && (isPdb || decisive.has(kind));
   });
 }
 

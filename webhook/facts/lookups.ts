@@ -7,8 +7,7 @@ import {
   type Selection,
 } from '../../kube/index.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
-import type { FactKind, Facts } from '../../policies/engine/facts.js';
-import type { FactQuery } from '../../policies/engine/judge.js';
+import type { FactKind, FactQuery, Facts } from '../../policies/engine/facts.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import type { WebhookMetrics } from '../metrics.js';
 import { resourceOfFact } from './resources.js';

@@ -1,6 +1,6 @@
 import { silentLogger as logger } from '../../kube/index.js';
-import { FactIndex, PolicySet, type KubeObject } from '../../policies/index.js';
-import type { FactQuery } from '../../policies/engine/judge.js';
+import type { FactQuery } from '../../policies/engine/facts.js';
+import { FactIndex, type KubeObject, PolicySet } from '../../policies/index.js';
 import { Admissions } from '../admission/admissions.js';
 import { WebhookMetrics } from '../metrics.js';
 
