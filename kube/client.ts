@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { ApiError, isConflict, isNotFound } from './errors.js';
 import { loadCredentials, type KubeconfigChoice } from './kubeconfig.js';
-import type { KubeObject, ListPage, ObjectName, WatchEvent } from './objects.js';
+import type { ApiObject, ListPage, ObjectName, WatchEvent } from './objects.js';
 import { apiVersionOf, collectionPath, objectPath, RESOURCES, type Resource } from './resources.js';
 import { Transport, type Call } from './transport.js';
 
@@ -72,7 +72,7 @@ export class KubeClient {
   }
 
   /** `undefined` if there is no such object, or no such resource. */
-  get<T extends KubeObject>(
+  get<T extends ApiObject>(
     resource: Resource,
     target: ObjectName,
     subresource?: string,
@@ -83,14 +83,14 @@ export class KubeClient {
   }
 
   /** Throws a 404 if the resource's CRD is missing. */
-  async list<T extends KubeObject>(resource: Resource, options: ListOptions = {}): Promise<T[]> {
+  async list<T extends ApiObject>(resource: Resource, options: ListOptions = {}): Promise<T[]> {
     const items: T[] = [];
     for await (const page of this.pages<T>(resource, options)) items.push(...page.items);
     return items;
   }
 
   /** One consistent list, a page at a time. Items get the `apiVersion` and `kind` that lists leave out. */
-  async *pages<T extends KubeObject>(
+  async *pages<T extends ApiObject>(
     resource: Resource,
     options: ListOptions = {},
   ): AsyncGenerator<ListPage<T>> {
@@ -111,7 +111,7 @@ export class KubeClient {
   }
 
   /** Ends after `seconds`. A connection that outlives them has stalled, and throws. */
-  async *watch<T extends KubeObject>(
+  async *watch<T extends ApiObject>(
     resource: Resource,
     options: Selection & { resourceVersion: string; seconds: number },
   ): AsyncGenerator<Exclude<WatchEvent<T>, { type: 'ERROR' }>> {
@@ -143,7 +143,7 @@ export class KubeClient {
     }
   }
 
-  create<T extends KubeObject>(resource: Resource, object: T, options: WriteOptions = {}): Promise<T> {
+  create<T extends ApiObject>(resource: Resource, object: T, options: WriteOptions = {}): Promise<T> {
     const path = options.subresource
       ? objectPath(resource, object.metadata, options.subresource)
       : collectionPath(resource, object.metadata?.namespace);
@@ -151,13 +151,13 @@ export class KubeClient {
   }
 
   /** Conflicts if `metadata.resourceVersion` is stale. Never pass an object that a cache has trimmed. */
-  replace<T extends KubeObject>(resource: Resource, object: T, options: WriteOptions = {}): Promise<T> {
+  replace<T extends ApiObject>(resource: Resource, object: T, options: WriteOptions = {}): Promise<T> {
     const path = objectPath(resource, object.metadata, options.subresource);
     return this.call({ method: 'PUT', path, query: dryRun(options), body: typed(resource, object) });
   }
 
   /** `null` removes a field, and a list replaces the old one. Add `metadata.resourceVersion` to lock. */
-  mergePatch<T extends KubeObject>(
+  mergePatch<T extends ApiObject>(
     resource: Resource,
     target: ObjectName,
     patch: object,
@@ -169,7 +169,7 @@ export class KubeClient {
   }
 
   /** Merges lists such as `status.conditions` by key. Built-in kinds only. */
-  strategicPatch<T extends KubeObject>(
+  strategicPatch<T extends ApiObject>(
     resource: Resource,
     target: ObjectName,
     patch: object,
@@ -179,7 +179,7 @@ export class KubeClient {
     return this.call(patchCall('strategic-merge-patch+json', path, patch, options));
   }
 
-  jsonPatch<T extends KubeObject>(
+  jsonPatch<T extends ApiObject>(
     resource: Resource,
     target: ObjectName,
     patch: PatchOperation[],
@@ -191,7 +191,7 @@ export class KubeClient {
   }
 
   /** Server-side apply, taking over any field that another manager holds. */
-  apply<T extends KubeObject>(
+  apply<T extends ApiObject>(
     resource: Resource,
     object: T,
     options: WriteOptions & { fieldManager?: string } = {},
@@ -205,7 +205,7 @@ export class KubeClient {
   }
 
   /** Resolves with the object while finalizers or a grace period keep it, and otherwise with `undefined`. */
-  async delete<T extends KubeObject>(
+  async delete<T extends ApiObject>(
     resource: Resource,
     target: ObjectName,
     options: DeleteOptions = {},
@@ -257,7 +257,7 @@ export function ignoreNotFound(error: unknown): undefined {
   throw error;
 }
 
-function typed<T extends KubeObject>(resource: Resource, object: T): T {
+function typed<T extends ApiObject>(resource: Resource, object: T): T {
   return { apiVersion: apiVersionOf(resource), kind: resource.kind, ...object };
 }
 

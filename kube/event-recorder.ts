@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { KubeClient } from './client.js';
 import type { Logger } from './logger.js';
-import type { KubeObject } from './objects.js';
+import type { ApiObject } from './objects.js';
 import { RESOURCES } from './resources.js';
 
 export interface RecorderOptions {
@@ -21,17 +21,17 @@ const SENDERS = 2;
 /** Sends Kubernetes events in the background. It never throws, and drops events when it cannot keep up. */
 export class EventRecorder {
   private readonly sentAt = new Map<string, number>();
-  private readonly pending: KubeObject[] = [];
+  private readonly pending: ApiObject[] = [];
   private readonly senders = new Set<Promise<void>>();
 
   constructor(private readonly options: RecorderOptions) {}
 
   /** `object` needs its `apiVersion`, `kind`, name and `uid`, or `kubectl describe` will not show the event. */
-  normal(object: KubeObject, reason: string, message: string): void {
+  normal(object: ApiObject, reason: string, message: string): void {
     this.record(object, 'Normal', reason, message);
   }
 
-  warning(object: KubeObject, reason: string, message: string): void {
+  warning(object: ApiObject, reason: string, message: string): void {
     this.record(object, 'Warning', reason, message);
   }
 
@@ -39,7 +39,7 @@ export class EventRecorder {
     await Promise.all(this.senders);
   }
 
-  private record(object: KubeObject, type: string, reason: string, fullMessage: string): void {
+  private record(object: ApiObject, type: string, reason: string, fullMessage: string): void {
     const { name = '', namespace, uid } = object.metadata ?? {};
     const message = fullMessage.slice(0, MAX_MESSAGE_LENGTH);
     if (this.pending.length >= MAX_PENDING) return;

@@ -85,10 +85,10 @@ class Candidate {
         this.actUntil = { monotonic: 0, wall: 0 };
         return false;
       }
-      const claim = { metadata: lease?.metadata ?? { namespace, name }, spec: this.claimOn(lease) };
+      const wanted = { metadata: lease?.metadata ?? { namespace, name }, spec: this.heldSpec(lease) };
       this.held = await (lease
-        ? this.client.replace(RESOURCES.leases, claim)
-        : this.client.create(RESOURCES.leases, claim));
+        ? this.client.replace(RESOURCES.leases, wanted)
+        : this.client.create(RESOURCES.leases, wanted));
       this.actUntil = actUntil;
       this.isFailing = false;
       return true;
@@ -148,7 +148,7 @@ class Candidate {
     return performance.now() < this.observed.at + (spec.leaseDurationSeconds ?? this.leaseSeconds) * 1000;
   }
 
-  private claimOn(lease: Lease | undefined): Lease['spec'] {
+  private heldSpec(lease: Lease | undefined): Lease['spec'] {
     const now = new Date().toISOString().replace('Z', '000Z');
     const renewal = {
       holderIdentity: this.identity,

@@ -1,5 +1,5 @@
 /** The little that this package needs to know of an object. Callers bring their own, richer types. */
-export interface KubeObject {
+export interface ApiObject {
   apiVersion?: string;
   kind?: string;
   metadata?: KubeMetadata;
@@ -25,6 +25,6 @@ export type WatchEvent<T> =
   | { type: 'ERROR'; object: { code?: number } };
 
 /** `namespace/name`, or `name` for a cluster-scoped object. */
-export function keyOf({ namespace, name = '' }: ObjectName): string {
+export function objectKey({ namespace, name = '' }: ObjectName): string {
   return namespace ? `${namespace}/${name}` : name;
 }

@@ -2,7 +2,7 @@ import type { KubeClient, ListOptions } from './client.js';
 import { ApiError, isForbidden, isNotFound } from './errors.js';
 import type { Logger } from './logger.js';
 import { ObjectStore } from './object-store.js';
-import { keyOf, type KubeObject, type ObjectName } from './objects.js';
+import { objectKey, type ApiObject, type ObjectName } from './objects.js';
 import type { Resource } from './resources.js';
 import { backoff, sleep } from './timing.js';
 
@@ -27,7 +27,7 @@ const FORBIDDEN_RETRY_MS = 10_000;
 const SHORTEST_WATCH_MS = 500;
 
 /** A local copy of one resource, kept by list and watch. */
-export class WatchCache<T = KubeObject, Raw extends KubeObject = T & KubeObject> extends ObjectStore<T> {
+export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> extends ObjectStore<T> {
   private currentState: CacheState = 'syncing';
   private readonly stateHandlers = new Set<(state: CacheState) => void>();
   /** Where the watch resumes. Empty while a list is due. */
@@ -71,9 +71,9 @@ export class WatchCache<T = KubeObject, Raw extends KubeObject = T & KubeObject>
   record(object: Raw): void {
     const { metadata = {} } = object;
     const version = versionOf(metadata.resourceVersion);
-    const known = this.ahead.get(keyOf(metadata))?.version ?? 0n;
+    const known = this.ahead.get(objectKey(metadata))?.version ?? 0n;
     if (version <= known || version <= versionOf(this.resourceVersion)) return;
-    this.ahead.set(keyOf(metadata), { version, at: performance.now() });
+    this.ahead.set(objectKey(metadata), { version, at: performance.now() });
     this.store(metadata, object);
   }
 
@@ -103,13 +103,13 @@ export class WatchCache<T = KubeObject, Raw extends KubeObject = T & KubeObject>
         if (write.at <= startedAt || write.version <= versionOf(version)) this.ahead.delete(key);
       }
       for (const item of page.items) {
-        const key = keyOf(item.metadata ?? {});
+        const key = objectKey(item.metadata ?? {});
         listed.add(key);
         if (!isNewerThanList(key)) this.store(item.metadata ?? {}, item);
       }
     }
     for (const name of this.names()) {
-      if (!listed.has(keyOf(name)) && !isNewerThanList(keyOf(name))) this.store(name, undefined);
+      if (!listed.has(objectKey(name)) && !isNewerThanList(objectKey(name))) this.store(name, undefined);
     }
     this.resourceVersion = version;
     this.heardAt = performance.now();
@@ -131,8 +131,8 @@ export class WatchCache<T = KubeObject, Raw extends KubeObject = T & KubeObject>
 
   private isBehindOwnWrite(name: ObjectName): boolean {
     if (this.ahead.size === 0) return false;
-    const isBehind = versionOf(this.resourceVersion) < (this.ahead.get(keyOf(name))?.version ?? 0n);
-    if (!isBehind) this.ahead.delete(keyOf(name));
+    const isBehind = versionOf(this.resourceVersion) < (this.ahead.get(objectKey(name))?.version ?? 0n);
+    if (!isBehind) this.ahead.delete(objectKey(name));
     return isBehind;
   }
 
@@ -157,7 +157,7 @@ export class WatchCache<T = KubeObject, Raw extends KubeObject = T & KubeObject>
   private store(name: ObjectName, raw: Raw | undefined): void {
     const report = (err: unknown): void =>
       this.options.logger.error(
-        { resource: this.resource.plural, object: keyOf(name), err },
+        { resource: this.resource.plural, object: objectKey(name), err },
         'cannot handle an object',
       );
     try {

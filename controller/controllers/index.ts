@@ -1,4 +1,4 @@
-import type { Controller, Mode } from '../operator/context.js';
+import type { Controller, OperatorMode } from '../operator/context.js';
 import { disruption, observeDisruption } from './disruption/loops.js';
 import { clusterMetrics } from './metrics/cluster-metrics.js';
 import { garbageCollection } from './nodeclaim/garbage-collection.js';
@@ -13,7 +13,7 @@ const cloudUpkeep: Controller = ({ cloud, signal }) => cloud.run(signal);
 
 const IN_BOTH_MODES = [publishMarket, nodeClassStatus, nodePoolStatus, clusterMetrics];
 
-const CONTROLLERS: Record<Mode, Controller[]> = {
+const CONTROLLERS: Record<OperatorMode, Controller[]> = {
   active: [
     provisioner,
     nominatedNodeNames,

@@ -5,11 +5,11 @@ import type { Metrics } from './metrics.js';
 import type { ApiReader, ClusterState } from './state/cluster-state.js';
 import type { Timings } from './timings.js';
 
-export type Mode = 'active' | 'observe';
+export type OperatorMode = 'active' | 'observe';
 
 /** All that a controller may use. It lasts for one term of leadership. */
 export interface Context {
-  mode: Mode;
+  mode: OperatorMode;
   /** Banister's own. */
   namespace: string;
   /** Aborts when the term ends. */

@@ -1,5 +1,5 @@
 // Two active provisioners would double the nodes, so Banister stands back while Karpenter runs.
-import { keyOf, type Lease, RESOURCES, type WatchCache } from '../../kube/index.js';
+import { objectKey, type Lease, RESOURCES, type WatchCache } from '../../kube/index.js';
 import type { Caches } from './state/caches.js';
 
 const LEASE_NAME = 'karpenter-leader-election';
@@ -18,7 +18,7 @@ export class KarpenterLease {
     this.leases.onChange((lease, previous) => {
       if (!previous || !lease?.spec?.holderIdentity) return;
       if (lease.spec.renewTime === previous.spec?.renewTime) return;
-      this.lastSeen = { lease: keyOf(lease.metadata), liveUntil: now() + durationOf(lease) };
+      this.lastSeen = { lease: objectKey(lease.metadata), liveUntil: now() + durationOf(lease) };
     });
   }
 
@@ -27,7 +27,7 @@ export class KarpenterLease {
     const held = this.leases.list().find((lease) => this.isHeld(lease));
     if (!held && this.now() >= this.lastSeen.liveUntil) return undefined;
     return (
-      `refusing --mode active: Karpenter is running (Lease ${held ? keyOf(held.metadata) : this.lastSeen.lease} is live). ` +
+      `refusing --mode active: Karpenter is running (Lease ${held ? objectKey(held.metadata) : this.lastSeen.lease} is live). ` +
       "To hand over, scale Karpenter's Deployment to 0: Banister then adopts its NodeClaims. " +
       'To run beside it, use --mode observe.'
     );

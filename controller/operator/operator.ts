@@ -15,7 +15,7 @@ import {
 import type { CloudFlags, CloudProvider } from '../providers/cloud.js';
 import { type CloudName, CLOUDS } from '../providers/index.js';
 import { apiServerWriter, DISCARDING_WRITER } from './cluster-writer.js';
-import type { Controller, Mode } from './context.js';
+import type { Controller, OperatorMode } from './context.js';
 import { guardedCloud, readOnlyCloud } from './guarded-cloud.js';
 import { KarpenterLease } from './karpenter-lease.js';
 import { Metrics } from './metrics.js';
@@ -25,7 +25,7 @@ import { RESTARTS_SO_FAR } from './supervisor.js';
 import type { Timings } from './timings.js';
 
 export interface OperatorOptions extends CloudFlags {
-  mode: Mode;
+  mode: OperatorMode;
   cloud: CloudName;
   namespace: string;
   excludeNamespaces: readonly string[];
@@ -37,7 +37,10 @@ export interface OperatorOptions extends CloudFlags {
 }
 
 // An observer has its own election, so that it never keeps an active controller from leading.
-const LEASE_NAMES: Record<Mode, string> = { active: 'banister-controller', observe: 'banister-observer' };
+const LEASE_NAMES: Record<OperatorMode, string> = {
+  active: 'banister-controller',
+  observe: 'banister-observer',
+};
 const POLL_MS = 250;
 
 export class Operator {

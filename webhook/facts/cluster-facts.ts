@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { keyOf, RESOURCES, WatchCache } from '../../kube/index.js';
+import { objectKey, RESOURCES, WatchCache } from '../../kube/index.js';
 import { FACT_SOURCES, trimFact } from '../../policies/engine/fact-kinds.js';
 import {
   type FactKind,
@@ -113,7 +113,7 @@ export class ClusterFacts implements Facts {
 
   /** Notes a write that was just admitted: the next object of the same file may arrive before its event. */
   expectChange(kind: FactKind, { metadata }: KubeObject): void {
-    const key = `${kind} ${keyOf(metadata)}`;
+    const key = `${kind} ${objectKey(metadata)}`;
     this.stopAwaiting(key);
     const timer = setTimeout(() => this.awaited.delete(key), LONGEST_WATCH_LAG_MS).unref();
     this.awaited.set(key, { kind, namespace: metadata.namespace, timer });
@@ -150,7 +150,7 @@ export class ClusterFacts implements Facts {
       if (current === previous) return;
       lists.delete(name.namespace ?? '');
       watched.everywhere = undefined;
-      this.stopAwaiting(`${kind} ${keyOf(name)}`);
+      this.stopAwaiting(`${kind} ${objectKey(name)}`);
       for (const handler of this.handlers) handler(kind, name.namespace);
     });
     const watched: Watched = { cache, lists, synced: cache.start(signal) };

@@ -1,5 +1,5 @@
 // An API server in memory, so that real controllers run with no control plane and on any clock.
-import { ApiError, type EvictionResult, keyOf, silentLogger, WatchCache } from '../../../kube/index.js';
+import { ApiError, type EvictionResult, objectKey, silentLogger, WatchCache } from '../../../kube/index.js';
 import type { KubeObject, Pod } from '../../../policies/model/kubernetes.js';
 import { isRecord, timestamp } from '../../../policies/model/objects.js';
 import type { ClusterWriter, MergePatch } from '../cluster-writer.js';
@@ -70,7 +70,7 @@ export class MemoryApi implements ClusterWriter {
   }
 
   get<T extends KubeObject>({ kind = '', metadata }: KubeObject): T | undefined {
-    return this.kinds.get(kind)?.get(keyOf(metadata)) as T | undefined;
+    return this.kinds.get(kind)?.get(objectKey(metadata)) as T | undefined;
   }
 
   list<T extends KubeObject>(kind: string): T[] {
@@ -84,19 +84,19 @@ export class MemoryApi implements ClusterWriter {
     const { generateName, name = generateName + resourceVersion.padStart(8, '0') } = object.metadata;
     const defaults = { uid: `uid-${resourceVersion}`, creationTimestamp: timestamp(this.now()) };
     const stored = { ...object, metadata: { ...defaults, ...object.metadata, name, resourceVersion } };
-    this.kinds.set(kind, (this.kinds.get(kind) ?? new Map()).set(keyOf(stored.metadata), stored));
+    this.kinds.set(kind, (this.kinds.get(kind) ?? new Map()).set(objectKey(stored.metadata), stored));
     this.state?.findCache(kind)?.record(stored);
     return stored;
   }
 
   /** Removes an object, whatever finalizers it has. */
   drop(object: KubeObject): void {
-    this.kinds.get(object.kind ?? '')?.delete(keyOf(object.metadata));
+    this.kinds.get(object.kind ?? '')?.delete(objectKey(object.metadata));
     (this.state?.findCache(object.kind ?? '') as MemoryCache | undefined)?.drop(object);
   }
 
   async create<T extends KubeObject>(object: T): Promise<T> {
-    if (this.get(object)) throw new ApiError(409, 'AlreadyExists', `${keyOf(object.metadata)} exists`);
+    if (this.get(object)) throw new ApiError(409, 'AlreadyExists', `${objectKey(object.metadata)} exists`);
     return this.put(object);
   }
 
@@ -137,10 +137,10 @@ export class MemoryApi implements ClusterWriter {
 
   private current<T extends KubeObject>(object: T, preconditions: KubeObject['metadata'] = {}): T {
     const stored = this.get<T>(object);
-    if (!stored) throw new ApiError(404, 'NotFound', `${keyOf(object.metadata)} not found`);
+    if (!stored) throw new ApiError(404, 'NotFound', `${objectKey(object.metadata)} not found`);
     for (const field of ['uid', 'resourceVersion'] as const) {
       if (preconditions[field] && preconditions[field] !== stored.metadata[field])
-        throw new ApiError(409, 'Conflict', `${keyOf(object.metadata)} has another ${field}`);
+        throw new ApiError(409, 'Conflict', `${objectKey(object.metadata)} has another ${field}`);
     }
     return stored;
   }
