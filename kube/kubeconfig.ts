@@ -4,7 +4,6 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { type Credentials, resolveCredentials } from './credentials.js';
 import { chooseEntries, type ChosenEntries, type KubeconfigChoice } from './kubeconfig-files.js';
-import type * as ClientNode from '@kubernetes/client-node';
 
 export type { KubeconfigChoice };
 
