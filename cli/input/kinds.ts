@@ -2,6 +2,7 @@ import { apiVersionOf, type Resource } from '../../kube/resources.js';
 import type { JsonSchema } from '../../policies/engine/schema.js';
 import { groupOf } from '../../policies/model/objects.js';
 import { didYouMean, quote } from '../../policies/model/wording.js';
+import { PROVIDERS } from '../../policies/providers/index.js';
 import { KNOWN_RESOURCES } from '../../webhook/facts/resources.js';
 import { SCHEMAS_BY_KIND } from './schemas.js';
 
@@ -31,7 +32,8 @@ export function isFamiliarGroup(apiVersion: string): boolean {
   const group = groupOf({ apiVersion }) || apiVersion;
   return (
     !group.includes('.') ||
-    /^((node|storage|scheduling)\.k8s\.io|karpenter\.(sh|k8s\.aws)|banister\..*)$/.test(group)
+    /^((node|storage|scheduling)\.k8s\.io|karpenter\.sh|banister\..*)$/.test(group) ||
+    PROVIDERS.some(({ nodeClass }) => nodeClass.group === group)
   );
 }
 

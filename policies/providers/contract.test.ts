@@ -1,11 +1,13 @@
 // What the rules, the planner and the simulated cloud rely on in every provider's model.
 import './testing/register-azure.js';
 import { describe, expect, test } from '@jest/globals';
+import { mutate } from '../engine/mutate.js';
 import { offeringLabels, optionsFor } from '../model/catalog/catalog.js';
 import { canonicalLabel, INSTANCE_LABELS, LABEL, OFFERING_LABELS } from '../model/labels.js';
-import { Requirements } from '../model/requirements.js';
-import { pool, requirement } from '../testing/objects.js';
+import { requiredTermsOf, Requirements } from '../model/requirements.js';
+import { pod, pool, requirement, workload } from '../testing/objects.js';
 import { ON_DEMAND, outcome, SPOT, types } from '../testing/pools.js';
+import { worldOf } from '../testing/worlds.js';
 import { providerOf, providerOfClass, providerOfMarket, PROVIDERS } from './index.js';
 import { PROVIDER_LABELS } from './labels.js';
 
@@ -177,6 +179,39 @@ describe.each(PROVIDERS.map((model) => [model.name, model] as const))('the model
       `Did you mean "${labels.cpu}"?`,
     );
     expect(judged(types(sample.type.toUpperCase()))).toContain(`Did you mean "${sample.type}"?`);
+  });
+
+  test('the rules on price and accelerators judge its types, and advise in its own labels', () => {
+    const general = poolWith(
+      ON_DEMAND,
+      requirement(labels.category, 'In', ...model.generalPurpose.categories),
+    );
+    expect(outcome({ nodePoolInstances: { metal: 'Allow' } }, general)).toBe('pass');
+    expect(outcome({ nodePoolInstances: { metal: 'Allow', maxNodePrice: 1 } }, general)).toContain(
+      `${labels.cpu} Lt`,
+    );
+    const anyType = outcome({ nodePoolInstances: { metal: 'Allow' } }, poolWith(ON_DEMAND));
+    for (const key of labels.accelerators) expect(anyType).toContain(`${key} DoesNotExist`);
+  });
+
+  test("a pod is kept off accelerators by this provider's labels alone", () => {
+    const world = worldOf({ capacityGate: { accelerators: true, pin: true } }, [poolWith(ON_DEMAND)]);
+    const { object } = mutate({ operation: 'CREATE', object: pod() }, world);
+    expect(requiredTermsOf(object.spec)).toEqual([
+      { matchExpressions: labels.accelerators.map((key) => requirement(key, 'DoesNotExist')) },
+    ]);
+  });
+
+  test('a pod is refused if no type of its pool holds it', () => {
+    const judged = (cpu) => {
+      const containers = [{ name: 'app', image: 'example.test/app:1', resources: { requests: { cpu } } }];
+      return outcome({ schedulablePods: {} }, workload({ spec: { containers } }), [
+        poolWith(types(sample.type)),
+        classWith(),
+      ]);
+    };
+    expect(judged('1')).toBe('pass');
+    expect(judged('5')).toContain('cpu');
   });
 
   test('the rules on node classes read its class', () => {
