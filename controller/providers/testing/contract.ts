@@ -63,7 +63,7 @@ export function cloudContract(setUp: () => CloudUnderTest): void {
   }
 
   async function instancesOf(nodeClaim: NodeClaim, through = cloud) {
-    return (await through.list()).filter(({ nodeClaim }) => nodeClaim === nodeClaim.metadata.name);
+    return (await through.list()).filter((instance) => instance.nodeClaim === nodeClaim.metadata.name);
   }
 
   test('a resolved class has images, subnets, groups and a priced catalog', async () => {
