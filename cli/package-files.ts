@@ -9,6 +9,10 @@ export function packagePath(...segments: string[]): string {
   return join(folder, ...segments);
 }
 
+/** Helm reads no file outside a chart, so the CRDs and the presets are kept in the chart. */
+export const CRD_FOLDER = 'manifests/chart/files/crds';
+export const PRESET_FOLDER = 'manifests/chart/files/presets';
+
 export function packageVersion(): string {
   return (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;
 }

@@ -10,7 +10,7 @@ import { nameOf } from '../policies/model/objects.js';
 import { quote } from '../policies/model/wording.js';
 import { type InputObject, type InputProblem, readInput } from './input/index.js';
 import { titleOf } from './input/objects.js';
-import { packagePath } from './package-files.js';
+import { packagePath, PRESET_FOLDER } from './package-files.js';
 import type { PolicyOptions } from './policy-options.js';
 
 /** Valid policies and exceptions, ready for `PolicySet.of`, and what is wrong with the others. */
@@ -23,13 +23,13 @@ export interface PolicyInput {
 export const DEFAULT_PRESET = 'baseline';
 
 export function presetNames(): string[] {
-  const files = readdirSync(packagePath('policies', 'presets')).filter((file) => file.endsWith('.yaml'));
+  const files = readdirSync(packagePath(PRESET_FOLDER)).filter((file) => file.endsWith('.yaml'));
   return files.map((file) => file.slice(0, -'.yaml'.length)).sort();
 }
 
 export function presetPath(name: string): string {
   const names = presetNames();
-  if (names.includes(name)) return packagePath('policies', 'presets', `${name}.yaml`);
+  if (names.includes(name)) return packagePath(PRESET_FOLDER, `${name}.yaml`);
   throw new Error(`there is no preset ${quote(name)}. The presets are: ${names.join(', ')}`);
 }
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { packagePath, packageVersion } from '../cli/package-files.js';
@@ -9,7 +9,7 @@ import { BANISTER_MAIN } from '../cli/sandbox/servers.js';
 import { CHART, chartObjects, parseObjects, renderChart } from '../e2e/support/chart.js';
 import type { Json } from '../e2e/support/cluster.js';
 import { findTool } from '../e2e/support/tools.js';
-import { COPIED_FOLDERS, generatedFiles } from './chart-files.js';
+import { generatedFiles } from './chart-files.js';
 
 const OBSERVE = { enabled: true, clusterName: 'prod' };
 const ACTIVE = { ...OBSERVE, mode: 'active', interruptionQueue: 'notices', region: 'eu-west-1' };
@@ -235,17 +235,12 @@ test.each([
 });
 
 describe('generated files (if these fail: npm run generate)', () => {
-  test("the chart's copies and the plain manifests are current", async () => {
+  test('the plain manifests are current', async () => {
     for await (const [path, text] of generatedFiles()) {
       expect([path, parseObjects(readFileSync(packagePath(path), 'utf8'))]).toEqual([
         path,
         parseObjects(text),
       ]);
-    }
-    for (const [source, copy] of Object.entries(COPIED_FOLDERS)) {
-      expect(readdirSync(packagePath(source))).toEqual(
-        expect.arrayContaining(readdirSync(packagePath(copy))),
-      );
     }
   });
 });

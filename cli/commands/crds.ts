@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Command } from 'commander';
-import { packagePath } from '../package-files.js';
+import { CRD_FOLDER, packagePath } from '../package-files.js';
 
 /** The CRDs as one YAML stream: all of them, or only those of `banister.dev`. */
 export function crdManifests(own = false): string {
-  return readdirSync(packagePath('manifests', 'crds'))
+  return readdirSync(packagePath(CRD_FOLDER))
     .filter((name) => name.endsWith(own ? '.banister.dev.yaml' : '.yaml'))
     .sort()
-    .map((name) => `---\n${readFileSync(packagePath('manifests', 'crds', name), 'utf8')}`)
+    .map((name) => `---\n${readFileSync(packagePath(CRD_FOLDER, name), 'utf8')}`)
     .join('');
 }
 

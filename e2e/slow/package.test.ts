@@ -11,12 +11,14 @@ import {
 } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { packagePath, packageVersion } from '../../cli/package-files.js';
+import { FactIndex } from 'karpenter-banister';
+import { type GuardrailPolicy, PolicySet, review } from 'karpenter-banister/policies';
+import { CRD_FOLDER, packagePath, packageVersion, PRESET_FOLDER } from '../../cli/package-files.js';
 import { answers, eventually, outputOf, reservePort, run, useCluster, Workspace } from '../support/index.js';
 import { RunningCommand } from '../support/running-command.js';
 
 const INSTALL_TIMEOUT_MS = 900_000;
-const READ_AT_RUN_TIME = ['package.json', 'manifests/crds', 'policies/presets/baseline.yaml'];
+const READ_AT_RUN_TIME = ['package.json', CRD_FOLDER, `${PRESET_FOLDER}/baseline.yaml`];
 const NPM_ENV = {
   npm_config_prefer_offline: 'true',
   npm_config_audit: 'false',
@@ -25,8 +27,6 @@ const NPM_ENV = {
 };
 
 const CONSUMER = `
-import { type GuardrailPolicy, PolicySet, review } from 'karpenter-banister/policies';
-import { FactIndex } from 'karpenter-banister';
 
 const rules = [{ name: 'sized-pods', podRequests: { requests: ['cpu'] } }];
 const policy: GuardrailPolicy = { metadata: { name: 'mine' }, spec: { mode: 'Enforce', rules } };

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { CRD_FOLDER } from '../../cli/package-files.js';
 import type { Definition } from './definition.js';
 import { EC2_NODE_CLASS_CRD } from './ec2-node-class.js';
 import { editorSchema, GUARDRAIL_EXCEPTION_CRD, GUARDRAIL_POLICY_CRD } from './guardrails.js';
@@ -21,7 +22,7 @@ function definitionFile(definition: Definition): [string, string] {
   // Kubernetes reads YAML 1.1, where more plain words are booleans and numbers.
   const yaml = stringify(definition, forCrd, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false });
   const header = '# Written by `npm run generate` from manifests/schemas. Do not edit.\n';
-  return [`manifests/crds/${definition.metadata.name}.yaml`, header + yaml];
+  return [`${CRD_FOLDER}/${definition.metadata.name}.yaml`, header + yaml];
 }
 
 /** Every generated file: its path from the root of the project, and its text. */
