@@ -5,9 +5,9 @@ import { AWS_MODEL } from '../policies/providers/aws/model.js';
 import type { Ec2NodeClass } from '../policies/providers/aws/node-class.js';
 import type { AwsFlags } from './aws-options.js';
 import { toJson } from './check/json.js';
-import { readCluster, withReadOnlyClient } from './input/cluster.js';
+import { listClusterObjects, withReadOnlyClient } from './input/cluster.js';
 import { type InputProblem, readInput } from './input/index.js';
-import { finish } from './output.js';
+import { printResult } from './output.js';
 import { paint, printable, type Style } from './terminal.js';
 
 export interface DoctorFlags extends AwsFlags, KubeconfigChoice {
@@ -44,7 +44,7 @@ export async function runDoctor(paths: string[], flags: DoctorFlags): Promise<vo
     checks.push({ name: 'EC2NodeClass', result: 'warning', detail: `none was checked: ${subjects.absence}` });
   }
   const report = flags.output === 'json' ? toJson({ checks }) : checks.map(formatCheck).join('');
-  finish(
+  printResult(
     report,
     checks.some(({ result }) => result === 'failed'),
     subjects.problems,
@@ -64,7 +64,9 @@ async function fromFiles(paths: string[]): Promise<Subjects> {
 /** AWS can be checked before there is any access to the cluster. */
 function fromCluster(choice: KubeconfigChoice): Promise<Subjects> {
   return withReadOnlyClient(choice, async (client) => {
-    const { objects, forbidden } = await readCluster(client, [{ ...AWS_MODEL.nodeClass, namespaced: false }]);
+    const { objects, forbidden } = await listClusterObjects(client, [
+      { ...AWS_MODEL.nodeClass, namespaced: false },
+    ]);
     const absence = forbidden.length > 0 ? 'you may not list them' : 'the cluster has none';
     return { nodeClasses: objects.map(asNodeClass), version: await serverVersion(client), absence };
   }).catch((error: unknown) => ({ nodeClasses: [], absence: messageOf(error) }));

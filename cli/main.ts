@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { EXIT_UNUSABLE } from './exit-codes.js';
+import { EXIT_UNUSABLE } from './output.js';
 import { createProgram } from './program.js';
 import { printable } from './terminal.js';
 

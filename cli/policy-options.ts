@@ -5,6 +5,23 @@ export interface PolicyOptions {
   preset?: string[];
 }
 
+/** The flags that `check` and `test` share. */
+export interface OfflineOptions extends PolicyOptions {
+  namespace: string;
+  facts?: string[];
+  excludeNamespaces?: string[];
+}
+
+/** The flags that `plan` and `explain` share. */
+export interface PlanOptions extends PolicyOptions {
+  kubeconfig?: string;
+  context?: string;
+  namespace: string;
+  banisterNamespace: string;
+  excludeNamespaces?: string[];
+  output: 'text' | 'json';
+}
+
 /** For a flag that may be given several times. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

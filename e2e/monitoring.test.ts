@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
-import { example } from '../cli/sandbox/demo/stage.js';
+import { example } from '../cli/sandbox/demo/terminal.js';
 import { findControlPlanePrograms } from '../cli/sandbox/programs/control-plane-programs.js';
 import { CHART } from './support/chart.js';
 import {

@@ -3,7 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { packagePath, packageVersion } from '../cli/package-files.js';
 import { createProgram } from '../cli/program.js';
-import { example } from '../cli/sandbox/demo/stage.js';
+import { example } from '../cli/sandbox/demo/terminal.js';
 import { outputOf, run } from '../cli/sandbox/run.js';
 import { BANISTER_MAIN } from '../cli/sandbox/servers.js';
 import { CHART, chartObjects, parseObjects, renderChart } from '../e2e/support/chart.js';

@@ -2,10 +2,9 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 import type { PolicySet } from '../policies/engine/policy-set.js';
 import type { Finding } from '../policies/engine/rule.js';
 import { KNOWN_RESOURCES } from './facts/resources.js';
-import type { Stage } from './wire/app.js';
-import type { ReviewRequest, ReviewResponse } from './wire/review.js';
+import type { ReviewRequest, ReviewResponse, WebhookType } from './wire/review.js';
 
-export type Reading = [labels: Record<string, string>, value: number];
+export type GaugeSample = [labels: Record<string, string>, value: number];
 
 /** Any other kind is `other`, since a caller chooses the text. */
 const KINDS = new Set<string>([...KNOWN_RESOURCES.map(({ kind }) => kind), 'Scale', 'Binding']);
@@ -63,7 +62,7 @@ export class WebhookMetrics {
     registers: [this.registry],
   });
 
-  private readonly readers = new Map<string, () => Reading[]>();
+  private readonly readers = new Map<string, () => GaugeSample[]>();
 
   constructor() {
     for (const [name, [help, ...labelNames]] of Object.entries(GAUGES)) this.addGauge(name, help, labelNames);
@@ -71,7 +70,7 @@ export class WebhookMetrics {
   }
 
   countAdmission(
-    webhook: Stage,
+    webhook: WebhookType,
     { kind: { kind }, operation }: ReviewRequest,
     response: ReviewResponse,
     milliseconds: number,
@@ -115,7 +114,7 @@ export class WebhookMetrics {
   }
 
   /** Says where a gauge gets its series. */
-  gauge(name: keyof typeof GAUGES, read: () => Reading[]): void {
+  gauge(name: keyof typeof GAUGES, read: () => GaugeSample[]): void {
     this.readers.set(name, read);
   }
 

@@ -15,7 +15,7 @@ import { ClusterFacts } from './facts/cluster-facts.js';
 import { KindFinder } from './facts/kind-finder.js';
 import { Lookups } from './facts/lookups.js';
 import { PolicyStore } from './facts/policy-store.js';
-import { WebhookMetrics, type Reading } from './metrics.js';
+import { WebhookMetrics, type GaugeSample } from './metrics.js';
 import { PdbGenerator } from './pdb-generator.js';
 import { entriesFor } from './registration/entries.js';
 import { Registrar } from './registration/registrar.js';
@@ -161,7 +161,7 @@ class Webhook {
         serving: certificates.serving?.cert,
         ca: certificates.authorities[0],
       });
-      return inUse.flatMap(([certificate, pem]): Reading[] =>
+      return inUse.flatMap(([certificate, pem]): GaugeSample[] =>
         pem ? [[{ certificate }, expiresAt(pem) / 1000]] : [],
       );
     });

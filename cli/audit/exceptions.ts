@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { API_VERSION, type ExceptionSpec } from '../../policies/engine/policy-schema.js';
 import { toYaml } from '../yaml.js';
-import { byNamespace, byRule, type Group, groupBy, refusals } from './groups.js';
-import type { Sighting } from './survey.js';
+import { byNamespace, byRule, type FindingGroup, groupFindings, refusals } from './groups.js';
+import type { AuditFinding } from './audit-cluster.js';
 
 const MAX_STEM_LENGTH = 54;
 
 /** One exception for each rule, namespace and kind, that names only the objects that the rule would refuse today. */
-export function draftExceptions(findings: Sighting[], expiresAt: Date): string {
-  const groups = groupBy(
+export function draftExceptions(findings: AuditFinding[], expiresAt: Date): string {
+  const groups = groupFindings(
     refusals(findings),
     (each) => `${byRule(each)} ${byNamespace(each)} ${each.object.kind}`,
   );
@@ -16,7 +16,7 @@ export function draftExceptions(findings: Sighting[], expiresAt: Date): string {
   return `# Drafts: give each its real reason, and delete those that you will fix instead.\n${drafts.join('')}`;
 }
 
-function draft(group: Group, expiresAt: Date): object {
+function draft(group: FindingGroup, expiresAt: Date): object {
   const [{ object, finding }] = group;
   const { namespace } = object.metadata;
   // The next pod of an operator gets a new name with the same prefix.

@@ -1,33 +1,35 @@
 import { HOUR } from '../../policies/model/duration.js';
 import { findingJson, toJson } from '../check/json.js';
-import type { AuditOptions } from '../commands/audit.js';
 import { withReadOnlyClient } from '../input/cluster.js';
-import { finish } from '../output.js';
+import { printResult } from '../output.js';
 import { loadPolicies } from '../policy-input.js';
 import { draftExceptions } from './exceptions.js';
 import { refusals, refusedOperators } from './groups.js';
-import { type Sighting, type Survey, surveyCluster } from './survey.js';
-import { surveyText } from './text.js';
+import { type AuditOptions, type AuditFinding, type AuditResult, auditCluster } from './audit-cluster.js';
+import { auditText } from './text.js';
 
 export async function runAudit(options: AuditOptions): Promise<void> {
   const given = await loadPolicies(options);
-  if (given.problems.length > 0) return finish('', false, given.problems);
-  const survey = await withReadOnlyClient(options, (client) => surveyCluster(client, given, options));
+  if (given.problems.length > 0) return printResult('', false, given.problems);
+  const audited = await withReadOnlyClient(options, (client) => auditCluster(client, given, options));
   if (options.output !== 'exceptions') {
-    const result = options.output === 'json' ? surveyJson(survey) : surveyText(survey, options.all);
-    return finish(result, refusals(survey.findings).length > 0);
+    const result = options.output === 'json' ? auditJson(audited) : auditText(audited, options.all);
+    return printResult(result, refusals(audited.findings).length > 0);
   }
-  if (survey.unreadable.length > 0) {
+  if (audited.unreadable.length > 0) {
     process.stderr.write(
-      `warning: you may not list ${survey.unreadable.join(', ')}, so drafts may be missing\n`,
+      `warning: you may not list ${audited.unreadable.join(', ')}, so drafts may be missing\n`,
     );
   }
   // Drafting is not a check, so it succeeds whatever it finds.
-  finish(draftExceptions(survey.findings, new Date(Date.now() + options.expiresInDays * 24 * HOUR)), false);
+  printResult(
+    draftExceptions(audited.findings, new Date(Date.now() + options.expiresInDays * 24 * HOUR)),
+    false,
+  );
 }
 
-function surveyJson({ findings, unknown, ...rest }: Survey): string {
-  const entry = ({ finding, object }: Sighting): object => ({
+function auditJson({ findings, unknown, ...rest }: AuditResult): string {
+  const entry = ({ finding, object }: AuditFinding): object => ({
     ...findingJson(finding, object),
     wouldBeRefused: finding.action === 'deny',
   });

@@ -8,30 +8,32 @@ import {
   byNamespace,
   byRule,
   countObjects,
-  type Group,
-  groupBy,
+  type FindingGroup,
+  groupFindings,
   refusals,
   refusedOperators,
 } from './groups.js';
-import type { Sighting, Survey } from './survey.js';
+import type { AuditFinding, AuditResult } from './audit-cluster.js';
 
 const SHOWN_PER_NAMESPACE = 3;
 
-export function surveyText(survey: Survey, showsAll = false): string {
+export function auditText(audited: AuditResult, showsAll = false): string {
   const most = showsAll ? Infinity : SHOWN_PER_NAMESPACE;
   const sections = [
-    ...groupBy(survey.findings, byRule).map((group) => ruleSection(group, 'broken by', most)),
-    ...groupBy(survey.unknown, byRule).map((group) => ruleSection(group, 'could not be judged for', most)),
-    operatorSection(survey.findings),
-    summary(survey),
+    ...groupFindings(audited.findings, byRule).map((group) => ruleSection(group, 'broken by', most)),
+    ...groupFindings(audited.unknown, byRule).map((group) =>
+      ruleSection(group, 'could not be judged for', most),
+    ),
+    operatorSection(audited.findings),
+    summary(audited),
   ];
   return sections.flatMap((lines) => (lines.length > 0 ? [`${lines.join('\n')}\n`] : [])).join('\n');
 }
 
-function ruleSection(group: Group, verb: string, most: number): string[] {
+function ruleSection(group: FindingGroup, verb: string, most: number): string[] {
   const { rule, policy, mode } = group[0].finding;
   const title = `[${rule}] of policy ${quote(policy)}, in ${mode} mode: ${verb} ${count(countObjects(group), 'object')}`;
-  const namespaces = groupBy(group, byNamespace).flatMap((inNamespace) => {
+  const namespaces = groupFindings(group, byNamespace).flatMap((inNamespace) => {
     const hidden = inNamespace.length - most;
     return [
       `  ${paint('cyan', byNamespace(inNamespace[0]) || '(cluster-scoped)')}: ${count(countObjects(inNamespace), 'object')}`,
@@ -42,13 +44,13 @@ function ruleSection(group: Group, verb: string, most: number): string[] {
   return [paint('bold', printable(title)), ...namespaces];
 }
 
-function findingLine({ object, finding }: Sighting): string {
+function findingLine({ object, finding }: AuditFinding): string {
   const note = isDenial(finding) ? '' : ' (not refused)';
   const path = finding.path === '' ? '' : `${finding.path}: `;
   return `    ${printable(`${object.kind} ${nameOf(object)}${note}: ${path}${explanationOf(finding)}`)}`;
 }
 
-function operatorSection(findings: Sighting[]): string[] {
+function operatorSection(findings: AuditFinding[]): string[] {
   const lines = refusedOperators(findings).map(({ group, ownerKind, objects, namespaces, rules }) => {
     const where = namespaces.length > 0 ? ` in ${listSome(namespaces)}` : '';
     const broken = rules.map((rule) => `[${rule}]`).join(' ');
@@ -62,7 +64,7 @@ function operatorSection(findings: Sighting[]): string[] {
   ];
 }
 
-function summary({ policies, judged, findings, unknown, unreadable, notes }: Survey): string[] {
+function summary({ policies, judged, findings, unknown, unreadable, notes }: AuditResult): string[] {
   const refused = countObjects(refusals(findings));
   const verdict = paint(refused > 0 ? 'red' : 'green', `Enforce would refuse ${refused || 'none'}`);
   const doubt = unknown.length > 0 ? `, and ${countObjects(unknown)} could not be judged in full` : '';

@@ -2,12 +2,12 @@ import { PolicySet } from '../../policies/engine/policy-set.js';
 import { count } from '../../policies/model/wording.js';
 import { judgeInput } from '../check/judge-input.js';
 import { junitXml, problemCase, type TestCase } from '../check/junit.js';
-import type { TestOptions } from '../commands/check.js';
 import { type InputFile, readFiles } from '../input/files.js';
 import { type Input, type InputProblem, parseText, readInput } from '../input/index.js';
 import { withoutRepeats } from '../input/problem.js';
-import { finish } from '../output.js';
+import { printResult } from '../output.js';
 import { isBanisterObject, loadPolicies } from '../policy-input.js';
+import type { OfflineOptions } from '../policy-options.js';
 import { paint, printable } from '../terminal.js';
 import { differences, isCase, readExpectations } from './expectations.js';
 
@@ -17,6 +17,10 @@ interface Suite {
   policies: Input['objects'];
   facts?: Input;
   problems: InputProblem[];
+}
+
+export interface TestOptions extends OfflineOptions {
+  output: 'text' | 'junit';
 }
 
 export async function runCases(paths: string[], options: TestOptions): Promise<void> {
@@ -41,7 +45,7 @@ export async function runCases(paths: string[], options: TestOptions): Promise<v
     options.output === 'junit'
       ? junitXml('banister test', [...outcomes, ...problems.map(problemCase)])
       : textOf(outcomes, cases.length);
-  finish(
+  printResult(
     result,
     outcomes.some(({ outcome }) => outcome),
     problems,

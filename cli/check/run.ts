@@ -1,12 +1,19 @@
-import type { CheckOptions } from '../commands/check.js';
 import { type Input, readInput } from '../input/index.js';
-import { finish } from '../output.js';
+import { printResult } from '../output.js';
 import { DEFAULT_PRESET, loadPolicies } from '../policy-input.js';
+import type { OfflineOptions } from '../policy-options.js';
 import { jsonReport } from './json.js';
 import { judgeInput } from './judge-input.js';
 import { junitReport } from './junit.js';
 import { sarifReport } from './sarif.js';
 import { textReport } from './text.js';
+
+export interface CheckOptions extends OfflineOptions {
+  output: 'text' | 'json' | 'sarif' | 'junit';
+  enforce?: boolean;
+  enforcePolicies?: boolean;
+  diff?: boolean;
+}
 
 const FORMATS = { text: textReport, json: jsonReport, sarif: sarifReport, junit: junitReport };
 
@@ -23,7 +30,7 @@ export async function runCheck(paths: string[], options: CheckOptions): Promise<
   });
   if (crds) report.problems = report.problems.concat(crds.crdProblems(input));
   const isDenied = report.results.some(({ allowed }) => !allowed);
-  finish(FORMATS[options.output](report, options.diff), isDenied, report.problems);
+  printResult(FORMATS[options.output](report, options.diff), isDenied, report.problems);
 }
 
 function hasKarpenterKinds({ objects, malformed = [] }: Input): boolean {

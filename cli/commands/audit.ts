@@ -1,17 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { addPolicyOptions, commaSeparated, type PolicyOptions } from '../policy-options.js';
+import type { AuditOptions } from '../audit/audit-cluster.js';
+import { addPolicyOptions, commaSeparated } from '../policy-options.js';
 import { parseNamespace } from '../server-options.js';
-
-export interface AuditOptions extends PolicyOptions {
-  kubeconfig?: string;
-  context?: string;
-  namespace?: string;
-  banisterNamespace: string;
-  excludeNamespaces?: string[];
-  output: 'text' | 'json' | 'exceptions';
-  all?: boolean;
-  expiresInDays: number;
-}
 
 function parseDays(text: string): number {
   if (/^[1-9]\d{0,3}$/.test(text)) return Number(text);

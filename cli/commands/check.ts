@@ -1,24 +1,8 @@
 import { type Command, Option } from 'commander';
-import { addPolicyOptions, commaSeparated, type PolicyOptions, repeated } from '../policy-options.js';
+import type { TestOptions } from '../cases/run.js';
+import type { CheckOptions } from '../check/run.js';
+import { addPolicyOptions, commaSeparated, repeated } from '../policy-options.js';
 import { parseNamespace } from '../server-options.js';
-
-/** The flags that `check` and `test` share. */
-export interface OfflineOptions extends PolicyOptions {
-  namespace: string;
-  facts?: string[];
-  excludeNamespaces?: string[];
-}
-
-export interface CheckOptions extends OfflineOptions {
-  output: 'text' | 'json' | 'sarif' | 'junit';
-  enforce?: boolean;
-  enforcePolicies?: boolean;
-  diff?: boolean;
-}
-
-export interface TestOptions extends OfflineOptions {
-  output: 'text' | 'junit';
-}
 
 function addOfflineOptions(command: Command, formats: string[]): Command {
   return addPolicyOptions(command)

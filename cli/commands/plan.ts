@@ -1,16 +1,6 @@
 import { type Command, Option } from 'commander';
-import { addPolicyOptions, commaSeparated, type PolicyOptions } from '../policy-options.js';
+import { addPolicyOptions, commaSeparated, type PlanOptions } from '../policy-options.js';
 import { parseNamespace } from '../server-options.js';
-
-/** The flags that `plan` and `explain` share. */
-export interface PlanOptions extends PolicyOptions {
-  kubeconfig?: string;
-  context?: string;
-  namespace: string;
-  banisterNamespace: string;
-  excludeNamespaces?: string[];
-  output: 'text' | 'json';
-}
 
 function addPlanOptions(command: Command): Command {
   const output = new Option('-o, --output <format>', 'how to print the result');

@@ -4,7 +4,7 @@ export function registerSandbox(program: Command): void {
   program
     .command('sandbox')
     .description('run a real local control plane with Banister and the simulated cloud, until Ctrl-C')
-    .action(async () => (await import('../sandbox/keep-up.js')).keepSandboxUp());
+    .action(async () => (await import('../sandbox/sandbox.js')).keepSandboxUp());
 }
 
 export function registerDemo(program: Command): void {

@@ -40,7 +40,7 @@ export interface ReadOptions {
 }
 
 /** Every object of these resources, in their order. */
-export async function readCluster(
+export async function listClusterObjects(
   client: KubeClient,
   resources: Resource[],
   options: ReadOptions = {},

@@ -1,8 +1,8 @@
 import { PLAN_ANNOTATION, plannedPods } from '../../controller/plan/node-claims.js';
-import { find } from '../../controller/plan/state/find.js';
-import type { StateNode } from '../../controller/plan/state/state-node.js';
 import { readCluster } from '../../controller/plan/read-cluster.js';
+import { find } from '../../controller/plan/state/find.js';
 import type { Snapshot } from '../../controller/plan/state/snapshot.js';
+import type { StateNode } from '../../controller/plan/state/state-node.js';
 import { finish as runToEnd } from '../../controller/plan/work.js';
 import type { Pod } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';
@@ -10,10 +10,10 @@ import { isDeleting, keyOf } from '../../policies/model/objects.js';
 import { isDaemonPod, isFinished } from '../../policies/model/pods.js';
 import { count, didYouMean, listSome, quote } from '../../policies/model/wording.js';
 import { toJson } from '../check/json.js';
-import type { PlanOptions } from '../commands/plan.js';
-import { finish } from '../output.js';
-import { outcomeOf } from './outcome.js';
+import { printResult } from '../output.js';
+import type { PlanOptions } from '../policy-options.js';
 import { readPlanInput } from './input.js';
+import { outcomeOf } from './outcome.js';
 import { NODE_SECTIONS, type Reading } from './sections.js';
 import { asText, describePrice, describeReport } from './text.js';
 
@@ -29,7 +29,7 @@ export async function runExplain(subject: string, paths: string[], options: Plan
   if (!kind) throw new Error(`cannot explain ${quote(subject)}: write pod/NAME or node/NAME`);
   const isLive = paths.length === 0 || options.kubeconfig !== undefined || options.context !== undefined;
   const scene = await readPlanInput(paths, options, isLive);
-  if ('problems' in scene) return finish('', false, scene.problems);
+  if ('problems' in scene) return printResult('', false, scene.problems);
 
   const {
     paragraphs,
@@ -38,7 +38,7 @@ export async function runExplain(subject: string, paths: string[], options: Plan
   } = kind.toLowerCase() === 'pod'
     ? explainPod(scene.snapshot, name.includes('/') ? name : `${options.namespace}/${name}`)
     : explainNode(scene, name);
-  finish(options.output === 'json' ? toJson(json) : asText([...paragraphs, scene.notes]), isStuck);
+  printResult(options.output === 'json' ? toJson(json) : asText([...paragraphs, scene.notes]), isStuck);
 }
 
 function notFound(kind: string, name: string, known: string[]): Error {

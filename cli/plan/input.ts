@@ -1,6 +1,6 @@
 import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
-import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
+import { guardrailsOf } from '../../policies/engine/guardrails.js';
 import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
 import { mutate } from '../../policies/engine/mutate.js';
 import { API_VERSION } from '../../policies/engine/policy-schema.js';
@@ -12,9 +12,9 @@ import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { nameOf } from '../../policies/model/objects.js';
 import { providerOfClass } from '../../policies/providers/index.js';
 import { customKindProblems } from '../check/judge-input.js';
-import type { PlanOptions } from '../commands/plan.js';
 import { type InputProblem, readInput } from '../input/index.js';
 import { isBanisterObject, loadPolicies } from '../policy-input.js';
+import type { PlanOptions } from '../policy-options.js';
 import { gapsOfDump, unplannedWorkloads } from './gaps.js';
 import { overlaid } from './overlay.js';
 import { isStored, podsOf } from './pods.js';

@@ -3,8 +3,8 @@ import { isForbidden, RESOURCES } from '../../kube/index.js';
 import { MARKET_CONFIG_MAP } from '../../policies/model/catalog/market-config-map.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { PROVIDERS } from '../../policies/providers/index.js';
-import type { PlanOptions } from '../commands/plan.js';
-import { readCluster, withReadOnlyClient } from '../input/cluster.js';
+import { listClusterObjects, withReadOnlyClient } from '../input/cluster.js';
+import type { PlanOptions } from '../policy-options.js';
 
 const ESSENTIAL = [RESOURCES.pods, RESOURCES.nodes, RESOURCES.nodePools, RESOURCES.nodeClaims];
 const OTHERS = [
@@ -29,7 +29,7 @@ const OTHERS = [
 /** All that a plan reads of a cluster, and what to say of the parts that could not be read. */
 export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeObject[]; notes: string[] }> {
   return withReadOnlyClient(options, async (client) => {
-    const { objects, forbidden } = await readCluster(client, [...ESSENTIAL, ...OTHERS]);
+    const { objects, forbidden } = await listClusterObjects(client, [...ESSENTIAL, ...OTHERS]);
     const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
     if (missing.length > 0)
       throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);

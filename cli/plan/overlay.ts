@@ -1,6 +1,6 @@
 // What a cluster would hold once files are applied to it.
 import { isDeepStrictEqual } from 'node:util';
-import { DISRUPTION_BUDGET, isKind } from '../../policies/engine/kinds.js';
+import { POD_DISRUPTION_BUDGET, isKind } from '../../policies/engine/kinds.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
 import { groupOf, keyOf, valueAt } from '../../policies/model/objects.js';
 import { providerOfClass } from '../../policies/providers/index.js';
@@ -23,7 +23,7 @@ export function overlaid(objects: KubeObject[]): KubeObject[] {
 function applied(written: Whole, current: Whole): Whole {
   if (isStored(written) && isDeepStrictEqual(written.spec, current.spec)) return written;
   if (providerOfClass(written)) return { ...written, status: current.status };
-  if (isKind(written, DISRUPTION_BUDGET)) return { ...written, status: undefined };
+  if (isKind(written, POD_DISRUPTION_BUDGET)) return { ...written, status: undefined };
   if (valueAt(written, 'spec.template.spec.containers') === undefined) return written;
   // With no UID, it no longer counts as admitted, and its pods no longer speak for it.
   const metadata = { ...written.metadata, uid: undefined };

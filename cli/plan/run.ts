@@ -1,8 +1,8 @@
 import { toJson } from '../check/json.js';
-import type { PlanOptions } from '../commands/plan.js';
-import { finish } from '../output.js';
-import { type Outcome, outcomeOf } from './outcome.js';
+import { printResult } from '../output.js';
+import type { PlanOptions } from '../policy-options.js';
 import { readPlanInput } from './input.js';
+import { type Outcome, outcomeOf } from './outcome.js';
 import { PLAN_SECTIONS } from './sections.js';
 import { asText, describeOutcome } from './text.js';
 
@@ -10,7 +10,7 @@ export async function runPlan(paths: string[], options: PlanOptions): Promise<vo
   const isLive = options.kubeconfig !== undefined || options.context !== undefined;
   if (paths.length === 0 && !isLive) throw new Error('name some files, or a cluster with --kubeconfig');
   const scene = await readPlanInput(paths, options, isLive);
-  if ('problems' in scene) return finish('', false, scene.problems);
+  if ('problems' in scene) return printResult('', false, scene.problems);
 
   const outcome = outcomeOf(scene.snapshot);
   const sections = PLAN_SECTIONS.flatMap((section) => section(scene) ?? []);
@@ -23,7 +23,7 @@ export async function runPlan(paths: string[], options: PlanOptions): Promise<vo
           ...Object.fromEntries(sections.map(({ key, json }) => [key, json])),
         })
       : asText([...describeOutcome(outcome), ...sections.map(({ lines }) => lines), assumptions]);
-  finish(result, outcome.unschedulable.length > 0);
+  printResult(result, outcome.unschedulable.length > 0);
 }
 
 function jsonOf({

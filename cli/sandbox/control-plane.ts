@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { LOOPBACK, reservePort } from './ports.js';
 import type { ControlPlanePrograms } from './programs/control-plane-programs.js';
 import { answers, waitFor } from './wait.js';
-import type { Daemon, Workspace } from './workspace.js';
+import type { BackgroundProcess, Workspace } from './workspace.js';
 
 /** What can run beside etcd and the API server. */
 export type Component = 'scheduler' | 'controller-manager';
@@ -36,7 +36,7 @@ export class ControlPlane {
     scheduler: randomUUID(),
     'controller-manager': randomUUID(),
   };
-  private readonly running = new Map<string, Daemon>();
+  private readonly running = new Map<string, BackgroundProcess>();
 
   private constructor(
     private readonly workspace: Workspace,
@@ -77,7 +77,7 @@ export class ControlPlane {
     return readFileSync(this.workspace.path('pki', 'apiserver.crt'));
   }
 
-  get daemons(): Daemon[] {
+  get daemons(): BackgroundProcess[] {
     return [...this.running.values()];
   }
 
@@ -172,7 +172,7 @@ export class ControlPlane {
     await waitFor(daemon.name, () => this.serves(defaultAccount), { needs: [daemon] });
   }
 
-  private launch(name: keyof ControlPlanePrograms, flags: string[]): Daemon {
+  private launch(name: keyof ControlPlanePrograms, flags: string[]): BackgroundProcess {
     // None of the user's ETCD_* or proxy variables. etcd 3.4 starts on Arm only when told to.
     const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
     const daemon = this.workspace.start(name, this.programs[name], flags, env);

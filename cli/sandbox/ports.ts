@@ -14,13 +14,13 @@ const ATTEMPTS = 200;
 export async function reservePort(): Promise<number> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const port = randomInt(FIRST_PORT, LAST_PORT);
-    if ((await claim(port)) && (await isFree(port))) return port;
+    if ((await lockPort(port)) && (await isFree(port))) return port;
   }
   throw new Error(`found no free port on ${LOOPBACK} between ${FIRST_PORT} and ${LAST_PORT}`);
 }
 
 /** Holds the UDP port of the same number: a lock between processes that the kernel releases. */
-async function claim(port: number): Promise<boolean> {
+async function lockPort(port: number): Promise<boolean> {
   const socket = createSocket('udp4').bind({ port, address: LOOPBACK, exclusive: true }).unref();
   try {
     await once(socket, 'listening');

@@ -1,9 +1,11 @@
+import { dirname } from 'node:path';
 import { crdManifests } from '../commands/crds.js';
+import { packagePath } from '../package-files.js';
 import { ALL_COMPONENTS, AS_ON_EKS, ControlPlane } from './control-plane.js';
 import { Kubectl } from './kubectl.js';
 import { findControlPlanePrograms } from './programs/control-plane-programs.js';
 import { BANISTER_NAMESPACE, launchServer, type Server, untilReady } from './servers.js';
-import { type Daemon, Workspace } from './workspace.js';
+import { type BackgroundProcess, Workspace } from './workspace.js';
 
 /** A real control plane with Banister's webhook, and its controller on the simulated cloud. */
 export interface Sandbox {
@@ -12,7 +14,7 @@ export interface Sandbox {
   kubectl: Kubectl;
   webhook: Server;
   controller: Server;
-  daemons: Daemon[];
+  daemons: BackgroundProcess[];
 }
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -54,4 +56,35 @@ async function start(workspace: Workspace): Promise<Sandbox> {
 
 function report(progress: string): void {
   process.stderr.write(`${progress}\n`);
+}
+
+/** Keeps a sandbox up until a stop signal, or until one of its programs fails. */
+export async function keepSandboxUp(): Promise<void> {
+  await withSandbox(0, async (sandbox) => {
+    process.stdout.write(instructions(sandbox));
+    await Promise.race(sandbox.daemons.map((daemon) => daemon.exited));
+    for (const daemon of sandbox.daemons) daemon.assertRunning();
+  });
+}
+
+/** Also a shell script, for whoever saves the output. */
+function instructions({ plane, folder, webhook, controller }: Sandbox): string {
+  return `
+# The sandbox is up, and empty. In another terminal:
+export KUBECONFIG=${shellWord(plane.kubeconfig)}
+export PATH=${shellWord(dirname(plane.programs.kubectl))}:"$PATH"
+
+# Then try a policy, a pool and an app:
+#   kubectl apply -f ${shellWord(packagePath('manifests', 'examples'))}
+#   kubectl get nodeclaims,pods
+#
+# Webhook metrics:    ${webhook.metricsUrl}/metrics
+# Controller metrics: ${controller.metricsUrl}/metrics
+# Logs:               ${folder}/*.log
+# Ctrl-C removes it all.
+`;
+}
+
+function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,12 +1,12 @@
 import { packagePath } from '../package-files.js';
 import { LOOPBACK, reservePort } from './ports.js';
 import { answers, waitFor } from './wait.js';
-import type { Daemon, Workspace } from './workspace.js';
+import type { BackgroundProcess, Workspace } from './workspace.js';
 
 export const BANISTER_MAIN = packagePath('dist', 'cli', 'main.js');
 export const BANISTER_NAMESPACE = 'banister-system';
 
-export interface ServerOptions {
+export interface SandboxServerOptions {
   kubeconfig: string;
   /** More flags. A later flag overrides an earlier one. */
   flags?: string[];
@@ -20,7 +20,7 @@ export interface ServerOptions {
 
 /** A `banister webhook` or `banister controller` process on loopback. */
 export interface Server {
-  daemon: Daemon;
+  daemon: BackgroundProcess;
   port: number;
   metricsPort: number;
   /** The base of the webhook's `/validate` and `/mutate`. */
@@ -32,7 +32,7 @@ export interface Server {
 export async function launchServer(
   workspace: Workspace,
   command: 'webhook' | 'controller',
-  options: ServerOptions,
+  options: SandboxServerOptions,
 ): Promise<Server> {
   const port = options.port ?? (await reservePort());
   const metricsPort = options.metricsPort ?? (await reservePort());

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Daemon } from './workspace.js';
+import type { BackgroundProcess } from './workspace.js';
 
 export interface WaitOptions {
   timeoutMs?: number;
   intervalMs?: number;
   /** Give up at once if one of these stops. */
-  needs?: Daemon[];
+  needs?: BackgroundProcess[];
 }
 
 /**

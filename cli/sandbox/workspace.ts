@@ -21,7 +21,7 @@ rm -rf -- "$1"
 const STOP_GRACE_MS = 40_000;
 
 /** A program that runs in a process group of its own, and writes its output to a file. */
-export class Daemon {
+export class BackgroundProcess {
   /** Resolves with the exit code, or with null if a signal ended it or it could not start. */
   readonly exited: Promise<number | null>;
   running = true;
@@ -85,7 +85,7 @@ export class Daemon {
 /** A temporary folder and the programs that run in it. Neither outlives this process, however it ends. */
 export class Workspace {
   readonly folder = mkdtempSync(join(tmpdir(), 'banister-'));
-  private readonly daemons: Daemon[] = [];
+  private readonly daemons: BackgroundProcess[] = [];
   private readonly janitor: ChildProcessByStdio<Writable, null, null>;
   private readonly closing = new AbortController();
   private closed?: Promise<void>;
@@ -110,7 +110,12 @@ export class Workspace {
     return join(this.folder, ...segments);
   }
 
-  start(name: string, program: string, args: string[], env: NodeJS.ProcessEnv = process.env): Daemon {
+  start(
+    name: string,
+    program: string,
+    args: string[],
+    env: NodeJS.ProcessEnv = process.env,
+  ): BackgroundProcess {
     if (this.closed) throw new Error(`${name} was not started: the sandbox is shutting down`);
     const runs = this.daemons.filter((daemon) => daemon.name === name).length;
     const logFile = this.path(runs === 0 ? `${name}.log` : `${name}.${runs + 1}.log`);
@@ -118,7 +123,7 @@ export class Workspace {
     const child = spawn(program, args, { detached: true, stdio: ['ignore', log, log], env });
     closeSync(log);
 
-    const daemon = new Daemon(name, logFile, child);
+    const daemon = new BackgroundProcess(name, logFile, child);
     this.daemons.push(daemon);
     this.briefJanitor();
     void daemon.exited.then(() => this.briefJanitor());

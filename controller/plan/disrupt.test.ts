@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { guardrailsOf } from '../../policies/engine/guardrails-of.js';
+import { guardrailsOf } from '../../policies/engine/guardrails.js';
 import { offeringKey } from '../../policies/model/catalog/catalog.js';
 import { HOUR, MINUTE } from '../../policies/model/duration.js';
 import { LABEL } from '../../policies/model/labels.js';

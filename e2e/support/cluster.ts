@@ -11,7 +11,7 @@ import {
   BANISTER_MAIN,
   BANISTER_NAMESPACE,
   launchServer,
-  type ServerOptions,
+  type SandboxServerOptions,
 } from '../../cli/sandbox/servers.js';
 import { eventually } from '../../cli/sandbox/wait.js';
 import { Workspace } from '../../cli/sandbox/workspace.js';
@@ -29,7 +29,7 @@ export interface ClusterOptions extends Partial<ControlPlaneOptions> {
   crdPaths?: string[];
 }
 
-export interface ProcessOptions extends Partial<ServerOptions> {
+export interface ProcessOptions extends Partial<SandboxServerOptions> {
   /** False returns at once, without waiting for `/readyz`. */
   wait?: boolean;
 }

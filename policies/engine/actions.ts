@@ -15,7 +15,7 @@ import {
 import type { ActiveRule, Finding, Request, Setting, Violation } from './rule.js';
 
 /** All that decides an action, besides the violation. */
-export interface Circumstances {
+export interface ActionContext {
   rule: ActiveRule;
   request: Request;
   setting: Setting;
@@ -33,30 +33,30 @@ const EXCUSES: Record<NonNullable<Finding['excuse']>, string> = {
   incompleteChanges: 'Admitted, since the rest of the change may cure it. If not, the audit reports it.',
 };
 
-export function findingFor(violation: Violation, circumstances: Circumstances): Finding {
-  const { policy, name, type, mode } = circumstances.rule;
+export function findingFor(violation: Violation, context: ActionContext): Finding {
+  const { policy, name, type, mode } = context.rule;
   const { path, message, fix } = violation;
-  const action = actionFor(violation, circumstances);
+  const action = actionFor(violation, context);
   const finding = { policy, rule: name, type, mode, action, path, message, ...(fix && { fix }) };
-  const excuse = action === 'deny' && excuseFor(violation, circumstances);
+  const excuse = action === 'deny' && excuseFor(violation, context);
   if (!excuse) return finding;
   return { ...finding, action: 'warn', excuse, fix: fix ? `${fix} ${EXCUSES[excuse]}` : EXCUSES[excuse] };
 }
 
-function actionFor(violation: Violation, circumstances: Circumstances): Finding['action'] {
-  const { rule, request, setting } = circumstances;
+function actionFor(violation: Violation, context: ActionContext): Finding['action'] {
+  const { rule, request, setting } = context;
   const { treat, unknown } = violation;
-  if (rule.mode === 'Audit' || isNeverDenied(circumstances)) return 'record';
+  if (rule.mode === 'Audit' || isNeverDenied(context)) return 'record';
   if (rule.mode === 'Warn' || unknown || treat === 'warn') return 'warn';
   if (treat === 'warnInCluster' && setting !== 'file') return 'warn';
   if (rule.definition.onlyWarnsOn?.some((kind) => isKind(request.object, kind))) return 'warn';
   // A Rollout's ReplicaSet is no worse than the Rollout.
-  if (request.precedent?.ranAt === undefined && circumstances.hasPrecedent(violation)) return 'record';
+  if (request.precedent?.ranAt === undefined && context.hasPrecedent(violation)) return 'record';
   const deniesOldFault = treat === 'deny' && !isDeleting(request.oldObject ?? request.object);
-  return circumstances.isOld(violation) && !deniesOldFault ? 'warn' : 'deny';
+  return context.isOld(violation) && !deniesOldFault ? 'warn' : 'deny';
 }
 
-function isNeverDenied({ request, rule, setting, world }: Circumstances): boolean {
+function isNeverDenied({ request, rule, setting, world }: ActionContext): boolean {
   if (isFromKubernetes(request) || isFromArgoRollouts(request) || isFromTrustedOperator(request, rule))
     return true;
   if (setting === 'cluster') return isOwnedByTrustedOperator(request.object, rule);
@@ -69,15 +69,14 @@ function isNeverDenied({ request, rule, setting, world }: Circumstances): boolea
 }
 
 /** The field of the policy that turns this denial into a warning. `breakGlass` is used only where no other would do. */
-function excuseFor(violation: Violation, circumstances: Circumstances): Finding['excuse'] {
-  const { rule, request, setting, world } = circumstances;
+function excuseFor(violation: Violation, context: ActionContext): Finding['excuse'] {
+  const { rule, request, setting, world } = context;
   if (rule.hookJobs === 'Warn' && isHookJob(request.object)) return 'hookJobs';
   // An old fault that is denied all the same has had its time. Flux could never send the cure ahead of it.
-  const isOverdue = violation.treat === 'deny' && circumstances.isOld(violation) && !isFromGitOps(request);
+  const isOverdue = violation.treat === 'deny' && context.isOld(violation) && !isFromGitOps(request);
   if (rule.incompleteChanges === 'Warn' && violation.awaitsSibling && !isOverdue && setting !== 'file')
     return 'incompleteChanges';
   const age = world.now - (request.precedent?.ranAt ?? -Infinity);
-  if (age < (rule.rollbackWindow || -Infinity) && circumstances.hasPrecedent(violation))
-    return 'rollbackWindow';
+  if (age < (rule.rollbackWindow || -Infinity) && context.hasPrecedent(violation)) return 'rollbackWindow';
   return breaksGlass(request, rule) ? 'breakGlass' : undefined;
 }

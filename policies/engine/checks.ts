@@ -2,19 +2,22 @@
 import type { NodeClass, NodePool } from '../model/karpenter.js';
 import { providerOfClass } from '../providers/index.js';
 import { namesPods } from './coverage.js';
-import { DISRUPTION_BUDGET, isKind, NODE_POOL } from './kinds.js';
+import { POD_DISRUPTION_BUDGET, isKind, NODE_POOL } from './kinds.js';
 import { contextFor } from './mutate.js';
 import { withinLimits } from './oversize.js';
 import type { World } from './policy-set.js';
 import type { ActiveRule, Context, Setting, Violation } from './rule.js';
-import { borrowedWorkload, type Sides, type Subject } from './subjects.js';
+import { borrowedWorkload, type NewAndOld, type Subject } from './subjects.js';
 
-export type { Sides };
-
-export function violationsOf(rule: ActiveRule, sides: Sides, world: World, setting: Setting): Violation[] {
-  if (sides.subject.unreadable) return unreadable(sides.subject.unreadable);
+export function violationsOf(
+  rule: ActiveRule,
+  subjects: NewAndOld,
+  world: World,
+  setting: Setting,
+): Violation[] {
+  if (subjects.subject.unreadable) return unreadable(subjects.subject.unreadable);
   try {
-    return withinLimits(rule, sides, world.facts, (judged) => {
+    return withinLimits(rule, subjects, world.facts, (judged) => {
       const context = contextFor(rule, judged.subject.request, world, setting);
       const found = rule.definition.checkObject
         ? checkAsObject(rule, judged, context)
@@ -44,14 +47,14 @@ function checkByKind({ definition, params }: ActiveRule, subject: Subject, conte
   if (workload) found = definition.checkWorkload?.(workload, params, context);
   else if (isKind(object, NODE_POOL)) found = definition.checkNodePool?.(object as NodePool, params, context);
   else if (providerOfClass(object)) found = definition.checkNodeClass?.(object as NodeClass, params, context);
-  else if (isKind(object, DISRUPTION_BUDGET)) found = definition.checkBudget?.(object, params, context);
+  else if (isKind(object, POD_DISRUPTION_BUDGET)) found = definition.checkBudget?.(object, params, context);
   return found ?? [];
 }
 
 /** A rule on Pods also judges templates, as the pods that they will make. */
 function checkAsObject(
   { definition, params }: ActiveRule,
-  { subject, old }: Sides,
+  { subject, old }: NewAndOld,
   context: Context,
 ): Violation[] {
   const { request, workload } = subject;

@@ -1,6 +1,6 @@
 import type { FactKind } from './facts.js';
 import {
-  DISRUPTION_BUDGET,
+  POD_DISRUPTION_BUDGET,
   NODE_CLASSES,
   NODE_POOL,
   POD,
@@ -42,7 +42,7 @@ export function coverageOf(rule: CompiledRule): Coverage {
       ...(judgesPods ? workloads.map(({ group, kind }) => ({ group, kind })) : []),
       ...(definition.checkNodePool ? [NODE_POOL] : []),
       ...(definition.checkNodeClass ? NODE_CLASSES : []),
-      ...(definition.checkBudget ? [DISRUPTION_BUDGET] : []),
+      ...(definition.checkBudget ? [POD_DISRUPTION_BUDGET] : []),
       ...named.filter((kind) => !namesPods([kind])),
     ],
     mutates: [

@@ -66,7 +66,7 @@ function workloadSource(apiVersion: string, plural: string): FactSource<Workload
       apiVersion,
       spec: {
         replicas,
-        selector: selectorOf(workload),
+        selector: workloadSelector(workload),
         firstOrdinal: ordinals?.start,
         workloadRef,
         ...(isHookJob({ ...workload, apiVersion }) && { isHook: true }),
@@ -78,7 +78,7 @@ function workloadSource(apiVersion: string, plural: string): FactSource<Workload
 }
 
 /** A workload's own selector. A ReplicationController's is a plain map of labels. */
-export function selectorOf(workload: KubeObject): LabelSelector | undefined {
+export function workloadSelector(workload: KubeObject): LabelSelector | undefined {
   const selector = valueAt(workload, 'spec.selector');
   if (!isRecord(selector)) return undefined;
   return workload.kind === 'ReplicationController' ? { matchLabels: selector as Labels } : selector;

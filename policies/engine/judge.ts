@@ -1,8 +1,8 @@
 import type { KubeObject, Pod } from '../model/kubernetes.js';
 import { isDeleting, withValue } from '../model/objects.js';
 import { quote } from '../model/wording.js';
-import { type Circumstances, findingFor } from './actions.js';
-import { type Sides, violationsOf } from './checks.js';
+import { type ActionContext, findingFor } from './actions.js';
+import { violationsOf } from './checks.js';
 import { UNKNOWN } from './facts.js';
 import { isKind, POD } from './kinds.js';
 import { type Change, mutate } from './mutate.js';
@@ -18,7 +18,7 @@ import {
   type Violation,
 } from './rule.js';
 import { withServerDefaults } from './server-defaults.js';
-import { type Subject, subjectOf } from './subjects.js';
+import { type NewAndOld, type Subject, subjectOf } from './subjects.js';
 
 export interface Verdict {
   /** False where any finding's action is `deny`. */
@@ -58,17 +58,17 @@ function evaluate(request: Request, world: World, setting: Setting): Verdict {
   const rules = world.policies.judging(request.object, world.facts);
   if (rules.length === 0) return verdict;
 
-  const sides = sidesOf(request, world, setting);
-  const precedent = request.precedent && precedentOf(sides.subject, world);
+  const subjects = subjectsOf(request, world, setting);
+  const precedent = request.precedent && precedentOf(subjects.subject, world);
   for (const rule of rules) {
-    const found = findViolations(rule, sides, world, setting);
+    const found = findViolations(rule, subjects, world, setting);
     if (found.length === 0) continue;
     const faultsOf = (subject: Subject | undefined): Violation[] =>
       subject ? violationsOf(rule, { subject }, world, setting).filter(({ unknown }) => !unknown) : [];
-    const before = faultsOf(sides.old?.());
+    const before = faultsOf(subjects.old?.());
     // Scaling down always passes a rule that was broken already.
-    const onlyShrinks = before.some(({ treat }) => treat !== 'warn') && isScaleDown(sides);
-    const circumstances: Circumstances = {
+    const onlyShrinks = before.some(({ treat }) => treat !== 'warn') && isScaleDown(subjects);
+    const context: ActionContext = {
       rule,
       request,
       setting,
@@ -77,12 +77,12 @@ function evaluate(request: Request, world: World, setting: Setting): Verdict {
       hasPrecedent: isAmong(faultsOf(precedent)),
     };
     for (const violation of found) {
-      (violation.unknown ? verdict.unknown : verdict.findings).push(findingFor(violation, circumstances));
+      (violation.unknown ? verdict.unknown : verdict.findings).push(findingFor(violation, context));
       if (violation.error) (verdict.errors ??= []).push(violation.error);
     }
   }
   verdict.allowed = verdict.findings.every(({ action }) => action !== 'deny');
-  verdict.notices = noticesFor(sides.subject);
+  verdict.notices = noticesFor(subjects.subject);
   return verdict;
 }
 
@@ -94,7 +94,7 @@ function onlyLetsGo({ object, oldObject }: Request): boolean {
   return contentOf(object) === contentOf(oldObject);
 }
 
-function sidesOf(request: Request, world: World, setting: Setting): Sides {
+function subjectsOf(request: Request, world: World, setting: Setting): NewAndOld {
   const isPodInFile = setting === 'file' && isKind(request.object, POD);
   const subject = subjectOf(
     request,
@@ -117,10 +117,10 @@ function precedentOf({ request, workload }: Subject, world: World): Subject | un
 }
 
 /** Most objects break no rule, so exceptions are looked at only after the check. */
-function findViolations(rule: ActiveRule, sides: Sides, world: World, setting: Setting): Violation[] {
-  const found = violationsOf(rule, sides, world, setting);
+function findViolations(rule: ActiveRule, subjects: NewAndOld, world: World, setting: Setting): Violation[] {
+  const found = violationsOf(rule, subjects, world, setting);
   if (found.length === 0) return found;
-  const { target } = sides.subject;
+  const { target } = subjects.subject;
   const isBound = binds(rule, target, world.facts, world.now);
   if (isBound !== UNKNOWN) return isBound ? found : [];
   const doubt = `whether the rule applies depends on the labels of namespace ${quote(target.namespace ?? '')}, which was not found`;
@@ -132,7 +132,7 @@ function findViolations(rule: ActiveRule, sides: Sides, world: World, setting: S
 }
 
 /** Whether the replicas become fewer, and nothing else that a rule could read changes. */
-function isScaleDown({ subject: { request, workload }, old }: Sides): boolean {
+function isScaleDown({ subject: { request, workload }, old }: NewAndOld): boolean {
   const before = old?.().workload;
   if (!workload?.replicasPath || !before || (workload.replicas ?? 0) >= (before.replicas ?? 0)) return false;
   const { replicasPath } = workload;

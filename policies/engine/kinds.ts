@@ -17,7 +17,7 @@ const REPLICATED = { templatePath: 'spec.template', replicasPath: 'spec.replicas
 export const POD = { group: '', kind: 'Pod' };
 export const NODE_POOL = { group: 'karpenter.sh', kind: 'NodePool' };
 export const NODE_CLASSES = PROVIDERS.map(({ nodeClass: { group, kind } }) => ({ group, kind }));
-export const DISRUPTION_BUDGET = { group: 'policy', kind: 'PodDisruptionBudget' };
+export const POD_DISRUPTION_BUDGET = { group: 'policy', kind: 'PodDisruptionBudget' };
 export const ROLLOUT = { group: 'argoproj.io', kind: 'Rollout' };
 
 export const WORKLOAD_KINDS: readonly WorkloadKind[] = [

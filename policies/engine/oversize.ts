@@ -11,7 +11,7 @@ import { type Facts, UNKNOWN } from './facts.js';
 import { isKind, NODE_POOL } from './kinds.js';
 import { isFromKubernetes } from './requesters.js';
 import { type ActiveRule, isAmong, type Violation } from './rule.js';
-import type { Sides, Subject } from './subjects.js';
+import type { NewAndOld, Subject } from './subjects.js';
 
 /**
  * Runs a rule's check, unless the object is past a limit: then that is its fault, under every rule. A stored
@@ -19,15 +19,15 @@ import type { Sides, Subject } from './subjects.js';
  */
 export function withinLimits(
   rule: ActiveRule,
-  sides: Sides,
+  subjects: NewAndOld,
   facts: Facts,
-  check: (sides: Sides) => Violation[],
+  check: (subjects: NewAndOld) => Violation[],
 ): Violation[] {
-  const { subject } = sides;
+  const { subject } = subjects;
   const limits = limitViolations(subject);
   const mayDeny = rule.mode === 'Enforce' && !isFromKubernetes(subject.request);
   if (limits.length > 0) {
-    const stored = mayDeny ? sides.old?.() : undefined;
+    const stored = mayDeny ? subjects.old?.() : undefined;
     if (!stored || !limits.every(isAmong(limitViolations(stored)))) return limits;
     // Only a rule on whole objects reads more of a NodePool than its spec.
     if (!rule.definition.checkObject && isSamePool(subject.request.object)(stored.request.object))
@@ -35,7 +35,7 @@ export function withinLimits(
   }
 
   const now = wholeOf(subject);
-  const { old } = sides;
+  const { old } = subjects;
   const found = check({ subject: now, old: old && (() => wholeOf(old())) });
   if (found.length === 0 || !mayDeny || !old?.().oversize) return limits.concat(found);
 

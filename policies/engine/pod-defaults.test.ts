@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { podFromTemplate } from '../model/pods.js';
 import { pod, workload } from '../testing/objects.js';
 import { worldOf } from '../testing/worlds.js';
-import { guardrailsOf } from './guardrails-of.js';
+import { guardrailsOf } from './guardrails.js';
 
 const GPU = 'nvidia.com/gpu';
 const WITH_GPU = { containers: [{ name: 'app', resources: { limits: { [GPU]: 1 } } }] };

@@ -197,7 +197,7 @@ export interface Rule<Written, Params = Written> {
   checkWorkload?(workload: Workload, params: Params, context: Context): Violation[];
   checkNodePool?(pool: NodePool, params: Params, context: Context): Violation[];
   checkNodeClass?(nodeClass: NodeClass, params: Params, context: Context): Violation[];
-  checkBudget?(budget: PodDisruptionBudget, params: Params, context: Context): Violation[];
+  checkBudget?(pdb: PodDisruptionBudget, params: Params, context: Context): Violation[];
   /** Judges objects of the `kinds` that its parameters name. For `Pod`, templates come to it as pods too. */
   checkObject?(object: KubeObject, params: Params, context: Context): Violation[];
   kinds?(params: Params): KindRef[];

@@ -4,7 +4,7 @@ import { type Excess, pdbExcesses, podExcesses, poolExcesses } from '../model/li
 import { isRecord, nameOf, valueAt } from '../model/objects.js';
 import { podFromTemplate } from '../model/pods.js';
 import { type Facts, UNKNOWN, type WorkloadFact } from './facts.js';
-import { DISRUPTION_BUDGET, isKind, NODE_POOL, ROLLOUT, type WorkloadKind } from './kinds.js';
+import { POD_DISRUPTION_BUDGET, isKind, NODE_POOL, ROLLOUT, type WorkloadKind } from './kinds.js';
 import type { Target } from './match.js';
 import { type Change, mutate } from './mutate.js';
 import { withPodDefaults } from './pod-defaults.js';
@@ -29,7 +29,7 @@ export interface Subject {
   oversize?: { excesses: Excess[]; podPath: string; whole: () => Subject };
 }
 
-export interface Sides {
+export interface NewAndOld {
   subject: Subject;
   /** The old side of an UPDATE, worked out only when something asks. */
   old?: () => Subject;
@@ -83,7 +83,7 @@ export function borrowedWorkload(object: KubeObject, facts: Facts): Workload | u
 }
 
 function otherExcesses(object: KubeObject): Excess[] {
-  if (isKind(object, DISRUPTION_BUDGET)) return pdbExcesses(object);
+  if (isKind(object, POD_DISRUPTION_BUDGET)) return pdbExcesses(object);
   return isKind(object, NODE_POOL) && isRecord(valueAt(object, 'spec'))
     ? poolExcesses(object as NodePool)
     : [];

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { guardrailsOf } from '../engine/guardrails-of.js';
+import { guardrailsOf } from '../engine/guardrails.js';
 import { pool } from '../testing/objects.js';
 import { policyOf, problemsOf, worldOf } from '../testing/worlds.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { guardrailsOf } from '../engine/guardrails-of.js';
+import { guardrailsOf } from '../engine/guardrails.js';
 import { addResources, fitsIn, parseResources } from '../model/resources.js';
 import { catalogFor } from '../providers/aws/catalog.js';
 import { embeddedMarket } from '../providers/aws/market.js';

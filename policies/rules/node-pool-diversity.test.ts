@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { guardrailsOf } from '../engine/guardrails-of.js';
+import { guardrailsOf } from '../engine/guardrails.js';
 import { review } from '../engine/judge.js';
 import { LABEL } from '../model/labels.js';
 import { EC2_LABEL } from '../providers/aws/labels.js';

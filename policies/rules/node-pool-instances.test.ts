@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { guardrailsOf } from '../engine/guardrails-of.js';
+import { guardrailsOf } from '../engine/guardrails.js';
 import { EC2_LABEL } from '../providers/aws/labels.js';
 import { requirement, workload } from '../testing/objects.js';
 import { admitsUpdate, GENERAL_PURPOSE, outcome, poolWith, SPOT, types } from '../testing/pools.js';

@@ -1,6 +1,6 @@
-import { factKindOf, selectorOf } from '../engine/fact-kinds.js';
+import { factKindOf, workloadSelector } from '../engine/fact-kinds.js';
 import { type Facts, UNKNOWN, type Unknown } from '../engine/facts.js';
-import { DISRUPTION_BUDGET } from '../engine/kinds.js';
+import { POD_DISRUPTION_BUDGET } from '../engine/kinds.js';
 import {
   clashOf,
   PDB_FACTS,
@@ -62,7 +62,7 @@ export const requirePDB = defineRule({
   needs: PDB_FACTS,
   sideDoors: ['scale'],
   replicatedOnly: true,
-  onlyWarnsOn: [DISRUPTION_BUDGET],
+  onlyWarnsOn: [POD_DISRUPTION_BUDGET],
 
   prepare({ minReplicas = 2, onCreate = 'Warn', gracePeriod = '2m', generate }): Params {
     const generated = generate && (generate.maxUnavailable ?? 1);
@@ -197,7 +197,7 @@ function protects(
 
 /** The selector to paste. Other labels of the template, such as the chart's version, change at each release. */
 function adviceFor({ object, pod, namespace }: Workload, facts: Facts): { selector: string; clash?: string } {
-  const own = selectorOf(object) ?? { matchLabels: pod.metadata.labels };
+  const own = workloadSelector(object) ?? { matchLabels: pod.metadata.labels };
   const pdbs = pdbsIn(namespace, facts);
   const workloads = pdbs === UNKNOWN ? UNKNOWN : workloadsIn(namespace, pdbs.written, facts);
   if (pdbs === UNKNOWN || workloads === UNKNOWN) return { selector: `selector: ${formatLabelSelector(own)}` };

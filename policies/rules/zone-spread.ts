@@ -1,4 +1,4 @@
-import { selectorOf } from '../engine/fact-kinds.js';
+import { workloadSelector } from '../engine/fact-kinds.js';
 import { REPLICATED_KINDS } from '../engine/lookups.js';
 import { POD_INDEX_LABEL, POD_NAME_LABEL } from '../engine/pod-sets.js';
 import { defineRule, type Violation } from '../engine/rule.js';
@@ -68,7 +68,7 @@ export const zoneSpread = defineRule({
     if (replicas < minReplicas || isSettled(pod, topologyKeys)) return [];
     const path = `${podPath}spec.topologySpreadConstraints`;
     const keys = topologyKeys.join(' or ');
-    const selector = formatLabelSelector(selectorOf(object) ?? { matchLabels: pod.metadata.labels });
+    const selector = formatLabelSelector(workloadSelector(object) ?? { matchLabels: pod.metadata.labels });
     if (termsOn(pod, topologyKeys).length > 0) {
       const message = `spreads over ${keys}, but its labelSelector does not select its own pods`;
       return [{ path, message, fix: `Use labelSelector: ${selector}.` }];

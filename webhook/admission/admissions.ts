@@ -9,9 +9,9 @@ import { answerMutation } from './mutator.js';
 import { validateOwnKind } from './own-kinds.js';
 import { asParentUpdate, parentResourceOf, requestOf } from './requests.js';
 import { brokenByGlass, listOf, responseTo, undecided } from './responses.js';
-import { judgeWithSecondLook, noteAdmitted, type Sources } from './second-look.js';
+import { judgeWithFreshFacts, noteAdmitted, type AdmissionSources } from './fresh-facts.js';
 
-export interface AdmissionOptions extends Sources {
+export interface AdmissionOptions extends AdmissionSources {
   logger: Logger;
   metrics: Pick<WebhookMetrics, 'countViolations' | 'countBreakGlass'>;
   events?: Pick<EventRecorder, 'warning'>;
@@ -64,7 +64,7 @@ export class Admissions {
   }
 
   private judge(request: Request): Answer {
-    const verdict = judgeWithSecondLook(request, this.options);
+    const verdict = judgeWithFreshFacts(request, this.options);
     return verdict instanceof Promise
       ? verdict.then((final) => this.conclude(request, final))
       : this.conclude(request, verdict);

@@ -4,12 +4,12 @@ import { mutate, type Mutated } from '../../policies/engine/mutate.js';
 import type { Request } from '../../policies/engine/rule.js';
 import { ALLOWED, type ReviewResponse } from '../wire/review.js';
 import { annotationOf } from './responses.js';
-import type { Sources } from './second-look.js';
+import type { AdmissionSources } from './fresh-facts.js';
 
 /** Never denies. Throws where a rule did, for the caller to log and count. */
 export function answerMutation(
   request: Request,
-  { world, facts, lookups }: Sources,
+  { world, facts, lookups }: AdmissionSources,
 ): ReviewResponse | Promise<ReviewResponse> {
   const current = world();
   const recorded = new RecordedFacts(current.facts);

@@ -1,7 +1,7 @@
 // Finds the pod template, if there is one, that shows a request's faults to be nothing new.
 import { isDeepStrictEqual } from 'node:util';
 import { RESOURCES } from '../../kube/index.js';
-import { selectorOf } from '../../policies/engine/fact-kinds.js';
+import { workloadSelector } from '../../policies/engine/fact-kinds.js';
 import { isOfRollout } from '../../policies/engine/requesters.js';
 import type { Precedent, Request } from '../../policies/engine/rule.js';
 import type { KubeObject, PodTemplate } from '../../policies/model/kubernetes.js';
@@ -69,7 +69,7 @@ async function historyOf(workload: KubeObject, reader: Reader, now: number): Pro
   const isDeployment = workload.kind === 'Deployment';
   if (!isDeployment && workload.kind !== 'StatefulSet' && workload.kind !== 'DaemonSet') return [];
   const { namespace, uid } = workload.metadata;
-  const labelSelector = labelPairs(selectorOf(workload)?.matchLabels).join(',');
+  const labelSelector = labelPairs(workloadSelector(workload)?.matchLabels).join(',');
   const resource = isDeployment ? RESOURCES.replicaSets : RESOURCES.controllerRevisions;
   const listed = (await reader.list(resource, { namespace, labelSelector })) ?? [];
   const own = listed.filter((it) => controllerOf(it)?.uid === uid && writtenByKubernetesAt(it) > -Infinity);

@@ -13,11 +13,10 @@ import type { GuardrailPolicy } from '../../policies/engine/policy-schema.js';
 import type { ActiveRule } from '../../policies/engine/rule.js';
 import type { KindFinder } from '../facts/kind-finder.js';
 import type { PolicyStore } from '../facts/policy-store.js';
-import type { Reading, WebhookMetrics } from '../metrics.js';
+import type { GaugeSample, WebhookMetrics } from '../metrics.js';
 import { rulesByResource } from '../registration/routes.js';
 import { writeReports } from './policy-reports.js';
-import { scan } from './scan.js';
-import { MAX_SAMPLE, Tally } from './tally.js';
+import { MAX_SAMPLE, scan, AuditCounts } from './scan.js';
 
 export interface AuditorOptions {
   logger: Logger;
@@ -36,7 +35,7 @@ const REST_FACTOR = 20;
 /** The leader's background audit of what already runs. */
 export class Auditor {
   private queue: WorkQueue | undefined;
-  private last: { at: number; counts: Reading[] } | undefined;
+  private last: { at: number; counts: GaugeSample[] } | undefined;
   private restMs = 0;
 
   constructor(private readonly options: AuditorOptions) {
@@ -71,10 +70,10 @@ export class Auditor {
     const world = store.world();
     const { rules } = world.policies;
     const reportResources = await this.servedReports(client);
-    const tally = new Tally(reportResources.length > 0);
+    const auditCounts = new AuditCounts(reportResources.length > 0);
     const startedAt = performance.now();
     for (const resource of rulesByResource(rules, 'judges', (kind) => kinds.resourcesOf(kind)).keys()) {
-      await scan(client, resource, world, tally);
+      await scan(client, resource, world, auditCounts);
     }
     this.restMs = (performance.now() - startedAt) * REST_FACTOR;
     for (const policy of store.policies.list()) {
@@ -83,16 +82,16 @@ export class Auditor {
         policy,
         summaryOf(
           rules.filter((rule) => rule.policy === policy.metadata.name),
-          tally,
+          auditCounts,
         ),
       );
     }
-    const counts = rules.map(({ policy, name, mode }): Reading => [
+    const counts = rules.map(({ policy, name, mode }): GaugeSample => [
       { policy, rule: name, mode },
-      tally.of(policy, name).violations,
+      auditCounts.of(policy, name).violations,
     ]);
     this.last = { at: Date.now(), counts };
-    for (const resource of reportResources) await writeReports(client, resource, tally);
+    for (const resource of reportResources) await writeReports(client, resource, auditCounts);
     return Math.max(intervalMs, this.restMs);
   }
 
@@ -140,14 +139,14 @@ interface Summary {
   unreadable?: string[];
 }
 
-function summaryOf(rules: ActiveRule[], tally: Tally): Summary | undefined {
+function summaryOf(rules: ActiveRule[], auditCounts: AuditCounts): Summary | undefined {
   if (rules.length === 0) return undefined;
-  const counts = rules.map(({ policy, name }) => ({ name, ...tally.of(policy, name) }));
+  const counts = rules.map(({ policy, name }) => ({ name, ...auditCounts.of(policy, name) }));
   // The rules take turns, so that one with many violations does not hide the others.
   const inTurns = Array.from({ length: MAX_SAMPLE }, (_, turn) =>
     counts.flatMap(({ sample }) => sample[turn] ?? []),
   ).flat();
-  const unreadable = [...tally.unreadable].filter((name) =>
+  const unreadable = [...auditCounts.unreadable].filter((name) =>
     rules.some(({ coverage }) => coverage.judges.some(({ kind }) => kind === name)),
   );
   return {

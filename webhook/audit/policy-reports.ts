@@ -2,14 +2,18 @@
 import { createHash } from 'node:crypto';
 import { ignoreNotFound, isForbidden, type KubeClient, type Resource } from '../../kube/index.js';
 import type { KubeObject, ObjectMeta } from '../../policies/model/kubernetes.js';
-import type { NamespaceResults, Result, Tally } from './tally.js';
+import type { NamespaceResults, Result, AuditCounts } from './scan.js';
 
 const NAME = 'banister';
 const DIGEST = 'banister.dev/digest';
 const OMITTED = 'banister.dev/omitted-results';
 
-/** Makes the reports of one resource match the tally: one for each namespace with findings, written only on change. */
-export async function writeReports(client: KubeClient, resource: Resource, tally: Tally): Promise<void> {
+/** Makes the reports of one resource match the audit: one for each namespace with findings, written only on change. */
+export async function writeReports(
+  client: KubeClient,
+  resource: Resource,
+  auditCounts: AuditCounts,
+): Promise<void> {
   const stale = new Map<string, ObjectMeta>();
   for await (const { items } of client.pages<KubeObject>(resource, {
     fieldSelector: `metadata.name=${NAME}`,
@@ -17,7 +21,7 @@ export async function writeReports(client: KubeClient, resource: Resource, tally
   })) {
     for (const { metadata } of items) stale.set(metadata.namespace ?? '', metadata);
   }
-  for (const [namespace, found] of tally.byNamespace) {
+  for (const [namespace, found] of auditCounts.byNamespace) {
     if (resource.namespaced === (namespace === '')) continue;
     const report = reportOf(namespace, found, stale.get(namespace));
     const isUnchanged = stale.get(namespace)?.annotations?.[DIGEST] === report.metadata.annotations?.[DIGEST];

@@ -1,10 +1,95 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { isForbidden, isNotFound, RESOURCES, type KubeClient, type Resource } from '../../kube/index.js';
-import { audit } from '../../policies/engine/judge.js';
+import { isForbidden, isNotFound, type KubeClient, type Resource, RESOURCES } from '../../kube/index.js';
+import { audit, type Verdict } from '../../policies/engine/judge.js';
+import { explanationOf, oneLine } from '../../policies/engine/messages.js';
 import type { World } from '../../policies/engine/policy-set.js';
 import { isOwnedByKubernetes } from '../../policies/engine/requesters.js';
+import type { Finding } from '../../policies/engine/rule.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
-import type { Tally } from './tally.js';
+import { shorten } from '../wire/warnings.js';
+
+/** One object and one rule, however many of its fields break the rule. */
+export interface Result extends Pick<Finding, 'policy' | 'rule' | 'type' | 'mode'> {
+  isUnknown: boolean;
+  message: string;
+  object: { apiVersion?: string; kind?: string; namespace?: string; name?: string; uid?: string };
+}
+
+export interface RuleCount {
+  violations: number;
+  unknown: number;
+  sample: Result[];
+}
+
+export interface NamespaceResults {
+  violations: number;
+  unknown: number;
+  /** The first `MAX_REPORT_RESULTS`. */
+  results: Result[];
+}
+
+export const MAX_SAMPLE = 20;
+/** With the longest messages and names, a report stays under half of etcd's limit. */
+const MAX_REPORT_RESULTS = 400;
+const MAX_MESSAGE_LENGTH = 512;
+const MAX_RESULTS_IN_ALL = 30_000;
+
+/** What one audit finds. Counts are exact, and everything else is bounded. */
+export class AuditCounts {
+  /** Cluster-scoped objects are under the empty name. */
+  readonly byNamespace = new Map<string, NamespaceResults>();
+  /** Kinds that RBAC does not let Banister list. */
+  readonly unreadable = new Set<string>();
+  private readonly byRule = new Map<string, RuleCount>();
+  private room: number;
+
+  constructor(forReports: boolean) {
+    this.room = forReports ? MAX_RESULTS_IN_ALL : 0;
+  }
+
+  of(policy: string, rule: string): RuleCount {
+    const key = `${policy}/${rule}`;
+    const counted = this.byRule.get(key) ?? { violations: 0, unknown: 0, sample: [] };
+    this.byRule.set(key, counted);
+    return counted;
+  }
+
+  add({ apiVersion, kind, metadata }: KubeObject, { findings, unknown }: Verdict): void {
+    const seen = new Set<RuleCount>();
+    for (const finding of [...findings, ...unknown]) {
+      const { policy, rule, type, mode, path } = finding;
+      const counted = this.of(policy, rule);
+      if (seen.has(counted)) continue;
+      seen.add(counted);
+      const message = shorten(oneLine(`${path}${path && ': '}${explanationOf(finding)}`), MAX_MESSAGE_LENGTH);
+      const object = {
+        apiVersion,
+        kind,
+        namespace: metadata.namespace,
+        name: metadata.name,
+        uid: metadata.uid,
+      };
+      this.count(counted, {
+        policy,
+        rule,
+        type,
+        mode,
+        isUnknown: unknown.includes(finding),
+        message,
+        object,
+      });
+    }
+  }
+
+  private count(ofRule: RuleCount, result: Result): void {
+    const { namespace = '' } = result.object;
+    const ofNamespace = this.byNamespace.get(namespace) ?? { violations: 0, unknown: 0, results: [] };
+    this.byNamespace.set(namespace, ofNamespace);
+    for (const counts of [ofRule, ofNamespace]) counts[result.isUnknown ? 'unknown' : 'violations']++;
+    if (!result.isUnknown && ofRule.sample.length < MAX_SAMPLE) ofRule.sample.push(result);
+    if (ofNamespace.results.length < MAX_REPORT_RESULTS && this.room-- > 0) ofNamespace.results.push(result);
+  }
+}
 
 // The audit shares its thread with admissions, so it works in short slices and holds one page at a time.
 const PAGE_SIZE = 100;
@@ -16,7 +101,7 @@ export async function scan(
   client: KubeClient,
   resource: Resource,
   world: World,
-  tally: Tally,
+  auditCounts: AuditCounts,
 ): Promise<void> {
   const selection = {
     pageSize: PAGE_SIZE,
@@ -28,11 +113,11 @@ export async function scan(
       for (const object of items) {
         if (performance.now() > sliceEnd)
           sliceEnd = await nextTurn().then(() => performance.now() + SLICE_MS);
-        if (!isOwnedByKubernetes(object)) tally.add(object, audit(object, world));
+        if (!isOwnedByKubernetes(object)) auditCounts.add(object, audit(object, world));
       }
     }
   } catch (error) {
-    if (isForbidden(error)) tally.unreadable.add(resource.kind);
+    if (isForbidden(error)) auditCounts.unreadable.add(resource.kind);
     else if (!isNotFound(error)) throw error;
   }
 }

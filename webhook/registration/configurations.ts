@@ -8,7 +8,7 @@ export interface ResourceRule {
   scope: string;
 }
 
-export interface SelectorTerm {
+export interface SelectorRequirement {
   key: string;
   operator: string;
   values?: string[];
@@ -28,7 +28,7 @@ export interface WebhookEntry {
   failurePolicy: 'Fail' | 'Ignore';
   matchPolicy: 'Equivalent';
   matchConditions?: { name: string; expression: string }[];
-  namespaceSelector: { matchExpressions?: SelectorTerm[] };
+  namespaceSelector: { matchExpressions?: SelectorRequirement[] };
   objectSelector: object;
   sideEffects: 'None' | 'NoneOnDryRun';
   timeoutSeconds: number;

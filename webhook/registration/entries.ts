@@ -1,9 +1,9 @@
 import type { PolicySet } from '../../policies/engine/policy-set.js';
 import { excludedNamespaces, type WebhookSettings } from '../settings.js';
-import type { Stage } from '../wire/app.js';
+import type { WebhookType } from '../wire/review.js';
 import type { ClientConfig, WebhookEntry } from './configurations.js';
 import type { Entries } from './registrar.js';
-import { mutatingRoutes, validatingRoutes, type FindResources, type Route } from './routes.js';
+import { type FindResources, mutatingRoutes, type Route, validatingRoutes } from './routes.js';
 
 /** Every default is written out, so that what the API server stores compares equal. */
 export function entriesFor(
@@ -13,15 +13,15 @@ export function entriesFor(
   authorities: string[],
 ): Entries {
   const sendsEvents = policies.rules.some(({ breakGlass }) => breakGlass);
-  const entries = (stage: Stage, routes: Route[]): WebhookEntry[] =>
+  const entries = (webhook: WebhookType, routes: Route[]): WebhookEntry[] =>
     groupsOf(routes).map(({ name, members }) => ({
       name,
-      clientConfig: clientConfigOf(stage, settings, authorities),
+      clientConfig: clientConfigOf(webhook, settings, authorities),
       ...matchingOf(members, excludedNamespaces(settings)),
-      sideEffects: stage === 'validate' && sendsEvents ? 'NoneOnDryRun' : 'None',
+      sideEffects: webhook === 'validate' && sendsEvents ? 'NoneOnDryRun' : 'None',
       timeoutSeconds: settings.timeoutSeconds,
       admissionReviewVersions: ['v1'],
-      ...(stage === 'mutate' && { reinvocationPolicy: 'IfNeeded' }),
+      ...(webhook === 'mutate' && { reinvocationPolicy: 'IfNeeded' }),
     }));
   return {
     validating: entries('validate', validatingRoutes(policies, find)),
@@ -75,11 +75,11 @@ function matchingOf(routes: Group['members'], excluded: string[]): Matching {
 }
 
 function clientConfigOf(
-  stage: Stage,
+  webhook: WebhookType,
   { url, namespace, service, servicePort }: WebhookSettings,
   authorities: string[],
 ): ClientConfig {
-  const path = `/${stage}`;
+  const path = `/${webhook}`;
   return {
     ...(url ? { url: url + path } : { service: { namespace, name: service, port: servicePort, path } }),
     ...(authorities.length > 0 && { caBundle: Buffer.from(authorities.join('')).toString('base64') }),

@@ -3,7 +3,7 @@ import { type Resource, RESOURCES } from '../../kube/index.js';
 import type { PolicySet } from '../../policies/engine/policy-set.js';
 import type { ActiveRule, KindRef } from '../../policies/engine/rule.js';
 import { FROM_KUBERNETES, mayBeDenied } from './conditions.js';
-import type { SelectorTerm } from './configurations.js';
+import type { SelectorRequirement } from './configurations.js';
 
 /** Some requests on one resource. No request is on two validating routes. */
 export interface Route {
@@ -17,7 +17,7 @@ export interface Route {
   operations: string[];
   /** CEL, by name. All must hold. */
   conditions: Record<string, string>;
-  namespaceTerms: SelectorTerm[];
+  namespaceTerms: SelectorRequirement[];
 }
 
 export type FindResources = (kind: KindRef) => Resource[];
@@ -107,15 +107,15 @@ function writeRoutes(resource: Resource, rules: ActiveRule[]): Route[] {
 }
 
 /** CEL cannot see a namespace's labels here, so only the terms that every rule has can narrow an entry. */
-function sharedNamespaceTerms(rules: ActiveRule[]): SelectorTerm[] {
+function sharedNamespaceTerms(rules: ActiveRule[]): SelectorRequirement[] {
   const [first = [], ...rest] = rules.map((rule) =>
     namespaceTermsOf(rule).map((term) => JSON.stringify(term)),
   );
   const shared = first.filter((term) => rest.every((others) => others.includes(term)));
-  return shared.map((term) => JSON.parse(term) as SelectorTerm).filter(isValidTerm);
+  return shared.map((term) => JSON.parse(term) as SelectorRequirement).filter(isValidTerm);
 }
 
-function namespaceTermsOf({ matches }: ActiveRule): SelectorTerm[] {
+function namespaceTermsOf({ matches }: ActiveRule): SelectorRequirement[] {
   return matches.flatMap(({ namespaceSelector: { matchLabels = {}, matchExpressions = [] } = {} }) => [
     ...Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
     ...matchExpressions.map(({ key, operator, values }) => ({
@@ -130,7 +130,7 @@ const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const LABEL_PREFIX = /^(?=[^/]{1,253}\/)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*\//;
 
 /** One term that the API server refuses would stop every policy from being registered. */
-function isValidTerm({ key, values = [] }: SelectorTerm): boolean {
+function isValidTerm({ key, values = [] }: SelectorRequirement): boolean {
   return [key.replace(LABEL_PREFIX, ''), ...values.filter(Boolean)].every((word) => LABEL_WORD.test(word));
 }
 

@@ -9,7 +9,7 @@ import type { PolicyStore } from '../facts/policy-store.js';
 import type { Registrar } from '../registration/registrar.js';
 import type { Environment } from '../settings.js';
 import { EVENT_SOURCE } from '../settings.js';
-import { exceptionStatus, policyStatus, type Circumstances, type Status } from './statuses.js';
+import { exceptionStatus, policyStatus, type StatusContext, type Status } from './statuses.js';
 
 export interface StatusOptions extends Environment {
   store: PolicyStore;
@@ -58,7 +58,7 @@ export class StatusWriter {
     const { store, kinds, registrar } = this.options;
     if (!kinds.isCurrent || !registrar.isCurrent) return undefined;
     const now = Date.now();
-    const circumstances: Circumstances = {
+    const context: StatusContext = {
       now,
       policies: store.inForce,
       isSwitchedOff: registrar.isSwitchedOff,
@@ -68,11 +68,11 @@ export class StatusWriter {
       ...store.policies
         .list()
         .map((object) =>
-          this.write(store.policies, object, policyStatus(object, circumstances, this.arrivalOf(object))),
+          this.write(store.policies, object, policyStatus(object, context, this.arrivalOf(object))),
         ),
       ...store.exceptions
         .list()
-        .map((object) => this.write(store.exceptions, object, exceptionStatus(object, circumstances))),
+        .map((object) => this.write(store.exceptions, object, exceptionStatus(object, context))),
     ]);
     for (const write of writes) if (write.status === 'rejected') throw write.reason;
     const expiries = store.exceptions

@@ -11,7 +11,7 @@ import { ENFORCEMENT_ANNOTATION } from '../registration/emergency-switch.js';
 import type { FindResources } from '../registration/routes.js';
 import { shorten } from '../wire/warnings.js';
 
-export interface Circumstances {
+export interface StatusContext {
   now: number;
   policies: PolicySet;
   isSwitchedOff: boolean;
@@ -24,13 +24,9 @@ type Readiness = [isReady: boolean, reason: string, message: string];
 
 const MAX_MESSAGE_LENGTH = 4000;
 
-export function policyStatus(
-  object: GuardrailPolicy,
-  circumstances: Circumstances,
-  arrivedAt: number,
-): Status {
+export function policyStatus(object: GuardrailPolicy, context: StatusContext, arrivedAt: number): Status {
   const { policy, problems } = compilePolicy(object);
-  const status = withReadiness(object, policyReadiness(policy, problems, circumstances), circumstances.now);
+  const status = withReadiness(object, policyReadiness(policy, problems, context), context.now);
   if (!policy) return status;
   const rules = policy.rules.map(({ name, mode, enforcedSince = arrivedAt }) =>
     mode === 'Enforce' ? { name, enforcedSince: timestamp(enforcedSince) } : { name },
@@ -38,14 +34,14 @@ export function policyStatus(
   return { ...status, rules, lastGoodSpec: policy.spec };
 }
 
-export function exceptionStatus(object: GuardrailException, circumstances: Circumstances): Status {
-  return withReadiness(object, exceptionReadiness(object, circumstances), circumstances.now);
+export function exceptionStatus(object: GuardrailException, context: StatusContext): Status {
+  return withReadiness(object, exceptionReadiness(object, context), context.now);
 }
 
 function policyReadiness(
   policy: CompiledPolicy | undefined,
   problems: Problem[],
-  { isSwitchedOff, find }: Circumstances,
+  { isSwitchedOff, find }: StatusContext,
 ): Readiness {
   if (!policy) return [false, 'Invalid', `It is not in force. ${formatProblems(problems).join(' ')}`];
   if (problems.length > 0)
@@ -68,7 +64,7 @@ function policyReadiness(
   return [true, 'InForce', `${count(policy.rules.length, 'rule')} in force.${caveat}`];
 }
 
-function exceptionReadiness(object: GuardrailException, { now, policies }: Circumstances): Readiness {
+function exceptionReadiness(object: GuardrailException, { now, policies }: StatusContext): Readiness {
   const { exception, problems } = compileException(object);
   if (!exception) return [false, 'Invalid', `It lifts nothing. ${formatProblems(problems).join(' ')}`];
   const { policy, rules = [], expiresAt } = exception;

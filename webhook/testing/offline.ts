@@ -4,7 +4,7 @@ import { FactIndex, type KubeObject, PolicySet } from '../../policies/index.js';
 import { Admissions } from '../admission/admissions.js';
 import { WebhookMetrics } from '../metrics.js';
 
-export interface Scene {
+export interface OfflineCluster {
   spec: object;
   /** What the caches hold, and what the API server would say. */
   cached?: KubeObject[];
@@ -12,7 +12,7 @@ export interface Scene {
 }
 
 /** The real admission path, with objects in memory in place of a cluster. */
-export function offlineAdmissions({ spec, cached = [], stored = cached }: Scene) {
+export function offlineAdmissions({ spec, cached = [], stored = cached }: OfflineCluster) {
   const policies = PolicySet.of([{ metadata: { name: 'rules' }, spec: { mode: 'Enforce', ...spec } }]);
   if (policies.rules.length === 0) throw new Error('the policy is invalid');
   const lag = { isWatching: () => true, mayLag: false, lagsFor: () => false, expectChange: () => undefined };

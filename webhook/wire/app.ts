@@ -1,16 +1,20 @@
 import { IncomingMessage, ServerResponse } from 'node:http';
-import express, { type Express, type Request, type Response } from 'express';
 import type { Logger } from '../../kube/index.js';
 import type { WebhookMetrics } from '../metrics.js';
 import { BadRequest, readBody } from './read-body.js';
-import { parseReview, serializeReview, type ReviewRequest, type ReviewResponse } from './review.js';
-
-export type Stage = 'validate' | 'mutate';
+import {
+  parseReview,
+  type ReviewRequest,
+  type ReviewResponse,
+  serializeReview,
+  type WebhookType,
+} from './review.js';
+import express, { type Express, type Request, type Response } from 'express';
 
 /** Answers at once, unless it has to ask the API server first. */
 export type Reviewer = (request: ReviewRequest) => ReviewResponse | Promise<ReviewResponse>;
 
-export interface AppOptions extends Record<Stage, Reviewer> {
+export interface AppOptions extends Record<WebhookType, Reviewer> {
   logger: Logger;
   metrics: WebhookMetrics;
 }
@@ -22,8 +26,8 @@ export class AdmissionApp {
   private isClosing = false;
 
   constructor(private readonly options: AppOptions) {
-    for (const stage of ['validate', 'mutate'] as const) {
-      this.handle.post(`/${stage}`, (request, response) => this.receive(stage, request, response));
+    for (const webhook of ['validate', 'mutate'] as const) {
+      this.handle.post(`/${webhook}`, (request, response) => this.receive(webhook, request, response));
     }
     this.handle.all(['/validate', '/mutate'], (_request, response) => {
       response.status(405).set('allow', 'POST').type('text').send('use POST\n');
@@ -35,26 +39,26 @@ export class AdmissionApp {
     this.isClosing = true;
   }
 
-  private receive(stage: Stage, request: Request, response: Response): void {
+  private receive(webhook: WebhookType, request: Request, response: Response): void {
     readBody(request, (body) => {
       try {
         if (body instanceof BadRequest) throw body;
-        this.review(stage, body, response);
+        this.review(webhook, body, response);
       } catch (error) {
         this.fail(error, response);
       }
     });
   }
 
-  private review(stage: Stage, body: Buffer, response: Response): void {
+  private review(webhook: WebhookType, body: Buffer, response: Response): void {
     const startedAt = performance.now();
     const review = parseReview(body);
     const answer = (verdict: ReviewResponse): void => {
       const text = serializeReview(review.uid, verdict);
       this.writeHead(response, 200, 'application/json', text).end(text);
-      this.options.metrics.countAdmission(stage, review, verdict, performance.now() - startedAt);
+      this.options.metrics.countAdmission(webhook, review, verdict, performance.now() - startedAt);
     };
-    const verdict = this.options[stage](review);
+    const verdict = this.options[webhook](review);
     if (verdict instanceof Promise)
       verdict.then(answer).catch((error: unknown) => this.fail(error, response));
     else answer(verdict);

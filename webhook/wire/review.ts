@@ -5,6 +5,8 @@ import { BadRequest } from './read-body.js';
 
 export type JsonObject = Record<string, unknown>;
 
+export type WebhookType = 'validate' | 'mutate';
+
 /** The `request` of an `admission.k8s.io/v1` AdmissionReview. */
 export interface ReviewRequest {
   uid: string;

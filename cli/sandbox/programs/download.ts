@@ -4,7 +4,7 @@ import { chmod, mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { outputOf } from '../run.js';
-import type { Report } from './find.js';
+import type { ProgressListener } from './find.js';
 
 export const KUBERNETES_VERSION = '1.34.3';
 export const KUBERNETES_PROGRAMS = [
@@ -37,7 +37,7 @@ export function releaseSource(env: NodeJS.ProcessEnv): ReleaseSource {
 export async function downloadControlPlane(
   source: ReleaseSource,
   bin: string,
-  report: Report,
+  report: ProgressListener,
 ): Promise<void> {
   const arch = GO_ARCHITECTURES[source.arch];
   if (source.platform !== 'linux' || !arch) {
@@ -60,7 +60,12 @@ export async function downloadControlPlane(
   );
 }
 
-async function downloadEtcd(releaseUrl: string, build: string, bin: string, report: Report): Promise<void> {
+async function downloadEtcd(
+  releaseUrl: string,
+  build: string,
+  bin: string,
+  report: ProgressListener,
+): Promise<void> {
   const archive = `${build}.tar.gz`;
   const file = join(bin, archive);
   report(`Downloading ${releaseUrl}/${archive}`);

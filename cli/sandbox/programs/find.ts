@@ -19,17 +19,17 @@ export interface Toolset<Name extends string> {
 }
 
 export type Programs<Name extends string> = Record<Name, string>;
-export type Report = (progress: string) => void;
+export type ProgressListener = (progress: string) => void;
 
 export interface FindOptions {
   env?: NodeJS.ProcessEnv;
-  report?: Report;
+  report?: ProgressListener;
 }
 
 interface Installer {
   source: string;
   /** Puts the programs into `prefix/bin`. */
-  install(prefix: string, report: Report): Promise<void>;
+  install(prefix: string, report: ProgressListener): Promise<void>;
 }
 
 const CONDA_CLIENTS = ['micromamba', 'mamba', 'conda'];

@@ -2,8 +2,7 @@ import { clusterResource, RESOURCES, type WatchCache } from '../../../kube/index
 import { FactIndex } from '../../../policies/engine/fact-index.js';
 import { FACT_KINDS, FACT_SOURCES, trimFact } from '../../../policies/engine/fact-kinds.js';
 import type { FactKind } from '../../../policies/engine/facts.js';
-import { guardrailsOf } from '../../../policies/engine/guardrails-of.js';
-import type { Guardrails } from '../../../policies/engine/guardrails.js';
+import { type Guardrails, guardrailsOf } from '../../../policies/engine/guardrails.js';
 import type { GuardrailException, GuardrailPolicy } from '../../../policies/engine/policy-schema.js';
 import { PolicySet } from '../../../policies/engine/policy-set.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';

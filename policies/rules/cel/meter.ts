@@ -18,7 +18,7 @@ interface Evaluator {
 /** Says nothing of whether the expression holds, so it is no fault that an old one could excuse. */
 export class OutOfSteps extends Error {}
 
-export class Meter {
+export class CelMeter {
   /** The operands of `==`, `!=` and `in`, whose whole depth may be read. */
   readonly compared = new WeakSet<ASTNode>();
   private left = STEP_LIMIT;

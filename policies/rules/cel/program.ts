@@ -3,7 +3,7 @@ import { type ASTNode, Environment } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
 import { BoundedCache, memoize } from '../../model/memo.js';
 import { addExtensions } from './extensions.js';
-import { CHARACTERS_PER_STEP, Meter } from './meter.js';
+import { CHARACTERS_PER_STEP, CelMeter } from './meter.js';
 import { addQuantities } from './quantities.js';
 import { whyUnavailable } from './unavailable.js';
 import { toCel } from './values.js';
@@ -29,7 +29,7 @@ const TAKING_PATTERNS = ['matches', 'find', 'findAll'];
 const MAX_PATTERN_LENGTH = 1000;
 const REGEX_WORK_PER_STEP = 32;
 
-let shared: { environment: Environment; meter: Meter } | undefined;
+let shared: { environment: Environment; meter: CelMeter } | undefined;
 const patterns = new BoundedCache<RE2JS>(128);
 
 function patternOf(source: string): RE2JS {
@@ -64,7 +64,7 @@ function createEnvironment(): NonNullable<typeof shared> {
   environment.registerFunction('string.findAll(string, int): list<string>', findAll);
   addQuantities(environment);
   addExtensions(environment, (length) => meter.spend(length / CHARACTERS_PER_STEP));
-  const meter = new Meter(environment);
+  const meter = new CelMeter(environment);
   return { environment, meter };
 }
 
@@ -104,7 +104,7 @@ function nodesUnder(part: unknown): ASTNode[] {
   return [node, ...nodesUnder(node.args)];
 }
 
-function prepareNode(node: ASTNode, meter: Meter): void {
+function prepareNode(node: ASTNode, meter: CelMeter): void {
   if (node.op === '==' || node.op === '!=' || node.op === 'in') {
     for (const operand of node.args) meter.compared.add(operand);
   }

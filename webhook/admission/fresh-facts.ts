@@ -11,7 +11,7 @@ import type { ClusterFacts } from '../facts/cluster-facts.js';
 import type { Lookups } from '../facts/lookups.js';
 import { earlierRun, rolloutTemplate } from './precedents.js';
 
-export interface Sources {
+export interface AdmissionSources {
   world: () => World;
   facts: Pick<
     ClusterFacts,
@@ -24,7 +24,7 @@ export interface Sources {
 const AWAITED_KINDS = new Set<unknown>(['PodDisruptionBudget', ...POOL_FACTS]);
 
 /** Judges from the caches, and asks the API server only where an object made a moment ago could change the verdict. */
-export function judgeWithSecondLook(request: Request, sources: Sources): Verdict | Promise<Verdict> {
+export function judgeWithFreshFacts(request: Request, sources: AdmissionSources): Verdict | Promise<Verdict> {
   const world = sources.world();
   const recorded = new RecordedFacts(world.facts);
   const verdict = judge(request, { ...world, facts: recorded });
@@ -38,7 +38,7 @@ async function judgeAfresh(
   request: Request,
   cached: World,
   stale: FactQuery[],
-  lookups: Sources['lookups'],
+  lookups: AdmissionSources['lookups'],
 ): Promise<Verdict> {
   const world = stale.length > 0 ? { ...cached, facts: await lookups.refresh(cached.facts, stale) } : cached;
   const verdict = judge(request, world);
@@ -63,7 +63,7 @@ function rulesOf(findings: Finding[], { object }: Request, { policies, facts }: 
     .filter(({ policy, name }) => findings.some((it) => it.policy === policy && it.rule === name));
 }
 
-export function noteAdmitted({ object, dryRun }: Request, facts: Sources['facts']): void {
+export function noteAdmitted({ object, dryRun }: Request, facts: AdmissionSources['facts']): void {
   const kind = !dryRun && AWAITED_KINDS.has(object.kind) && factKindOf(object);
   if (kind) facts.expectChange(kind, object);
 }
@@ -78,7 +78,7 @@ interface CachedVerdict {
 /** The facts that the verdict read, and that may be out of date in a way that matters. */
 function possiblyStale(
   { request, world, verdict, recorded }: CachedVerdict,
-  facts: Sources['facts'],
+  facts: AdmissionSources['facts'],
 ): FactQuery[] {
   // Of a PDB and its workload, the one that comes second is denied, so a PDB must see the first.
   const isPdb = request.object.kind === 'PodDisruptionBudget';

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { podFromTemplate, podSize } from '../model/pods.js';
 import { exception, ownedBy, pod, pool, workload } from '../testing/objects.js';
 import { worldOf } from '../testing/worlds.js';
-import { guardrailsOf } from './guardrails-of.js';
+import { guardrailsOf } from './guardrails.js';
 
 const UNSIZED = { containers: [{ name: 'app' }] };
 const taints = [{ key: 'spot' }];

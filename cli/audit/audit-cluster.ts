@@ -20,22 +20,33 @@ import { isFinished } from '../../policies/model/pods.js';
 import { quote } from '../../policies/model/wording.js';
 import type { LiveMarket } from '../../policies/providers/index.js';
 import { KNOWN_RESOURCES } from '../../webhook/facts/resources.js';
-import type { AuditOptions } from '../commands/audit.js';
-import { readCluster } from '../input/cluster.js';
+import { listClusterObjects } from '../input/cluster.js';
 import type { Manifest } from '../input/index.js';
 import { DEFAULT_PRESET, loadPolicies, type PolicyInput } from '../policy-input.js';
+import type { PolicyOptions } from '../policy-options.js';
 
-export interface Sighting {
+export interface AuditOptions extends PolicyOptions {
+  kubeconfig?: string;
+  context?: string;
+  namespace?: string;
+  banisterNamespace: string;
+  excludeNamespaces?: string[];
+  output: 'text' | 'json' | 'exceptions';
+  all?: boolean;
+  expiresInDays: number;
+}
+
+export interface AuditFinding {
   object: Manifest;
   /** Its `mode` is the rule's mode today. Its `action` is what Enforce would do. */
   finding: Finding;
 }
 
-export interface Survey {
+export interface AuditResult {
   policies: string[];
   judged: number;
-  findings: Sighting[];
-  unknown: Sighting[];
+  findings: AuditFinding[];
+  unknown: AuditFinding[];
   /** Kinds that the user may not list. */
   unreadable: string[];
   /** What the reader must know to trust the result. */
@@ -43,11 +54,11 @@ export interface Survey {
 }
 
 /** Judges what a cluster holds as if every policy were in Enforce mode. A rule with its own mode keeps it. */
-export async function surveyCluster(
+export async function auditCluster(
   client: KubeClient,
   given: PolicyInput,
   options: AuditOptions,
-): Promise<Survey> {
+): Promise<AuditResult> {
   const { policies, exceptions, unreadable, notes } = await choosePolicies(client, given);
   const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
   const enforced = PolicySet.of(policies, exceptions, { excludedNamespaces, enforcePolicies: true });
@@ -56,7 +67,10 @@ export async function surveyCluster(
 
   const resources = await resourcesFor(client, judgedKinds, factKinds);
   const { namespace } = options;
-  const { objects, forbidden } = await readCluster(client, resources, { namespace, keep: speaksForItself });
+  const { objects, forbidden } = await listClusterObjects(client, resources, {
+    namespace,
+    keep: speaksForItself,
+  });
   const judgeable = resources.filter((resource) => judgedKinds.some((kind) => serves(resource, kind)));
   if (judgeable.length > 0 && judgeable.every(({ kind }) => forbidden.includes(kind))) {
     throw new Error(
@@ -86,12 +100,12 @@ export async function surveyCluster(
 async function choosePolicies(
   client: KubeClient,
   given: PolicyInput,
-): Promise<Omit<PolicyInput, 'problems'> & Pick<Survey, 'unreadable' | 'notes'>> {
+): Promise<Omit<PolicyInput, 'problems'> & Pick<AuditResult, 'unreadable' | 'notes'>> {
   const wanted = [
     RESOURCES.guardrailExceptions,
     ...(given.policies.length > 0 ? [] : [RESOURCES.guardrailPolicies]),
   ];
-  const { objects, forbidden } = await readCluster(client, wanted);
+  const { objects, forbidden } = await listClusterObjects(client, wanted);
   const installed = objects.filter(({ kind }) => kind === 'GuardrailPolicy');
   const notes = installed
     .filter((policy) => compilePolicy(policy).problems.length > 0)
@@ -142,19 +156,19 @@ function judgeAll(
   objects: Manifest[],
   world: World,
   asWritten: PolicySet,
-): Pick<Survey, 'findings' | 'unknown'> {
+): Pick<AuditResult, 'findings' | 'unknown'> {
   const modes = new Map(asWritten.rules.map(({ policy, name, mode }) => [`${policy}/${name}`, mode]));
-  const result: Pick<Survey, 'findings' | 'unknown'> = { findings: [], unknown: [] };
+  const result: Pick<AuditResult, 'findings' | 'unknown'> = { findings: [], unknown: [] };
   for (const object of objects) {
     const verdict = isKind(object, NODE_POOL)
       ? auditPool(object, world)
       : audit(asMadeAgain(object, world), world);
-    const sighting = (finding: Finding): Sighting => {
+    const each = (finding: Finding): AuditFinding => {
       const mode = modes.get(`${finding.policy}/${finding.rule}`) ?? finding.mode;
       return { object, finding: { ...finding, mode } };
     };
-    result.findings.push(...verdict.findings.map(sighting));
-    result.unknown.push(...verdict.unknown.map(sighting));
+    result.findings.push(...verdict.findings.map(each));
+    result.unknown.push(...verdict.unknown.map(each));
   }
   return result;
 }

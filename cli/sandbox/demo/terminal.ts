@@ -9,7 +9,7 @@ export function example(name: string): string {
 }
 
 /** Runs real `kubectl` commands in front of the user, and throws unless each does what the demo says. */
-export class Stage {
+export class DemoTerminal {
   constructor(readonly sandbox: Sandbox) {}
 
   heading(text: string): void {
