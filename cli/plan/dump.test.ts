@@ -1,11 +1,12 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { oversizedNode } from '../../controller/controllers/disruption/testing/scenes.js';
 import { ledgerData } from '../../controller/plan/disruption/ledger.js';
-import { classHash, HASH_ANNOTATION, HASH_VERSION } from '../../controller/plan/hashes.js';
+import { classHashAnnotations } from '../../controller/plan/hashes.js';
 import { foreignNode } from '../../controller/plan/testing/builders.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { withServerDefaults } from '../../policies/engine/server-defaults.js';
 import { HOUR } from '../../policies/model/duration.js';
+import { AWS_MODEL } from '../../policies/providers/aws/model.js';
 import { banister } from '../testing/banister.js';
 
 const typed = (apiVersion: string, kind: string, objects) =>
@@ -124,10 +125,10 @@ describe('files over a dump', () => {
       metadata: { name: 'default' },
       spec: { role, amiSelectorTerms: [{ alias: 'al2023@latest' }] },
     });
-    const stamped = annotated('NodeClaim', {
-      [HASH_ANNOTATION.nodeClass]: classHash(withServerDefaults(nodeClass('old'), FactIndex.of([]))),
-      [HASH_ANNOTATION.nodeClassVersion]: HASH_VERSION,
-    });
+    const stamped = annotated(
+      'NodeClaim',
+      classHashAnnotations(AWS_MODEL, withServerDefaults(nodeClass('old'), FactIndex.of([]))),
+    );
     const reasonWith = async (role: string) =>
       (await planOf([...stamped, nodeClass(role)])).disruption.moves[0].reason;
     expect([await reasonWith('old'), await reasonWith('new')]).toEqual(['Underutilized', 'Drifted']);

@@ -1,7 +1,6 @@
 import { PLAN_ANNOTATION, plannedPods } from '../../controller/plan/node-claims.js';
 import { readCluster } from '../../controller/plan/read-cluster.js';
-import { find } from '../../controller/plan/state/find.js';
-import type { Snapshot } from '../../controller/plan/state/snapshot.js';
+import { find, type Snapshot } from '../../controller/plan/state/snapshot.js';
 import type { StateNode } from '../../controller/plan/state/state-node.js';
 import { finish as runToEnd } from '../../controller/plan/work.js';
 import type { Pod } from '../../policies/model/kubernetes.js';

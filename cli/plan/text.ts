@@ -1,6 +1,6 @@
 import { groupBy } from '../../controller/plan/collections.js';
 import type { PlannedNodeClaim, PodReport } from '../../controller/plan/provision-plan.js';
-import { percentUsed } from '../../controller/plan/scheduling/launch.js';
+import { percentUsed } from '../../controller/plan/scheduling/planned-node-claim.js';
 import { HOURS_IN_A_MONTH } from '../../policies/model/duration.js';
 import { count, formatDollars, listSome } from '../../policies/model/wording.js';
 import { printable } from '../terminal.js';

@@ -10,8 +10,11 @@ export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): 
   else map.set(key, [item]);
 }
 
-export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
+export function groupBy<Key, Item>(
+  items: Iterable<Item>,
+  keyOf: (item: Item) => Key,
+): Map<Key, [Item, ...Item[]]> {
+  const groups = new Map<Key, [Item, ...Item[]]>();
   for (const item of items) append(groups, keyOf(item), item);
   return groups;
 }
@@ -46,13 +49,6 @@ export function allLowest<Item>(items: readonly Item[], scoreOf: (item: Item) =>
   return items.filter((item) => scoreOf(item) === least);
 }
 
-/** For inner loops, where `Array.flatMap` is several times slower. */
-export function collect<Item, Part>(items: Iterable<Item>, partsOf: (item: Item) => readonly Part[]): Part[] {
-  const parts: Part[] = [];
-  for (const item of items) for (const part of partsOf(item)) parts.push(part);
-  return parts;
-}
-
 export function unique<Item>(items: Iterable<Item>): Item[] {
   return [...new Set(items)];
 }
@@ -60,4 +56,16 @@ export function unique<Item>(items: Iterable<Item>): Item[] {
 /** Orders text the same way in every locale. */
 export function compareText(left: string, right: string): number {
   return left < right ? -1 : Number(left > right);
+}
+
+/** Every way to take one from each list. */
+export function combinations<Value>(lists: readonly (readonly Value[])[], most = Infinity): Value[][] {
+  let found: Value[][] = [[]];
+  for (const list of lists) {
+    const [only] = list;
+    // Most lists leave no choice, and copying for each of those would be quadratic.
+    if (list.length === 1) for (const start of found) start.push(only as Value);
+    else found = found.flatMap((start) => list.map((value) => [...start, value])).slice(0, most);
+  }
+  return found;
 }

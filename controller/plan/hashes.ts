@@ -1,4 +1,4 @@
-// What counts as drift: a claim is stamped with these hashes, and drifts when its pool's or class's change.
+// What counts as drift: a NodeClaim is stamped with these hashes, and drifts when its pool's or class's change.
 import { createHash } from 'node:crypto';
 import { parseDuration } from '../../policies/model/duration.js';
 import type { NodeClass, NodePool } from '../../policies/model/karpenter.js';

@@ -1,24 +1,27 @@
 import type { Pod } from '../../policies/model/kubernetes.js';
-import { pricesFor, worthOfSize } from './binpacking/prices.js';
-import { groupBy, sum, unique } from './collections.js';
-import { demandOf } from './scheduling/demand.js';
+import { shadowPrices, worthOfRequests } from './binpacking/shadow-prices.js';
+import { bump, unique } from './collections.js';
+import { firstLevelOf } from './scheduling/preferences.js';
 import type { Cluster } from './state/cluster.js';
+import type { PodGroup } from './state/pod-group.js';
+import { extraNames, totalRequests } from './state/resources.js';
+import { supplyOf } from './supply/supply.js';
 
 /**
  * Dollars an hour that no set of new nodes for these pods can undercut: the cost of covering their total
  * requests with fractions of the nodes that any of them may use, each less its DaemonSets.
  */
 export function lowerBound(cluster: Cluster, pods: readonly Pod[]): number {
-  const { supply } = cluster;
-  const classes = [...groupBy(pods, (pod) => cluster.groupOf(pod))];
-  const sets = classes.flatMap(([podClass]) => {
-    const { hard } = demandOf(cluster, podClass, []);
-    const pools = supply.dynamicPools.filter(({ taints }) => hard.tolerates(taints));
-    return hard.alternatives().map((requirements) => supply.scopeOf(requirements, pools).shapes);
+  const supply = supplyOf(cluster);
+  const counts = new Map<PodGroup, number>();
+  for (const pod of pods) bump(counts, cluster.groupOf(pod), 1);
+  const sets = [...counts.keys()].flatMap((group) => {
+    const level = firstLevelOf(group, cluster).last;
+    const templates = supply.dynamicTemplates.filter(({ taints }) => level.tolerates(taints));
+    return level.alternatives().map((requirements) => supply.scopeOf(requirements, templates).options);
   });
-  const shapes = unique(unique(sets).flatMap(({ list }) => list));
-  const demand = classes.map(([{ size }, members]) => ({ size, count: members.length }));
-  const extras = unique(demand.flatMap(({ size }) => size.extras.map(([name]) => name)));
-  const prices = pricesFor(demand, extras, shapes, { costOf: ({ price }) => price });
-  return sum(demand, ({ size, count }) => worthOfSize(size, prices) * count);
+  const options = unique(unique(sets).flatMap(({ list }) => list));
+  const total = totalRequests(counts);
+  const prices = shadowPrices(total, extraNames(total), options, ({ price }) => price);
+  return worthOfRequests(total, prices);
 }

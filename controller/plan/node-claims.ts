@@ -18,7 +18,7 @@ export const PLAN_ANNOTATION = {
 const MAX_REASON_LENGTH = 1000;
 const MAX_PODS_LENGTH = 32_000;
 
-export interface ClaimDetails {
+interface NodeClaimDetails {
   /** Narrows the pool's own. */
   requirements?: Requirements;
   labels?: Labels;
@@ -28,7 +28,7 @@ export interface ClaimDetails {
 export function nodeClaimFor(
   pool: NodePool,
   nodeClass: NodeClass | undefined,
-  { requirements = Requirements.NONE, labels }: ClaimDetails = {},
+  { requirements = Requirements.NONE, labels }: NodeClaimDetails = {},
 ): NodeClaim {
   const { metadata, spec } = pool.spec.template;
   const { name = '', uid } = pool.metadata;
@@ -51,7 +51,7 @@ export function nodeClaimFor(
   };
 }
 
-/** The API server refuses a list shorter than its `minValues`, as when pods pin a claim to one zone. */
+/** The API server refuses a list shorter than its `minValues`, as when pods pin a NodeClaim to one zone. */
 function withinMinValues(selector: NodeSelectorRequirement): NodeSelectorRequirement {
   const { minValues = 0, ...rest } = selector;
   return rest.operator === 'In' && (rest.values?.length ?? 0) < minValues ? rest : selector;
@@ -72,12 +72,12 @@ export function planAnnotations(reason: string, pods: readonly string[]): Record
   };
 }
 
-export function plannedPods(claim: NodeClaim): string[] {
-  return claim.metadata.annotations?.[PLAN_ANNOTATION.pods]?.split(',') ?? [];
+export function plannedPods(nodeClaim: NodeClaim): string[] {
+  return nodeClaim.metadata.annotations?.[PLAN_ANNOTATION.pods]?.split(',') ?? [];
 }
 
-const plannedSet = memoize((claim: NodeClaim) => new Set(plannedPods(claim)));
+const plannedSet = memoize((nodeClaim: NodeClaim) => new Set(plannedPods(nodeClaim)));
 
-export function isMadeFor(claim: NodeClaim, pod: string): boolean {
-  return plannedSet(claim).has(pod);
+export function isMadeFor(nodeClaim: NodeClaim, pod: string): boolean {
+  return plannedSet(nodeClaim).has(pod);
 }

@@ -15,7 +15,7 @@ export interface PlannedNodeClaim {
   nodePool: string;
   /** Ready to be created: with `generateName`, labels, annotations, owner, requirements and requests. */
   nodeClaim: NodeClaim;
-  /** The cheapest offering that the claim allows, which the plan is priced by. */
+  /** The cheapest offering that the NodeClaim allows, which the plan is priced by. */
   instanceType: string;
   zone: string;
   capacityType: CapacityType;

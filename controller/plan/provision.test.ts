@@ -26,6 +26,7 @@ import {
   sized,
 } from './testing/builders.js';
 import { awayFrom, packingWorkload, spreadBy } from './testing/workloads.js';
+import { supplyOf } from './supply/supply.js';
 import { finish } from './work.js';
 
 const catalog = catalogFor(embeddedMarket());
@@ -187,7 +188,7 @@ describe('pools', () => {
     ])('in %j, replace a node of us-east-1c in %s', (allowed, zone) => {
       const pool = poolIn(...allowed);
       const cluster = clusterOf(pool, ...running(launches[2]!, 'old'));
-      const usable = cluster.supply.pools.get(pool) as NodeClaimTemplate;
+      const usable = supplyOf(cluster).templates.get(pool) as NodeClaimTemplate;
       expect(zonesOf(emptyNodes(cluster, usable, 1, { replacing: cluster.nodeNamed('old') }))).toEqual([
         zone,
       ]);

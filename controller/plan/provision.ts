@@ -1,58 +1,43 @@
-import type { Pod } from '../../policies/model/kubernetes.js';
 import { keyOf } from '../../policies/model/objects.js';
 import type { ProvisionPlan } from './provision-plan.js';
-import { keepNominations } from './scheduling/nominations.js';
-import { schedule, type Scheduled } from './scheduling/schedule.js';
-import type { Cluster } from './state/cluster.js';
 import { readCluster } from './read-cluster.js';
+import { keepNominations } from './scheduling/nominations.js';
+import { schedule, type Scheduled } from './scheduling/scheduler.js';
+import type { Cluster } from './state/cluster.js';
 import type { Snapshot } from './state/snapshot.js';
 import { displacedPods, isUnschedulable } from './state/waiting.js';
-import { nodeAllowance } from './supply/allowance.js';
-import { DEFAULT_STEPS, finish, Meter, type Work } from './work.js';
+import { nodeLimit } from './supply/limits.js';
+import { finish, Meter, type Work } from './work.js';
 
-/** Finds room for the pods that wait for a node. The same snapshot and steps always give the same plan. */
-export function provision(snapshot: Snapshot, steps = DEFAULT_STEPS): ProvisionPlan {
+/** Plans for all pending pods at once, for a command that has no next pass. */
+export function provision(snapshot: Snapshot, steps = Infinity): ProvisionPlan {
   return finish(provisionWork(snapshot, steps));
 }
 
-export function* provisionWork(snapshot: Snapshot, steps = DEFAULT_STEPS): Work<ProvisionPlan> {
+/** One pass, which finds room for the pending pods. The same snapshot and steps always give the same plan. */
+export function* provisionWork(snapshot: Snapshot, steps?: number): Work<ProvisionPlan> {
   const cluster = yield* readCluster(snapshot);
-  return (yield* scheduleWaiting(cluster, new Meter(steps))).plan;
+  return (yield* schedulePending(cluster, new Meter(steps))).plan;
 }
 
-/** Provisions, and leaves the result in the cluster, so that later what-ifs do not count on the same room. */
+/** Provisions, and leaves the result in the cluster, so that later simulations do not count on the same room. */
 export function* placeWaiting(cluster: Cluster, meter: Meter): Work<ProvisionPlan> {
-  const scheduled = yield* scheduleWaiting(cluster, meter);
-  yield* scheduled.adoptLaunches();
+  const scheduled = yield* schedulePending(cluster, meter);
+  yield* scheduled.addNewNodes();
   return scheduled.plan;
 }
 
-function* scheduleWaiting(cluster: Cluster, meter: Meter): Work<Scheduled> {
+function* schedulePending(cluster: Cluster, meter: Meter): Work<Scheduled> {
   const { evicted, announced } = displacedPods(cluster);
-  const kept = yield* keepNominations(
-    cluster,
-    [...cluster.snapshot.pods.filter(isUnschedulable), ...evicted, ...announced],
-    meter,
-  );
-  const isAnnounced = new Set(announced);
-  yield* reserveRoom(
-    cluster,
-    kept.rest.filter((pod) => isAnnounced.has(pod)),
-    meter,
-  );
-  const scheduled = yield* schedule(
-    cluster,
-    kept.rest.filter((pod) => !isAnnounced.has(pod)),
-    { meter, areWaiting: true },
-  );
-  const { plan } = scheduled;
+  const pending = cluster.snapshot.pods.filter(isUnschedulable);
+  const kept = yield* keepNominations(cluster, [...pending, ...evicted, ...announced]);
+  // A disruption that is only prepared launches its own replacements. The room that it counts on is kept for it.
   const staying = new Set(announced.map(keyOf));
+  const reserved = kept.rest.filter((pod) => staying.has(keyOf(pod)));
+  yield* schedule(cluster, reserved, { meter, limits: [nodeLimit('a limit of no launches', 0)] });
+  const others = kept.rest.filter((pod) => !staying.has(keyOf(pod)));
+  const scheduled = yield* schedule(cluster, others, { meter, arePending: true });
+  const { plan } = scheduled;
   plan.placements = [...kept.placements.filter(({ pod }) => !staying.has(pod)), ...plan.placements];
   return scheduled;
-}
-
-/** Keeps the room that a prepared removal counts on. */
-function* reserveRoom(cluster: Cluster, pods: readonly Pod[], meter: Meter): Work<void> {
-  if (pods.length > 0)
-    yield* schedule(cluster, pods, { meter, allowances: [nodeAllowance('a limit of no launches', 0)] });
 }

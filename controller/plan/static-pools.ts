@@ -1,44 +1,33 @@
 import { LABEL } from '../../policies/model/labels.js';
+import { SMALLEST_POD } from '../../policies/model/pool-fit.js';
 import { isStaticPool } from '../../policies/model/pools.js';
 import { labelValue, Requirements } from '../../policies/model/requirements.js';
-import type { PackingContext } from './binpacking/choose.js';
-import type { Item } from './binpacking/item.js';
-import { Load } from './binpacking/load.js';
-import { type Bin, binOf } from './binpacking/options.js';
-import { Profiles } from './binpacking/profiles.js';
+import { minValuesOn, trimToMinValues } from './binpacking/min-values.js';
+import { PackItem } from './binpacking/pack-item.js';
+import { TrialNode } from './binpacking/trial-node.js';
 import { bump, lowest } from './collections.js';
 import type { PlannedNodeClaim } from './provision-plan.js';
-import { designOf, launchOf } from './scheduling/launch.js';
-import { widen } from './scheduling/widen.js';
+import { addFallbackTypes } from './scheduling/instance-type-options.js';
+import { plannedNodeClaimOf } from './scheduling/planned-node-claim.js';
 import type { Cluster } from './state/cluster.js';
-import type { StateNode } from './state/state-node.js';
-import { isBeingDeleted } from './read-cluster.js';
-import { NodePoolLimits } from './supply/allowance.js';
+import { toRequests } from './state/resources.js';
+import { isBeingDeleted, type StateNode } from './state/state-node.js';
+import type { LaunchOption } from './supply/launch-option.js';
+import { NodePoolLimits } from './supply/limits.js';
 import type { NodeClaimTemplate } from './supply/node-claim-template.js';
-import type { Shape } from './supply/shape.js';
-import { Meter } from './work.js';
-
-const SPARE_SLOT: Omit<Item, 'scope'> = {
-  lots: [],
-  size: { cpu: 1, memory: 1, pods: 1, extras: [] },
-  priority: 0,
-  rules: [],
-  marks: new Map(),
-  wantsCompany: false,
-  count: 1,
-};
+import { supplyOf } from './supply/supply.js';
 
 /** The nodes that static pools lack, as far as their limits allow. */
 export function staticLaunches(cluster: Cluster, mostForPool = Infinity): PlannedNodeClaim[] {
   return cluster.snapshot.nodePools.filter(isStaticPool).flatMap((pool) => {
-    const members = cluster.nodes.filter((host) => host.pool === pool && !isBeingDeleted(host));
+    const members = cluster.nodes.filter((node) => node.pool === pool && !isBeingDeleted(node));
     const missing = Math.min(mostForPool, (pool.spec.replicas ?? 0) - members.length);
-    const usable = missing > 0 ? cluster.supply.pools.get(pool) : undefined;
-    return typeof usable === 'object' ? emptyNodes(cluster, usable, missing, { beside: members }) : [];
+    const template = missing > 0 ? supplyOf(cluster).templates.get(pool) : undefined;
+    return typeof template === 'object' ? emptyNodes(cluster, template, missing, { beside: members }) : [];
   });
 }
 
-interface Siting {
+interface ZoneOptions {
   /** New nodes go to the zones that have the fewest of these. */
   beside?: readonly StateNode[];
   /** Its pods may have volumes in its zone, so that zone comes before price. */
@@ -47,47 +36,45 @@ interface Siting {
 
 const zoneOf = ({ labels }: StateNode): string => labelValue(labels, LABEL.zone) ?? '';
 
-/** Each is the cheapest that holds the pool's DaemonSets and has a slot to spare. */
+/** Each is the cheapest that holds the pool's DaemonSets and has room for one more pod. */
 export function emptyNodes(
-  { supply }: Cluster,
-  pool: NodeClaimTemplate,
+  cluster: Cluster,
+  template: NodeClaimTemplate,
   wanted: number,
-  { beside = [], replacing }: Siting,
+  { beside = [], replacing }: ZoneOptions,
 ): PlannedNodeClaim[] {
-  const ledger = new NodePoolLimits();
-  const context: PackingContext = {
-    ledger,
-    meter: new Meter(),
-    zones: supply.zones,
-    floors: [],
-    profiles: new Profiles(),
-  };
-  const scopeIn = (zone: string): Item['scope'] =>
-    supply.scopeOf(Requirements.of([{ key: LABEL.zone, operator: 'In', values: [zone] }]), [pool]);
-  const shapes = supply.scopeOf(Requirements.NONE, [pool]).shapes.list;
+  const supply = supplyOf(cluster);
+  const limits = new NodePoolLimits();
   const counts = new Map<string, number>();
-  for (const host of beside) bump(counts, zoneOf(host), 1);
-  const emptiestZone = ({ offerings }: Shape): string | undefined =>
+  for (const node of beside) bump(counts, zoneOf(node), 1);
+  const emptiestZone = ({ offerings }: LaunchOption): string | undefined =>
     lowest(offerings, ({ zone }) => counts.get(zone) ?? 0)?.zone;
-  const nextBinIn = (zoneFor: (shape: Shape) => string | undefined): Bin | undefined => {
-    for (const shape of shapes) {
-      const zone = ledger.exceededBy(shape) ? undefined : zoneFor(shape);
+  const smallestPodIn = (zone: string): PackItem => {
+    const scope = supply.scopeOf(Requirements.ofLabels({ [LABEL.zone]: zone }), [template]);
+    const group = { requests: toRequests(SMALLEST_POD), priority: 0, weights: new Map() };
+    return new PackItem({ group, scope, needs: [] }, 1);
+  };
+  const addNode = (zoneFor: (option: LaunchOption) => string | undefined): TrialNode | undefined => {
+    for (const option of supply.scopeOf(Requirements.NONE, [template]).options.list) {
+      const zone = limits.exceededBy(option) ? undefined : zoneFor(option);
       if (zone === undefined) continue;
-      const load = Load.of(shape, [[{ ...SPARE_SLOT, scope: scopeIn(zone) }, 1]]);
-      const bin = load && binOf(load, load, [], ledger);
-      if (!bin) continue;
+      const trial = TrialNode.of(option, [[smallestPodIn(zone), 1]]);
+      const node = trial && trimToMinValues(trial, trial, minValuesOn(option, []), limits);
+      if (!node) continue;
       bump(counts, zone, 1);
-      return bin;
+      limits.add(node.required);
+      return node;
     }
     return undefined;
   };
-  const nextBin = (): Bin | undefined =>
-    (replacing && nextBinIn(() => zoneOf(replacing))) ?? nextBinIn(emptiestZone);
-  const bins: Bin[] = [];
-  for (let bin; bins.length < wanted && (bin = nextBin());) {
-    ledger.book(ledger.chargeFor(bin.options));
-    bins.push(bin);
+  const nodes: TrialNode[] = [];
+  while (nodes.length < wanted) {
+    const node = (replacing && addNode(() => zoneOf(replacing))) ?? addNode(emptiestZone);
+    if (!node) break;
+    nodes.push(node);
   }
-  const purpose = `One of the ${pool.pool.spec.replicas} replicas of a static pool.`;
-  return bins.map((bin) => launchOf(designOf(widen(bin, context), { contents: new Map() }), [], purpose));
+  const purpose = `One of the ${template.pool.spec.replicas} replicas of a static pool.`;
+  return nodes.map((node) =>
+    plannedNodeClaimOf({ contents: new Map() }, addFallbackTypes(node, limits), [], purpose),
+  );
 }

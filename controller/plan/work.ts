@@ -12,22 +12,22 @@ export function finish<Result>(work: Work<Result>): Result {
   }
 }
 
-/** A step is about one check of one kind of pod against one node. This is room for some 500,000 pods. */
-export const DEFAULT_STEPS = 2_000_000_000;
+/** A step is about one check of one kind of pod against one node. This many take a few seconds. */
+export const STEPS_IN_A_PASS = 50_000_000;
+export const STEPS_FOR_A_POD = 40;
 const STEPS_BETWEEN_PAUSES = 20_000;
 
-/** Counts steps, which bound a plan in place of a clock. */
+/**
+ * Counts the steps of one pass, and so bounds it without a clock. Once it is spent, the pass takes on nothing
+ * new. It does finish what it has begun, so every pass makes progress.
+ */
 export class Meter {
   private sincePause = 0;
 
-  constructor(private left: number = DEFAULT_STEPS) {}
+  constructor(public left: number = STEPS_IN_A_PASS) {}
 
   get isSpent(): boolean {
     return this.left <= 0;
-  }
-
-  copy(): Meter {
-    return new Meter(this.left);
   }
 
   spend(steps: number): void {
@@ -41,5 +41,18 @@ export class Meter {
     if (this.sincePause < STEPS_BETWEEN_PAUSES) return false;
     this.sincePause = 0;
     return true;
+  }
+}
+
+/** Visits the items with pauses. Every pass must read all its input, so this is charged to no meter. */
+export function* readEach<Item>(
+  items: Iterable<Item>,
+  stepsEach: number,
+  visit: (item: Item) => void,
+): Work<void> {
+  const pauses = new Meter();
+  for (const item of items) {
+    visit(item);
+    if (pauses.isPauseDue(stepsEach)) yield;
   }
 }

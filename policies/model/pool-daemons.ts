@@ -1,12 +1,19 @@
-// Which DaemonSets run on a pool's new nodes. The rules and the planner both go by it.
+// Which DaemonSets run on a pool's new nodes, and what they leave. The rules and the planner both go by it.
 import { offeringLabels } from './catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from './catalog/types.js';
-import type { PodSpec, Taint } from './kubernetes.js';
+import type { Pod, PodSpec, Taint } from './kubernetes.js';
 import { INSTANCE_LABELS, OFFERING_LABELS } from './labels.js';
 import { BoundedCache, memoize } from './memo.js';
 import { conflictWithPool } from './pools.js';
 import { nodeAlternatives, type Requirements } from './requirements.js';
+import { addResources, amountOf, type Resources } from './resources.js';
 import { AUTOMATIC_TOLERATIONS, blockingTaint } from './taints.js';
+
+/** The pod that a DaemonSet gives each node. */
+export interface DaemonPod {
+  pod: Pod;
+  size: Resources;
+}
 
 export function daemonPodTolerates(
   { tolerations = [] }: PodSpec,
@@ -87,4 +94,22 @@ function byType<Daemon>(terms: Term<Daemon>[]): ByType<Daemon> {
   }
   const everywhere = daemonsOf(terms);
   return () => everywhere;
+}
+
+const overheadOf = memoize((daemons: readonly DaemonPod[]): Resources =>
+  daemons.reduce<Resources>((total, { size }) => addResources(total, size), {}),
+);
+
+/** How much of a resource these DaemonSets leave. Less than nothing, where they do not fit themselves. */
+export function amountLeft(allocatable: Resources, daemons: readonly DaemonPod[], name: string): number {
+  return amountOf(allocatable, name) - amountOf(overheadOf(daemons), name);
+}
+
+/** A node that cannot hold its own DaemonSets is of no use, even to a pod that requests nothing. */
+export function fitsBeside(daemons: readonly DaemonPod[], size: Resources, allocatable: Resources): boolean {
+  const overhead = overheadOf(daemons);
+  const lacks = (name: string, amount: number): boolean =>
+    amountOf(overhead, name) + amount > amountOf(allocatable, name);
+  for (const name in size) if (amountOf(size, name) > 0 && lacks(name, amountOf(size, name))) return false;
+  return !lacks('cpu', 0) && !lacks('memory', 0);
 }

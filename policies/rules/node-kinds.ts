@@ -1,42 +1,90 @@
 // The kinds of node that a pool launches. They are worked out once for a pool, so that a pod costs one pass.
 import { type Option, offeringKey, withTypes } from '../model/catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from '../model/catalog/types.js';
+import type { NodePool } from '../model/karpenter.js';
 import { INSTANCE_LABELS, OFFERING_LABELS } from '../model/labels.js';
 import { memoize } from '../model/memo.js';
-import type { DaemonsOfPool } from '../model/pool-daemons.js';
+import { type DaemonPod, DaemonsOfPool, fitsBeside } from '../model/pool-daemons.js';
+import { minValuesOf, type NodeKind, type PoolOffer, SMALLEST_POD } from '../model/pool-fit.js';
+import { isStaticPool, poolRequirements } from '../model/pools.js';
 import type { Requirements } from '../model/requirements.js';
-import type { Daemon } from './daemon-overhead.js';
+import { amountOf, parseResources } from '../model/resources.js';
 import { possibleOptions } from './pool-offer.js';
 
-/** An instance type, bought in any of the ways that give it the same DaemonSets. */
-export interface NodeKind {
-  type: InstanceType;
-  daemons: readonly Daemon[];
-  /** One object stands for a zone and a capacity type in all kinds, so its price means nothing. */
-  offerings: Offering[];
+/** What a pool can launch, whatever the pod. */
+export type PoolKinds = Omit<PoolOffer<NodeKind>, 'filterFor'>;
+
+export function poolKindsOf(
+  pool: NodePool,
+  catalog: Catalog,
+  options: readonly Option[],
+  daemons: readonly DaemonPod[],
+): PoolKinds {
+  const { taints } = pool.spec.template.spec;
+  const onNodes = new DaemonsOfPool({ requirements: poolRequirements(pool), taints, catalog }, daemons);
+  const minValues = minValuesOf(pool, catalog);
+  const launched = isStaticPool(pool) ? cheapestOf(options, onNodes, minValues.length > 0) : undefined;
+  return {
+    kinds: nodeKindsOf(options, catalog, onNodes),
+    staticKinds: launched && nodeKindsOf(launched, catalog, onNodes),
+    minValues,
+    isOverLimit: ({ type }) => limitPassedBy(pool, type) !== undefined,
+  };
+}
+
+const limitsOf = memoize((pool: NodePool) => Object.entries(parseResources(pool.spec.limits)));
+
+/** The first of the pool's limits that one node of this type passes by itself. */
+export function limitPassedBy(
+  pool: NodePool,
+  { capacity }: InstanceType,
+): [name: string, amount: number] | undefined {
+  return limitsOf(pool).find(([name, amount]) => (name === 'nodes' ? 1 : amountOf(capacity, name)) > amount);
+}
+
+/** A static pool launches with no pod in mind: spot first, metal and accelerators last, and then by price. */
+function cheapestOf(
+  options: readonly Option[],
+  onNodes: DaemonsOfPool<DaemonPod>,
+  hasMinValues: boolean,
+): Option[] {
+  const ranked = options.flatMap(({ type, offerings }) =>
+    offerings
+      .filter((offering) => fitsBeside(onNodes.on(type, offering), SMALLEST_POD, type.allocatable))
+      .map((offering) => ({
+        type,
+        offering,
+        tier: (type.isLastResort && !hasMinValues ? 2 : 0) + (offering.capacityType === 'spot' ? 0 : 1),
+      })),
+  );
+  const [best] = ranked.sort((a, b) => a.tier - b.tier || a.offering.price - b.offering.price);
+  return ranked
+    .filter(({ tier, offering }) => tier === best?.tier && offering.price === best.offering.price)
+    .map(({ type, offering }) => ({ type, offerings: [offering] }));
 }
 
 const keyOf = (offering: Offering): string => offeringKey(offering.reservation?.id ?? '', offering);
 
+/** One object stands for a zone and a capacity type in all kinds, so its price means nothing. */
 const sharedOfferings = memoize(
   ({ types }: Catalog) => new Map(types.flatMap(({ offerings }) => offerings).map((it) => [keyOf(it), it])),
 );
 
-export function nodeKindsOf(
+function nodeKindsOf(
   options: readonly Option[],
   catalog: Catalog,
-  daemonsOfPool: DaemonsOfPool<Daemon>,
+  daemonsOfPool: DaemonsOfPool<DaemonPod>,
 ): NodeKind[] {
   const shared = sharedOfferings(catalog);
   return options.flatMap(({ type, offerings }) => {
-    const kinds = new Map<readonly Daemon[], NodeKind>();
+    const byDaemons = new Map<readonly DaemonPod[], Offering[]>();
     for (const offering of offerings) {
       const daemons = daemonsOfPool.on(type, offering);
-      const kind = kinds.get(daemons) ?? { type, daemons, offerings: [] };
-      kind.offerings.push(shared.get(keyOf(offering)) ?? offering);
-      kinds.set(daemons, kind);
+      byDaemons.set(daemons, [...(byDaemons.get(daemons) ?? []), shared.get(keyOf(offering)) ?? offering]);
     }
-    return [...kinds.values()];
+    const siblings: NodeKind[] = [];
+    for (const [daemons, sold] of byDaemons) siblings.push({ type, daemons, offerings: sold, siblings });
+    return siblings;
   });
 }
 

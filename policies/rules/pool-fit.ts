@@ -1,4 +1,4 @@
-// Whether a pool could ever launch a node for a pod, and if not, why.
+// Whether a pool could ever launch a node for a pod. `findMisfit` decides, and this allows for missing facts.
 import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { catalogOf, nodeClassOf, waysInto } from '../engine/reach.js';
 import type { Option } from '../model/catalog/catalog.js';
@@ -7,21 +7,28 @@ import type { NodePool } from '../model/karpenter.js';
 import type { PodSpec } from '../model/kubernetes.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
 import { memoize } from '../model/memo.js';
-import { conflictWithPool, poolOptIn, poolRequirements } from '../model/pools.js';
+import { keyOf } from '../model/objects.js';
+import type { DaemonPod } from '../model/pool-daemons.js';
+import {
+  findMisfit,
+  launchableKinds,
+  type NodeKind,
+  type PodDemands,
+  type PoolOffer,
+} from '../model/pool-fit.js';
+import { poolOptIn, poolRequirements } from '../model/pools.js';
 import type { ProviderModel } from '../model/provider.js';
+import type { Requirement } from '../model/requirement.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
 import type { Resources } from '../model/resources.js';
 import { blockingTaint, formatTaint } from '../model/taints.js';
 import { isProviderLabel, providerOfMarket, providerOfPool } from '../providers/index.js';
-import type { Daemon } from './daemon-overhead.js';
-import { type NodeFilter, nodeFilterOf, type NodeKind } from './node-kinds.js';
+import { describeMisfit, type Obstacle } from './misfit-wording.js';
+import { type NodeFilter, nodeFilterOf, type PoolKinds, poolKindsOf } from './node-kinds.js';
 import { brief, limitedTo, listedValues, possibleOptions, unseenTypes, without } from './pool-offer.js';
-import { type Obstacle, PoolRoom } from './pool-room.js';
-
-export type { Obstacle } from './pool-room.js';
 
 /** The nodes that a pool could launch for a pod. */
-export interface Opening {
+export interface PoolReach {
   /** Each is the pool's requirements with one of the pod's alternatives. */
   ways: readonly Requirements[];
   /** Absent where the catalog cannot list them all. */
@@ -35,67 +42,85 @@ export interface Opening {
   };
 }
 
-/** DaemonSets are counted. `conflicts` are those that the pod cannot run beside, each with the reason. */
-export function obstacleIn(
-  pool: NodePool,
-  spec: PodSpec,
-  size: Resources,
-  facts: Facts,
-  daemons: readonly Daemon[],
-  conflicts?: ReadonlyMap<Daemon, string>,
-): Obstacle | undefined {
-  const taint = blockingTaint(pool.spec.template.spec.taints, spec.tolerations);
-  if (taint) return { reason: `has the taint ${formatTaint(taint)}` };
-  const ways = waysInto(pool, spec);
-  if (ways.length === 0) return labelObstacle(pool, spec);
+/** A pod, and the DaemonSets that may share its node. */
+export interface PodToFit {
+  spec: PodSpec;
+  size: Resources;
+  daemons: readonly DaemonPod[];
+  /** The DaemonSets that it cannot run beside, each with the reason. */
+  conflicts: ReadonlyMap<DaemonPod, string>;
+}
+
+export function obstacleIn(pool: NodePool, pod: PodToFit, facts: Facts): Obstacle | undefined {
+  const misfit = findMisfit(pool, demandsOf(pod), () => offerOf(pool, pod.daemons, facts));
+  if (misfit?.cause === 'taint') return { reason: `has the taint ${formatTaint(misfit.taint)}` };
+  if (misfit?.cause === 'requirements') return labelObstacle(pool, misfit.conflicts);
   if (pool.spec.replicas === 0) return { reason: 'is static, and has no replicas' };
-  const room = roomOf(pool, facts, daemons);
-  if (!room) return undefined;
+  const catalog = catalogOf(pool, facts);
+  if (!misfit || !catalog) return undefined;
 
-  const { catalog } = room;
+  const ways = waysInto(pool, pod.spec);
   const onSale = ways.filter((way) => !purchaseObstacle(pool, way, facts));
-  const filters = onSale.map((way) => filterFor(way, pool, catalog, facts));
-  if (room.takes({ size, conflicts }, filters)) return undefined;
-
   const unsold = ways.flatMap((way) => purchaseObstacle(pool, way, facts) ?? []);
   const isDoubtful = unsold.some((it) => it.isDoubtful) || onSale.some((way) => unseenTypes(catalog, way));
   if (onSale.length === 0) return { reason: unsold[0]?.reason ?? '', isDoubtful };
-  const allowed = room.kinds.filter((kind) => filters.some(({ allows }) => allows(kind)));
-  if (allowed.length === 0) return { reason: describeNoType(spec), isDoubtful };
-  const obstacle = room.whyNone({ size, conflicts }, allowed, filters, nodeClassOf(pool, facts) !== UNKNOWN);
+  if (misfit.cause === 'notOffered') return { reason: describeNoType(pod.spec), isDoubtful };
+  const knowsDisk = nodeClassOf(pool, facts) !== UNKNOWN;
+  const obstacle = describeMisfit(misfit, { pool, catalog, size: pod.size, knowsDisk });
   return { ...obstacle, isDoubtful: isDoubtful || obstacle.isDoubtful };
 }
 
+function demandsOf({ spec, size, conflicts }: PodToFit): PodDemands<NodeKind, string> {
+  return {
+    size,
+    alternatives: nodeAlternatives(spec),
+    refusedTaint: (taints) => blockingTaint(taints, spec.tolerations),
+    conflictOn({ daemons }) {
+      const rival = conflicts.size > 0 ? daemons.find((it) => conflicts.has(it)) : undefined;
+      return rival && `runs DaemonSet ${keyOf(rival.pod)}, which ${conflicts.get(rival)}`;
+    },
+  };
+}
+
+const kindsCache = memoize(() => memoize(() => memoize((): { kinds?: PoolKinds } => ({}))));
+
+/** Another provider's pool has no catalog, and so offers nothing that is known. */
+function offerOf(pool: NodePool, daemons: readonly DaemonPod[], facts: Facts): PoolOffer<NodeKind> {
+  const catalog = catalogOf(pool, facts);
+  if (!catalog) return { kinds: [], minValues: [], isOverLimit: () => false, filterFor: () => () => false };
+  const requirements = poolRequirements(pool);
+  const slot = kindsCache(daemons)(pool)(catalog);
+  slot.kinds ??= poolKindsOf(pool, catalog, optionsOn(requirements, pool, catalog, facts), daemons);
+  return {
+    ...slot.kinds,
+    filterFor(wanted) {
+      const way = requirements.and(wanted);
+      return purchaseObstacle(pool, way, facts) ? () => false : filterFor(way, pool, catalog, facts).allows;
+    },
+  };
+}
+
 /** Where the pool runs the pod, or might for all that is known. */
-export function openingIn(
-  pool: NodePool,
-  spec: PodSpec,
-  size: Resources,
-  facts: Facts,
-  daemons: readonly Daemon[],
-  conflicts?: ReadonlyMap<Daemon, string>,
-): Opening | undefined {
-  const obstacle = obstacleIn(pool, spec, size, facts, daemons, conflicts);
+export function reachIn(pool: NodePool, pod: PodToFit, facts: Facts): PoolReach | undefined {
+  const obstacle = obstacleIn(pool, pod, facts);
   if (obstacle && !obstacle.isDoubtful) return undefined;
-  const room = roomOf(pool, facts, daemons);
-  const ways = waysInto(pool, spec);
-  if (obstacle || !room || ways.some((way) => unseenTypes(room.catalog, way)))
+  const catalog = catalogOf(pool, facts);
+  const ways = waysInto(pool, pod.spec);
+  if (obstacle || !catalog || ways.some((way) => unseenTypes(catalog, way)))
     return { ways: ways.length > 0 ? ways : [poolRequirements(pool)] };
 
-  const { catalog } = room;
-  const holding = room.holding({ size, conflicts });
-  const open = ways
-    .map((way) => ({ way, ...filterFor(way, pool, catalog, facts) }))
-    .filter((filter) => room.offers(holding, filter));
-  const kinds = holding.filter((kind) => open.some(({ allows }) => allows(kind)));
-  const offerings = new Set<Offering>();
-  for (const { allows, offerings: wanted } of open) {
-    for (const offering of wanted) {
-      const isSold =
-        offerings.has(offering) || kinds.some((kind) => kind.offerings.includes(offering) && allows(kind));
-      if (isSold) offerings.add(offering);
-    }
-  }
+  const [demands, offer] = [demandsOf(pod), offerOf(pool, pod.daemons, facts)];
+  const open = ways.flatMap((way) => {
+    const filter = filterFor(way, pool, catalog, facts);
+    const launchable = launchableKinds(demands, offer, filter.allows);
+    return launchable.length > 0 ? [{ way, launchable, wanted: filter.offerings }] : [];
+  });
+  const kinds = [...new Set(open.flatMap(({ launchable }) => launchable))];
+  const offerings = new Set(
+    open.flatMap(({ launchable, wanted }) =>
+      [...wanted].filter((offering) => launchable.some((kind) => kind.offerings.includes(offering))),
+    ),
+  );
   const nodes = {
     catalog,
     kinds,
@@ -117,21 +142,6 @@ function mayReserve(pool: NodePool, facts: Facts): boolean {
   const nodeClass = nodeClassOf(pool, facts);
   if (nodeClass !== UNKNOWN) return providerOfPool(pool)?.nodeClass.selectsReservations(nodeClass) ?? false;
   return listedValues(poolRequirements(pool), LABEL.capacityType)?.includes('reserved') ?? false;
-}
-
-const rooms = memoize(() => memoize(() => memoize((): { room?: PoolRoom } => ({}))));
-
-/** Another provider's pool has none. */
-function roomOf(pool: NodePool, facts: Facts, daemons: readonly Daemon[]): PoolRoom | undefined {
-  const catalog = catalogOf(pool, facts);
-  if (!catalog) return undefined;
-  const slot = rooms(daemons)(pool)(catalog);
-  return (slot.room ??= new PoolRoom(
-    pool,
-    catalog,
-    optionsOn(poolRequirements(pool), pool, catalog, facts),
-    daemons,
-  ));
 }
 
 /** A way of buying that the pool or its class has to ask for, and a pod alone cannot. */
@@ -190,9 +200,8 @@ function inKnownRegion(way: Requirements, pool: NodePool, catalog: Catalog, fact
 }
 
 /** Another provider gives its nodes labels of its own. */
-function labelObstacle(pool: NodePool, spec: PodSpec): Obstacle {
+function labelObstacle(pool: NodePool, conflicts: readonly Requirement[]): Obstacle {
   const offered = poolRequirements(pool);
-  const conflicts = nodeAlternatives(spec).flatMap((wanted) => conflictWithPool(offered, wanted) ?? []);
   const isDoubtful = !providerOfPool(pool) && conflicts.some(({ key }) => !offered.get(key));
   return { reason: `cannot meet ${conflicts.map(brief).join(' or ')}`, isDoubtful };
 }

@@ -7,12 +7,12 @@ import { labelValue, type Requirements } from '../model/requirements.js';
 import { count, listSome } from '../model/wording.js';
 import { providerOfMarket } from '../providers/index.js';
 import { antiAffinityOf, surelySelects } from './pod-conflicts.js';
-import type { Opening } from './pool-fit.js';
+import type { PoolReach } from './pool-fit.js';
 import { listedValues } from './pool-offer.js';
 
 /** Everywhere that a pod could run. */
 export interface Places {
-  openings: readonly Opening[];
+  pools: readonly PoolReach[];
   nodes: readonly Node[];
 }
 
@@ -31,11 +31,11 @@ export function keysKeptApart({ pod, replicas = 0 }: Workload): Map<string, numb
 }
 
 /** The values of a label in these places. Nothing if they cannot be counted, or a node may lack the label. */
-export function domainsOf(writtenKey: string, { openings, nodes }: Places): string[] | undefined {
+export function domainsOf(writtenKey: string, { pools, nodes }: Places): string[] | undefined {
   const key = canonicalLabel(writtenKey);
   const offered = new Set<string>();
-  for (const opening of openings) {
-    const values = valuesAt(opening, key);
+  for (const reach of pools) {
+    const values = valuesAt(reach, key);
     if (!values) return undefined;
     for (const value of values) offered.add(value);
   }
@@ -49,7 +49,7 @@ export function domainsOf(writtenKey: string, { openings, nodes }: Places): stri
   return [...offered].sort();
 }
 
-function valuesAt({ ways, nodes }: Opening, key: string): string[] | undefined {
+function valuesAt({ ways, nodes }: PoolReach, key: string): string[] | undefined {
   if (nodes && (key === LABEL.zone || key === LABEL.zoneId)) return zonesAt(ways, nodes);
   if (nodes && key === LABEL.capacityType) return capacityTypesAt(ways, nodes);
   const values =
@@ -59,7 +59,7 @@ function valuesAt({ ways, nodes }: Opening, key: string): string[] | undefined {
   return values.every((value) => value !== undefined) ? values : undefined;
 }
 
-type NewNodes = NonNullable<Opening['nodes']>;
+type NewNodes = NonNullable<PoolReach['nodes']>;
 
 function zonesAt(ways: readonly Requirements[], { catalog, offerings, knowsZones }: NewNodes): string[] {
   const sold = offerings.map(({ zone }) => zone);

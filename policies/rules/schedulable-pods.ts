@@ -8,14 +8,16 @@ import { isCloudLabel, LABEL } from '../model/labels.js';
 import { BoundedCache, memoize } from '../model/memo.js';
 import { keyOf, nameOf } from '../model/objects.js';
 import { podSize } from '../model/pods.js';
+import { type DaemonPod, fitsBeside } from '../model/pool-daemons.js';
 import { poolRequirements } from '../model/pools.js';
 import { nodeAlternatives } from '../model/requirements.js';
-import { parseResources, type Resources } from '../model/resources.js';
+import { parseResources } from '../model/resources.js';
 import { quote } from '../model/wording.js';
 import { gateNote } from './advice/other-rules.js';
-import { type Daemon, daemonsIn, fitsBeside } from './daemon-overhead.js';
+import { daemonsIn } from './daemon-overhead.js';
+import type { Obstacle } from './misfit-wording.js';
 import { conflictBetween, mayConflict } from './pod-conflicts.js';
-import { type Obstacle, obstacleIn, openingIn } from './pool-fit.js';
+import { obstacleIn, type PodToFit, reachIn } from './pool-fit.js';
 import { domainsOf, keysKeptApart, type Places, tooFewDomains } from './replica-domains.js';
 
 const schema = object(
@@ -26,15 +28,10 @@ const schema = object(
 const MOST_REASONS = 10;
 
 /** A pod, and what it could run on. */
-interface Question {
-  spec: PodSpec;
-  size: Resources;
-  /** The DaemonSets that it cannot run beside, each with the reason. */
-  conflicts: ReadonlyMap<Daemon, string>;
+interface Question extends PodToFit {
   /** Equal for pods that can run in the same places. */
   key: string;
   pools: readonly NodePool[];
-  daemons: readonly Daemon[];
   facts: Facts;
 }
 
@@ -88,12 +85,12 @@ const domainCaches = memoize(() => cachesOf<string[] | null>(2048));
 function questionFor(
   pod: Pod,
   pools: readonly NodePool[],
-  daemons: readonly Daemon[],
+  daemons: readonly DaemonPod[],
   facts: Facts,
 ): Question {
   const { spec } = pod;
   const size = podSize(spec);
-  const conflicts = new Map<Daemon, string>();
+  const conflicts = new Map<DaemonPod, string>();
   let key = placementKey(spec) + JSON.stringify(size);
   for (const daemon of mayConflict(spec) ? daemons : []) {
     const conflict = conflictBetween(pod, daemon.pod);
@@ -105,10 +102,11 @@ function questionFor(
 }
 
 /** One for each pool, or null as soon as some pool has none. */
-function obstaclesIn({ pools, spec, size, facts, daemons, conflicts }: Question): Obstacle[] | null {
+function obstaclesIn(question: Question): Obstacle[] | null {
+  const { pools, facts } = question;
   const obstacles: Obstacle[] = [];
   for (const pool of pools) {
-    const obstacle = obstacleIn(pool, spec, size, facts, daemons, conflicts);
+    const obstacle = obstacleIn(pool, question, facts);
     if (!obstacle) return null;
     obstacles.push({ ...obstacle, reason: `${quote(nameOf(pool))} ${obstacle.reason}` });
   }
@@ -124,12 +122,12 @@ function listReasons(obstacles: Obstacle[]): string {
 function domainViolations(workload: Workload, question: Question): Violation[] {
   const keys = keysKeptApart(workload);
   if (keys.size === 0) return [];
-  const { pools, spec, size, facts, conflicts, daemons } = question;
+  const { pools, spec, facts, daemons } = question;
   const nodes = facts.list('Node');
   const cache = domainCaches(nodes === UNKNOWN ? pools : nodes)(poolsRevision(facts))(daemons);
   let places: Places | undefined;
   const findPlaces = (): Places => ({
-    openings: pools.flatMap((pool) => openingIn(pool, spec, size, facts, daemons, conflicts) ?? []),
+    pools: pools.flatMap((pool) => reachIn(pool, question, facts) ?? []),
     nodes: nodesFor(question),
   });
   // What is missing could let the pod onto more nodes.
@@ -166,7 +164,7 @@ const atRest = memoize((node: Node): Node => {
   return { ...node, spec: { taints } };
 });
 
-const daemonsOn = memoize((daemons: readonly Daemon[]) =>
+const daemonsOn = memoize((daemons: readonly DaemonPod[]) =>
   memoize((node: Node) => daemons.filter(({ pod }) => nodeAccepts(atRest(node), pod.spec))),
 );
 

@@ -8,8 +8,7 @@ import type { MoveRecord } from '../../plan/disruption/ledger.js';
 import { podMark } from '../../plan/disruption/recheck.js';
 import type { Move } from '../../plan/disruption/types.js';
 import type { PlannedNodeClaim } from '../../plan/provision-plan.js';
-import { find } from '../../plan/state/find.js';
-import type { Snapshot } from '../../plan/state/snapshot.js';
+import { find, type Snapshot } from '../../plan/state/snapshot.js';
 import type { Journal } from './journal.js';
 import type { Stage } from './stage.js';
 

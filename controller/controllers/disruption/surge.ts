@@ -4,8 +4,7 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { controllerOf, hasCondition, isDeleting, keyOf, own } from '../../../policies/model/objects.js';
 import { deploymentNameOf, pinnedUntil, TEMPLATE_HASH_LABEL } from '../../plan/disruption/pod-protection.js';
-import { find } from '../../plan/state/find.js';
-import type { Snapshot } from '../../plan/state/snapshot.js';
+import { find, type Snapshot } from '../../plan/state/snapshot.js';
 import type { Stage } from './stage.js';
 
 const { surged: SURGED } = ANNOTATION;

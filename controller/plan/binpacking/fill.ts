@@ -1,12 +1,13 @@
+// Fills a node so that its resources run out together. Each step takes the pods whose proportions of CPU,
+// memory and pod slots are nearest to those of the room that is left.
 import type { Meter } from '../work.js';
-import type { Item } from './item.js';
-import type { Load } from './load.js';
-import type { Prices } from './prices.js';
+import type { PackItem } from './pack-item.js';
+import type { ShadowPrices } from './shadow-prices.js';
+import type { TrialNode } from './trial-node.js';
 
-/** An item that may go on the node being chosen. */
-export interface Candidate {
-  readonly item: Item;
-  /** How many wait for a node. */
+/** How an item stands in the choice of one node. */
+export interface ItemValue {
+  /** How many of its pods the node may take. */
   readonly count: number;
   /** Dollars an hour, for one pod. */
   readonly worth: number;
@@ -20,99 +21,66 @@ interface Vector {
   pods: number;
 }
 
-/** A candidate's proportions as a vector of length one, and how many are left for the node being filled. */
-interface Option extends Vector, Omit<Candidate, 'worth'> {
-  left: number;
-}
-
 /** CPU and memory can run out even where they have no price. */
-const LEAST_WEIGHT = 0.25;
+const LEAST_SCALE = 0.25;
 
-/**
- * Fills nodes so that their resources run out together: each step takes the pods whose proportions are
- * nearest to those of the room that is left.
- */
-export class Filler {
-  /** Made once and aimed anew at each node, since many shapes are tried for one choice. */
-  private readonly options: Option[];
-
-  constructor(
-    candidates: readonly Candidate[],
-    private readonly prices: Prices,
-  ) {
-    this.options = candidates.map(optionOf);
-  }
-
-  fill(load: Load, meter: Meter): void {
-    const weights = weightsOf(load.shape.room, this.prices);
-    for (const option of this.options) aim(option, load, weights);
-    for (;;) {
-      const best = this.bestFor(load, weights);
-      meter.spend(this.options.length);
-      if (!best) return;
-      // Taking half of what fits leaves room to correct the balance.
-      const half = Math.ceil(load.room.fit(best.item.size) / 2);
-      const count = Math.min(best.left, load.headroom(best.item), half);
-      load.add(best.item, count);
-      best.left -= count;
-    }
-  }
-
-  private bestFor(load: Load, weights: Vector): Option | undefined {
-    const cpu = load.room.cpu * weights.cpu;
-    const memory = load.room.memory * weights.memory;
-    const pods = load.room.pods * weights.pods;
-    let best: Option | undefined;
+export function fillNode(
+  node: TrialNode,
+  values: ReadonlyMap<PackItem, ItemValue>,
+  prices: ShadowPrices,
+  meter: Meter,
+): void {
+  const scale = scaleOf(node.option.available, prices);
+  const entries = [...values].map(([item, { count, urgency }]) => ({
+    item,
+    urgency,
+    direction: normalized(scaled(item.requests, scale)),
+    left: count - (node.contents.get(item) ?? 0),
+  }));
+  for (;;) {
+    meter.spend(entries.length);
+    const room = scaled(node.available, scale);
+    let best: (typeof entries)[number] | undefined;
     let bestScore = -Infinity;
-    for (const option of this.options) {
-      if (option.left <= 0) continue;
-      const score = sharpen(option.cpu * cpu + option.memory * memory + option.pods * pods) * option.urgency;
+    for (const entry of entries) {
+      const score = entry.left > 0 ? alignment(entry.direction, room) * entry.urgency : -Infinity;
       if (score <= bestScore) continue;
-      if (load.headroom(option.item) === 0) {
-        option.left = 0;
-      } else {
-        best = option;
-        bestScore = score;
-      }
+      if (node.headroom(entry.item) === 0) entry.left = 0;
+      else [best, bestScore] = [entry, score];
     }
-    return best;
+    if (!best) return;
+    // Taking half of what fits leaves room to correct the balance.
+    const half = Math.ceil(node.available.fit(best.item.requests) / 2);
+    const count = Math.min(best.left, node.headroom(best.item), half);
+    node.add(best.item, count);
+    best.left -= count;
   }
-}
-
-function optionOf({ item, count, urgency }: Candidate): Option {
-  return { item, count, urgency, left: 0, cpu: 0, memory: 0, pods: 0 };
-}
-
-function aim(option: Option, { contents }: Load, weights: Vector): void {
-  const { size } = option.item;
-  const cpu = size.cpu * weights.cpu;
-  const memory = size.memory * weights.memory;
-  const pods = size.pods * weights.pods;
-  const length = Math.sqrt(cpu * cpu + memory * memory + pods * pods) || 1;
-  option.cpu = cpu / length;
-  option.memory = memory / length;
-  option.pods = pods / length;
-  option.left = option.count - (contents.get(option.item) ?? 0);
 }
 
 /** What one unit of each resource counts for, by its share of the node's worth. */
-function weightsOf({ cpu, memory, pods }: Vector, prices: Prices): Vector {
+function scaleOf({ cpu, memory, pods }: Vector, prices: ShadowPrices): Vector {
   const worth = cpu * prices.cpu + memory * prices.memory + pods * prices.pods || 1;
+  const perUnit = (amount: number, price: number, least: number): number =>
+    amount > 0 ? Math.max(least, Math.sqrt((amount * price) / worth)) / amount : 0;
   return {
-    cpu: weightOf(cpu, (cpu * prices.cpu) / worth, LEAST_WEIGHT),
-    memory: weightOf(memory, (memory * prices.memory) / worth, LEAST_WEIGHT),
-    pods: weightOf(pods, (pods * prices.pods) / worth, 0),
+    cpu: perUnit(cpu, prices.cpu, LEAST_SCALE),
+    memory: perUnit(memory, prices.memory, LEAST_SCALE),
+    pods: perUnit(pods, prices.pods, 0),
   };
 }
 
-function weightOf(amount: number, share: number, least: number): number {
-  return amount > 0 ? Math.max(least, Math.sqrt(share)) / amount : 0;
+function scaled({ cpu, memory, pods }: Vector, scale: Vector): Vector {
+  return { cpu: cpu * scale.cpu, memory: memory * scale.memory, pods: pods * scale.pods };
 }
 
-/** The sixteenth power, so that alignment outweighs urgency unless two items are nearly as well aligned. */
-function sharpen(alignment: number): number {
-  const squared = alignment * alignment;
-  const fourth = squared * squared;
-  const eighth = fourth * fourth;
-  return eighth * eighth;
+function normalized({ cpu, memory, pods }: Vector): Vector {
+  const length = Math.sqrt(cpu * cpu + memory * memory + pods * pods) || 1;
+  return { cpu: cpu / length, memory: memory / length, pods: pods / length };
+}
+
+/** The dot product to the sixteenth power, so that it outweighs urgency unless two items are nearly as well aligned. */
+function alignment(a: Vector, b: Vector): number {
+  let product = a.cpu * b.cpu + a.memory * b.memory + a.pods * b.pods;
+  for (let squarings = 0; squarings < 4; squarings++) product *= product;
+  return product;
 }

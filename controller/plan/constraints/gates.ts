@@ -2,8 +2,8 @@ import { matchesTaint } from '../../../policies/model/taints.js';
 import type { Constraint, Need } from './constraint.js';
 
 /** Policy's gates are the last thing given up: a pod that is already admitted must still run somewhere. */
-export const gates: Constraint = {
-  // They depend on a pod's namespace, labels and tolerations, which all classes agree on already.
+export const policyGates: Constraint = {
+  // They depend on a pod's namespace, labels and tolerations, which the pods of a group agree on already.
   reads: () => undefined,
   needs: ({ pod }, { snapshot }) =>
     snapshot.guardrails.gates(pod).flatMap(({ rule, taints, allowed }) => {

@@ -1,25 +1,53 @@
+import type { Container, Pod } from '../../../policies/model/kubernetes.js';
+import { BoundedCache, memoize } from '../../../policies/model/memo.js';
+import type { PodGrouping } from '../state/cluster.js';
 import type { Constraint } from './constraint.js';
-import { deviceClaims } from './device-claims.js';
-import { gates } from './gates.js';
+import { dynamicResources } from './dynamic-resources.js';
+import { policyGates } from './gates.js';
 import { hostPorts } from './host-ports.js';
 import { nodeAffinity } from './node-affinity.js';
-import { podAffinity } from './pod-affinity.js';
-import { podAntiAffinity } from './pod-anti-affinity.js';
-import { sharedClaims } from './shared-claims.js';
-import { spread } from './spread.js';
-import { taints } from './taints.js';
-import { volumes } from './volumes.js';
+import { podAffinity, podAntiAffinity } from './pod-affinity.js';
+import { sharedPvcs } from './shared-pvcs.js';
+import { taintToleration } from './taints.js';
+import { topologySpread } from './topology-spread.js';
+import { volumeBinding } from './volumes.js';
 
 /** Adding a scheduling constraint is one new file and one line here. */
 export const CONSTRAINTS: readonly Constraint[] = [
-  deviceClaims,
-  taints,
+  dynamicResources,
+  taintToleration,
   nodeAffinity,
-  volumes,
-  sharedClaims,
+  volumeBinding,
+  sharedPvcs,
   hostPorts,
   podAffinity,
   podAntiAffinity,
-  spread,
-  gates,
+  topologySpread,
+  policyGates,
 ];
+
+/** All that the planner reads of a pod. */
+function traitsOf(pod: Pod): unknown[] {
+  const { metadata, spec } = pod;
+  const sizeOf = ({ resources, restartPolicy }: Container): unknown => [resources?.requests, restartPolicy];
+  return [
+    metadata.namespace,
+    metadata.labels,
+    spec.containers.map(sizeOf),
+    spec.initContainers?.map(sizeOf),
+    spec.resources?.requests,
+    spec.overhead,
+    spec.priority,
+    CONSTRAINTS.map((constraint) => constraint.reads(pod)),
+  ];
+}
+
+// Equal signatures share one string, which keeps a large cluster's memory small.
+const signatures = new BoundedCache<string>(20_000);
+
+export const POD_GROUPING: PodGrouping = {
+  signatureOf: memoize((pod: Pod) => signatures.get(JSON.stringify(traitsOf(pod)), (text) => text)),
+  register(group, cluster) {
+    for (const constraint of CONSTRAINTS) constraint.register?.(group, cluster);
+  },
+};

@@ -7,12 +7,12 @@ import type { Constraint, Need } from './constraint.js';
 const isSoft = (taint: Taint): boolean => taint.effect === 'PreferNoSchedule';
 
 const hasSoftTaints = memoize(
-  ({ nodes: hosts, snapshot }: Cluster): boolean =>
+  ({ nodes, snapshot }: Cluster): boolean =>
     snapshot.nodePools.some((pool) => pool.spec.template.spec.taints?.some(isSoft)) ||
-    hosts.some((host) => host.taints.some(isSoft)),
+    nodes.some((node) => node.taints.some(isSoft)),
 );
 
-export const taints: Constraint = {
+export const taintToleration: Constraint = {
   reads: ({ spec }) => spec.tolerations,
   needs({ pod }, cluster) {
     const { tolerations } = pod.spec;

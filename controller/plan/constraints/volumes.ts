@@ -12,9 +12,8 @@ import { quote } from '../../../policies/model/wording.js';
 import { PROVIDERS } from '../../../policies/providers/index.js';
 import { bump, unique } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import { find } from '../state/find.js';
-import type { Snapshot } from '../state/snapshot.js';
-import type { NodeFacts, Tally } from '../state/tally.js';
+import { find, type Snapshot } from '../state/snapshot.js';
+import type { NodeFacts, TopologyGroup } from '../state/topology-group.js';
 import type { Constraint, CountNeed, Need } from './constraint.js';
 
 const CLOUD_DRIVERS = PROVIDERS.map((provider) => provider.volumes);
@@ -27,9 +26,9 @@ interface Mount {
 }
 
 /** Zones of bound volumes and storage classes, and each node's limit on attachments. */
-export const volumes: Constraint = {
+export const volumeBinding: Constraint = {
   reads: (pod) => pod.spec.volumes?.flatMap((volume) => pvcNameOf(volume, pod) ?? []),
-  mark({ pod, weights }, cluster) {
+  register({ pod, weights }, cluster) {
     for (const { driver } of mountsOf(pod, cluster.snapshot)) {
       if (driver) bump(weights, attachments(cluster, driver), 1);
     }
@@ -40,15 +39,15 @@ export const volumes: Constraint = {
       kind: 'count',
       text: `a node's limit on attached ${driver} volumes`,
       remedy: 'Mount fewer volumes.',
-      tally: attachments(cluster, driver),
+      topology: attachments(cluster, driver),
       ceiling: (node) => attachmentLimit(driver, node, cluster.snapshot),
     }));
     return [...mounts.flatMap(({ need }) => need ?? []), ...limits];
   },
 };
 
-function attachments(cluster: Cluster, driver: string): Tally {
-  return cluster.tallies.get(['volumes', driver], () => ({ key: LABEL.hostname }));
+function attachments(cluster: Cluster, driver: string): TopologyGroup {
+  return cluster.topologies.get(['volumes', driver], () => ({ key: LABEL.hostname }));
 }
 
 /** Until a node's driver reports its limit, the limit is the usual one for its instance type. */
@@ -66,11 +65,11 @@ export function pvcNameOf(volume: Volume, pod: Pod): string | undefined {
 }
 
 function mountsOf(pod: Pod, snapshot: Snapshot): Mount[] {
-  const byClaim = new Map(pod.spec.volumes?.map((volume) => [pvcNameOf(volume, pod), volume]));
-  return [...byClaim].flatMap(([name, volume]) => {
+  const byPvc = new Map(pod.spec.volumes?.map((volume) => [pvcNameOf(volume, pod), volume]));
+  return [...byPvc].flatMap(([name, volume]) => {
     if (name === undefined) return [];
-    const claim = find(snapshot.pvcs, keyOf({ metadata: { name, namespace: pod.metadata.namespace } }));
-    const spec = claim?.spec ?? volume.ephemeral?.volumeClaimTemplate?.spec;
+    const pvc = find(snapshot.pvcs, keyOf({ metadata: { name, namespace: pod.metadata.namespace } }));
+    const spec = pvc?.spec ?? volume.ephemeral?.volumeClaimTemplate?.spec;
     return [mountOf(`volume claim ${quote(name)}`, spec, snapshot)];
   });
 }
@@ -81,7 +80,7 @@ function mountOf(
   snapshot: Snapshot,
 ): Mount {
   const waiting = (why: string): Mount => ({
-    need: { kind: 'obstacle', code: 'VolumeNotReady', text: `${subject} ${why}` },
+    need: { kind: 'unmeetable', code: 'VolumeNotReady', text: `${subject} ${why}` },
   });
   if (!spec) return waiting('does not exist');
   if (spec.volumeName) {

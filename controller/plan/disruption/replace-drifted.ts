@@ -5,6 +5,7 @@ import { sum } from '../collections.js';
 import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
 import type { StateNode } from '../state/state-node.js';
 import { emptyNodes } from '../static-pools.js';
+import { supplyOf } from '../supply/supply.js';
 import type { Work } from '../work.js';
 import { driftOf } from './drift.js';
 import { whyPoolCannotLaunch } from './forceful.js';
@@ -95,7 +96,7 @@ function staysLong(pod: Pod, { claim }: Candidate): boolean {
 
 function staticReplacement(round: Round, candidate: Candidate): PlannedNodeClaim[] | Blocker {
   const { cluster } = round;
-  const usable = cluster.supply.pools.get(candidate.pool);
+  const usable = supplyOf(cluster).templates.get(candidate.pool);
   const earlier = round.launchesIn(candidate.ref.nodePool);
   // Asking for the earlier replacements again counts them against the pool's limits.
   const launch =

@@ -11,7 +11,7 @@ import { podSize } from '../../../policies/model/pods.js';
 import { amountOf, GiB } from '../../../policies/model/resources.js';
 import { sum } from '../collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
-import { find } from '../state/find.js';
+import { find } from '../state/snapshot.js';
 import type { Ledger, Outcome } from './ledger.js';
 import type { Round } from './round.js';
 import type { Blocker, Candidate } from './types.js';

@@ -1,149 +1,191 @@
-import type { Pod } from '../../../policies/model/kubernetes.js';
-import { labelValue } from '../../../policies/model/requirements.js';
+import type { Pod, PodController } from '../../../policies/model/kubernetes.js';
+import { controllerOf, isDeleting, keyOf } from '../../../policies/model/objects.js';
+import { isDaemonPod, podFromTemplate } from '../../../policies/model/pods.js';
+import { daemonPodTolerates } from '../../../policies/model/pool-daemons.js';
+import { labelValue, nodeAlternatives, type Requirements } from '../../../policies/model/requirements.js';
 import { bump, getOrAdd, groupBy } from '../collections.js';
-import { CONSTRAINTS } from '../constraints/index.js';
-import { Supply } from '../supply/supply.js';
-import { type Daemon, daemonsOf, missingDaemons } from './daemons.js';
-import type { StateNode } from './state-node.js';
 import { PodGroup } from './pod-group.js';
-import { hostsThatMayFit, indexRooms, type RoomIndex } from './room-index.js';
-import type { Size } from './room.js';
-import { signatureOf } from './signature.js';
+import type { Requests } from './resources.js';
 import type { Snapshot } from './snapshot.js';
-import { Tallies } from './tally.js';
+import { meetsRequirements, type StateNode } from './state-node.js';
+import { TopologyIndex } from './topology-group.js';
+
+/** What the constraints tell the cluster about pods. */
+export interface PodGrouping {
+  /** Equal for two pods only if they can stand in for each other in a plan. */
+  signatureOf(pod: Pod): string;
+  /** Sets the weights by which a new group keeps other pods away. */
+  register(group: PodGroup, cluster: Cluster): void;
+}
+
+/** The pod that a DaemonSet gives each node, at the size that admission will leave it. */
+interface DaemonSetPod {
+  /** The DaemonSet's `keyOf`. */
+  key: string;
+  group: PodGroup;
+  /** It runs on a node that meets any of these. */
+  alternatives: Requirements[];
+}
+
+/** Some nodes, with the most that any of them had available at the start. A plan never adds to that. */
+interface NodeBlock {
+  nodes: readonly StateNode[];
+  cpu: number;
+  memory: number;
+}
+
+const NODES_IN_A_BLOCK = 32;
 
 /**
- * A snapshot, indexed for placing pods. Plans change it in place and can undo what they did, so a what-if
+ * A snapshot, indexed for placing pods. Plans change it in place and can undo what they did, so a simulation
  * costs as much as the pods that it moves. One piece of work may use it at a time.
  */
 export class Cluster {
-  /** Those of the snapshot. Hosts that a plan launches are found only by name and by room. */
+  /** The snapshot's nodes and NodeClaims. Those that a plan adds are in `planned`. */
   readonly nodes: StateNode[] = [];
-  readonly tallies = new Tallies();
-  readonly daemons: readonly Daemon[];
-  private readonly planned: StateNode[] = [];
+  readonly planned: StateNode[] = [];
+  readonly topologies = new TopologyIndex();
+  readonly daemons: readonly DaemonSetPod[];
   private readonly byName = new Map<string, StateNode>();
-  private readonly classes = new Map<string, PodGroup>();
+  private readonly groups = new Map<string, PodGroup>();
   private readonly domains = new Map<string, Map<string | undefined, StateNode[]>>();
-  private readonly journal: (() => void)[] = [];
-  private rooms?: RoomIndex;
-  private launchable?: Supply;
+  private readonly blocks: NodeBlock[] = [];
+  private readonly undoLog: (() => void)[] = [];
 
-  constructor(readonly snapshot: Snapshot) {
-    this.daemons = daemonsOf(this);
+  constructor(
+    readonly snapshot: Snapshot,
+    private readonly grouping: PodGrouping,
+  ) {
+    const daemonSets = snapshot.daemonSets.filter((daemonSet) => !isDeleting(daemonSet));
+    this.daemons = daemonSets.map((daemonSet) => this.podOf(daemonSet));
   }
 
-  /** What the pools can launch. It is worked out only when something needs it. */
-  get supply(): Supply {
-    return (this.launchable ??= new Supply(this));
-  }
-
-  get plannedCount(): number {
-    return this.planned.length;
-  }
-
-  /** By the name of its claim or of its node. */
+  /** By the name of its NodeClaim or of its Node. */
   nodeNamed(name: string): StateNode | undefined {
     return this.byName.get(name);
   }
 
   groupOf(pod: Pod): PodGroup {
-    const signature = signatureOf(pod);
-    let podClass = this.classes.get(signature);
-    if (!podClass) {
-      this.classes.set(signature, (podClass = new PodGroup(this.classes.size, pod)));
-      this.tallies.addClass(podClass);
-      for (const constraint of CONSTRAINTS) constraint.mark?.(podClass, this);
-    }
-    return podClass;
+    return getOrAdd(this.groups, this.grouping.signatureOf(pod), () => {
+      const group = new PodGroup(this.groups.size, pod);
+      this.topologies.addPods(group);
+      this.grouping.register(group, this);
+      return group;
+    });
   }
 
-  *hostsWithRoom(size: Size): Generator<StateNode, void, void> {
-    for (const hosts of [hostsThatMayFit((this.rooms ??= indexRooms(this.nodes)), size), this.planned]) {
-      for (const host of hosts) if (!host.isGone && host.available.fit(size) > 0) yield host;
+  /** Initialized nodes come first, and among them the fullest, so that the emptiest can be removed. */
+  *nodesThatFit(requests: Requests): Generator<StateNode, void, void> {
+    const fits = ({ isGone, available }: StateNode): boolean => !isGone && available.fit(requests) > 0;
+    for (const { nodes, cpu, memory } of this.blocks) {
+      if (cpu >= requests.cpu && memory >= requests.memory) yield* nodes.filter(fits);
     }
+    yield* this.planned.filter(fits);
   }
 
-  /** The values of a label among the hosts that stay and that `counts` accepts. */
-  domainsOf(key: string, counts: (host: StateNode) => boolean): Set<string> {
-    const domainOf = (host: StateNode): string | undefined => labelValue(host.labels, key);
+  /** The values of a label among the nodes that stay and that `counts` accepts. */
+  domainsOf(key: string, counts: (node: StateNode) => boolean): Set<string> {
+    const domainOf = (node: StateNode): string | undefined => labelValue(node.labels, key);
     const byDomain = getOrAdd(this.domains, key, () => groupBy(this.nodes, domainOf));
     const found = new Set<string>();
-    for (const [domain, hosts] of [...byDomain, ...groupBy(this.planned, domainOf)]) {
-      if (domain !== undefined && hosts.some((host) => !host.isGone && counts(host))) found.add(domain);
+    for (const [domain, nodes] of [...byDomain, ...groupBy(this.planned, domainOf)]) {
+      if (domain !== undefined && nodes.some((node) => !node.isGone && counts(node))) found.add(domain);
     }
     return found;
   }
 
-  /** While reading the snapshot: adds one of its hosts. */
-  add(host: StateNode): void {
-    this.nodes.push(host);
-    this.byName.set(host.name, host);
-    if (host.node?.metadata.name) this.byName.set(host.node.metadata.name, host);
+  /** While reading the snapshot: adds one of its nodes. */
+  add(stateNode: StateNode): void {
+    this.nodes.push(stateNode);
+    this.byName.set(stateNode.name, stateNode);
+    if (stateNode.node?.metadata.name) this.byName.set(stateNode.node.metadata.name, stateNode);
   }
 
   /** While reading the snapshot: records a pod where it runs. */
-  bind(host: StateNode, pod: Pod): void {
-    host.pods.push(pod);
-    this.count(host, this.groupOf(pod), 1);
+  bind(node: StateNode, pod: Pod): void {
+    node.pods.push(pod);
+    this.count(node, this.groupOf(pod), 1);
   }
 
-  /** Keeps room for the DaemonSet pods that a host has yet to get. */
-  expectDaemons(host: StateNode): void {
-    for (const { podClass } of missingDaemons(this.daemons, host)) this.occupy(host, podClass, 1);
+  /** Keeps room for the DaemonSet pods that belong on a node and are not bound to it yet. */
+  expectDaemons(node: StateNode): void {
+    const present = new Set(node.pods.filter(isDaemonPod).map(daemonSetKey));
+    for (const { key, group, alternatives } of this.daemons) {
+      if (present.has(key) || !daemonPodTolerates(group.pod.spec, node.taints)) continue;
+      if (alternatives.some((wanted) => meetsRequirements(node, wanted))) this.occupy(node, group, 1);
+    }
   }
 
-  /** Ends the reading: all that follows can be undone, back to here at most. */
+  /** Ends the reading. All that follows can be undone, back to here at most. */
   seal(): void {
-    this.journal.length = 0;
-    this.rooms = indexRooms(this.nodes);
+    this.undoLog.length = 0;
+    const usable = this.nodes.filter(({ isGone, available }) => !isGone && available.pods > 0);
+    usable.sort(
+      (a, b) => Number(b.isInitialized) - Number(a.isInitialized) || a.available.cpu - b.available.cpu,
+    );
+    for (let start = 0; start < usable.length; start += NODES_IN_A_BLOCK) {
+      const nodes = usable.slice(start, start + NODES_IN_A_BLOCK);
+      const most = (name: 'cpu' | 'memory'): number =>
+        Math.max(0, ...nodes.map((node) => node.available[name]));
+      this.blocks.push({ nodes, cpu: most('cpu'), memory: most('memory') });
+    }
   }
 
-  occupy(host: StateNode, podClass: PodGroup, count: number): void {
-    this.count(host, podClass, count);
-    this.onUndo(() => this.count(host, podClass, -count));
+  occupy(node: StateNode, group: PodGroup, count: number): void {
+    this.count(node, group, count);
+    this.onUndo(() => this.count(node, group, -count));
   }
 
-  remove(host: StateNode): void {
-    if (host.isGone) return;
+  remove(node: StateNode): void {
+    if (node.isGone) return;
     const setGone = (isGone: boolean): void => {
-      host.isGone = isGone;
-      for (const [podClass, count] of host.podGroups) this.tally(host, podClass, isGone ? -count : count);
+      node.isGone = isGone;
+      for (const [group, count] of node.podGroups) countInTopologies(node, group, isGone ? -count : count);
     };
     setGone(true);
     this.onUndo(() => setGone(false));
   }
 
-  launch(host: StateNode): void {
-    this.planned.push(host);
-    this.byName.set(host.name, host);
+  addPlanned(node: StateNode): void {
+    this.planned.push(node);
+    this.byName.set(node.name, node);
     this.onUndo(() => {
       this.planned.pop();
-      this.byName.delete(host.name);
+      this.byName.delete(node.name);
     });
-    this.expectDaemons(host);
+    this.expectDaemons(node);
   }
 
   onUndo(undo: () => void): void {
-    this.journal.push(undo);
+    this.undoLog.push(undo);
   }
 
   /** Gives a function that undoes every change made from now on. */
   checkpoint(): () => void {
-    const { length } = this.journal;
+    const { length } = this.undoLog;
     return () => {
-      while (this.journal.length > length) this.journal.pop()?.();
+      while (this.undoLog.length > length) this.undoLog.pop()?.();
     };
   }
 
-  private count(host: StateNode, podClass: PodGroup, count: number): void {
-    host.available.take(podClass.size, count);
-    bump(host.podGroups, podClass, count);
-    bump(podClass.hosts, host, count);
-    if (!host.isGone) this.tally(host, podClass, count);
+  private podOf(daemonSet: PodController): DaemonSetPod {
+    const owner = { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: daemonSet.metadata };
+    const pod = this.snapshot.guardrails.admitted(podFromTemplate(daemonSet.spec.template, owner));
+    return { key: keyOf(daemonSet), group: this.groupOf(pod), alternatives: nodeAlternatives(pod.spec) };
   }
 
-  private tally(host: StateNode, podClass: PodGroup, count: number): void {
-    for (const [tally, weight] of podClass.weights) tally.add(host, weight * count);
+  private count(node: StateNode, group: PodGroup, count: number): void {
+    node.available.take(group.requests, count);
+    bump(node.podGroups, group, count);
+    bump(group.nodes, node, count);
+    if (!node.isGone) countInTopologies(node, group, count);
   }
+}
+
+function countInTopologies(node: StateNode, { weights }: PodGroup, count: number): void {
+  for (const [topology, weight] of weights) topology.add(node, weight * count);
+}
+
+function daemonSetKey(pod: Pod): string {
+  return keyOf({ metadata: { namespace: pod.metadata.namespace, name: controllerOf(pod)?.name } });
 }

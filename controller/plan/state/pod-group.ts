@@ -2,28 +2,28 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { type Excess, podExcesses } from '../../../policies/model/limits.js';
 import { podSize } from '../../../policies/model/pods.js';
 import type { Resources } from '../../../policies/model/resources.js';
-import type { StateNode } from './state-node.js';
-import { type Size, sizeOf } from './room.js';
-import type { Tally } from './tally.js';
+import { type Requests, toRequests } from './resources.js';
+import type { CountedNode, CountedPods, TopologyGroup } from './topology-group.js';
 
 /** Pods that no constraint can tell apart, such as the replicas of a Deployment. */
-export class PodGroup {
-  readonly requests: Resources;
-  readonly size: Size;
-  /** The first limit that the pod is past. Such a pod is counted where it runs, but is never placed. */
+export class PodGroup implements CountedPods {
+  /** What one pod requests, by resource name and in the form for inner loops. */
+  readonly size: Resources;
+  readonly requests: Requests;
+  readonly priority: number;
+  /** The first limit on size that the pod is past. Such a pod is counted where it runs, but is never placed. */
   readonly excess: Excess | undefined;
-  /** What one of these pods adds to each tally that counts it. */
-  readonly weights = new Map<Tally, number>();
-  /** How many are on each host. */
-  readonly hosts = new Map<StateNode, number>();
+  readonly weights = new Map<TopologyGroup, number>();
+  readonly nodes = new Map<CountedNode, number>();
 
   constructor(
     readonly id: number,
-    /** Speaks for all of them. */
+    /** Any one of the pods. */
     readonly pod: Pod,
   ) {
     [this.excess] = podExcesses(pod);
-    this.requests = podSize(pod.spec);
-    this.size = sizeOf(this.requests);
+    this.size = podSize(pod.spec);
+    this.requests = toRequests(this.size);
+    this.priority = pod.spec.priority ?? 0;
   }
 }

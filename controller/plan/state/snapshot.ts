@@ -3,6 +3,7 @@ import type { Catalog } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import type {
   CsiNode,
+  KubeObject,
   Namespace,
   Node,
   PersistentVolume,
@@ -12,6 +13,8 @@ import type {
   PodDisruptionBudget,
   StorageClass,
 } from '../../../policies/model/kubernetes.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { keyOf } from '../../../policies/model/objects.js';
 
 /** The cluster at one moment: all that a plan depends on. Nothing in it is ever changed. */
 export interface Snapshot {
@@ -38,4 +41,13 @@ export interface Snapshot {
   /** The NodeClaim or Node that an earlier plan chose for a pod that is not bound yet, by the pod's `keyOf`. */
   nominations: ReadonlyMap<string, string>;
   guardrails: Guardrails;
+}
+
+const indexByKey = memoize(
+  (objects: readonly KubeObject[]) => new Map(objects.map((object) => [keyOf(object), object])),
+);
+
+/** Finds an object in one of a snapshot's lists, by its `keyOf`. */
+export function find<Kind extends KubeObject>(objects: readonly Kind[], key: string): Kind | undefined {
+  return indexByKey(objects).get(key) as Kind | undefined;
 }

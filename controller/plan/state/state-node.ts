@@ -8,26 +8,24 @@ import type { Catalog, InstanceType } from '../../../policies/model/catalog/type
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { hasCondition, nameOf, own } from '../../../policies/model/objects.js';
+import { hasCondition, isDeleting, nameOf, own } from '../../../policies/model/objects.js';
 import { labelValue, Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
-import { isSameTaint, isStartingTaint } from '../../../policies/model/taints.js';
+import { isDisrupted, isSameTaint, isStartingTaint } from '../../../policies/model/taints.js';
 import { lowest } from '../collections.js';
 import type { PodGroup } from './pod-group.js';
-import { Room } from './room.js';
+import { Available } from './resources.js';
+import { find, type Snapshot } from './snapshot.js';
+import type { CountedNode } from './topology-group.js';
 
 /** Somewhere that pods can run, now or soon: a Node, a NodeClaim, or the two together. */
-export interface StateNode {
-  /** Of its claim, or else of its node. */
+export interface StateNode extends CountedNode {
+  /** Of its NodeClaim, or else of its Node. */
   readonly name: string;
-  readonly node?: Node;
   readonly nodeClaim?: NodeClaim;
   readonly pool?: NodePool;
-  readonly type?: InstanceType;
-  /** For a claim that is not launched, only those that all its options share. */
+  /** For a NodeClaim that is not launched, only those that all its options share. */
   readonly labels: Labels;
-  /** For a claim that is not launched, what it may yet become. */
-  readonly options?: readonly Option[];
   /** Without those that go away while a node starts. */
   readonly taints: readonly Taint[];
   readonly allocatable: Resources;
@@ -35,70 +33,75 @@ export interface StateNode {
   readonly isInitialized: boolean;
   /** The pods that are bound to it and not finished. */
   readonly pods: Pod[];
-  /** Bound, expected and planned pods. Like `room` and `isGone`, only its `Cluster` changes it. */
+  /** Counts bound, expected and planned pods. Only the `Cluster` changes this, `available` and `isGone`. */
   readonly podGroups: Map<PodGroup, number>;
-  readonly available: Room;
-  /** It is being removed, really or in a what-if, so it takes no pods and counts in no topology. */
-  isGone: boolean;
+  readonly available: Available;
 }
 
-export interface HostParts {
-  name?: string;
-  node?: Node;
-  claim?: NodeClaim;
-  pool?: NodePool;
-  catalog?: Catalog;
-}
+type NodeObjects = Pick<StateNode, 'node' | 'nodeClaim'>;
 
 const JOINED_LABELS = { [LABEL.registered]: 'true', [LABEL.initialized]: 'true' };
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
-export function stateNodeOf({ name, node, claim, pool, catalog }: HostParts): StateNode {
+export function stateNodeOf(snapshot: Snapshot, { node, nodeClaim }: NodeObjects): StateNode {
+  const poolName = nodeClaim?.metadata.labels?.[LABEL.nodePool];
+  // Another provisioner's node is priced by any catalog, since all are of one region.
+  const [anyCatalog] = snapshot.catalogs.values();
+  const catalog = (nodeClaim && snapshot.catalogs.get(nodeClaim.spec.nodeClassRef.name)) ?? anyCatalog;
   const isInitialized =
-    !claim || hasCondition(claim, 'Initialized') || node?.metadata.labels?.[LABEL.initialized] === 'true';
-  const isLaunched = node !== undefined || claim?.status?.allocatable !== undefined;
-  const options = claim && !isLaunched ? optionsOf(claim, catalog) : undefined;
-  const known = { ...claim?.metadata.labels, ...node?.metadata.labels };
+    !nodeClaim ||
+    hasCondition(nodeClaim, 'Initialized') ||
+    node?.metadata.labels?.[LABEL.initialized] === 'true';
+  const isLaunched = node !== undefined || nodeClaim?.status?.allocatable !== undefined;
+  const options = nodeClaim && !isLaunched ? optionsOf(nodeClaim, catalog) : undefined;
+  const known = { ...nodeClaim?.metadata.labels, ...node?.metadata.labels };
   const type = options ? undefined : catalog?.byName.get(labelValue(known, LABEL.instanceType) ?? '');
   const expected = options ? sharedLabels(options) : type?.labels;
   const labels = isInitialized ? known : { ...expected, ...known, ...JOINED_LABELS };
   const allocatable = options
     ? leastAllocatable(options)
-    : allocatableOf(node, isInitialized ? undefined : claim);
+    : allocatableOf(node, isInitialized ? undefined : nodeClaim);
+  const taints = taintsOf(node, isInitialized ? undefined : nodeClaim);
   return {
-    name: name ?? nameOf(claim ?? node ?? { metadata: {} }),
+    name: nameOf(nodeClaim ?? node ?? { metadata: {} }),
     node,
-    nodeClaim: claim,
-    pool,
+    nodeClaim,
+    pool: poolName === undefined ? undefined : find(snapshot.nodePools, poolName),
     type,
     labels,
     options,
-    taints: taintsOf(node, isInitialized ? undefined : claim),
+    taints,
     allocatable,
     pricePerHour: options ? cheapestPrice(options) : priceOf(type, labels),
     isInitialized,
     pods: [],
     podGroups: new Map(),
-    available: Room.of(allocatable),
-    isGone: false,
+    available: Available.of(allocatable),
+    isGone: isBeingDeleted({ node, nodeClaim }) || isDisrupted(taints),
   };
 }
 
-/** Whether the host meets the requirements, whichever of its options it becomes. */
-export function meets(host: StateNode, requirements: Requirements): boolean {
+export function isBeingDeleted({ node, nodeClaim }: NodeObjects): boolean {
+  return [node, nodeClaim].some((object) => object !== undefined && isDeleting(object));
+}
+
+/** Whether the node meets the requirements, whichever of its options it becomes. */
+export function meetsRequirements(stateNode: StateNode, requirements: Requirements): boolean {
   if (requirements.size === 0) return true;
-  const nodeName = host.node?.metadata.name ?? host.name;
+  const nodeName = stateNode.node?.metadata.name ?? stateNode.name;
   const passes = (labels: Labels): boolean =>
-    !requirements.unmetBy(host.node ? labels : { [LABEL.hostname]: nodeName, ...labels }, nodeName);
-  if (!host.options) return passes(host.labels);
-  return host.options.every(({ type, offerings }) =>
-    offerings.every((offering) => passes({ ...type.labels, ...offeringLabels(offering), ...host.labels })),
+    !requirements.unmetBy(stateNode.node ? labels : { [LABEL.hostname]: nodeName, ...labels }, nodeName);
+  if (!stateNode.options) return passes(stateNode.labels);
+  return stateNode.options.every(({ type, offerings }) =>
+    offerings.every((offering) =>
+      passes({ ...type.labels, ...offeringLabels(offering), ...stateNode.labels }),
+    ),
   );
 }
 
-function optionsOf(claim: NodeClaim, catalog: Catalog | undefined): Option[] {
+function optionsOf(nodeClaim: NodeClaim, catalog: Catalog | undefined): Option[] {
   if (!catalog) return [];
-  const requirements = Requirements.of(claim.spec.requirements);
+  const requirements = Requirements.of(nodeClaim.spec.requirements);
   const listed = requirements.get(LABEL.instanceType);
   if (!listed || listed.complement) return optionsFor(catalog, requirements);
   const types = [...listed.values].flatMap((name) => catalog.byName.get(name) ?? []);
@@ -124,7 +127,7 @@ function leastAllocatable(options: readonly Option[]): Resources {
   );
 }
 
-/** A device plugin may not have reported yet, so a starting node has what its claim promises. */
+/** A device plugin may not have reported yet, so a starting node has what its NodeClaim promises. */
 function allocatableOf(node: Node | undefined, starting: NodeClaim | undefined): Resources {
   const reported = Object.entries(parseResources(node?.status?.allocatable));
   return {

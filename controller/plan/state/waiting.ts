@@ -7,9 +7,8 @@ import { SelectorIndex } from '../../../policies/model/selector.js';
 import { providerOf } from '../../../policies/providers/index.js';
 import { getOrAdd, groupBy } from '../collections.js';
 import { drainDeadline, gracePeriodOf, pinnedUntil, TIME_TO_LAUNCH } from '../disruption/pod-protection.js';
-import { isBeingDeleted } from '../read-cluster.js';
 import type { Cluster } from './cluster.js';
-import type { StateNode } from './state-node.js';
+import { isBeingDeleted, type StateNode } from './state-node.js';
 
 /** kube-scheduler has tried the pod, and found it no node. */
 export function isUnschedulable(pod: Pod): boolean {

@@ -1,30 +1,26 @@
-import { offeringKey } from '../../../policies/model/catalog/catalog.js';
-import type { Catalog, InstanceType, Offering } from '../../../policies/model/catalog/types.js';
+import type { Catalog } from '../../../policies/model/catalog/types.js';
 import type { CapacityType, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
-import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
-import { memoize } from '../../../policies/model/memo.js';
+import { isCloudLabel, LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { type MinValues, minValuesOf } from '../../../policies/model/pool-fit.js';
 import { poolRequirements } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
 import { providerOfMarket, providerOfPool } from '../../../policies/providers/index.js';
 import { customLabels } from '../node-claims.js';
-import { find } from '../state/find.js';
-import type { Snapshot } from '../state/snapshot.js';
-import type { Limit } from './allowance.js';
+import { find, type Snapshot } from '../state/snapshot.js';
+import type { LaunchLimit } from './limits.js';
 
-/** The fewest values of an instance's or an offering's label that a claim's options must have among them. */
-export interface Floor {
-  key: string;
-  least: number;
-  /** Given up where the pods do not allow it. */
+/** A pool's `minValues`, or a like demand by a policy or a simulation. */
+export interface MinValuesRule extends MinValues {
+  /** It is given up where the pods do not allow it. */
   isSoft?: boolean;
   /** It holds only for these. */
   capacityTypes?: readonly CapacityType[];
 }
 
-/** A pool that can launch nodes now. */
+/** A NodePool that can launch nodes now. */
 export interface NodeClaimTemplate {
   name: string;
   pool: NodePool;
@@ -35,22 +31,19 @@ export interface NodeClaimTemplate {
   labels: Labels;
   taints: readonly Taint[];
   weight: number;
-  allowances: readonly Limit[];
-  hasReservations: boolean;
-  floors: Floor[];
+  limits: readonly LaunchLimit[];
+  minValues: MinValuesRule[];
   /** Dollars an hour, by policy. */
   maxNodePrice: number;
-  /** Dollars an hour that a node costs besides its instance. It steers choices, and is in no price shown. */
-  nodeCost: number;
-  /** Whether the offering lately had no capacity. */
-  isSoldOut(type: InstanceType, offering: Offering): boolean;
+  /** Dollars an hour for a node's disks. It steers choices, and is in no price shown. */
+  diskPrice: number;
 }
 
-/** The pool as the planner uses it, or why it cannot launch. */
-export function launchPoolOf(
+/** The pool's template, or why it cannot launch. */
+export function nodeClaimTemplateOf(
   pool: NodePool,
   snapshot: Snapshot,
-  allowances: readonly Limit[],
+  limits: readonly LaunchLimit[],
 ): NodeClaimTemplate | string {
   const name = nameOf(pool);
   const { nodeClassRef, taints = [] } = pool.spec.template.spec;
@@ -64,46 +57,34 @@ export function launchPoolOf(
   const requirements = poolRequirements(pool);
   const contradiction = requirements.contradiction();
   if (contradiction) return `its requirements on ${contradiction.key} contradict each other`;
-  const nodeClass = find(snapshot.nodeClasses, nodeClassRef.name);
-  const { unavailable } = snapshot;
   const bounds = snapshot.guardrails.poolBounds(pool);
   return {
     name,
     pool,
-    nodeClass,
+    nodeClass: find(snapshot.nodeClasses, nodeClassRef.name),
     catalog,
     requirements,
     labels: customLabels(requirements),
     taints,
     weight: pool.spec.weight ?? 0,
-    allowances,
-    hasReservations: hasReservations(catalog),
-    floors: floorsOf(pool, catalog, snapshot),
+    limits,
+    minValues: [...minValuesOf(pool, catalog), ...diversityOf(pool, catalog, snapshot)],
     maxNodePrice: Math.min(...bounds.map(({ maxNodePrice }) => maxNodePrice ?? Infinity)),
     // A node class gives all its types the same disks.
-    nodeCost: catalog.types[0]?.diskPrice ?? 0,
-    isSoldOut: (type, offering) => unavailable.size > 0 && unavailable.has(offeringKey(type.name, offering)),
+    diskPrice: catalog.types[0]?.diskPrice ?? 0,
   };
 }
 
-const hasReservations = memoize(({ types }: Catalog) =>
-  types.some(({ offerings }) => offerings.some(({ reservation }) => reservation)),
-);
-
-function floorsOf(pool: NodePool, catalog: Catalog, { guardrails }: Snapshot): Floor[] {
-  const minValues = [...poolRequirements(pool)].flatMap(({ key, minValues: least }) =>
-    least !== undefined && (INSTANCE_LABELS.has(key) || OFFERING_LABELS.has(key)) ? [{ key, least }] : [],
-  );
-  const byPolicy = guardrails.poolBounds(pool).flatMap(({ diversity }) => {
+function diversityOf(pool: NodePool, catalog: Catalog, { guardrails }: Snapshot): MinValuesRule[] {
+  return guardrails.poolBounds(pool).flatMap(({ diversity }) => {
     if (!diversity) return [];
     const soft = { isSoft: true, capacityTypes: diversity.capacityTypes };
     return [
       { ...soft, key: LABEL.instanceType, least: diversity.minInstanceTypes },
       { ...soft, key: providerOfMarket(catalog).labels.family, least: diversity.minFamilies },
       { ...soft, key: LABEL.zone, least: diversity.minZones },
-    ];
+    ].filter(({ least }) => least > 1);
   });
-  return [...minValues, ...byPolicy].filter(({ least }) => least > 1);
 }
 
 /** Whether pods choose this label's value for a node of the pool, since neither pool nor instance fixes it. */

@@ -1,21 +1,66 @@
-import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
+import { offeringLabels, type Option, offeringKey, optionsFor } from '../../../policies/model/catalog/catalog.js';
+import type { Catalog, Offering } from '../../../policies/model/catalog/types.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
-import { INSTANCE_LABELS, isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
+import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { nameOf } from '../../../policies/model/objects.js';
+import { DaemonsOfPool } from '../../../policies/model/pool-daemons.js';
 import { conflictWithPool, isStaticPool, poolOptIn } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import { collect, compareText, getOrAdd } from '../collections.js';
+import { compareText, getOrAdd, groupBy } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
-import { allowancesByPool, type Limit } from './allowance.js';
-import { isOpenLabel, launchPoolOf, type NodeClaimTemplate } from './node-claim-template.js';
-import type { Shape } from './shape.js';
-import { ShapeMaker } from './shape-maker.js';
-import { ShapeSet } from './shape-set.js';
-import { isZoneLabel, Zones } from './zones.js';
+import type { PodGroup } from '../state/pod-group.js';
+import { extraNames, type Requests } from '../state/resources.js';
+import { LaunchOption, ZoneBits } from './launch-option.js';
+import { type LaunchLimit, limitsByPool, reservationLimit } from './limits.js';
+import { isOpenLabel, type NodeClaimTemplate, nodeClaimTemplateOf } from './node-claim-template.js';
+
+/** Some launch options, in order of preference. */
+export class LaunchOptionSet {
+  readonly members: ReadonlySet<LaunchOption>;
+  /** Runs of options that only price tells apart. A pod gets a later rank only if no earlier one will do. */
+  readonly ranks: LaunchOption[][];
+  private readonly candidates = new Map<string, LaunchOption[]>();
+
+  constructor(
+    readonly id: number,
+    readonly list: readonly LaunchOption[],
+  ) {
+    this.members = new Set(list);
+    this.ranks = [...groupBy(list, ({ template, tier }) => `${template.weight} ${tier}`).values()];
+  }
+
+  /** The options of a rank that are affordable and hold the pod, less those that a cheaper one matches. */
+  worthTrying(
+    rank: number,
+    zones: number,
+    requests: Requests,
+    isAffordable: (option: LaunchOption) => boolean = () => true,
+  ): LaunchOption[] {
+    const extras = extraNames(requests);
+    const sold = (): LaunchOption[] => this.ranks[rank]?.filter((option) => option.isSoldIn(zones)) ?? [];
+    const fits = ({ available }: LaunchOption): boolean => available.fit(requests) > 0;
+    const key = `${rank} ${zones} ${extras.join()}`;
+    const usual = getOrAdd(this.candidates, key, () => undominated(sold(), extras)).filter(fits);
+    // The cached answer holds until a limit rules one of its options out.
+    return usual.every(isAffordable) ? usual : undominated(sold().filter(fits).filter(isAffordable), extras);
+  }
+}
+
+/** Drops each option that an earlier, so no dearer, one of its pool matches in every resource. */
+function undominated(options: readonly LaunchOption[], extras: readonly string[]): LaunchOption[] {
+  const kept: LaunchOption[] = [];
+  for (const option of options) {
+    const beats = (other: LaunchOption): boolean =>
+      other.template === option.template && other.available.covers(option.available, extras);
+    if (!kept.findLast(beats)) kept.push(option);
+  }
+  return kept;
+}
 
 /** The new nodes that a pod's labels and tolerations allow, whatever its size. */
-export interface Scope {
-  readonly shapes: ShapeSet;
+export interface LaunchScope {
+  readonly options: LaunchOptionSet;
   readonly zones: number;
   /** On the labels whose value pods choose. Pods that share a node must agree on them. */
   readonly open?: Requirements;
@@ -23,78 +68,120 @@ export interface Scope {
   readonly id: string;
 }
 
-/** Everything that the pools could launch. */
-export class Supply {
-  /** Every pool, heaviest first, as the planner uses it or with the reason that it cannot launch. */
-  readonly pools = new Map<NodePool, NodeClaimTemplate | string>();
-  /** Those that launch for pods. A static pool keeps its number of nodes instead. */
-  readonly dynamicPools: NodeClaimTemplate[];
-  readonly zones = new Zones();
-  private readonly shapes: Shape[];
-  private readonly sets = new Map<string, ShapeSet>();
+/** It is worked out only when some pod needs a new node. */
+export const supplyOf = memoize((cluster: Cluster) => new Supply(cluster));
 
-  constructor(cluster: Cluster) {
+const catalogOptions = memoize((catalog: Catalog) =>
+  memoize((requirements: Requirements): Option[] => optionsFor(catalog, requirements)),
+);
+
+/** Everything that the pools could launch. */
+class Supply {
+  /** For every pool, heaviest first: its template, or why it cannot launch. */
+  readonly templates = new Map<NodePool, NodeClaimTemplate | string>();
+  /** Those that launch for pods. A static pool keeps its number of nodes instead. */
+  readonly dynamicTemplates: NodeClaimTemplate[];
+  private readonly zoneBits = new ZoneBits();
+  /** By reservation ID. Pools share them. */
+  private readonly reservations = new Map<string, LaunchLimit>();
+  private readonly options: LaunchOption[];
+  private readonly sets = new Map<string, LaunchOptionSet>();
+
+  constructor(private readonly cluster: Cluster) {
     const { snapshot } = cluster;
-    const allowances = allowancesByPool(cluster);
+    const limits = limitsByPool(cluster);
     const byWeight = (a: NodePool, b: NodePool): number =>
       (b.spec.weight ?? 0) - (a.spec.weight ?? 0) || compareText(nameOf(a), nameOf(b));
     for (const pool of snapshot.nodePools.toSorted(byWeight)) {
-      this.pools.set(pool, launchPoolOf(pool, snapshot, allowances.get(pool) ?? []));
+      this.templates.set(pool, nodeClaimTemplateOf(pool, snapshot, limits.get(pool) ?? []));
     }
-    const usable = [...this.pools.values()].filter((pool) => typeof pool !== 'string');
-    const reservations = new Map<string, Limit>();
-    this.dynamicPools = usable.filter(({ pool }) => !isStaticPool(pool));
-    this.shapes = collect(usable, (pool) => new ShapeMaker(pool, cluster, this.zones, reservations).all());
-    this.shapes.sort(byPreference);
-    this.shapes.forEach((shape, index) => (shape.index = index));
+    const usable = [...this.templates.values()].filter((template) => typeof template !== 'string');
+    this.dynamicTemplates = usable.filter(({ pool }) => !isStaticPool(pool));
+    const groups = cluster.daemons.map(({ group }) => group);
+    this.options = usable.flatMap((template) => {
+      const daemons = new DaemonsOfPool(template, groups);
+      const allowed = catalogOptions(template.catalog)(template.requirements);
+      return allowed.flatMap((option) => this.launchOptionsOf(template, option, daemons));
+    });
+    this.options.sort(
+      (a, b) => b.template.weight - a.template.weight || a.tier - b.tier || a.price - b.price,
+    );
+    this.options.forEach((option, index) => (option.index = index));
   }
 
-  scopeOf(requirements: Requirements, candidates: readonly NodeClaimTemplate[]): Scope {
+  scopeOf(requirements: Requirements, among: readonly NodeClaimTemplate[]): LaunchScope {
     // Only a pool can ask for dedicated instances, and a pod cannot.
     const isPossible = !poolOptIn(requirements);
-    const pools = candidates.filter(
-      (pool) => isPossible && !conflictWithPool(pool.requirements, requirements),
+    const templates = among.filter(
+      (template) => isPossible && !conflictWithPool(template.requirements, requirements),
     );
-    const onShape = requirements.filter(({ key }) => isCloudLabel(key) && !isZoneLabel(key));
-    const key = JSON.stringify([pools.map(({ name }) => name), onShape.toSelectors()]);
-    const shapes = this.setOf(key, () => this.shapes.filter(shapeFilter(onShape, pools)));
-    const zones = this.zones.allowedBy(requirements);
-    const open = requirements.filter((requirement) =>
-      pools.some((pool) => isOpenLabel(pool, requirement.key)),
+    const onOption = requirements.filter(
+      ({ key }) => isCloudLabel(key) && key !== LABEL.zone && key !== LABEL.zoneId,
     );
-    if (open.size === 0) return { shapes, zones, id: `${shapes.id} ${zones}` };
-    return { shapes, zones, open, id: `${shapes.id} ${zones} ${JSON.stringify(open.toSelectors())}` };
+    const setKey = JSON.stringify([templates.map(({ name }) => name), onOption.toSelectors()]);
+    const options = this.setOf(setKey, () => this.options.filter(optionFilter(onOption, templates)));
+    const zones = this.zoneBits.allowedBy(requirements);
+    const open = requirements.filter(({ key }) => templates.some((template) => isOpenLabel(template, key)));
+    const id = `${options.id} ${zones} ${JSON.stringify(open.toSelectors())}`;
+    return { options, zones, open: open.size > 0 ? open : undefined, id };
   }
 
-  /** A scope without some of its shapes. `why` tells this narrowing from others. */
-  narrowed(scope: Scope, why: string, keep: (shape: Shape) => boolean): Scope {
-    const shapes = this.setOf(`${scope.shapes.id} ${why}`, () => scope.shapes.list.filter(keep));
-    return { ...scope, shapes, id: `${scope.id} ${why}` };
+  /** A scope without some of its options. `why` tells this narrowing from others. */
+  narrowed(scope: LaunchScope, why: string, keep: (option: LaunchOption) => boolean): LaunchScope {
+    const options = this.setOf(`${scope.options.id} ${why}`, () => scope.options.list.filter(keep));
+    return { ...scope, options, id: `${scope.id} ${why}` };
   }
 
-  private setOf(key: string, select: () => Shape[]): ShapeSet {
-    return getOrAdd(this.sets, key, () => new ShapeSet(this.sets.size, select()));
+  private setOf(key: string, select: () => LaunchOption[]): LaunchOptionSet {
+    return getOrAdd(this.sets, key, () => new LaunchOptionSet(this.sets.size, select()));
+  }
+
+  /** Splits an instance type's offerings so that those of one option differ only in zone and price. */
+  private launchOptionsOf(
+    template: NodeClaimTemplate,
+    { type, offerings }: Option,
+    daemons: DaemonsOfPool<PodGroup>,
+  ): LaunchOption[] {
+    const { unavailable } = this.cluster.snapshot;
+    const overpriced = offerings.filter(({ price }) => price > template.maxNodePrice);
+    const isOnSale = (offering: Offering): boolean =>
+      offering.price <= template.maxNodePrice &&
+      this.zoneBits.bitOf(offering) !== 0 &&
+      (unavailable.size === 0 || !unavailable.has(offeringKey(type.name, offering)));
+    const kindOf = (offering: Offering): string => {
+      const bought = offering.reservation?.id ?? offering.capacityType;
+      return daemons.variesByOffering
+        ? [bought, ...daemons.on(type, offering).map(({ id }) => id)].join()
+        : bought;
+    };
+    const onSale = offerings.filter(isOnSale).sort((a, b) => a.price - b.price);
+    const siblings = [...groupBy(onSale, kindOf).values()].map((alike) => {
+      const [cheapest] = alike;
+      const limits = this.limitsOn(template, cheapest);
+      return new LaunchOption(template, type, alike, daemons.on(type, cheapest), limits, this.zoneBits);
+    });
+    for (const option of siblings) [option.siblings, option.overpriced] = [siblings, overpriced];
+    return siblings;
+  }
+
+  private limitsOn({ limits }: NodeClaimTemplate, { reservation }: Offering): readonly LaunchLimit[] {
+    if (!reservation) return limits;
+    const { id, available } = reservation;
+    return [...limits, getOrAdd(this.reservations, id, () => reservationLimit(id, available, this.cluster))];
   }
 }
 
-function byPreference(a: Shape, b: Shape): number {
-  return b.pool.weight - a.pool.weight || a.tier - b.tier || Math.sign(a.price - b.price);
-}
-
-function shapeFilter(
+function optionFilter(
   requirements: Requirements,
-  pools: readonly NodeClaimTemplate[],
-): (shape: Shape) => boolean {
+  templates: readonly NodeClaimTemplate[],
+): (option: LaunchOption) => boolean {
   const onOffering = requirements.filter(({ key }) => OFFERING_LABELS.has(key));
-  const onTypeIn = new Map(
-    pools.map((pool) => [
-      pool,
-      requirements.filter(({ key }) => INSTANCE_LABELS.has(key) && !isOpenLabel(pool, key)),
-    ]),
-  );
-  return ({ pool, type, offerings }) => {
-    const onType = onTypeIn.get(pool);
-    if (!onType || (onType.size > 0 && onType.unmetBy(type.labels))) return false;
+  const onTypeIn = (template: NodeClaimTemplate): Requirements =>
+    requirements.filter(({ key }) => INSTANCE_LABELS.has(key) && !isOpenLabel(template, key));
+  const byTemplate = new Map(templates.map((template) => [template, onTypeIn(template)]));
+  return ({ template, type, offerings }) => {
+    const onType = byTemplate.get(template);
+    if (!onType || onType.unmetBy(type.labels)) return false;
     return onOffering.size === 0 || !onOffering.unmetBy(offeringLabels(offerings[0]));
   };
 }

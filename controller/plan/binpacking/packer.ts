@@ -1,0 +1,90 @@
+// Packs node by node. The first item in line starts each node, and prices choose its type and its other pods.
+import { bump } from '../collections.js';
+import type { Work } from '../work.js';
+import { chooseNode, type PackingContext } from './choose-node.js';
+import { hasFollowers, HostnameAffinityGroup } from './hostname-affinity.js';
+import type { ItemCounts, PackItem } from './pack-item.js';
+import type { TrialNode } from './trial-node.js';
+
+export interface Packing {
+  /** They are counted in the context's limits. Equal nodes may be one object, listed several times. */
+  nodes: TrialNode[];
+  unplaced: ItemCounts;
+}
+
+// Each node is chosen from a bounded number of items, which keeps a plan's time linear in its pods.
+const NEXT_IN_LINE = 28;
+const FROM_THE_REST = 20;
+
+export function* pack(items: ItemCounts, context: PackingContext): Work<Packing> {
+  const { limits, meter } = context;
+  const waiting = new Map(items);
+  const affinity = new HostnameAffinityGroup(waiting);
+  const line = [...waiting.keys()].sort(leastChoiceFirst);
+  const nodes: TrialNode[] = [];
+  for (let first = line[0]; first; first = line[0]) {
+    if (meter.isPauseDue(NEXT_IN_LINE)) yield;
+    const mostOf = (item: PackItem): number => Math.min(waiting.get(item) ?? 0, item.maxPerNode);
+    const sample = new Map(sampleFor(first, line, affinity).map((item) => [item, mostOf(item)]));
+    const node = chooseNode({ first, items: sample, affinity }, context);
+    if (!node) {
+      line.shift();
+      continue;
+    }
+    affinity.record(node);
+    for (let left = copiesOf(node, waiting); left > 0; left--) {
+      if (node.required.some((option) => limits.exceededBy(option))) break;
+      limits.add(node.required);
+      nodes.push(node);
+      for (const [item, count] of node.contents) bump(waiting, item, -count);
+    }
+    for (const item of node.contents.keys()) {
+      const index = waiting.has(item) ? -1 : line.indexOf(item);
+      if (index >= 0) line.splice(index, 1);
+    }
+  }
+  return { nodes, unplaced: waiting };
+}
+
+/** The order in which items start nodes: those with the least choice first, and then the dearest. */
+function leastChoiceFirst(a: PackItem, b: PackItem): number {
+  return (
+    Number(b.hasAffinity) - Number(a.hasAffinity) ||
+    b.poolWeight - a.poolWeight ||
+    b.priority - a.priority ||
+    Math.floor(b.count / b.maxPerNode) - Math.floor(a.count / a.maxPerNode) ||
+    a.scope.options.list.length - b.scope.options.list.length ||
+    zoneCount(a) - zoneCount(b) ||
+    b.priceAlone - a.priceAlone
+  );
+}
+
+function zoneCount({ scope }: PackItem): number {
+  let count = 0;
+  for (let bits = scope.zones; bits !== 0; bits &= bits - 1) count++;
+  return count;
+}
+
+/** A good node is made again, but not to the end: prices shift as the items run out. */
+function copiesOf(node: TrialNode, waiting: ItemCounts): number {
+  if (hasFollowers(node)) return 1;
+  const possible = Math.min(...[...node.contents].map(([item, count]) => (waiting.get(item) ?? 0) / count));
+  return Math.max(1, Math.floor(possible / 2));
+}
+
+/** The items next in line that could share the first one's node, and an even sample of those after them. */
+function sampleFor(first: PackItem, line: readonly PackItem[], affinity: HostnameAffinityGroup): PackItem[] {
+  const sample: PackItem[] = [];
+  let index = 0;
+  const takeNext = (): void => {
+    for (let item; (item = line[index++]);) {
+      if ((item.scope.zones & first.scope.zones) === 0 || affinity.isReserved(item, first)) continue;
+      sample.push(item);
+      return;
+    }
+  };
+  while (index < line.length && sample.length < NEXT_IN_LINE) takeNext();
+  const skipped = Math.floor((line.length - index) / (FROM_THE_REST + 1));
+  while ((index += skipped) < line.length) takeNext();
+  return sample;
+}

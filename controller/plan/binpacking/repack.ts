@@ -1,0 +1,95 @@
+// Greedy packing is at its worst at the end. This takes a few nodes apart at a time, and keeps what is cheaper.
+import { bump, groupBy, sum } from '../collections.js';
+import type { Work } from '../work.js';
+import type { PackingContext } from './choose-node.js';
+import { hasFollowers } from './hostname-affinity.js';
+import { minValuesOn, requireMinValues } from './min-values.js';
+import type { ItemCounts } from './pack-item.js';
+import { pack } from './packer.js';
+import { TrialNode } from './trial-node.js';
+
+const MAX_ROUNDS = 40;
+/** In a larger plan the last nodes are a smaller share of the bill, and earn fewer rounds. */
+const NODES_FOR_ALL_ROUNDS = 8;
+const MIN_ROUNDS = 8;
+const MOST_TAKEN_APART = 5;
+const LAST_NODES = 6;
+const STEPS_TO_DOWNSIZE = 1000;
+
+/** Gives nodes for the same pods that cost no more, in pools of no lower weight. */
+export function* repack(nodes: readonly TrialNode[], context: PackingContext): Work<TrialNode[]> {
+  const movable = nodes.filter((node) => !hasFollowers(node));
+  let repacked = nodes.filter(hasFollowers);
+  for (const peers of groupBy(movable, weightOf).values())
+    repacked = repacked.concat(yield* repackAmong(peers, context));
+  for (const [index, node] of repacked.entries()) {
+    repacked[index] = downsize(node, context);
+    if (context.meter.isPauseDue(STEPS_TO_DOWNSIZE)) yield;
+  }
+  return repacked;
+}
+
+const weightOf = ({ option }: TrialNode): number => option.template.weight;
+const costOf = (nodes: readonly TrialNode[]): number => sum(nodes, ({ cost }) => cost);
+
+/** A fixed sequence that looks random, so that the same snapshot gives the same plan. */
+function sequence(): () => number {
+  let state = 1;
+  return () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
+}
+
+function* repackAmong(nodes: TrialNode[], context: PackingContext): Work<TrialNode[]> {
+  const random = sequence();
+  const pods = sum(nodes, ({ contents }) => sum(contents.values(), (count) => count));
+  const earned = Math.max(MIN_ROUNDS, (MAX_ROUNDS * NODES_FOR_ALL_ROUNDS) / nodes.length);
+  const rounds = Math.min(MAX_ROUNDS, 2 * (pods - 1), earned);
+  for (let round = 0; round < rounds && !context.meter.isSpent; round++) {
+    const taken = takeSome(nodes, random);
+    // A charge on every node leads the packer to fewer and larger ones.
+    const charge = costOf(taken) * random() ** 3 * 0.3;
+    nodes.push(
+      ...(yield* cheaperOrSame(taken, { ...context, surcharge: () => charge, jitter: () => 0.3 + random() })),
+    );
+  }
+  return nodes;
+}
+
+/** Takes mostly from the last nodes made, where the waste is. */
+function takeSome(nodes: TrialNode[], random: () => number): TrialNode[] {
+  const count = Math.min(nodes.length, 2 + Math.floor(random() * (MOST_TAKEN_APART - 1)));
+  return Array.from({ length: count }).flatMap(() => {
+    const among = random() < 0.8 ? Math.min(nodes.length, LAST_NODES) : nodes.length;
+    return nodes.splice(nodes.length - 1 - Math.floor(random() * among), 1);
+  });
+}
+
+function* cheaperOrSame(nodes: TrialNode[], context: PackingContext): Work<TrialNode[]> {
+  const { limits } = context;
+  const items: ItemCounts = new Map();
+  for (const { contents } of nodes) for (const [item, count] of contents) bump(items, item, count);
+  for (const { required } of nodes) limits.remove(required);
+  const { nodes: others, unplaced } = yield* pack(items, context);
+  const weight = Math.max(...nodes.map(weightOf));
+  const isAsGood = unplaced.size === 0 && others.every((node) => weightOf(node) >= weight);
+  if (isAsGood && costOf(others) < costOf(nodes) - 1e-9) return others;
+  for (const { required } of others) limits.remove(required);
+  for (const { required } of nodes) limits.add(required);
+  return nodes;
+}
+
+/** Moves a node's pods to the most preferred option that holds them, which may be smaller than the one they filled. */
+function downsize(node: TrialNode, { limits, minValues }: PackingContext): TrialNode {
+  limits.remove(node.required);
+  let best = node;
+  for (const option of node.alternatives()) {
+    if (option === node.option) break;
+    const other = limits.exceededBy(option) ? undefined : TrialNode.of(option, node.contents);
+    const rules =
+      option.capacityType === node.option.capacityType ? node.minValues : minValuesOn(option, minValues);
+    if (!other || !requireMinValues(other, rules, limits)) continue;
+    best = other;
+    break;
+  }
+  limits.add(best.required);
+  return best;
+}

@@ -1,0 +1,117 @@
+import type { Requirements } from '../../../policies/model/requirements.js';
+import { bump, lowest, unique } from '../collections.js';
+import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
+import { type Available, totalRequests } from '../state/resources.js';
+import type { TopologyGroup } from '../state/topology-group.js';
+import type { LaunchOption } from '../supply/launch-option.js';
+import type { MinValuesRule } from '../supply/node-claim-template.js';
+import type { ItemCounts, PackItem } from './pack-item.js';
+
+const ALL_ZONES = -1;
+
+/** A new node, as the packer fills it. */
+export class TrialNode {
+  readonly contents: ItemCounts = new Map();
+  readonly available: Available;
+  /** The zones that all its pods allow, whether or not its option is sold there. */
+  zones = ALL_ZONES;
+  /** What its pods ask of the labels that they may choose. */
+  open?: Requirements;
+  /** The options that its NodeClaim must list: its own, and those that `minValues` calls for. */
+  required: readonly LaunchOption[];
+  minValues: readonly MinValuesRule[] = [];
+  private readonly counts = new Map<TopologyGroup, number>();
+  /** The bounds of the pods on it, which hold for later pods too: nobody knows which will be bound first. */
+  private readonly ceilings = new Map<TopologyGroup, number>();
+
+  constructor(readonly option: LaunchOption) {
+    this.available = option.available.copy();
+    this.required = [option];
+  }
+
+  /** A node with these pods, if they fit. */
+  static of(option: LaunchOption, contents: Iterable<[PackItem, number]>): TrialNode | undefined {
+    const node = new TrialNode(option);
+    for (const [item, count] of contents) {
+      if (node.headroom(item, true) < count) return undefined;
+      node.add(item, count);
+    }
+    return node;
+  }
+
+  /** Dollars an hour with its disks, in the cheapest zone that its pods allow. */
+  get cost(): number {
+    return this.option.cheapestIn(this.zones).price + this.option.template.diskPrice;
+  }
+
+  /** How many more pods fit. With `mayBeFirst`, a pod with affinity to its own kind needs no other here. */
+  headroom(item: PackItem, mayBeFirst = false): number {
+    let most = this.available.fit(item.requests);
+    if (most === 0 || !this.isInScope(item) || this.unmetAffinity(item, mayBeFirst)) return 0;
+    for (const need of item.needs) {
+      const weight = item.weights.get(need.topology) ?? 0;
+      most = Math.min(most, headroomUnder(need.ceiling(this.option), this.countOf(need.topology), weight));
+    }
+    for (const [topology, weight] of item.weights) {
+      const ceiling = this.ceilings.get(topology);
+      if (ceiling !== undefined)
+        most = Math.min(most, headroomUnder(ceiling, this.countOf(topology), weight));
+    }
+    return most;
+  }
+
+  unmetAffinity({ needs, weights }: PackItem, mayBeFirst: boolean): CountNeed | undefined {
+    return needs.find(
+      ({ isAffinity, topology }) =>
+        isAffinity && this.countOf(topology) === 0 && !(mayBeFirst && weights.has(topology)),
+    );
+  }
+
+  add(item: PackItem, count: number): void {
+    const { zones, open } = item.scope;
+    bump(this.contents, item, count);
+    this.available.take(item.requests, count);
+    this.zones &= zones;
+    if (open) this.open = this.open?.and(open) ?? open;
+    for (const [topology, weight] of item.weights) bump(this.counts, topology, weight * count);
+    for (const need of item.needs) {
+      const present = this.ceilings.get(need.topology) ?? Infinity;
+      this.ceilings.set(need.topology, Math.min(present, need.ceiling(this.option)));
+    }
+  }
+
+  /** Gives a test for the options of its pool that would hold the pods that it has now. */
+  holdsPods(): (option: LaunchOption) => boolean {
+    const items = [...this.contents.keys()];
+    const total = totalRequests(this.contents);
+    const sets = unique(items.map(({ scope }) => scope.options));
+    const needs = items.flatMap((item) => item.needs);
+    const isMetOn = (option: LaunchOption, need: CountNeed): boolean => {
+      const count = this.countOf(need.topology, option);
+      return count <= need.ceiling(option) && (count > 0 || !need.isAffinity);
+    };
+    return (option) =>
+      option.template === this.option.template &&
+      option.available.fit(total) > 0 &&
+      option.isSoldIn(this.zones) &&
+      sets.every(({ members }) => members.has(option)) &&
+      needs.every((need) => isMetOn(option, need));
+  }
+
+  /** All those options, its own included, in order of preference. */
+  *alternatives(): Generator<LaunchOption, void, void> {
+    const holds = this.holdsPods();
+    const narrowest = lowest(this.contents.keys(), ({ scope }) => scope.options.list.length);
+    for (const option of narrowest?.scope.options.list ?? []) if (holds(option)) yield option;
+  }
+
+  private isInScope({ scope }: PackItem): boolean {
+    const { option, open } = this;
+    if (!option.isSoldIn(this.zones & scope.zones) || !scope.options.members.has(option)) return false;
+    return !scope.open || !open || !option.template.requirements.and(open).and(scope.open).contradiction();
+  }
+
+  private countOf(topology: TopologyGroup, option = this.option): number {
+    return (this.counts.get(topology) ?? 0) + option.daemonCount(topology);
+  }
+}

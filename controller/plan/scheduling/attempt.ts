@@ -1,0 +1,190 @@
+// One try at a plan. It assigns each pod to an existing node, or else picks the domains for a new one, and then
+// packs the new nodes.
+import type { Pod } from '../../../policies/model/kubernetes.js';
+import type { PackingContext } from '../binpacking/choose-node.js';
+import { type PackItem, packItemsOf } from '../binpacking/pack-item.js';
+import { pack } from '../binpacking/packer.js';
+import { repack } from '../binpacking/repack.js';
+import type { TrialNode } from '../binpacking/trial-node.js';
+import { allLowest, append, bump, lowest, sum } from '../collections.js';
+import type { Cluster } from '../state/cluster.js';
+import type { StateNode } from '../state/state-node.js';
+import type { Meter, Work } from '../work.js';
+import { type Attempt, type DomainBatch, type Feedback, routeOf } from './feedback.js';
+import type { PodBatch, RelaxationLevel } from './preferences.js';
+import { admitsPod, type DomainChoice, domainChoicesOf, domainsAmong, wideTopologiesOf } from './topology.js';
+
+export const STEPS_FOR_A_LEVEL = 1000;
+const STEPS_FOR_A_POD = 20;
+const STEPS_FOR_A_NODE = 4;
+
+export interface AttemptContext extends PackingContext {
+  readonly cluster: Cluster;
+  readonly feedback: Feedback;
+  /** Which of the existing nodes may take pods. */
+  readonly accepts?: (node: StateNode) => boolean;
+}
+
+/** Leaves the cluster as it found it. */
+export function* attemptPlan(batches: readonly PodBatch[], context: AttemptContext): Work<Attempt> {
+  const { cluster, feedback, limits } = context;
+  const undo = cluster.checkpoint();
+  const assigner = new Assigner(context);
+  for (const batch of batches) yield* assigner.assign(feedback.relax(batch));
+  const items = packItemsOf(
+    [...assigner.forNewNodes].map(([choice, pods]) => {
+      const { level } = choice;
+      return {
+        choice,
+        level,
+        pods,
+        group: level.group,
+        scope: choice.scope(),
+        needs: level.nodeNeeds,
+        count: pods.length,
+      };
+    }),
+  );
+  const counts = new Map([...items.keys()].map((item) => [item, item.count]));
+  const packing = yield* pack(counts, { ...context, surcharge: feedback.surchargeUnder(limits) });
+  const nodes = yield* repack(packing.nodes, context);
+  undo();
+  const onNew = nodes.map((node) => ({ node, batches: takePods(node, items) }));
+  const unpacked = [...items.values()].flat().filter(({ pods }) => pods.length > 0);
+  return { onExisting: assigner.onExisting, onNew, unpacked, refused: assigner.refused, limits };
+}
+
+/** Takes a node's pods out of their items' batches. What stays in a batch got no node. */
+function takePods(
+  { contents }: TrialNode,
+  items: Map<PackItem, (DomainBatch & { pods: Pod[] })[]>,
+): DomainBatch[] {
+  const taken: DomainBatch[] = [];
+  for (const [item, count] of contents) {
+    const queue = items.get(item) ?? [];
+    for (let left = count, batch = queue[0]; batch && left > 0; batch = queue[0]) {
+      const pods = batch.pods.splice(0, left);
+      taken.push({ level: batch.level, choice: batch.choice, pods });
+      left -= pods.length;
+      if (batch.pods.length === 0) queue.shift();
+    }
+  }
+  return taken;
+}
+
+/** Counts pods in the domains of a node that does not exist yet, so that later pods reckon with them. */
+export function countInDomains(cluster: Cluster, { level, domains }: DomainChoice, pods: number): void {
+  for (const topology of domains.size > 0 ? wideTopologiesOf(level) : []) {
+    const domain = domains.get(topology.key);
+    const amount = (level.group.weights.get(topology) ?? 0) * pods;
+    if (domain === undefined || amount === 0) continue;
+    bump(topology.counts, domain, amount);
+    cluster.onUndo(() => bump(topology.counts, domain, -amount));
+  }
+}
+
+class Assigner {
+  readonly onExisting: Attempt['onExisting'] = [];
+  readonly forNewNodes = new Map<DomainChoice, Pod[]>();
+  readonly refused: PodBatch[] = [];
+  private readonly routed = new Map<string, number>();
+
+  constructor(private readonly context: AttemptContext) {}
+
+  *assign({ level: first, pods }: PodBatch): Work<void> {
+    let left = pods;
+    if (!first.needs.some(({ kind }) => kind === 'unmeetable')) {
+      this.expectDomains(first);
+      for (let level: RelaxationLevel | undefined = first; level && left.length > 0; level = level.next)
+        left = yield* this.assignAt(level, left);
+    }
+    if (left.length > 0) this.refused.push({ level: first.last, pods: left });
+  }
+
+  /** Makes each spread count the domains where its pods could be given a node, so that they are used. */
+  private expectDomains(first: RelaxationLevel): void {
+    if (first.spreads.length === 0) return;
+    // A preference narrows no spread, but a gate does: the domains behind it are not the pod's to use.
+    const level = first.without(
+      ({ kind, soft }) => kind !== 'count' && soft !== undefined && soft.kind !== 'gate',
+    );
+    // A simulation's own limits hide no domain, or the next plan would launch there again.
+    const choices = domainChoicesOf(this.context.cluster, level);
+    for (const { domains, topology } of first.spreads)
+      for (const domain of domainsAmong(choices, topology.key)) domains?.add(domain);
+  }
+
+  /** Gives back the pods that have no place at this level. */
+  private *assignAt(level: RelaxationLevel, pods: readonly Pod[]): Work<readonly Pod[]> {
+    const { cluster, limits, meter, feedback } = this.context;
+    const nextNode = existingNodeFinder(cluster, level, meter, this.context.accepts);
+    let choices: DomainChoice[] | undefined;
+    let done = 0;
+    const take = (most: number): Pod[] => pods.slice(done, (done = Math.min(pods.length, done + most)));
+    meter.spend(STEPS_FOR_A_LEVEL);
+    while (done < pods.length) {
+      if (meter.isPauseDue(STEPS_FOR_A_POD)) yield;
+      const node = nextNode();
+      if (node) {
+        const taken = take(level.headroom(node, [...level.nodeNeeds, ...level.domainNeeds]));
+        cluster.occupy(node, level.group, taken.length);
+        this.onExisting.push({ level, pods: taken, node });
+        continue;
+      }
+      const choice = this.bestOf((choices ??= domainChoicesOf(cluster, level, limits)));
+      if (!choice) break;
+      // One at a time where the next pod may have to go to another domain.
+      const mayMove = level.domainNeeds.length > 0 || feedback.hints.hasAnyFor(level.group);
+      const taken = take(mayMove ? 1 : this.quotaLeft(choice));
+      for (const pod of taken) append(this.forNewNodes, choice, pod);
+      bump(this.routed, routeOf(choice), taken.length);
+      countInDomains(cluster, choice, taken.length);
+    }
+    return pods.slice(done);
+  }
+
+  /** Among the choices that the needs allow: by hints, then pool weight, then the evenness of spreads. */
+  private bestOf(choices: readonly DomainChoice[]): DomainChoice | undefined {
+    const allowed = choices.filter(
+      (choice) =>
+        this.quotaLeft(choice) > 0 && choice.level.domainNeeds.every((need) => admitsPod(choice, need)),
+    );
+    const hinted = allLowest(allowed, (choice) => this.context.feedback.hints.penaltyOf(choice));
+    const heaviest = allLowest(hinted, ({ option }) => -option.template.weight);
+    return lowest(heaviest, ({ level, domains }) =>
+      sum(level.spreads, ({ topology }) => topology.counts.get(domains.get(topology.key) ?? '') ?? 0),
+    );
+  }
+
+  private quotaLeft(choice: DomainChoice): number {
+    return this.context.feedback.quotaOf(choice) - (this.routed.get(routeOf(choice)) ?? 0);
+  }
+}
+
+/** Gives a function that finds an existing node for one more pod. It looks at each node about once. */
+function existingNodeFinder(
+  cluster: Cluster,
+  level: RelaxationLevel,
+  meter: Meter,
+  accepts: (node: StateNode) => boolean = () => true,
+): () => StateNode | undefined {
+  const unseen = cluster.nodesThatFit(level.group.requests);
+  // Nodes with room, by their domains. A spread may close a domain now and open it again later.
+  const byDomains = new Map<string, StateNode[]>();
+  const hasRoom = (node: StateNode): boolean => level.headroom(node, level.nodeNeeds) > 0;
+  const isDomainOpen = (node: StateNode): boolean => level.headroom(node, level.domainNeeds) > 0;
+  return () => {
+    for (const nodes of byDomains.values()) {
+      while (nodes[0] && !hasRoom(nodes[0])) nodes.shift();
+      if (nodes[0] && isDomainOpen(nodes[0])) return nodes[0];
+    }
+    for (let step = unseen.next(); !step.done; step = unseen.next()) {
+      const node = step.value;
+      meter.spend(STEPS_FOR_A_NODE);
+      if (!hasRoom(node) || !level.suits(node) || !accepts(node)) continue;
+      append(byDomains, level.domainNeeds.map(({ topology }) => topology.domainOf(node)).join('\n'), node);
+      if (isDomainOpen(node)) return node;
+    }
+    return undefined;
+  };
+}

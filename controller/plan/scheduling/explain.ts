@@ -1,0 +1,320 @@
+// Says why a pod got no node, or what it gave up to get one. Whether a pool fits a pod is decided by
+// `findMisfit`, as it is for the admission rules. This adds what only a plan knows, and the wording.
+import { offeringLabels, optionsFor } from '../../../policies/model/catalog/catalog.js';
+import type { InstanceType } from '../../../policies/model/catalog/types.js';
+import type { Taint } from '../../../policies/model/kubernetes.js';
+import { isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
+import { nameOf, own } from '../../../policies/model/objects.js';
+import { fitsBeside } from '../../../policies/model/pool-daemons.js';
+import { findMisfit, type Misfit, type Shortage } from '../../../policies/model/pool-fit.js';
+import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';
+import { formatRequirement, type Requirement } from '../../../policies/model/requirement.js';
+import { Requirements } from '../../../policies/model/requirements.js';
+import { formatAmount, MiB } from '../../../policies/model/resources.js';
+import { formatTaint } from '../../../policies/model/taints.js';
+import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
+import { lowest, unique } from '../collections.js';
+import type { CountNeed } from '../constraints/constraint.js';
+import type { PodReport } from '../provision-plan.js';
+import type { Cluster } from '../state/cluster.js';
+import type { LaunchOption } from '../supply/launch-option.js';
+import type { NodePoolLimits } from '../supply/limits.js';
+import type { NodeClaimTemplate } from '../supply/node-claim-template.js';
+import { supplyOf } from '../supply/supply.js';
+import type { RelaxationLevel } from './preferences.js';
+import { admitsPod, brokenAlone, domainChoicesOf, domainsAmong } from './topology.js';
+
+type Explanation = Omit<PodReport, 'pod'>;
+
+export const DEFERRED: Explanation = {
+  code: 'Deferred',
+  reason: 'The plan ran out of steps before it came to this pod.',
+};
+
+export function explainRelaxation({ dropped }: RelaxationLevel): Explanation | undefined {
+  if (dropped.length === 0) return undefined;
+  const gates = unique(dropped.filter(({ soft }) => soft?.kind === 'gate').map(({ text }) => text));
+  if (gates.length > 0) {
+    const reason = `It can run nowhere else, so it gets capacity that ${listSome(gates)} keeps from it.`;
+    return { code: 'GatedCapacity', reason };
+  }
+  return {
+    code: 'PreferenceDropped',
+    reason: `Placed without ${listSome(dropped.map(({ text }) => text))}.`,
+  };
+}
+
+export function explainRefusal(
+  cluster: Cluster,
+  level: RelaxationLevel,
+  limits: NodePoolLimits,
+): Explanation {
+  const unmeetable = level.needs.find((need) => need.kind === 'unmeetable');
+  if (unmeetable) {
+    const outcome = level.group.excess ? 'The planner skips it' : 'No node would help';
+    return {
+      code: unmeetable.code,
+      reason: `${outcome}: ${unmeetable.text}. ${unmeetable.remedy ?? ''}`.trim(),
+    };
+  }
+  const refusals = [...supplyOf(cluster).templates].map(([pool, template]) => ({
+    nodePool: nameOf(pool),
+    ...(typeof template === 'string'
+      ? refusal('PoolUnavailable', template)
+      : explainPool({ cluster, level, template, limits })),
+  }));
+  // The pool that came nearest to taking the pod says most about it.
+  const ranked = refusals.toSorted((a, b) => b.depth - a.depth);
+  const [nearest] = ranked;
+  if (!nearest)
+    return { code: 'NoNodePool', reason: 'There is no NodePool, and no node has room.', pools: [] };
+  const shown = ranked.slice(0, 3).map(({ nodePool, reason }) => `Pool ${nodePool}: ${reason}.`);
+  const more = ranked.length > shown.length ? [`No other pool of the ${ranked.length} can take it.`] : [];
+  return {
+    code: nearest.code,
+    reason: [...shown, ...more].join(' '),
+    pools: refusals.map(({ nodePool, reason, remedy }) => ({ nodePool, reason, remedy })),
+  };
+}
+
+/** The later its code, the nearer a pool came to taking the pod. */
+const CODES = [
+  'PoolUnavailable',
+  'UntoleratedTaint',
+  'IncompatibleRequirements',
+  'NoCapacity',
+  'TooLarge',
+  'NodeConflict',
+  'TooFewInstanceTypes',
+  'TopologyUnsatisfiable',
+  'LimitReached',
+] as const;
+
+interface Refusal {
+  code: (typeof CODES)[number];
+  depth: number;
+  reason: string;
+  remedy?: string;
+}
+
+function refusal(code: Refusal['code'], reason: string, remedy?: string): Refusal {
+  return { code, depth: CODES.indexOf(code), reason, remedy };
+}
+
+/** A pod and a pool that did not take it. */
+interface Case {
+  cluster: Cluster;
+  level: RelaxationLevel;
+  template: NodeClaimTemplate;
+  limits: NodePoolLimits;
+}
+
+function explainPool(subject: Case): Refusal {
+  const { level, template } = subject;
+  const misfit = misfitOf(subject);
+  switch (misfit?.cause) {
+    case 'taint':
+      return untolerated(level, misfit.taint);
+    case 'requirements':
+      return incompatible(subject, misfit.conflicts[0]);
+    case 'notOffered': {
+      const refusals = compatibleWith(subject).map((wanted) => notOffered(subject, wanted));
+      return refusals.reduce((best, next) => (next.depth > best.depth ? next : best));
+    }
+    case 'size':
+      return tooLarge(subject, misfit.kinds, misfit.shortages[0]);
+    case 'daemonSet': {
+      const { text, remedy } = misfit.conflict;
+      return refusal('NodeConflict', `a new node with its DaemonSet pods already breaks ${text}`, remedy);
+    }
+    case 'minValues': {
+      const { key, least, found } = misfit.unmet;
+      const reason = `minValues asks for ${least} values of ${key}, but the types that suit the pod have ${found}`;
+      return refusal('TooFewInstanceTypes', reason, `Lower minValues to ${found}.`);
+    }
+    case 'limit':
+      return overLimit(subject, misfit.kinds);
+    case 'static': {
+      const [next, example] = [staticOptionsOf(subject)[0]?.type.name, misfit.kinds[0]?.type.name];
+      return staticPool(
+        `Its new nodes are ${next}, which does not suit the pod: require a type such as ${example}.`,
+      );
+    }
+    case undefined:
+      if (isStaticPool(template.pool)) return staticPool('Raise its spec.replicas.');
+      return unsatisfiableTopology(subject) ?? overLimit(subject, fittingOptions(subject));
+  }
+}
+
+function misfitOf(subject: Case): Misfit<LaunchOption, CountNeed> | undefined {
+  const { level, template, limits } = subject;
+  const isStatic = isStaticPool(template.pool);
+  const pod = {
+    size: level.group.size,
+    alternatives: level.alternatives(),
+    refusedTaint: (taints?: readonly Taint[]) =>
+      level.needs.flatMap((need) => (need.kind === 'taints' ? (need.refused(taints) ?? []) : []))[0],
+    conflictOn: (option: LaunchOption) => brokenAlone(level, option),
+  };
+  return findMisfit(template.pool, pod, () => ({
+    kinds: optionsOf(subject, Requirements.NONE),
+    staticKinds: isStatic ? staticOptionsOf(subject) : undefined,
+    minValues: template.minValues.filter(({ isSoft }) => !isSoft),
+    filterFor(wanted) {
+      const allowed = new Set(optionsOf(subject, wanted));
+      return (option) => allowed.has(option);
+    },
+    isOverLimit: (option) => !isStatic && limits.exceededBy(option) !== undefined,
+  }));
+}
+
+function optionsOf({ cluster, template }: Case, wanted: Requirements): LaunchOption[] {
+  const { options, zones } = supplyOf(cluster).scopeOf(wanted, [template]);
+  return options.list.filter((option) => option.isSoldIn(zones));
+}
+
+function fittingOptions(subject: Case): LaunchOption[] {
+  const options = compatibleWith(subject).flatMap((wanted) => optionsOf(subject, wanted));
+  return options.filter(({ available }) => available.fit(subject.level.group.requests) > 0);
+}
+
+/** A static pool launches its cheapest type, so more replicas help only if that one suits the pod. */
+function staticOptionsOf(subject: Case): LaunchOption[] {
+  const usable = optionsOf(subject, Requirements.NONE).filter(({ available }) => available.pods > 0);
+  return usable.slice(0, 1);
+}
+
+function compatibleWith({ level, template }: Case): Requirements[] {
+  return level.alternatives().filter((wanted) => !conflictWithPool(template.requirements, wanted));
+}
+
+function staticPool(remedy: string): Refusal {
+  const reason = 'it is static, and none of its nodes can take the pod';
+  return { ...refusal('PoolUnavailable', reason, remedy), depth: CODES.indexOf('TooLarge') };
+}
+
+function untolerated({ needs }: RelaxationLevel, taint: Taint): Refusal {
+  const need = needs.find((each) => each.kind === 'taints' && each.refused([taint]));
+  return refusal('UntoleratedTaint', `${need?.text} its taint ${formatTaint(taint)}`, need?.remedy);
+}
+
+/** The pod itself, or those of its volumes, that ask something of this label. */
+function askersOf({ needs }: RelaxationLevel, { key }: Requirement): string {
+  const askers = needs.filter((need) => need.kind === 'labels' && need.anyOf.some((each) => each.get(key)));
+  return askers.map(({ text }) => text).join(' and ');
+}
+
+function incompatible({ level, template }: Case, conflict: Requirement | undefined): Refusal {
+  const code = 'IncompatibleRequirements';
+  if (!conflict) return refusal(code, 'no node can match the pod');
+  const contradiction = level.alternatives()[0]?.contradiction();
+  if (contradiction) {
+    const reason = `no value of ${contradiction.key} suits ${askersOf(level, contradiction)}`;
+    return refusal(code, reason, `Change what the pod asks of ${contradiction.key}.`);
+  }
+  const offered = template.requirements.get(conflict.key);
+  const needed = formatRequirement(conflict);
+  const has = offered ? `requires ${formatRequirement(offered)}` : 'does not set that label';
+  const remedy = offered
+    ? `Widen the pool's requirement on ${conflict.key} to allow ${needed}.`
+    : `Give the pool a label that meets ${needed}.`;
+  return refusal(code, `${askersOf(level, conflict)} needs ${needed}, but the pool ${has}`, remedy);
+}
+
+function notOffered(subject: Case, wanted: Requirements): Refusal {
+  const { catalog, requirements, maxNodePrice } = subject.template;
+  const offerings = optionsFor(catalog, requirements.and(wanted)).flatMap((option) => option.offerings);
+  const cheapest = lowest(offerings, ({ price }) => price)?.price;
+  if (cheapest === undefined) return noSuchType(subject, wanted);
+  if (cheapest > maxNodePrice) {
+    const reason = `its cheapest match costs ${formatDollars(cheapest)} an hour, over policy's cap of ${formatDollars(maxNodePrice)}`;
+    return refusal('LimitReached', reason, `Raise the cap to ${formatDollars(cheapest)}.`);
+  }
+  const reason = `its ${count(offerings.length, 'matching offering')} lately had no capacity`;
+  return refusal(
+    'NoCapacity',
+    reason,
+    'Wait a few minutes, or allow more instance types, zones or capacity types.',
+  );
+}
+
+/** Applies the pod's requirements one at a time, and names the one that leaves no instance type. */
+function noSuchType(subject: Case, wanted: Requirements): Refusal {
+  const code = 'IncompatibleRequirements';
+  let met = Requirements.NONE;
+  for (const requirement of wanted.filter(({ key }) => isCloudLabel(key))) {
+    const { key } = requirement;
+    const before = optionsOf(subject, met);
+    met = met.and([requirement]);
+    if (before.length === 0 || optionsOf(subject, met).length > 0) continue;
+    const labelled = before.flatMap(({ labels, offerings }) =>
+      OFFERING_LABELS.has(key) ? offerings.map(offeringLabels) : [labels],
+    );
+    const values = unique(labelled.flatMap((labels) => own(labels, key) ?? [])).sort();
+    const needs = `${askersOf(subject.level, requirement)} needs ${formatRequirement(requirement)}`;
+    const reason = `${needs}, but its instance types have ${values.length > 0 ? listSome(values, 6) : 'no such label'}`;
+    return refusal(code, reason, `Widen the pool, or change what the pod asks of ${key}.`);
+  }
+  return refusal(code, 'its own requirements match no instance type', 'Widen its requirements.');
+}
+
+function tooLarge(subject: Case, [example]: LaunchOption[], short: Shortage | undefined): Refusal {
+  const { size } = subject.level.group;
+  const asked = Object.entries(size).filter(([name]) => (short ? name === short.name : name !== 'pods'));
+  const needs = `the pod needs ${asked.map(([name, amount]) => `${name} ${formatAmount(name, amount)}`).join(' and ')}`;
+  const most =
+    short &&
+    formatAmount(short.name, short.name === 'memory' ? Math.floor(short.free / MiB) * MiB : short.free);
+  const reason = short
+    ? `${needs}, but its largest instance type has ${most} free after DaemonSets`
+    : `${needs}, and none of its instance types has all that free`;
+  const holds = ({ type }: { type: InstanceType }): boolean =>
+    fitsBeside(example?.daemons ?? [], size, type.allocatable);
+  const inCatalog = compatibleWith(subject).flatMap((wanted) => optionsFor(subject.template.catalog, wanted));
+  const larger = lowest(inCatalog.filter(holds), ({ offerings }) => offerings[0]?.price ?? 0);
+  if (larger) return refusal('TooLarge', reason, `Let the pool launch ${larger.type.name}, or request less.`);
+  if (short?.name === 'ephemeral-storage')
+    return refusal('TooLarge', reason, 'Give the node class a larger volume, or request less.');
+  return refusal(
+    'TooLarge',
+    reason,
+    short && short.free > 0 ? `Request at most ${short.name} ${most}.` : undefined,
+  );
+}
+
+function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refusal | undefined {
+  const code = 'TopologyUnsatisfiable';
+  const choices = domainChoicesOf(cluster, level, limits, [template]);
+  let allowed = choices;
+  for (const need of level.domainNeeds) {
+    allowed = allowed.filter((choice) => admitsPod(choice, need));
+    if (allowed.length > 0) continue;
+    const { key, counts } = need.topology;
+    const offered = domainsAmong(choices, key).sort();
+    if (offered.length === 0)
+      return refusal(
+        code,
+        `${need.text} needs the label ${key}, which its nodes lack`,
+        'Give the pool that label.',
+      );
+    const all = unique([...(need.domains ?? []), ...counts.keys(), ...offered]).sort();
+    const counted = all.map((domain) => `${domain}: ${counts.get(domain) ?? 0}`);
+    const reason = `${need.text} allows none of its domains (${listSome(offered, 8)}); pods counted are ${listSome(counted, 8)}`;
+    return refusal(code, reason, need.remedy);
+  }
+  const affinity = level.nodeNeeds.find(({ isAffinity }) => isAffinity);
+  return affinity && refusal(code, `${affinity.text} finds no such pod with room beside it`, affinity.remedy);
+}
+
+function overLimit({ limits }: Case, fitting: readonly LaunchOption[]): Refusal {
+  const excluded = fitting.filter((each) => limits.exceededBy(each));
+  const option = lowest(excluded, ({ price }) => price);
+  const limit = option && limits.exceededBy(option);
+  if (!option || !limit) {
+    const reason = 'its limits leave too little for this pod and those planned with it';
+    return refusal('LimitReached', reason, 'Raise its limits.');
+  }
+  const [left, cost] = [limits.leftOf(limit), limit.costOf(option)];
+  const reason = `${limit.name} has ${limit.format(Math.max(0, left))} left, and a ${option.type.name} takes ${limit.format(cost)}`;
+  return refusal('LimitReached', reason, `Raise it by at least ${limit.format(cost - left)}.`);
+}

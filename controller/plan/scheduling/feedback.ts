@@ -1,0 +1,188 @@
+// Domains are chosen before nodes are, on the assumption that every pod will get its node. Where a limit or
+// an affinity breaks that assumption, the plan is tried again. This is all that one try tells the next.
+import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
+import { labelValue } from '../../../policies/model/requirements.js';
+import type { TrialNode } from '../binpacking/trial-node.js';
+import { bump, sum } from '../collections.js';
+import type { Need } from '../constraints/constraint.js';
+import type { Cluster } from '../state/cluster.js';
+import type { PodGroup } from '../state/pod-group.js';
+import type { StateNode } from '../state/state-node.js';
+import type { LaunchOption } from '../supply/launch-option.js';
+import type { NodePoolLimits } from '../supply/limits.js';
+import type { PodBatch } from './preferences.js';
+import { TopologyHints } from './topology-hints.js';
+import { type DomainChoice, domainChoicesOf } from './topology.js';
+
+/** Pods that were given the domains for a new node. */
+export interface DomainBatch extends PodBatch {
+  readonly choice: DomainChoice;
+}
+
+/** The outcome of one try. Every pod is in one of its four lists. */
+export interface Attempt {
+  onExisting: (PodBatch & { node: StateNode })[];
+  onNew: { node: TrialNode; batches: DomainBatch[] }[];
+  /** They were given domains, and then no node. */
+  unpacked: DomainBatch[];
+  /** They found no place at any level. */
+  refused: PodBatch[];
+  /** With the new nodes counted. */
+  limits: NodePoolLimits;
+}
+
+/** A route is one group's way to new nodes, at one level and by one alternative. */
+export function routeOf({ level, alternative }: DomainChoice): string {
+  return `${level.group.id}/${level.dropped.length}/${alternative}`;
+}
+
+/** After this many tries a route that fails is closed, and after twice as many so is every route with domains. */
+const PATIENT_TRIES = 6;
+/** Far above any price, so that price only breaks ties. */
+const DOLLARS_FOR_A_WHOLE_LIMIT = 1e4;
+
+export class Feedback {
+  readonly hints: TopologyHints;
+  /** The most pods that may get new nodes by each route. The rest move on to their next alternative or level. */
+  private readonly quotas = new Map<string, number>();
+  private tries = 0;
+  /** Whether a limit turned pods away from the packer's first choice. */
+  private isAtLimit = false;
+  /** Whether the packer looks for the nodes that use least of the limits, and not for the cheapest. */
+  private sparesLimits = false;
+  /** The groups that start without their preferences. */
+  private relaxed = new Set<PodGroup>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly batches: readonly PodBatch[],
+  ) {
+    const lastLevels = batches.map(({ level }) => level.last);
+    this.hints = new TopologyHints(cluster, lastLevels);
+  }
+
+  relax({ level, pods }: PodBatch): PodBatch {
+    return { level: this.relaxed.has(level.group) ? level.without(isPreference) : level, pods };
+  }
+
+  quotaOf(choice: DomainChoice): number {
+    if (this.tries >= 2 * PATIENT_TRIES && choice.domains.size > 0) return 0;
+    return this.quotas.get(routeOf(choice)) ?? Infinity;
+  }
+
+  surchargeUnder(limits: NodePoolLimits): ((option: LaunchOption) => number) | undefined {
+    if (!this.sparesLimits) return undefined;
+    return (option) =>
+      DOLLARS_FOR_A_WHOLE_LIMIT * sum(limits.on(option), (limit) => limit.costOf(option) / (limit.left || 1));
+  }
+
+  /** Learns from a try that rests on a wrong assumption, and says whether it was one. */
+  correct(attempt: Attempt): boolean {
+    const { onNew, unpacked, refused, limits } = attempt;
+    if (++this.tries > 2 * PATIENT_TRIES) return false;
+    if (this.tries < PATIENT_TRIES && refused.filter(({ level }) => this.hints.learnFrom(level)).length > 0)
+      return true;
+    const isLimited = onNew.some(({ node }) => limits.on(node.option).length > 0);
+    this.isAtLimit ||= isLimited && (unpacked.length > 0 || podsInLighterPools(attempt) > 0);
+    const hasNewDomains = this.learnDomains(attempt);
+    return this.lowerQuotas(attempt) || hasNewDomains;
+  }
+
+  /**
+   * Gives something up at a limit, and says whether there was anything. Price goes first. Then preferences go,
+   * which can spend a limit on many small nodes and leave other pods with none. Then both go.
+   */
+  giveWayAtLimit(best: Attempt, mayRelaxPreferences: boolean): boolean {
+    if (!this.isAtLimit) return false;
+    if (this.sparesLimits) {
+      if (!mayRelaxPreferences || this.relaxed.size > 0 || !this.relaxPreferencesAtLimit(best)) return false;
+      this.isAtLimit = false;
+    }
+    this.sparesLimits = !this.sparesLimits;
+    this.quotas.clear();
+    this.tries = 0;
+    return true;
+  }
+
+  /** Relaxes the groups that kept a preference in a pool that has no room left for some pod, and that pod's group. */
+  private relaxPreferencesAtLimit({ onNew, unpacked, refused, limits }: Attempt): boolean {
+    const pending = [...refused, ...unpacked];
+    const wanted = pending.flatMap(({ level }) => domainChoicesOf(this.cluster, level.last));
+    const full = new Set(
+      wanted.filter(({ option }) => limits.exceededBy(option)).map(({ option }) => option.template),
+    );
+    const choosy = onNew
+      .flatMap(({ node, batches }) => (full.has(node.option.template) ? batches : []))
+      .filter(({ level }) => level.needs.some(isPreference));
+    if (choosy.length > 0) this.relaxed = new Set([...choosy, ...pending].map(({ level }) => level.group));
+    return choosy.length > 0;
+  }
+
+  /**
+   * A route that left pods without a node may take only as many as it did place. That matters if other pods
+   * counted on them being in their domains, or if they have something else to try.
+   */
+  private lowerQuotas({ onNew, unpacked }: Attempt): boolean {
+    const failed = unpacked.filter(
+      ({ level, choice }) =>
+        choice.domains.size > 0 || level.next || choice.alternative < level.alternatives().length - 1,
+    );
+    const packed = new Map<string, number>();
+    for (const { batches } of this.tries < PATIENT_TRIES ? onNew : [])
+      for (const { choice, pods } of batches) bump(packed, routeOf(choice), pods.length);
+    for (const { choice } of failed) this.quotas.set(routeOf(choice), packed.get(routeOf(choice)) ?? 0);
+    return failed.length > 0;
+  }
+
+  /** A node for other pods may open a domain that a spread did not reckon with, and kube-scheduler will count it. */
+  private learnDomains({ onNew }: Attempt): boolean {
+    const spreads = this.batches.flatMap(({ level }) => level.last.spreads);
+    const distinct = new Map(onNew.map(({ node }) => [`${node.option.index} ${node.zones}`, node]));
+    let isNew = false;
+    for (const { option, zones } of spreads.length > 0 ? distinct.values() : []) {
+      const labels = {
+        ...option.template.labels,
+        ...option.labels,
+        ...offeringLabels(option.cheapestIn(zones)),
+      };
+      for (const { domains, topology } of spreads) {
+        const domain = labelValue(labels, topology.key);
+        if (
+          domain === undefined ||
+          domains?.has(domain) ||
+          !topology.covers({ labels, taints: option.taints })
+        )
+          continue;
+        domains?.add(domain);
+        isNew = true;
+      }
+    }
+    return isNew;
+  }
+}
+
+/** A taint or a gate says where a pod is unwanted, and is not given up to make room. */
+function isPreference({ soft }: Need): boolean {
+  return soft !== undefined && soft.kind !== 'taint' && soft.kind !== 'gate';
+}
+
+/** Whether `a` leaves fewer pods pending, or else gives less up, or else puts fewer pods in pools of lower weight. */
+export function isBetterAttempt(a: Attempt, b: Attempt): boolean {
+  const pending = ({ refused, unpacked }: Attempt): number =>
+    sum([...refused, ...unpacked], ({ pods }) => pods.length);
+  const givenUp = ({ onExisting, onNew }: Attempt): number =>
+    sum(onExisting, ({ level, pods }) => level.dropped.length * pods.length) +
+    sum(
+      onNew.flatMap(({ batches }) => batches),
+      ({ level, choice, pods }) => (level.dropped.length + choice.alternative) * pods.length,
+    );
+  return (
+    (pending(a) - pending(b) || givenUp(a) - givenUp(b) || podsInLighterPools(a) - podsInLighterPools(b)) < 0
+  );
+}
+
+function podsInLighterPools({ onNew }: Attempt): number {
+  return sum(onNew, ({ node }) =>
+    sum(node.contents, ([item, count]) => (item.poolWeight > node.option.template.weight ? count : 0)),
+  );
+}

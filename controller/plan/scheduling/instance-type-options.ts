@@ -1,0 +1,106 @@
+// A NodeClaim lists the cheapest instance type that holds its pods, and others for the cloud to fall back on.
+import type { Offering } from '../../../policies/model/catalog/types.js';
+import type { CapacityType } from '../../../policies/model/karpenter.js';
+import type { NodeSelectorRequirement } from '../../../policies/model/kubernetes.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { Requirements } from '../../../policies/model/requirements.js';
+import { MAX_INSTANCE_TYPES } from '../binpacking/min-values.js';
+import type { TrialNode } from '../binpacking/trial-node.js';
+import { lowest } from '../collections.js';
+import type { LaunchOption } from '../supply/launch-option.js';
+import type { NodePoolLimits } from '../supply/limits.js';
+
+/** What a NodeClaim lets the cloud choose from. */
+export interface InstanceTypeOptions {
+  /** The option and the offering that it will get if it can. */
+  readonly option: LaunchOption;
+  readonly offering: Offering;
+  /** One option for each other instance type, cheapest first. */
+  readonly fallbacks: readonly LaunchOption[];
+  readonly requirements: Requirements;
+}
+
+/** The capacity types and zones that a NodeClaim allows. */
+interface Span {
+  capacityTypes: CapacityType[];
+  zones: number;
+}
+
+/**
+ * Adds the types that the limits have room for, and counts the node at the largest. All nodes of a plan are
+ * counted before any gets fallbacks, so a fallback never takes the room that another node needs. With
+ * `mostTypes`, a spot node keeps that many, and does not fall back on on-demand.
+ */
+export function addFallbackTypes(
+  node: TrialNode,
+  limits: NodePoolLimits,
+  mostTypes?: number,
+): InstanceTypeOptions {
+  const { option: own, required } = node;
+  limits.remove(required);
+  const holdsPods = node.holdsPods();
+  const isUsable = (option: LaunchOption): boolean =>
+    required.includes(option) || (holdsPods(option) && !limits.exceededBy(option));
+  // A NodeClaim allows every mix of its types, zones and capacity types, so each mix must do.
+  const isSafe = ({ siblings, overpriced, zoneBits }: LaunchOption, span: Span): boolean =>
+    siblings.every((sibling) => !isWithin(span, sibling) || isUsable(sibling)) &&
+    overpriced.every((offering) => !isWithin(span, { ...offering, zones: zoneBits.bitOf(offering) }));
+  const narrowest = { capacityTypes: [own.capacityType], zones: node.zones & own.zones };
+  const wider = widerSpans(node, mostTypes === undefined);
+  const span = wider.find((each) => required.every((option) => isSafe(option, each))) ?? narrowest;
+
+  // A reserved node has no fallbacks, and no fallback is of a later tier than the first choice.
+  const isReserved = own.capacityType === 'reserved';
+  const byType = new Map(required.map((option) => [option.type, option]));
+  for (const option of isReserved ? [] : node.alternatives()) {
+    if (byType.size >= (mostTypes ?? MAX_INSTANCE_TYPES) || option.tier > own.tier) break;
+    const isNew = option.capacityType === own.capacityType && !byType.has(option.type);
+    if (isNew && isWithin(span, option) && isSafe(option, span)) byType.set(option.type, option);
+  }
+  const types = [...byType.values()];
+  const allowed = types.flatMap((option) =>
+    option.siblings.filter(
+      (sibling) => sibling === option || (!isReserved && isWithin(span, sibling) && isUsable(sibling)),
+    ),
+  );
+  limits.add(allowed);
+
+  const preferred = allowed.filter(({ capacityType }) => capacityType === own.capacityType);
+  const option = lowest(preferred, (each) => each.cheapestIn(span.zones).price) ?? own;
+  const sold = allowed.reduce((bits, { zones }) => bits | zones, 0);
+  return {
+    option,
+    offering: option.cheapestIn(span.zones),
+    fallbacks: types.filter(({ type }) => type !== option.type).sort((a, b) => a.price - b.price),
+    requirements: requirementsOf(allowed, own.zoneBits.namesOf(sold & span.zones)),
+  };
+}
+
+function isWithin(
+  span: Span,
+  { capacityType, zones }: Pick<LaunchOption, 'capacityType' | 'zones'>,
+): boolean {
+  return (zones & span.zones) !== 0 && span.capacityTypes.includes(capacityType);
+}
+
+/** Widest first: every zone that the pods allow, and for spot, on-demand to fall back on. */
+function widerSpans({ option: { capacityType }, zones }: TrialNode, mayFallBack: boolean): Span[] {
+  if (capacityType === 'reserved') return [];
+  const alone: Span = { capacityTypes: [capacityType], zones };
+  return capacityType === 'spot' && mayFallBack
+    ? [{ capacityTypes: ['spot', 'on-demand'], zones }, alone]
+    : [alone];
+}
+
+function requirementsOf(allowed: readonly LaunchOption[], zones: string[]): Requirements {
+  const lists = {
+    [LABEL.instanceType]: allowed.map(({ type }) => type.name),
+    [LABEL.zone]: zones,
+    [LABEL.capacityType]: allowed.map(({ capacityType }) => capacityType),
+    [LABEL.reservationId]: allowed.flatMap(({ offerings }) => offerings[0].reservation?.id ?? []),
+  };
+  const listed = Object.entries(lists).filter(([, values]) => values.length > 0);
+  return Requirements.of(
+    listed.map(([key, values]): NodeSelectorRequirement => ({ key, operator: 'In', values })),
+  );
+}
