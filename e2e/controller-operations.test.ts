@@ -263,7 +263,7 @@ describe('leadership', () => {
     ).toBe('');
   });
 
-  test('planning for longer than the lease starves neither the lease nor the health endpoint', async () => {
+  test('planning without a break starves neither the lease nor the health endpoint', async () => {
     const pending = {
       status: { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }] },
     };
@@ -287,20 +287,24 @@ describe('leadership', () => {
       logger: silentLogger,
       namespace: 'default',
       name: 'long-plan',
-      leaseSeconds: 6,
       signal: shutdown.signal,
     };
     let probes = 0;
+    const renewals = new Set<string>();
     let wasStillLeading = false;
-    const probing = setInterval(
-      async () => (await answers(`http://127.0.0.1:${health.port}/healthz`)) && probes++,
-      200,
-    );
+    const probing = setInterval(async () => {
+      if (await answers(`http://127.0.0.1:${health.port}/healthz`)) probes++;
+      const leases = await cluster.api('GET', '/apis/coordination.k8s.io/v1/namespaces/default/leases');
+      for (const { spec } of leases.items) renewals.add(spec.renewTime);
+    }, 500);
+    // It counts what happens meanwhile, so a busy machine only makes it longer.
+    const hasSeenEnough = () => renewals.size > 2 && probes > 2;
     function* planUntil(time: number): Work<void> {
-      while (Date.now() < time) expect((yield* provisionWork(snapshot)).launches).not.toHaveLength(0);
+      while (!hasSeenEnough() && Date.now() < time)
+        expect((yield* provisionWork(snapshot)).launches).not.toHaveLength(0);
     }
     await runWhileLeader(election, async ({ signal, assertLeading }) => {
-      await runWork(planUntil(Date.now() + 7000), signal)
+      await runWork(planUntil(Date.now() + 60_000), signal)
         .then(assertLeading)
         .then(() => (wasStillLeading = true))
         .finally(() => {
@@ -312,6 +316,7 @@ describe('leadership', () => {
     client.close();
     expect(wasStillLeading).toBe(true);
     expect(probes).toBeGreaterThan(2);
+    expect(renewals.size).toBeGreaterThan(2);
   });
 });
 

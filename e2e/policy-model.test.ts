@@ -219,7 +219,7 @@ describe('with the webhook', () => {
     const account = '--serviceaccount=banister-system:banister';
     await cluster.kubectl(['create', 'clusterrole', 'rollouts', '--verb=get,list', '--resource=rollouts']);
     await cluster.kubectl(['create', 'clusterrolebinding', 'rollouts', '--clusterrole=rollouts', account]);
-    await enforce([SIZED, { name: 'covered', requirePDB: {} }], {
+    await enforce([SIZED, { name: 'covered', requirePDB: { onCreate: 'Deny' } }], {
       workloadKinds: [{ group: 'example.com', kind: 'Rollout', replicasPath: 'spec.replicas' }],
     });
     const rollout = (options: object) => ({
