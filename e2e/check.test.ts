@@ -174,7 +174,10 @@ describe('generated objects', () => {
     );
     expect(report.problems).toEqual([]);
     const result = report.results[0]!;
-    if (!result.allowed) return { denial: withoutIndexes(formatDenial(result.object, result)) };
+    // A cluster only warns of a Job under such a PDB, since refusing it could stop a rollback.
+    const findings = result.findings.filter(({ message }) => !/Job has no scale subresource/.test(message));
+    if (findings.some(({ action }) => action === 'deny'))
+      return { denial: withoutIndexes(formatDenial(result.object, { ...result, findings })) };
     const isChangedItself = result.mutation?.after.kind === object.kind;
     return { mutations: isChangedItself ? mutationsOf(result.mutation!.after) : undefined };
   }
