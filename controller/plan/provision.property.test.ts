@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import type { NodeClaim } from '../../policies/model/karpenter.js';
 import { provision } from './provision.js';
 import { snapshotOf } from './state/snapshot-of.js';
 import { created } from './testing/builders.js';
@@ -6,8 +7,8 @@ import { faultsOf } from './testing/checker.js';
 import { type Mix, mixOf } from './testing/mixes.js';
 import fc from 'fast-check';
 
-const snapshotFor = ({ pools, pods, daemonSets, nodes }: Mix) =>
-  snapshotOf([...pools, ...pods, ...daemonSets, ...nodes]);
+const snapshotFor = ({ pools, pods, daemonSets, nodes }: Mix, nodeClaims: NodeClaim[] = []) =>
+  snapshotOf([...pools, ...pods, ...daemonSets, ...nodes], { nodeClaims });
 
 function forMixes(numRuns: number, check: (mix: Mix) => void): void {
   const property = fc.property(fc.integer({ min: 1, max: 1e6 }), (seed) => check(mixOf(seed, true)));
@@ -35,7 +36,7 @@ describe('for any mix of constraints', () => {
       expect(provision(snapshotFor(mix))).toEqual(plan);
 
       const nodeClaims = plan.launches.map((launch, index) => created(launch, `claim-${index}`));
-      const { placements } = provision({ ...snapshot, nodeClaims });
+      const { placements } = provision(snapshotFor(mix, nodeClaims));
       const expected = plan.launches.flatMap(({ pods }, index) =>
         pods.map((pod) => ({ pod, target: `claim-${index}` })),
       );

@@ -4,7 +4,7 @@ import { SECOND } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { conditionOf, keyOf } from '../../../policies/model/objects.js';
 import { getOrAdd } from '../collections.js';
-import { isMadeFor, plannedPods } from '../node-claims.js';
+import { isMadeFor } from '../node-claims.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
@@ -20,11 +20,10 @@ interface Kept {
 
 export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<Kept> {
   const kept: Kept = { placements: [], rest: [] };
-  const nominatedFor = nominationsIn(cluster);
   const levels = new Map<PodGroup, RelaxationLevel>();
   const placeOf = (pod: Pod): StateNode | undefined => {
     const preempted = preemptedFor(pod, cluster);
-    const node = preempted ?? nominatedFor(pod);
+    const node = preempted ?? nominatedFor(pod, cluster);
     if (!node || node.isGone) return undefined;
     const group = cluster.groupOf(pod);
     const level = getOrAdd(levels, group, () => firstLevelOf(group, cluster).last);
@@ -42,19 +41,9 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<K
   return kept;
 }
 
-function nominationsIn(cluster: Cluster): (pod: Pod) => StateNode | undefined {
-  const { nominations } = cluster.snapshot;
-  // A NodeClaim lists its pods, for a controller that has just started and remembers nothing.
-  const starting = cluster.nodes.filter(({ isInitialized, isGone }) => !isInitialized && !isGone);
-  const recorded = new Map(
-    starting.flatMap(({ nodeClaim, name }) =>
-      (nodeClaim ? plannedPods(nodeClaim) : []).map((pod) => [pod, name]),
-    ),
-  );
-  return (pod) => {
-    const name = nominations.get(keyOf(pod)) ?? recorded.get(keyOf(pod));
-    return name === undefined ? undefined : cluster.nodeNamed(name);
-  };
+function nominatedFor(pod: Pod, cluster: Cluster): StateNode | undefined {
+  const name = cluster.snapshot.nominations.get(keyOf(pod));
+  return name === undefined ? undefined : cluster.nodeNamed(name);
 }
 
 /** Where kube-scheduler is making room for the pod by evicting others. Banister nominates only a pod's own node. */

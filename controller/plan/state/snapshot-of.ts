@@ -1,9 +1,9 @@
 import { NO_GUARDRAILS } from '../../../policies/engine/guardrails.js';
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
-import type { NodeClass } from '../../../policies/model/karpenter.js';
+import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
-import { conditionOf, groupOf, nameOf } from '../../../policies/model/objects.js';
+import { conditionOf, groupOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { zonesNamedBy } from '../../../policies/model/pools.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import {
@@ -13,6 +13,7 @@ import {
   PROVIDERS,
 } from '../../../policies/providers/index.js';
 import { groupBy } from '../collections.js';
+import { plannedPods } from '../node-claims.js';
 import type { Snapshot } from './snapshot.js';
 
 type Launchers = Pick<Snapshot, 'nodePools' | 'nodeClasses' | 'nodes'>;
@@ -34,10 +35,12 @@ export function snapshotOf(
     nodes: all('/Node'),
     ...overrides,
   };
+  const nodeClaims = overrides.nodeClaims ?? all<NodeClaim>('karpenter.sh/NodeClaim');
+  const starting = nodeClaims.filter((each) => !hasCondition(each, 'Initialized') && !isDeleting(each));
   return {
     now: 0,
     pods: all('/Pod'),
-    nodeClaims: all('karpenter.sh/NodeClaim'),
+    nodeClaims,
     daemonSets: all('apps/DaemonSet'),
     namespaces: all('/Namespace'),
     pdbs: all('policy/PodDisruptionBudget'),
@@ -48,7 +51,8 @@ export function snapshotOf(
     catalogs: overrides.catalogs ?? catalogsOf(launchers, market),
     unavailable: new Set(),
     pausedPools: new Map(),
-    nominations: new Map(),
+    // A dump has no controller to ask, so the NodeClaims' annotations speak for it.
+    nominations: new Map(starting.flatMap((each) => plannedPods(each).map((pod) => [pod, nameOf(each)]))),
     guardrails: NO_GUARDRAILS,
     ...launchers,
   };
