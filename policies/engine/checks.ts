@@ -6,7 +6,7 @@ import { POD_DISRUPTION_BUDGET, isKind, NODE_POOL } from './kinds.js';
 import { contextFor } from './mutate.js';
 import { withinLimits } from './oversize.js';
 import type { World } from './policy-set.js';
-import type { ActiveRule, Context, Setting, Violation } from './rule.js';
+import type { ActiveRule, RuleContext, Setting, Violation } from './rule.js';
 import { borrowedWorkload, type NewAndOld, type Subject } from './subjects.js';
 
 export function violationsOf(
@@ -38,7 +38,11 @@ function unreadable(error: unknown): Violation[] {
   return [{ path: 'spec', message, unknown: true, error }];
 }
 
-function checkByKind({ definition, params }: ActiveRule, subject: Subject, context: Context): Violation[] {
+function checkByKind(
+  { definition, params }: ActiveRule,
+  subject: Subject,
+  context: RuleContext,
+): Violation[] {
   const { object } = subject.request;
   // In files and audits the lending Deployment has these findings. An admission sees only the Rollout change.
   const countsReplicas = definition.checkBudget && context.setting === 'admission';
@@ -55,7 +59,7 @@ function checkByKind({ definition, params }: ActiveRule, subject: Subject, conte
 function checkAsObject(
   { definition, params }: ActiveRule,
   { subject, old }: NewAndOld,
-  context: Context,
+  context: RuleContext,
 ): Violation[] {
   const { request, workload } = subject;
   const kinds = definition.kinds?.(params) ?? [];

@@ -5,7 +5,7 @@ import { ANNOTATION } from '../model/labels.js';
 import { isRecord, valueAt } from '../model/objects.js';
 import { binds, type World } from './policy-set.js';
 import { createdByKubernetes } from './requesters.js';
-import type { ActiveRule, Context, Request, Setting } from './rule.js';
+import type { ActiveRule, RuleContext, Request, Setting } from './rule.js';
 import { podWorkload, targetOf } from './targets.js';
 
 export interface Change {
@@ -26,7 +26,7 @@ export interface Mutated {
 
 const MAX_ANNOTATION_LENGTH = 4096;
 
-export function contextFor(rule: ActiveRule, request: Request, world: World, setting: Setting): Context {
+export function contextFor(rule: ActiveRule, request: Request, world: World, setting: Setting): RuleContext {
   const { facts, now } = world;
   const bindsOther = (object: KubeObject): boolean =>
     binds(rule, targetOf({ operation: 'CREATE', object }), facts, now) === true;

@@ -58,7 +58,7 @@ export interface Precedent {
 /** Where an object is met: on its way in, in a file, or already in the cluster. */
 export type Setting = 'admission' | 'file' | 'cluster';
 
-export interface Context {
+export interface RuleContext {
   facts: Facts;
   /** Milliseconds since the epoch. */
   now: number;
@@ -194,12 +194,12 @@ export interface Rule<Written, Params = Written> {
   /** Whether it compares a workload's age with `enforcedSince`. */
   sparesOlderWorkloads?(params: Params): boolean;
 
-  checkWorkload?(workload: Workload, params: Params, context: Context): Violation[];
-  checkNodePool?(pool: NodePool, params: Params, context: Context): Violation[];
-  checkNodeClass?(nodeClass: NodeClass, params: Params, context: Context): Violation[];
-  checkBudget?(pdb: PodDisruptionBudget, params: Params, context: Context): Violation[];
+  checkWorkload?(workload: Workload, params: Params, context: RuleContext): Violation[];
+  checkNodePool?(pool: NodePool, params: Params, context: RuleContext): Violation[];
+  checkNodeClass?(nodeClass: NodeClass, params: Params, context: RuleContext): Violation[];
+  checkBudget?(pdb: PodDisruptionBudget, params: Params, context: RuleContext): Violation[];
   /** Judges objects of the `kinds` that its parameters name. For `Pod`, templates come to it as pods too. */
-  checkObject?(object: KubeObject, params: Params, context: Context): Violation[];
+  checkObject?(object: KubeObject, params: Params, context: RuleContext): Violation[];
   kinds?(params: Params): KindRef[];
 
   /** Whether these parameters turn the mutation on. */
@@ -208,15 +208,15 @@ export interface Rule<Written, Params = Written> {
    * Changes `draft.pod` in place, idempotently, and says what it set, each as `path: value`. A list, the labels
    * or the node selector must be replaced: see `draftOf`.
    */
-  mutatePod?(draft: Workload, params: Params, context: Context): string[];
+  mutatePod?(draft: Workload, params: Params, context: RuleContext): string[];
   /** Likewise. The schema has not been checked yet: only `spec` is sure to be an object. */
-  mutateNodePool?(draft: NodePool, params: Params, context: Context): string[];
+  mutateNodePool?(draft: NodePool, params: Params, context: RuleContext): string[];
 
   /** The PodDisruptionBudget that the webhook makes for a replicated service with none, while the rule is enforced. */
   generates?(params: Params): { minReplicas: number; maxUnavailable: IntOrPercent } | undefined;
 
   // What the controller obeys while the rule is enforced.
-  gate?(workload: Workload, params: Params, context: Context): Gate | undefined;
+  gate?(workload: Workload, params: Params, context: RuleContext): Gate | undefined;
   poolBounds?(pool: NodePool, params: Params): PoolBounds;
   pace?(pool: NodePool, params: Params): Pace;
 }

@@ -52,11 +52,11 @@ export interface LabelSelector {
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
-export type Operator = 'In' | 'NotIn' | 'Exists' | 'DoesNotExist' | 'Gt' | 'Lt' | 'Gte' | 'Lte';
+export type NodeSelectorOperator = 'In' | 'NotIn' | 'Exists' | 'DoesNotExist' | 'Gt' | 'Lt' | 'Gte' | 'Lte';
 
 export interface NodeSelectorRequirement {
   key: string;
-  operator: Operator;
+  operator: NodeSelectorOperator;
   values?: string[];
   minValues?: number;
 }

@@ -1,7 +1,7 @@
 import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { REPLICATED_KINDS } from '../engine/lookups.js';
 import { nodeAccepts, placementKey, POOL_FACTS, poolsRevision, waysInto } from '../engine/reach.js';
-import { type Context, defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
+import { type RuleContext, defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
 import { choice, flag, globs, type Infer, list, object } from '../engine/schema.js';
 import { ownersOf } from '../engine/targets.js';
 import { matchesAnyGlob } from '../model/glob.js';
@@ -222,7 +222,7 @@ function onNamedNode({ pod, podPath, namespace }: Workload, params: Params, fact
  * Whether pinning would take away the only capacity of a pod that chose it by its selectors, or of a workload
  * that may have run before the rule did. What is new is denied instead, and what is old keeps running.
  */
-function wouldStrand(pod: Pod, reach: Reach, params: Params, context: Context): boolean {
+function wouldStrand(pod: Pod, reach: Reach, params: Params, context: RuleContext): boolean {
   if (reach.hasUngatedPool || reach.gatedPools.length === 0) return false;
   if (!hasChosenPool(pod.spec, params) && !mayPredateRule(pod, context)) return false;
   return !hasUngatedNode(pod.spec, reach, context.facts);
@@ -247,7 +247,7 @@ function hasChosenPool(spec: PodSpec, { nodePools, accelerators }: Params): bool
   );
 }
 
-function mayPredateRule(pod: Pod, { facts, enforcedSince = -Infinity }: Context): boolean {
+function mayPredateRule(pod: Pod, { facts, enforcedSince = -Infinity }: RuleContext): boolean {
   return ownersOf(pod).some(({ kind, name }) => {
     const replicated = REPLICATED_KINDS.find((it) => it === kind);
     // The age of a Job, a CronJob or an operator's object is not among the facts.

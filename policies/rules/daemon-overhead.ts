@@ -1,7 +1,7 @@
 // The pods that the cluster's DaemonSets give each node.
 import { UNKNOWN, type WorkloadFact } from '../engine/facts.js';
 import { withPodDefaults } from '../engine/pod-defaults.js';
-import type { Context } from '../engine/rule.js';
+import type { RuleContext } from '../engine/rule.js';
 import { memoize } from '../model/memo.js';
 import { podFromTemplate, podSize } from '../model/pods.js';
 import type { DaemonPod } from '../model/pool-daemons.js';
@@ -13,7 +13,7 @@ const latest = memoize<object, { inputs?: unknown[]; daemons: readonly DaemonPod
 }));
 
 /** Those of every namespace. The same array until one of them, or something that sizes it, changes. */
-export function daemonsIn(context: Context): readonly DaemonPod[] {
+export function daemonsIn(context: RuleContext): readonly DaemonPod[] {
   const { facts, rules } = context;
   const daemonSets = facts.listEverywhere?.('DaemonSet') ?? UNKNOWN;
   if (daemonSets === UNKNOWN || daemonSets.length === 0) return NO_DAEMONS;
@@ -37,7 +37,7 @@ const runtimeClassesOf = memoize((daemonSets: readonly WorkloadFact[]): string[]
   ...new Set(daemonSets.flatMap(({ spec }) => spec.template.spec?.runtimeClassName ?? [])),
 ]);
 
-function daemonOf(daemonSet: WorkloadFact, context: Context): DaemonPod | undefined {
+function daemonOf(daemonSet: WorkloadFact, context: RuleContext): DaemonPod | undefined {
   const { metadata, spec } = daemonSet.spec.template;
   if (!spec) return undefined;
   const pod = context.mutated(

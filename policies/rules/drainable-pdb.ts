@@ -11,7 +11,7 @@ import {
 import { lacksScale, type PodSet, podSetsOf, REVISION_LABELS, valuesNamedBy } from '../engine/pod-sets.js';
 import { autoscalerOf } from '../engine/replicas.js';
 import {
-  type Context,
+  type RuleContext,
   defineRule,
   type ReplicaRange,
   type Violation,
@@ -206,7 +206,7 @@ function blockedBy(
   sets: PodSet[],
   workload: Workload,
   pdbs: PdbIndex,
-  context: Context,
+  context: RuleContext,
 ): Violation[] {
   const fault = {
     path: workload.replicasPath ?? `${workload.podPath}metadata.labels`,
@@ -258,7 +258,7 @@ function blockedBy(
  * Helm applies the PDB, then the workload, then its autoscaler, and no chart can change that order.
  * Only under server-side apply does a `replicas` that was left out have no manager.
  */
-function mayAwaitAutoscaler({ object, replicasPath }: Workload, { facts }: Context): boolean {
+function mayAwaitAutoscaler({ object, replicasPath }: Workload, { facts }: RuleContext): boolean {
   const { annotations, managedFields = [] } = object.metadata;
   if (!replicasPath || !annotations?.[HELM_RELEASE] || managedFields.length === 0) return false;
   const field = replicasPath.replace(/^|(?<=\.)/g, 'f:');

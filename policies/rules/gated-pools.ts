@@ -1,5 +1,5 @@
 // Whether a toleration gate guards the pools that it is meant for.
-import type { Context, Violation } from '../engine/rule.js';
+import type { RuleContext, Violation } from '../engine/rule.js';
 import type { NodePool } from '../model/karpenter.js';
 import type { Taint } from '../model/kubernetes.js';
 import { LABEL } from '../model/labels.js';
@@ -25,7 +25,7 @@ function taintFor({ key, value, effect = 'NoSchedule' }: TaintPattern): Taint {
 }
 
 /** The taint by which a gate in force keeps pods off spot, if there is one. */
-export function gatedSpotTaint(context: Context): Taint | undefined {
+export function gatedSpotTaint(context: RuleContext): Taint | undefined {
   const pattern = tolerationGates(context)
     .flatMap(({ params }) => params.taints)
     .find(isForSpot);
@@ -33,7 +33,7 @@ export function gatedSpotTaint(context: Context): Taint | undefined {
 }
 
 /** A pool with no taint at all is left to `nodePoolTaints`: nobody takes it for guarded. */
-export function unguardedFaults(pool: NodePool, gated: TaintPattern[], context: Context): Violation[] {
+export function unguardedFaults(pool: NodePool, gated: TaintPattern[], context: RuleContext): Violation[] {
   const taints = pool.spec.template.spec.taints ?? [];
   const blocking = taints.filter(({ effect }) => effect !== 'PreferNoSchedule');
   if (blocking.some((taint) => gatesOn(taint, context).length > 0)) return [];
@@ -60,7 +60,7 @@ export function unguardedFaults(pool: NodePool, gated: TaintPattern[], context: 
 }
 
 /** A `capacityGate` on spot guards it whatever the taints are. */
-function isOpenSpot(pool: NodePool, { rules }: Context): boolean {
+function isOpenSpot(pool: NodePool, { rules }: RuleContext): boolean {
   const isGated = rules.some(
     ({ type, params }) =>
       type === 'capacityGate' && (params as { capacityTypes?: string[] }).capacityTypes?.includes('spot'),

@@ -1,6 +1,6 @@
 import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { catalogOf, POOL_FACTS } from '../engine/reach.js';
-import { type Context, defineRule, ParamError, type Violation } from '../engine/rule.js';
+import { type RuleContext, defineRule, ParamError, type Violation } from '../engine/rule.js';
 import { type Infer, number, object } from '../engine/schema.js';
 import type { Catalog, InstanceType } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
@@ -117,7 +117,7 @@ function excess(
   };
 }
 
-function totalFaults(pool: NodePool, bound: CostBound, most: number, context: Context): Violation[] {
+function totalFaults(pool: NodePool, bound: CostBound, most: number, context: RuleContext): Violation[] {
   if (bound.cost === 0) return [];
   const pools = context.facts.list('NodePool');
   const others = (pools === UNKNOWN ? [] : pools).filter(

@@ -1,6 +1,6 @@
 import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
-import { type Context, defineRule, type Violation } from '../engine/rule.js';
+import { type RuleContext, defineRule, type Violation } from '../engine/rule.js';
 import { integer, object } from '../engine/schema.js';
 import type { Option } from '../model/catalog/catalog.js';
 import type { Catalog } from '../model/catalog/types.js';
@@ -85,7 +85,7 @@ function checkInCatalog(
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
-  context: Context,
+  context: RuleContext,
 ): Violation[] {
   const options = possibleOptions(catalog, requirements);
   const unseen = unseenTypes(catalog, requirements);
@@ -203,7 +203,7 @@ function suggestZones(
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
-  context: Context,
+  context: RuleContext,
 ): string | undefined {
   const remove = [LABEL.zone, LABEL.zoneId].filter((label) => requirements.get(label));
   const open = without(requirements, ...remove);

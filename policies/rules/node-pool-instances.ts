@@ -1,6 +1,6 @@
 import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
-import { type Context, defineRule, type Violation } from '../engine/rule.js';
+import { type RuleContext, defineRule, type Violation } from '../engine/rule.js';
 import { choice, type Infer, list, number, object, text } from '../engine/schema.js';
 import type { Option } from '../model/catalog/catalog.js';
 import type { Catalog } from '../model/catalog/types.js';
@@ -82,14 +82,14 @@ interface Excess {
   add: NodeSelectorRequirement[];
 }
 
-function faultOf(excess: Excess, pool: NodePool, catalog: Catalog, context: Context): Violation {
+function faultOf(excess: Excess, pool: NodePool, catalog: Catalog, context: RuleContext): Violation {
   const { key, what, unwanted } = excess;
   const message = `allows ${count(unwanted.length, 'instance type')} ${what} (${listSome(typeNames(unwanted))})`;
   const fix = remedyFor(excess, pool, catalog, context);
   return { path: REQUIREMENTS_PATH, key, magnitude: unwanted.length, message, fix };
 }
 
-function remedyFor({ add }: Excess, pool: NodePool, catalog: Catalog, context: Context): string {
+function remedyFor({ add }: Excess, pool: NodePool, catalog: Catalog, context: RuleContext): string {
   const changed = edited(pool, { add });
   const left = poolOptions(changed, catalog).length;
   if (left === 0) return 'Choose other instance types.';

@@ -1,6 +1,6 @@
 import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
-import { type Context, defineRule, ParamError, type Violation } from '../engine/rule.js';
+import { type RuleContext, defineRule, ParamError, type Violation } from '../engine/rule.js';
 import { flag, list, object, text } from '../engine/schema.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
 import type { Taint } from '../model/kubernetes.js';
@@ -72,13 +72,13 @@ function lacking({ keys }: Params): string {
 }
 
 /** Spot gets the taint that a gate names, or the gate would guard nothing. */
-function taintFor(type: CapacityType, { keys }: Params, context: Context): Taint {
+function taintFor(type: CapacityType, { keys }: Params, context: RuleContext): Taint {
   const gated = type === 'spot' ? gatedSpotTaint(context) : undefined;
   if (gated && (keys?.includes(gated.key) ?? true)) return gated;
   return { key: keys?.[0] ?? 'capacity-type', value: type, effect: 'NoSchedule' };
 }
 
-function capacityFaults(pool: NodePool, params: Params, context: Context): Violation[] {
+function capacityFaults(pool: NodePool, params: Params, context: RuleContext): Violation[] {
   const requirements = poolRequirements(pool);
   const how = requirements.get(LABEL.capacityType) ? '' : ` (it has no requirement on ${LABEL.capacityType})`;
   return params.capacityTypes
@@ -94,7 +94,7 @@ function capacityFaults(pool: NodePool, params: Params, context: Context): Viola
     });
 }
 
-function acceleratorFaults(pool: NodePool, params: Params, context: Context): Violation[] {
+function acceleratorFaults(pool: NodePool, params: Params, context: RuleContext): Violation[] {
   const catalog = catalogOf(pool, context.facts);
   if (!catalog) return [unknownProvider(pool)];
   const options = poolOptions(pool, catalog);

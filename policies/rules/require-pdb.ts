@@ -12,7 +12,7 @@ import {
 } from '../engine/lookups.js';
 import { type PodSet, podSetsOf } from '../engine/pod-sets.js';
 import { autoscalerOf } from '../engine/replicas.js';
-import { type Context, defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
+import { type RuleContext, defineRule, ParamError, type Violation, type Workload } from '../engine/rule.js';
 import { choice, duration, integer, object, type Schema } from '../engine/schema.js';
 import { parseDuration } from '../model/duration.js';
 import type { IntOrPercent, PodDisruptionBudget } from '../model/kubernetes.js';
@@ -212,7 +212,7 @@ function adviceFor({ object, pod, namespace }: Workload, facts: Facts): { select
 function treatmentOf(
   workload: Workload,
   params: Params,
-  context: Context,
+  context: RuleContext,
 ): Pick<Violation, 'treat' | 'awaitsSibling'> {
   const { request, setting, enforcedSince, now, facts } = context;
   if (setting === 'file') return {};
@@ -247,7 +247,7 @@ function treatmentOf(
 function uncoveredBy(
   pdb: PodDisruptionBudget,
   params: Params,
-  { request, facts, mode, binds }: Context,
+  { request, facts, mode, binds }: RuleContext,
 ): { title: string; isSelected: boolean }[] {
   const old: PodDisruptionBudget | undefined = request.oldObject;
   const stored = pdbsIn(pdb.metadata.namespace, facts);

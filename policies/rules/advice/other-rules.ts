@@ -1,6 +1,12 @@
 // What the other rules in force would say to a piece of advice.
 import { exceptionMatches, matchesNamespace, matchesObject, type Target } from '../../engine/match.js';
-import { type ActiveRule, type Context, isAmong, type Violation, type Workload } from '../../engine/rule.js';
+import {
+  type ActiveRule,
+  type RuleContext,
+  isAmong,
+  type Violation,
+  type Workload,
+} from '../../engine/rule.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { KubeObject, Taint } from '../../model/kubernetes.js';
 import { nameOf } from '../../model/objects.js';
@@ -16,7 +22,7 @@ export interface GateParams extends AllowedNamespaces {
 export type GateRule = ActiveRule & { params: GateParams };
 
 /** Whether the rule is sure to apply to the object. */
-function appliesTo(rule: ActiveRule, object: KubeObject, { facts, now }: Context): boolean {
+function appliesTo(rule: ActiveRule, object: KubeObject, { facts, now }: RuleContext): boolean {
   const { namespace, labels } = object.metadata;
   const target: Target = {
     namespace,
@@ -32,22 +38,26 @@ function appliesTo(rule: ActiveRule, object: KubeObject, { facts, now }: Context
   );
 }
 
-export function tolerationGates(context: Context): GateRule[] {
+export function tolerationGates(context: RuleContext): GateRule[] {
   return context.rules.filter((rule): rule is GateRule => rule.type === 'tolerationGate');
 }
 
-export function gatesOn(taint: Taint, context: Context): GateRule[] {
+export function gatesOn(taint: Taint, context: RuleContext): GateRule[] {
   return tolerationGates(context).filter(({ params }) => params.taints.some((it) => matchesTaint(it, taint)));
 }
 
-export function keepsOut(gate: GateRule, workload: KubeObject, context: Context): boolean {
+export function keepsOut(gate: GateRule, workload: KubeObject, context: RuleContext): boolean {
   if (workload.kind === 'DaemonSet' && gate.params.allowDaemonSets) return false;
   const isAllowed = isAllowedNamespace(workload.metadata.namespace ?? '', gate.params, context.facts);
   return isAllowed === false && appliesTo(gate, workload, context);
 }
 
 /** Says which toleration is no way into a pool, since a gate would refuse it. */
-export function gateNote({ object, pod }: Workload, pools: readonly NodePool[], context: Context): string {
+export function gateNote(
+  { object, pod }: Workload,
+  pools: readonly NodePool[],
+  context: RuleContext,
+): string {
   for (const pool of pools) {
     const taint = blockingTaint(pool.spec.template.spec.taints, pod.spec.tolerations);
     const gate = taint && gatesOn(taint, context).find((it) => keepsOut(it, object, context));
@@ -57,7 +67,7 @@ export function gateNote({ object, pod }: Workload, pools: readonly NodePool[], 
 }
 
 /** The name of a rule, enforced or as strict as the one that asks, under which the changed pool is worse. */
-export function ruleBrokenBy(pool: NodePool, changed: NodePool, context: Context): string | undefined {
+export function ruleBrokenBy(pool: NodePool, changed: NodePool, context: RuleContext): string | undefined {
   return context.rules.find((rule) => {
     const counts = rule.mode === 'Enforce' || rule.mode === context.mode;
     if (!counts || !rule.definition.checkNodePool || !appliesTo(rule, pool, context)) return false;
@@ -68,7 +78,7 @@ export function ruleBrokenBy(pool: NodePool, changed: NodePool, context: Context
 }
 
 /** With no rules in its context, a rule does not try out its own advice in turn. */
-function faultsOf(pool: NodePool, rule: ActiveRule, context: Context): Violation[] {
+function faultsOf(pool: NodePool, rule: ActiveRule, context: RuleContext): Violation[] {
   const binds = (other: KubeObject): boolean => appliesTo(rule, other, context);
   const found = rule.definition.checkNodePool?.(pool, rule.params, { ...context, rules: [], binds }) ?? [];
   return found.filter(({ unknown, treat }) => !unknown && treat !== 'warn');

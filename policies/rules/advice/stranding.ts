@@ -2,7 +2,7 @@
 import { type Facts, UNKNOWN, type Unknown, type WorkloadFact } from '../../engine/facts.js';
 import { withPodDefaults } from '../../engine/pod-defaults.js';
 import { catalogOf, nodeAccepts, placementKey, poolsRevision, waysInto } from '../../engine/reach.js';
-import type { Context } from '../../engine/rule.js';
+import type { RuleContext } from '../../engine/rule.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { Node, PodSpec, Taint } from '../../model/kubernetes.js';
 import { LABEL } from '../../model/labels.js';
@@ -36,7 +36,7 @@ const NODES_IN_A_STEP = 100;
 const MOST_NAMES = 5;
 
 /** Says `Add the taint ...`, and which workloads that would keep out. */
-export function taintAdvice(pool: NodePool, taint: Taint, context: Context): string {
+export function taintAdvice(pool: NodePool, taint: Taint, context: RuleContext): string {
   const replaced = pool.spec.template.spec.taints?.find((other) => isSameTaint(other, taint));
   const gates = gatesOn(taint, context);
   const shutOut = shutOutBy(pool, tainted(pool, taint), context);
@@ -58,7 +58,12 @@ export function taintAdvice(pool: NodePool, taint: Taint, context: Context): str
 }
 
 /** Says which workloads the narrower requirements would keep out. `need` ends "Pods that need ...". */
-export function narrowingWarning(pool: NodePool, changed: NodePool, need: string, context: Context): string {
+export function narrowingWarning(
+  pool: NodePool,
+  changed: NodePool,
+  need: string,
+  context: RuleContext,
+): string {
   const stranded = shutOutBy(pool, changed, context).filter(({ kind }) => kind !== 'DaemonSet');
   const rest = `Pods that need ${need} stay Pending unless other nodes take them.`;
   return [...sentencesAbout(stranded), rest].join(' ');
@@ -109,7 +114,7 @@ function namesOf(workloads: WorkloadFact[]): string {
 }
 
 /** The known workloads that only this pool takes, and the DaemonSets, which the changed pool turns away. */
-function shutOutBy(pool: NodePool, changed: NodePool, { facts, rules }: Context): WorkloadFact[] {
+function shutOutBy(pool: NodePool, changed: NodePool, { facts, rules }: RuleContext): WorkloadFact[] {
   const pools = facts.list('NodePool');
   // With no rules in the context, another rule is only trying out its advice, and nobody reads this text.
   if (pools === UNKNOWN || rules.length === 0) return [];

@@ -1,5 +1,5 @@
 // How to give a pool more instance types, while it keeps those that it has and gets no other accelerator.
-import type { Context } from '../../engine/rule.js';
+import type { RuleContext } from '../../engine/rule.js';
 import type { Option } from '../../model/catalog/catalog.js';
 import type { Catalog, InstanceType } from '../../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../../model/karpenter.js';
@@ -42,7 +42,12 @@ interface Widening {
 const PRICE_FACTOR = 2;
 
 /** The first change that really is enough, with what it would allow. */
-export function suggestWider(pool: NodePool, catalog: Catalog, needed: Diversity, context: Context): string {
+export function suggestWider(
+  pool: NodePool,
+  catalog: Catalog,
+  needed: Diversity,
+  context: RuleContext,
+): string {
   if (unseenTypes(catalog, poolRequirements(pool)))
     return 'List more instance types and families like its own.';
   const present = poolOptions(pool, catalog);
@@ -191,7 +196,7 @@ function shortage(widening: Widening): string {
 }
 
 /** A pool that has only spot would pay several times as much on demand, so that is not advised. */
-function waysOut({ pool, needed }: Widening, context: Context): string {
+function waysOut({ pool, needed }: Widening, context: RuleContext): string {
   const exception = `Exempt the pool from this rule with a GuardrailException that has match: {kinds: ["NodePool"], names: [${quote(nameOf(pool))}]}.`;
   const edit: RequirementEdit = {
     remove: [LABEL.capacityType],
