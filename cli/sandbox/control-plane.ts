@@ -20,6 +20,8 @@ export interface ControlPlaneOptions {
   components: Component[];
   /** More flags for kube-apiserver, kube-scheduler or kube-controller-manager. They override the usual ones. */
   flags?: Partial<Record<Component | 'apiserver', string[]>>;
+  /** The environment of each program. */
+  env?: NodeJS.ProcessEnv;
 }
 
 const CLIENT_FLAGS = [
@@ -175,7 +177,7 @@ export class ControlPlane {
   private launch(name: keyof ControlPlanePrograms, flags: string[]): BackgroundProcess {
     // None of the user's ETCD_* or proxy variables. etcd 3.4 starts on Arm only when told to.
     const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
-    const daemon = this.workspace.start(name, this.programs[name], flags, env);
+    const daemon = this.workspace.start(name, this.programs[name], flags, { ...env, ...this.options.env });
     this.running.set(name, daemon);
     return daemon;
   }

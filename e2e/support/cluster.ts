@@ -43,10 +43,16 @@ export class Cluster {
   private readonly accounts = new ServiceAccounts(this);
   private readonly processes: BanisterProcess[] = [];
 
-  async start({ components = [], flags, crds = 'all', crdPaths = [] }: ClusterOptions = {}): Promise<this> {
+  async start({
+    components = [],
+    flags,
+    env,
+    crds = 'all',
+    crdPaths = [],
+  }: ClusterOptions = {}): Promise<this> {
     const programs = await findControlPlanePrograms({ report: (line) => process.stderr.write(`${line}\n`) });
     this.workspace = new Workspace();
-    this.plane = await ControlPlane.start(this.workspace, programs, { components, flags });
+    this.plane = await ControlPlane.start(this.workspace, programs, { components, flags, env });
     this.client = new Kubectl(this.workspace, this.plane);
     this.agent = new Agent({ ca: this.plane.ca, keepAlive: true, maxSockets: 32 });
 
