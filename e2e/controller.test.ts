@@ -207,6 +207,9 @@ describe('termination', () => {
       spec,
     });
 
+    // A node that is being deleted frees its share of the limit. Without this, the pod would get a new node
+    // whenever the controller plans between the deletions of its PDB and of its Deployment.
+    await cluster.api('PATCH', `${POOLS}/careful`, { spec: { limits: { nodes: '0' } } });
     await cluster.api('DELETE', `${NODES}/${status.nodeName}`);
     await untilCondition(claim, 'Drained', draining('is held by PodDisruptionBudget careful'));
     const [node] = await fleet.nodes();
