@@ -1,13 +1,13 @@
 // What `plan` and `explain node` say about removing nodes.
 import { disrupt } from '../../controller/plan/disrupt.js';
 import {
-  type Ledger,
-  LEDGER_NAME,
-  type LedgerData,
-  parseLedger,
-} from '../../controller/plan/disruption/ledger.js';
+  type CommandLog,
+  COMMAND_LOG_NAME,
+  type StoredCommandLog,
+  parseCommandLog,
+} from '../../controller/plan/disruption/command-log.js';
 import { explainDisruption, formatDisruptionPlan, isNamed } from '../../controller/plan/disruption/report.js';
-import type { DisruptionPlan, Move } from '../../controller/plan/disruption/types.js';
+import type { DisruptionPlan, Command } from '../../controller/plan/disruption/command.js';
 import type { PodController } from '../../policies/model/kubernetes.js';
 import { groupOf, nameOf } from '../../policies/model/objects.js';
 import type { Reading, Section } from './sections.js';
@@ -15,41 +15,44 @@ import type { Reading, Section } from './sections.js';
 export function disruptionSection(reading: Reading): Section | undefined {
   if (reading.snapshot.nodeClaims.length === 0) return undefined;
   const { plan } = decide(reading);
+  const { removals, commands, blocked, savingPerHour } = plan;
   return {
     key: 'disruption',
-    json: { ...plan, moves: plan.moves.map(jsonOf) },
+    json: { removals, moves: commands.map(jsonOf), blocked, savingPerHour },
     lines: formatDisruptionPlan(plan),
   };
 }
 
 export function disruptionOfNode(reading: Reading, name: string): Section | undefined {
-  const { plan, ledger } = decide(reading);
-  const lines = explainDisruption(plan, name, ledger);
+  const { plan, log } = decide(reading);
+  const lines = explainDisruption(plan, name, log);
   if (lines.length === 0) return undefined;
   const isIt = isNamed(name);
   const json = {
-    history: ledger.history.filter(isIt),
-    begun: ledger.moves.find(({ nodes }) => nodes.some(isIt))?.reason,
+    history: log.history.filter(isIt),
+    begun: log.commands.find(({ nodes }) => nodes.some(isIt))?.reason,
     removal: plan.removals.find(isIt),
-    move: plan.moves.filter(({ nodes }) => nodes.some(isIt)).map(jsonOf)[0],
+    move: plan.commands.filter(({ nodes }) => nodes.some(isIt)).map(jsonOf)[0],
     blocked: plan.blocked.find(isIt),
   };
   return { key: 'disruption', json, lines };
 }
 
-function decide({ snapshot, objects }: Reading): { plan: DisruptionPlan; ledger: Ledger } {
-  const stored = objects.find((object) => object.kind === 'ConfigMap' && nameOf(object) === LEDGER_NAME);
-  const ledger = parseLedger(stored as LedgerData | undefined);
+function decide({ snapshot, objects }: Reading): { plan: DisruptionPlan; log: CommandLog } {
+  const stored = objects.find((object) => object.kind === 'ConfigMap' && nameOf(object) === COMMAND_LOG_NAME);
+  const log = parseCommandLog(stored as StoredCommandLog | undefined);
   const deployments = objects.filter((object) => object.kind === 'Deployment' && groupOf(object) === 'apps');
   return {
-    ledger,
-    plan: disrupt(snapshot, undefined, { ledger, deployments: deployments as PodController[] }),
+    log,
+    plan: disrupt(snapshot, { log, deployments: deployments as PodController[] }),
   };
 }
 
-function jsonOf(move: Move): object {
-  const launches = move.launches.map(({ nodePool, instanceType, zone, capacityType, pricePerHour, pods }) => {
-    return { nodePool, instanceType, zone, capacityType, pricePerHour, pods };
-  });
-  return { ...move, launches };
+function jsonOf(command: Command): object {
+  const launches = command.launches.map(
+    ({ nodePool, instanceType, zone, capacityType, pricePerHour, pods }) => {
+      return { nodePool, instanceType, zone, capacityType, pricePerHour, pods };
+    },
+  );
+  return { ...command, launches };
 }

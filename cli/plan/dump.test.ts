@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { oversizedNode } from '../../controller/controllers/disruption/testing/scenes.js';
-import { ledgerData } from '../../controller/plan/disruption/ledger.js';
+import { formatCommandLog } from '../../controller/plan/disruption/command-log.js';
 import { classHashAnnotations } from '../../controller/plan/hashes.js';
 import { foreignNode } from '../../controller/plan/testing/builders.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
@@ -25,7 +25,7 @@ beforeAll(async () => {
   const { cluster } = await oversizedNode();
   const objects = [
     ...typed('karpenter.sh/v1', 'NodePool', cluster.pools.values()),
-    ...typed('karpenter.sh/v1', 'NodeClaim', cluster.claims.values()),
+    ...typed('karpenter.sh/v1', 'NodeClaim', cluster.nodeClaims.values()),
     ...typed('v1', 'Node', cluster.nodes.values()),
     ...typed('v1', 'Pod', cluster.pods.values()),
   ];
@@ -78,13 +78,13 @@ describe('moves', () => {
       { node: 'gone', nodeClaim: 'c', nodePool: 'default', at: 0, reason: 'Empty', message: 'it is empty' },
     ];
     const metadata = { name: 'banister-disruption' };
-    const ledger = {
+    const log = {
       apiVersion: 'v1',
       kind: 'ConfigMap',
       metadata,
-      ...ledgerData({ version: 1, moves: [], history }),
+      ...formatCommandLog({ commands: [], history }),
     };
-    expect((await run(['explain', 'node/gone'], [...dump, ledger])).stdout).toBe(
+    expect((await run(['explain', 'node/gone'], [...dump, log])).stdout).toBe(
       'It was removed at 1970-01-01T00:00:00Z: [Empty] it is empty.\n',
     );
     expect(await run(['explain', `node/${node.slice(0, 3)}`], dump)).toMatchObject({

@@ -1,4 +1,4 @@
-import { LEDGER_NAME } from '../../controller/plan/disruption/ledger.js';
+import { COMMAND_LOG_NAME } from '../../controller/plan/disruption/command-log.js';
 import { isForbidden, RESOURCES } from '../../kube/index.js';
 import { MARKET_CONFIG_MAP } from '../../policies/model/catalog/market-config-map.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
@@ -33,7 +33,7 @@ export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeOb
     const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
     if (missing.length > 0)
       throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);
-    for (const name of [MARKET_CONFIG_MAP, LEDGER_NAME]) {
+    for (const name of [MARKET_CONFIG_MAP, COMMAND_LOG_NAME]) {
       const configMap = await client
         .get<Required<KubeObject>>(RESOURCES.configMaps, { name, namespace: options.banisterNamespace })
         .catch((error: unknown) => {

@@ -1,5 +1,5 @@
 // Turns workloads into the pods that their controllers would make.
-import { TEMPLATE_HASH_LABEL, workloadOf } from '../../controller/plan/disruption/pod-protection.js';
+import { TEMPLATE_HASH_LABEL, workloadOf } from '../../controller/plan/disruption/replicas.js';
 import type { Guardrails } from '../../policies/engine/guardrails.js';
 import type { WorkloadKind } from '../../policies/engine/kinds.js';
 import { ownReplicas } from '../../policies/engine/replicas.js';

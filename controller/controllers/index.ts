@@ -1,5 +1,6 @@
 import type { Controller, OperatorMode } from '../operator/context.js';
-import { disruption, observeDisruption } from './disruption/loops.js';
+import { disruption, observeDisruption } from './disruption/controller.js';
+import { driftConditions } from './disruption/node-claim-status.js';
 import { clusterMetrics } from './metrics/cluster-metrics.js';
 import { garbageCollection } from './nodeclaim/garbage-collection.js';
 import { nodeClaimLifecycle } from './nodeclaim/lifecycle.js';
@@ -21,6 +22,7 @@ const CONTROLLERS: Record<OperatorMode, Controller[]> = {
     nodeClaimLifecycle,
     garbageCollection,
     disruption,
+    driftConditions,
     cloudUpkeep,
   ],
   observe: [observeProvisioning, observeDisruption],

@@ -13,22 +13,24 @@ import { disrupt } from './disrupt.js';
 import { explainDisruption, formatDisruptionPlan } from './disruption/report.js';
 import { provision } from './provision.js';
 
-const PINNED = { 'karpenter.sh/do-not-disrupt': 'true' };
+const DO_NOT_DISRUPT = { 'karpenter.sh/do-not-disrupt': 'true' };
 
 const planOf = ({ cluster }: Simulation, options = {}, changes = {}) =>
-  disrupt({ ...(cluster.snapshot() as object), ...changes } as never, undefined, {
-    deployments: cluster.deployments(),
+  disrupt({ ...(cluster.snapshot() as object), ...changes } as never, {
+    deployments: [...cluster.workloads.values()],
     ...options,
   });
 const codesOf = (plan) =>
-  [...plan.removals, ...plan.moves].map(({ reason }) => reason).concat(plan.blocked.map(({ code }) => code));
+  [...plan.removals, ...plan.commands]
+    .map(({ reason }) => reason)
+    .concat(plan.blocked.map(({ code }) => code));
 const under = (rules) => ({ guardrails: guardrailsOf(worldOf(rules, [namespace('shop')])) });
 const drift = (simulation: Simulation) =>
   simulation.setPool(revised(simulation.cluster.pools.get('default')));
 
 function changePods({ cluster }: Simulation, metadata: object, spec: object = {}) {
   for (const pod of cluster.pods.values()) {
-    cluster.putPod({ ...pod, metadata: { ...pod.metadata, ...metadata }, spec: { ...pod.spec, ...spec } });
+    cluster.put({ ...pod, metadata: { ...pod.metadata, ...metadata }, spec: { ...pod.spec, ...spec } });
   }
 }
 
@@ -44,12 +46,12 @@ async function smallNodes(count: number, cpu: string, poolOptions = {}) {
 describe('consolidation', () => {
   test('replaces a node with a strictly cheaper one, whichever option launches', async () => {
     const simulation = await oversizedNode();
-    const { moves, savingPerHour } = planOf(simulation);
-    expect(moves).toMatchObject([
+    const { commands, savingPerHour } = planOf(simulation);
+    expect(commands).toMatchObject([
       { reason: 'Underutilized', launches: [{ instanceType: 'c6a.large' }], surge: [] },
     ]);
-    expect(savingPerHour).toBeCloseTo(simulation.price - moves[0].launches[0].pricePerHour);
-    const { values } = moves[0].launches[0].nodeClaim.spec.requirements.find(
+    expect(savingPerHour).toBeCloseTo(simulation.price - commands[0].launches[0].pricePerHour);
+    const { values } = commands[0].launches[0].nodeClaim.spec.requirements.find(
       ({ key }) => key === LABEL.instanceType,
     );
     const prices = values.flatMap((name) =>
@@ -60,23 +62,23 @@ describe('consolidation', () => {
 
   test('deletes nodes whose pods fit on others, and keeps those others', async () => {
     const plan = planOf(await smallNodes(4, '900m'));
-    expect(plan.moves.map(({ launches }) => launches)).toEqual([[], []]);
+    expect(plan.commands.map(({ launches }) => launches)).toEqual([[], []]);
     expect(plan.blocked.map(({ code }) => code)).toEqual(['PodsArriving', 'PodsArriving']);
   });
 
   test('repacks many nodes into many where no single node can go', async () => {
     const simulation = await smallNodes(6, '1200m');
     simulation.setPool(generalPool('default', { cpus: [2, 4] }));
-    const [move] = planOf(simulation).moves;
-    expect([move.nodes.length, move.launches.length]).toEqual([6, 2]);
+    const [command] = planOf(simulation).commands;
+    expect([command.nodes.length, command.launches.length]).toEqual([6, 2]);
   });
 
   test('keeps the node of a pod that is past a limit on size, says why, and goes on with the others', async () => {
     const simulation = await smallNodes(4, '900m');
     const [pod] = simulation.cluster.pods.values();
     const tolerations = Array.from({ length: 1001 }, (_, index) => ({ key: `t${index}` }));
-    simulation.cluster.putPod({ ...pod, spec: { ...pod.spec, tolerations } });
-    const { moves, blocked } = planOf(simulation);
+    simulation.cluster.put({ ...pod, spec: { ...pod.spec, tolerations } });
+    const { commands, blocked } = planOf(simulation);
     expect(blocked).toContainEqual(
       expect.objectContaining({
         code: 'NoReplacement',
@@ -85,7 +87,7 @@ describe('consolidation', () => {
         ),
       }),
     );
-    expect(moves).toHaveLength(2);
+    expect(commands).toHaveLength(2);
   });
 
   test('leaves a well packed cluster alone', async () => {
@@ -94,7 +96,7 @@ describe('consolidation', () => {
 
   test('replaces one spot node only from 15 cheaper types', async () => {
     const simulation = await oversizedNode({ poolOptions: { capacityTypes: ['spot'] } });
-    const [{ launches }] = planOf(simulation).moves;
+    const [{ launches }] = planOf(simulation).commands;
     expect(
       launches[0].nodeClaim.spec.requirements.find(({ key }) => key === LABEL.instanceType).values,
     ).toHaveLength(15);
@@ -113,7 +115,7 @@ describe('consolidation', () => {
       {},
       { affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution } } },
     );
-    expect(planOf(simulation).moves).toEqual([]);
+    expect(planOf(simulation).commands).toEqual([]);
   });
 
   test.each([
@@ -129,24 +131,26 @@ describe('consolidation', () => {
     expect(codesOf(planOf(await oversizedNode({ poolOptions: { disruption }, replicas })))).toEqual([code]);
   });
 
-  test('Balanced refuses a move that disturbs more than twice its share', async () => {
+  test('Balanced refuses a command that disturbs more than twice its share', async () => {
     const simulation = await smallNodes(3, '1200m', { disruption: { consolidationPolicy: 'Balanced' } });
     simulation.setPool(generalPool('default', { disruption: { consolidationPolicy: 'Balanced' } }));
-    expect(planOf(simulation).moves).toEqual([]);
+    expect(planOf(simulation).commands).toEqual([]);
     simulation.setPool(generalPool('default'));
-    expect(planOf(simulation).moves).toHaveLength(1);
+    expect(planOf(simulation).commands).toHaveLength(1);
   });
 
   test('counts nodes that are not Ready against the budget', async () => {
     const simulation = await smallNodes(6, '100m', { disruption: { budgets: [{ nodes: '34%' }] } });
-    expect(planOf(simulation).moves).toHaveLength(3);
-    const [[name, node]] = simulation.cluster.nodes;
-    simulation.cluster.nodes.set(name, { ...node, status: { ...node.status, conditions: [] } });
-    expect(planOf(simulation).moves).toHaveLength(2);
+    expect(planOf(simulation).commands).toHaveLength(3);
+    const [node] = simulation.cluster.nodes.values();
+    simulation.cluster.put({ ...node, status: { ...node.status, conditions: [] } });
+    expect(planOf(simulation).commands).toHaveLength(2);
   });
 
   test('says so when it runs out of steps', async () => {
-    expect(codesOf(disrupt((await oversizedNode()).cluster.snapshot(), 0))).toEqual(['NotConsidered']);
+    expect(codesOf(disrupt((await oversizedNode()).cluster.snapshot(), { steps: 0 }))).toEqual([
+      'NotConsidered',
+    ]);
   });
 });
 
@@ -174,7 +178,7 @@ describe('blockers', () => {
     expect(formatDisruptionPlan(plan).join('\n')).toMatch(/1 node blocked, costing \$0\.2/);
   });
 
-  test('a budget from a file, with no status, is worked out', async () => {
+  test('a PDB from a file, with no status, is worked out', async () => {
     const simulation = await oversizedNode();
     const codes = [1, 2].map((minAvailable) =>
       codesOf(planOf(simulation, {}, { pdbs: [budget({ minAvailable })] })),
@@ -182,7 +186,7 @@ describe('blockers', () => {
     expect(codes).toEqual([['Underutilized'], ['PodDisruptionBudget']]);
   });
 
-  test("a budget over a DaemonSet's pod, unless the drain leaves that pod alone", async () => {
+  test("a PDB over a DaemonSet's pod, unless the drain leaves that pod alone", async () => {
     const simulation = await oversizedNode({ maxUnavailable: 0 });
     changePods(simulation, ownedBy('DaemonSet', 'api'));
     expect(codesOf(planOf(simulation))).toEqual(['PodDisruptionBudget']);
@@ -190,12 +194,12 @@ describe('blockers', () => {
     expect(codesOf(planOf(simulation))).toEqual(['Empty']);
   });
 
-  test('a move that failed does not keep a node that has since emptied', async () => {
+  test('a command that failed does not keep a node that has since emptied', async () => {
     const codesAfterFailure = async (replicas: number) => {
       const simulation = await oversizedNode({ replicas });
-      const [nodeClaim] = simulation.cluster.claims.keys();
+      const [nodeClaim] = simulation.cluster.nodeClaims.keys();
       const history = [{ nodeClaim, nodePool: 'default', at: simulation.cluster.time, failed: 'Pool' }];
-      return codesOf(planOf(simulation, { ledger: { moves: [], history } }));
+      return codesOf(planOf(simulation, { log: { commands: [], history } }));
     };
     expect([await codesAfterFailure(2), await codesAfterFailure(0)]).toEqual([['MoveFailed'], ['Empty']]);
   });
@@ -203,8 +207,8 @@ describe('blockers', () => {
   test('the only Ready replica of two is a single replica', async () => {
     const simulation = await oversizedNode();
     const [crashing, serving] = simulation.cluster.pods.values();
-    simulation.cluster.putPod({ ...crashing, status: { phase: 'Running', conditions: [] } });
-    expect(planOf(simulation).moves[0].surge).toEqual([`shop/${serving.metadata.name}`]);
+    simulation.cluster.put({ ...crashing, status: { phase: 'Running', conditions: [] } });
+    expect(planOf(simulation).commands[0].surge).toEqual([`shop/${serving.metadata.name}`]);
   });
 
   test('a pod whose replacement admission would refuse, or that has no controller', async () => {
@@ -237,7 +241,7 @@ describe('blockers', () => {
     expect(codesOf(planOf(await oversizedNode(), {}, under({ disruptionPace })))).toEqual([code]);
   });
 
-  test('the hourly rate counts what the ledger remembers', async () => {
+  test('the hourly rate counts what the log remembers', async () => {
     const simulation = await smallNodes(6, '100m');
     const ago = (time: number, reason = 'Empty') => ({
       at: simulation.cluster.time - time,
@@ -247,24 +251,24 @@ describe('blockers', () => {
     const history = [ago(61 * MINUTE), ago(59 * MINUTE), ago(MINUTE, 'Interrupted')];
     const plan = planOf(
       simulation,
-      { ledger: { moves: [], history } },
+      { log: { commands: [], history } },
       under({ disruptionPace: { maxPerHour: 3 } }),
     );
-    expect(plan.moves).toHaveLength(2);
+    expect(plan.commands).toHaveLength(2);
     expect(codesOf(plan)).toContain('HourlyRate');
   });
 
   test('a single replica surges where its Deployment allows, and is otherwise left', async () => {
     const simulation = await oversizedNode({ replicas: 1 });
-    const [deployment] = simulation.cluster.deployments();
+    const [deployment] = simulation.cluster.workloads.values();
     const recreated = {
       deployments: [{ ...deployment, spec: { ...deployment.spec, strategy: { type: 'Recreate' } } }],
     };
     const told = (singleReplicas: string) => under({ disruptionPace: { singleReplicas } });
-    expect(planOf(simulation).moves[0].surge).toHaveLength(1);
+    expect(planOf(simulation).commands[0].surge).toHaveLength(1);
     expect(codesOf(planOf(simulation, recreated))).toEqual(['SingleReplica']);
     expect(codesOf(planOf(simulation, {}, told('Leave')))).toEqual(['SingleReplica']);
-    expect(planOf(simulation, recreated, told('Evict')).moves).toMatchObject([{ surge: [] }]);
+    expect(planOf(simulation, recreated, told('Evict')).commands).toMatchObject([{ surge: [] }]);
   });
 });
 
@@ -274,21 +278,21 @@ describe('drift', () => {
     simulation.setPool(generalPool('default', { cpus: [2, 64], limits: { cpu: 100 }, weight: 5 }));
     expect(codesOf(planOf(simulation))).toEqual(['NoSaving']);
     simulation.setPool(generalPool('default', { cpus: [4] }));
-    expect(planOf(simulation).moves).toMatchObject([
+    expect(planOf(simulation).commands).toMatchObject([
       { reason: 'Drifted', message: expect.stringContaining('instance-cpu') },
     ]);
     simulation.setPool(revised(generalPool('default')));
-    expect(planOf(simulation).moves).toMatchObject([{ reason: 'Drifted', launches: [{}] }]);
+    expect(planOf(simulation).commands).toMatchObject([{ reason: 'Drifted', launches: [{}] }]);
   });
 
-  test('with a terminationGracePeriod, passes a pinned pod but not a pinned node', async () => {
+  test('with a terminationGracePeriod, passes a do-not-disrupt pod but not a do-not-disrupt node', async () => {
     const poolOptions = { template: { terminationGracePeriod: '1h' } };
-    const simulation = await oversizedNode({ poolOptions, annotations: PINNED });
+    const simulation = await oversizedNode({ poolOptions, annotations: DO_NOT_DISRUPT });
     expect(codesOf(planOf(simulation))).toEqual(['DoNotDisrupt']);
     drift(simulation);
     expect(codesOf(planOf(simulation))).toEqual(['Drifted']);
-    const [[name, node]] = simulation.cluster.nodes;
-    simulation.cluster.nodes.set(name, { ...node, metadata: { ...node.metadata, annotations: PINNED } });
+    const [node] = simulation.cluster.nodes.values();
+    simulation.cluster.put({ ...node, metadata: { ...node.metadata, annotations: DO_NOT_DISRUPT } });
     expect(planOf(simulation).blocked).toMatchObject([{ code: 'DoNotDisrupt', due: expect.any(String) }]);
   });
 
@@ -301,12 +305,12 @@ describe('drift', () => {
     expect(codesOf(planOf(simulation, {}, leave))).toEqual(['UnmanagedPod']);
   });
 
-  test('neither surges a pinned pod, nor launches for it until its time is nearly up', async () => {
+  test('neither surges a do-not-disrupt pod, nor launches for it until its time is nearly up', async () => {
     const poolOptions = { template: { terminationGracePeriod: '1h' } };
-    const simulation = await oversizedNode({ poolOptions, annotations: PINNED, replicas: 1 });
+    const simulation = await oversizedNode({ poolOptions, annotations: DO_NOT_DISRUPT, replicas: 1 });
     const { cluster } = simulation;
     drift(simulation);
-    expect(planOf(simulation).moves).toMatchObject([{ reason: 'Drifted', launches: [], surge: [] }]);
+    expect(planOf(simulation).commands).toMatchObject([{ reason: 'Drifted', launches: [], surge: [] }]);
     expect(codesOf(planOf(simulation, {}, { catalogs: new Map() }))).toEqual(['NoReplacement']);
     await simulation.runFor(2 * MINUTE);
     const launchesAfter = (time: number) => {
@@ -324,7 +328,7 @@ describe('drift', () => {
 
   test.each([
     [{}, undefined],
-    [{ terminationGracePeriod: '1h' }, PINNED],
+    [{ terminationGracePeriod: '1h' }, DO_NOT_DISRUPT],
   ])('with %j, waits while its pool is at a limit, and says so', async (template, annotations) => {
     const simulation = await oversizedNode({ poolOptions: { template }, annotations });
     const limitTo = (cpu: number) =>
@@ -343,14 +347,14 @@ describe('drift', () => {
 });
 
 describe('forceful removal', () => {
-  test('a pool at its limit replaces an expired node whose drain waits for a budget', async () => {
+  test('a pool at its limit replaces an expired node whose drain waits for a PDB', async () => {
     const disruption = { consolidateAfter: 'Never' };
     const poolOptions = { template: { expireAfter: '1h' }, limits: { nodes: 1 }, disruption };
     const simulation = await oversizedNode({ poolOptions, maxUnavailable: 1 });
-    const [expired] = simulation.cluster.claims.keys();
+    const [expired] = simulation.cluster.nodeClaims.keys();
     simulation.cluster.time += HOUR;
     await simulation.runFor(5 * MINUTE);
-    expect([...simulation.cluster.claims.keys()]).toEqual([expect.not.stringMatching(expired)]);
+    expect([...simulation.cluster.nodeClaims.keys()]).toEqual([expect.not.stringMatching(expired)]);
     expect(simulation.isAtRest).toBe(true);
   });
 
@@ -374,19 +378,19 @@ describe('forceful removal', () => {
   test('a node that never initialized is repaired or expires, and is removed only once', async () => {
     const simulation = await oversizedNode({ poolOptions: { template: { expireAfter: '1h' } }, replicas: 0 });
     const { cluster } = simulation;
-    const [[name, node]] = cluster.nodes;
+    const [node] = cluster.nodes.values();
     const conditions = [{ type: 'Ready', status: 'False', lastTransitionTime: iso(cluster.time) }];
-    cluster.nodes.set(name, { ...node, status: { ...node.status, conditions } });
-    cluster.changeClaim(node.metadata.annotations.claim, {}, { conditions: [] });
+    cluster.put({ ...node, status: { ...node.status, conditions } });
+    cluster.changeNodeClaim(node.metadata.annotations.nodeClaim, {}, { conditions: [] });
     expect(codesOf(planOf(simulation))).toEqual([]);
     cluster.time += HOUR;
     expect(codesOf(planOf(simulation))).toEqual(['Expired']);
     expect(codesOf(planOf(simulation, { repairAfter: MINUTE }))).toEqual(['Unhealthy']);
   });
 
-  test('expiry passes budgets and pins, but waits for a class that is not Ready', async () => {
+  test('expiry passes budgets and do-not-disrupt, but waits for a class that is not Ready', async () => {
     const poolOptions = { template: { expireAfter: '1h' }, disruption: { budgets: [{ nodes: '0' }] } };
-    const simulation = await oversizedNode({ poolOptions, annotations: PINNED });
+    const simulation = await oversizedNode({ poolOptions, annotations: DO_NOT_DISRUPT });
     expect(codesOf(planOf(simulation))).toEqual(['DoNotDisrupt']);
     simulation.cluster.time += HOUR;
     expect(codesOf(planOf(simulation))).toEqual(['Expired']);
@@ -404,8 +408,8 @@ describe('forceful removal', () => {
     const simulation = await smallNodes(6, '1500m');
     const { nodes, time } = simulation.cluster;
     const conditions = [{ type: 'Ready', status: 'Unknown', lastTransitionTime: iso(time - 30 * MINUTE) }];
-    for (const [name, node] of [...nodes].slice(0, count))
-      nodes.set(name, { ...node, status: { ...node.status, conditions } });
+    for (const node of [...nodes.values()].slice(0, count))
+      simulation.cluster.put({ ...node, status: { ...node.status, conditions } });
     expect(codesOf(planOf(simulation, { repairAfter })).filter((code) => code !== 'NoSaving')).toEqual(
       expected,
     );

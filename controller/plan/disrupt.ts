@@ -1,36 +1,99 @@
-import { explainTheRest } from './disruption/appraise.js';
-import { consolidate, removeEmpty } from './disruption/consolidate.js';
+// Decides which nodes should go now, and says why each of the others stays.
+import type { PodController } from '../../policies/model/kubernetes.js';
+import { consolidationBlocker } from './disruption/blockers.js';
+import { type Candidate, isEmptyNode } from './disruption/candidates.js';
+import { type CommandLog, EMPTY_COMMAND_LOG } from './disruption/command-log.js';
+import type { Blocker, DisruptionPlan } from './disruption/command.js';
+import { consolidate, removeEmpty, simulateCheaper } from './disruption/consolidation.js';
+import { type DriftedNode, findDrifted, replaceDrifted } from './disruption/drift.js';
 import { expire, repair } from './disruption/forceful.js';
-import { findDrifted, replaceDrifted } from './disruption/replace-drifted.js';
-import { Round } from './disruption/round.js';
-import type { DisruptionPlan, DisruptOptions } from './disruption/types.js';
+import { DisruptionPass } from './disruption/pass.js';
+import { savingBlocker, savingOf } from './disruption/savings.js';
 import { readCluster } from './read-cluster.js';
 import type { Snapshot } from './state/snapshot.js';
-import { finish, type Work } from './work.js';
+import { finish, Meter, type Work } from './work.js';
 
-/** A step is one pod tried somewhere else. This is enough for every node of a cluster of 200,000 pods. */
-const DISRUPTION_STEPS = 3_000_000;
+/** Every pass tries the nodes in the same order, so its bound must cover a large cluster: about 50,000 pods. */
+const DISRUPTION_STEPS = 500_000_000;
+const NOT_CONSIDERED: Blocker = { code: 'NotConsidered', message: 'the plan ran out of steps before it' };
 
-/** Which nodes should go now, and why each of the others stays. */
-export function disrupt(snapshot: Snapshot, steps?: number, options?: DisruptOptions): DisruptionPlan {
-  return finish(disruptWork(snapshot, steps, options));
+export interface DisruptOptions {
+  /** Their strategy says whether a single replica may have a second pod for a while. */
+  deployments?: readonly PodController[];
+  log?: CommandLog;
+  /** Turns repair on: how long a node may be unhealthy, in milliseconds. */
+  repairAfter?: number;
+  /** Consolidates only these NodeClaims, to check an earlier decision again. */
+  only?: ReadonlySet<string>;
+  /** Bounds the work of the pass. */
+  steps?: number;
 }
 
-export function* disruptWork(
-  snapshot: Snapshot,
-  steps = DISRUPTION_STEPS,
-  options: DisruptOptions = {},
-): Work<DisruptionPlan> {
-  const cluster = yield* readCluster(snapshot);
-  const round = new Round(snapshot, cluster, options, steps);
-  yield* round.reserveForWaiting();
+export function disrupt(snapshot: Snapshot, options?: DisruptOptions): DisruptionPlan {
+  return finish(disruptWork(snapshot, options));
+}
 
-  if (options.repairAfter !== undefined) repair(round, options.repairAfter);
-  yield* expire(round);
-  yield* removeEmpty(round);
-  const drifted = findDrifted(round);
-  yield* replaceDrifted(round, drifted);
-  yield* consolidate(round, new Set([...drifted.keys()].map(({ host }) => host)));
-  if (!options.only) yield* explainTheRest(round);
-  return round.result();
+export function* disruptWork(snapshot: Snapshot, options: DisruptOptions = {}): Work<DisruptionPlan> {
+  const { deployments = [], log = EMPTY_COMMAND_LOG, repairAfter, only, steps = DISRUPTION_STEPS } = options;
+  const pass = new DisruptionPass(yield* readCluster(snapshot), new Meter(steps), log, deployments);
+  const toConsolidate = (): Candidate[] =>
+    [...pass.undecided].filter(({ ref }) => only?.has(ref.nodeClaim) ?? true);
+  const drifted = findDrifted(pass);
+
+  yield* pass.reserveForWaiting();
+  if (repairAfter !== undefined) repair(pass, repairAfter);
+  yield* expire(pass);
+  yield* removeEmpty(pass, toConsolidate());
+  yield* replaceDrifted(pass, drifted);
+  const soonToGo = [...pass.undecided].filter(
+    (candidate) => drifted.has(candidate) || isEmptyNode(candidate),
+  );
+  yield* consolidate(pass, toConsolidate(), new Set(soonToGo.map(({ stateNode }) => stateNode)));
+  if (!only) yield* explainTheRest(pass, drifted);
+  return pass.plan;
+}
+
+/**
+ * Says why each node that is left stays, and what that costs. Each is taken out in turn as though nothing
+ * blocked it, so that no free room is counted twice.
+ */
+function* explainTheRest(pass: DisruptionPass, drifted: ReadonlyMap<Candidate, DriftedNode>): Work<void> {
+  const rest = [...pass.undecided].map((candidate) => ({
+    candidate,
+    known: drifted.get(candidate)?.blocker ?? consolidationBlocker(pass, candidate),
+  }));
+  // Nodes that only wait for their turn get free room first.
+  rest.sort(
+    (a, b) =>
+      Number(!!a.known) - Number(!!b.known) || a.candidate.disruptionCost - b.candidate.disruptionCost,
+  );
+  for (const { candidate, known } of rest) {
+    const { blocker, saving } = yield* explain(pass, candidate, known);
+    pass.block(candidate, blocker, drifted.get(candidate)?.message, saving);
+    yield;
+  }
+}
+
+function* explain(
+  pass: DisruptionPass,
+  candidate: Candidate,
+  known: Blocker | undefined,
+): Work<{ blocker: Blocker; saving?: number }> {
+  const noSaving = (message: string): { blocker: Blocker } => ({
+    blocker: known ?? { code: 'NoSaving', message },
+  });
+  if (pass.meter.isSpent) return { blocker: known ?? NOT_CONSIDERED };
+  if (known?.code === 'PodsArriving' || pass.isNominated(candidate))
+    return noSaving('its room is better used for the pods of other nodes');
+  const { plan, blocker: unplaced } = yield* simulateCheaper(pass, [candidate], 0);
+  if (unplaced?.code === 'NoReplacement')
+    return noSaving('its pods fit neither on other nodes nor on cheaper ones');
+  if (unplaced) return { blocker: known ?? unplaced };
+  const isEmpty = isEmptyNode(candidate);
+  const blocker =
+    known ??
+    (isEmpty ? undefined : savingBlocker(pass, [candidate], plan)) ??
+    pass.budgets.blocker([candidate], isEmpty ? 'Empty' : 'Underutilized');
+  if (!blocker) return noSaving('its pods fit only on nodes that are empty or drifted');
+  return { blocker, saving: savingOf([candidate], plan) };
 }

@@ -1,5 +1,5 @@
 // CPU time for one disruption decision, on clusters that are tightly packed and on ones that lost half their pods.
-import { updateBudgets } from '../../controller/controllers/disruption/testing/kubernetes-model.js';
+import { updatePdbs } from '../../controller/controllers/disruption/testing/kubernetes-model.js';
 import {
   largeCluster,
   loseHalfThePods,
@@ -14,10 +14,10 @@ function decide({ cluster }: Simulation): number {
   const snapshot = cluster.snapshot();
   globalThis.gc?.();
   const before = process.cpuUsage();
-  const { moves, blocked } = disrupt(snapshot);
+  const { commands, blocked } = disrupt(snapshot);
   const { user, system } = process.cpuUsage(before);
   const considered =
-    moves.flatMap(({ nodes }) => nodes).length +
+    commands.flatMap(({ nodes }) => nodes).length +
     blocked.filter(({ code }) => code !== 'NotConsidered').length;
   if (considered !== cluster.nodes.size)
     throw new Error(`considered ${considered} of ${cluster.nodes.size} nodes`);
@@ -37,6 +37,6 @@ const clusters = [await largeCluster(1, 200, [8]), await largeCluster(1, 2000, [
 compare('packed', ...clusters);
 for (const simulation of clusters) {
   loseHalfThePods(simulation);
-  updateBudgets(simulation.cluster);
+  updatePdbs(simulation.cluster);
 }
 compare('half empty', ...clusters);

@@ -215,6 +215,7 @@ export interface PodDisruptionBudget extends KubeObject {
     currentHealthy?: number;
     desiredHealthy?: number;
     expectedPods?: number;
+    conditions?: Condition[];
   };
 }
 

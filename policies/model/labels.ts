@@ -28,8 +28,6 @@ export const ANNOTATION = {
   urgent: 'banister.dev/urgent',
   /** On a replacement in flight: the NodeClaims that it stands in for, with commas between. */
   replaces: 'banister.dev/replaces',
-  /** On a NodeClaim that consolidation brought about: the most that its pods have requested. */
-  peakLoad: 'banister.dev/peak-load',
   /** On a pod that was released so that its replacement starts first: its ReplicaSet. */
   surged: 'banister.dev/surged',
 } as const;

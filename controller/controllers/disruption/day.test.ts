@@ -1,4 +1,5 @@
 // A day of scaling, drift, interruptions and capacity errors, on a virtual clock.
+// The disruption controller and the drain are the real ones.
 import { expect, test } from '@jest/globals';
 import { HOUR, MINUTE } from '../../../policies/model/duration.js';
 import { LABEL } from '../../../policies/model/labels.js';
@@ -15,31 +16,32 @@ const VOLUNTARY = ['Empty', 'Drifted', 'Underutilized'];
 const BUSY_HOURS = 18;
 
 const poolOf = (object) => object.metadata.labels[LABEL.nodePool];
-const reasonOf = (claim) => claim?.metadata.annotations['banister.dev/disruption-reason'];
-const isPinned = (pod) => pod.metadata.annotations?.['karpenter.sh/do-not-disrupt'] === 'true';
+const reasonOf = (nodeClaim) => nodeClaim?.metadata.annotations['banister.dev/disruption-reason'];
+const isProtected = (pod) => pod.metadata.annotations?.['karpenter.sh/do-not-disrupt'] === 'true';
 
 /** Judges each write from the cluster's own objects, with none of the product's arithmetic. */
-function watchForBreaches(cluster: MemoryCluster): string[] {
+function watchForBreaches(cluster: MemoryCluster): () => string[] {
   const breaches: string[] = [];
   const check = (holds: boolean, what: string) =>
     holds || breaches.push(`${new Date(cluster.time).toISOString()} ${what}`);
   const readyOf = (app: string) =>
     (podsByApp(cluster).get(app) ?? []).filter((pod) => isTrue(pod, 'Ready')).length;
   const spareOf = (app: string) =>
-    readyOf(app) - cluster.workloads.get(app).spec.replicas + cluster.budgets.get(app).spec.maxUnavailable;
+    readyOf(app) - cluster.workloads.get(app).spec.replicas + cluster.pdbs.get(app).spec.maxUnavailable;
   const isOverdue = ({ metadata, spec }) =>
     !spec.nodeName && cluster.time - Date.parse(metadata.creationTimestamp) >= 5 * MINUTE;
   let seen = 0;
 
   function checkStart({ reason, nodes }) {
     const hour = ((cluster.time - START) / HOUR) % 24;
-    check(reason !== 'Underutilized' || hour < 9 || hour >= 11, 'a move in the scheduled zero budget');
+    check(reason !== 'Underutilized' || hour < 9 || hour >= 11, 'a command in the scheduled zero budget');
     for (const { node, nodePool } of nodes) {
-      const members = [...cluster.claims.values()].filter(
-        (claim) => poolOf(claim) === nodePool && cluster.nodeOf(claim),
+      const members = [...cluster.nodeClaims.values()].filter(
+        (nodeClaim) => poolOf(nodeClaim) === nodePool && cluster.nodeOf(nodeClaim),
       );
       const leaving = members.filter(
-        (claim) => claim.metadata.deletionTimestamp || cluster.nodeOf(claim).spec.taints.length > 0,
+        (nodeClaim) =>
+          nodeClaim.metadata.deletionTimestamp || cluster.nodeOf(nodeClaim).spec.taints.length > 0,
       );
       check(
         leaving.length <= Math.ceil(members.length * 0.3),
@@ -47,7 +49,7 @@ function watchForBreaches(cluster: MemoryCluster): string[] {
       );
       for (const { metadata } of cluster.podsOn(node).filter((pod) => isTrue(pod, 'Ready'))) {
         check(
-          !cluster.budgets.has(metadata.labels.app) || spareOf(metadata.labels.app) > 0,
+          !cluster.pdbs.has(metadata.labels.app) || spareOf(metadata.labels.app) > 0,
           `${metadata.name} under a spent PDB`,
         );
       }
@@ -55,22 +57,26 @@ function watchForBreaches(cluster: MemoryCluster): string[] {
   }
 
   cluster.observer = (write, object) => {
-    if (write === 'step') for (; seen < cluster.started.length; seen++) checkStart(cluster.started[seen]);
     if (write === 'delete' && VOLUNTARY.includes(reasonOf(object))) {
       const { name } = object.metadata;
-      check(!cluster.podsOn(object.status.nodeName).some(isPinned), `${name} deleted with a pinned pod`);
-      const move = cluster.started.findLast(({ nodes }) => nodes.some(({ nodeClaim }) => nodeClaim === name));
-      const isUp = ({ nodeClaim }) => isTrue(cluster.claim(nodeClaim.metadata.name) ?? {}, 'Initialized');
-      check(move.launches.every(isUp), `${name} deleted before its replacements were up`);
+      check(
+        !cluster.podsOn(object.status.nodeName).some(isProtected),
+        `${name} deleted with a do-not-disrupt pod`,
+      );
+      const command = cluster.started.findLast(({ nodes }) =>
+        nodes.some(({ nodeClaim }) => nodeClaim === name),
+      );
+      const isUp = (replacement: string) => isTrue(cluster.nodeClaims.get(replacement) ?? {}, 'Initialized');
+      check(command.replacements.every(isUp), `${name} deleted before its replacements were up`);
     }
     if (write !== 'evict' || !isTrue(object, 'Ready')) return;
     const { app } = object.metadata.labels;
     const reason = reasonOf(
-      cluster.claim(cluster.nodes.get(object.spec.nodeName).metadata.annotations.claim),
+      cluster.nodeClaims.get(cluster.nodes.get(object.spec.nodeName).metadata.annotations.nodeClaim),
     );
-    check(!isPinned(object), `pinned ${object.metadata.name} evicted`);
-    if (cluster.budgets.has(app)) check(spareOf(app) > 0, `the PDB of ${app} broken`);
-    if (cluster.budgets.has(app) || reason === 'Interrupted') return;
+    check(!isProtected(object), `do-not-disrupt pod ${object.metadata.name} evicted`);
+    if (cluster.pdbs.has(app)) check(spareOf(app) > 0, `the PDB of ${app} broken`);
+    if (cluster.pdbs.has(app) || reason === 'Interrupted') return;
     // Expiry launches nothing beforehand, and its drain waits five minutes for a replica, no longer.
     const overdue = podsByApp(cluster)
       .get(app)
@@ -81,7 +87,10 @@ function watchForBreaches(cluster: MemoryCluster): string[] {
     );
     check(readyOf(app) > 1 || reason === 'Expired', `${app} went down`);
   };
-  return breaches;
+  return () => {
+    for (; seen < cluster.started.length; seen++) checkStart(cluster.started[seen]);
+    return breaches;
+  };
 }
 
 function populate(simulation: Simulation) {
@@ -103,14 +112,14 @@ function populate(simulation: Simulation) {
   simulation.deploy('backup', 2, { cpu: '1', memory: '1Gi' }, { annotations, spec: on('steady') });
 }
 
-async function upset(simulation: Simulation) {
+async function changeSomething(simulation: Simulation) {
   const { cluster, random } = simulation;
   const pick = <Item>(items: Item[]) => items[Math.floor(random() * items.length)];
   simulation.scale(pick(['web', 'cache', 'api', 'batch']), 2 + Math.floor(random() * 28));
   if (random() < 0.2) simulation.scale('backup', pick([0, 2, 3]));
   if (random() < 0.08) simulation.setPool(revised(pick([...cluster.pools.values()]), `r${cluster.time}`));
   const spot = pick(
-    [...cluster.claims.values()].filter(({ metadata }) => metadata.labels[LABEL.capacityType] === 'spot'),
+    [...cluster.nodeClaims.values()].filter(({ metadata }) => metadata.labels[LABEL.capacityType] === 'spot'),
   );
   if (spot && random() < 0.3) await simulation.warnOfSpotLoss(spot);
   const short = pick(['/spot', 'c6a.', '.large/', '/', 'nothing', 'nothing']);
@@ -118,30 +127,27 @@ async function upset(simulation: Simulation) {
 }
 
 test.each([seedOr(1)])(
-  'seed %i breaks no PDB, budget or pin, and comes to rest',
+  'seed %i breaks no PDB, disruption budget or do-not-disrupt, and comes to rest',
   async (seed) => {
     const simulation = new Simulation(seed, MINUTE);
     const { cluster } = simulation;
     cluster.timings.disruptionPoll = 6 * MINUTE;
     populate(simulation);
     const breaches = watchForBreaches(cluster);
-    const afterStep = () => {
-      cluster.observer('step');
-      expect(breaches).toEqual([]);
-    };
+    const afterStep = () => expect(breaches()).toEqual([]);
     while (cluster.time < START + BUSY_HOURS * HOUR) {
       await simulation.runFor(20 * MINUTE, afterStep);
-      await upset(simulation);
+      await changeSomething(simulation);
     }
     simulation.hasCapacity = () => true;
     for (const app of ['backup', 'ledger']) simulation.scale(app, 0);
     const steady = cluster.pools.get('steady');
     simulation.setPool(generalPool('steady', { disruption: steady.spec.disruption, makers: ['amd'] }));
     await simulation.runFor(3 * HOUR, afterStep);
-    const movesSoFar = cluster.started.length;
+    const commandsSoFar = cluster.started.length;
     await simulation.runFor(3 * HOUR, afterStep);
 
-    expect(cluster.started.slice(movesSoFar)).toEqual([]);
+    expect(cluster.started.slice(commandsSoFar)).toEqual([]);
     expect(simulation.isAtRest).toBe(true);
     // The day was not an easy one.
     expect(new Set(cluster.started.map(({ reason }) => reason))).toEqual(new Set(VOLUNTARY));

@@ -3,39 +3,32 @@
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { controllerOf, hasCondition, isDeleting, keyOf, own } from '../../../policies/model/objects.js';
-import { deploymentNameOf, pinnedUntil, TEMPLATE_HASH_LABEL } from '../../plan/disruption/pod-protection.js';
-import { find, type Snapshot } from '../../plan/state/snapshot.js';
-import type { Stage } from './stage.js';
+import type { Context } from '../../operator/context.js';
+import { patchUnlocked } from '../../operator/writes.js';
+import { TEMPLATE_HASH_LABEL } from '../../plan/disruption/replicas.js';
+import { evictPod } from '../termination/actions.js';
 
-const { surged: SURGED } = ANNOTATION;
-
-/** Gives a pod that has yet to hand over, if there is one. */
-export async function surge(
-  stage: Stage,
-  snapshot: Snapshot,
-  keys: readonly string[],
-): Promise<string | undefined> {
+/** Takes each pod a step further. Returns the key of one that has yet to hand over, if there is one. */
+export async function surge(context: Context, podKeys: readonly string[]): Promise<string | undefined> {
   let waiting: string | undefined;
-  for (const pod of keys.flatMap((key) => find(snapshot.pods, key) ?? [])) {
-    if (!isDeleting(pod) && !(await handOver(stage, snapshot, pod))) waiting = keyOf(pod);
+  for (const pod of podKeys.flatMap((key) => context.state.podAt(key) ?? [])) {
+    if (!isDeleting(pod) && !(await handOver(context, pod))) waiting = keyOf(pod);
   }
   return waiting;
 }
 
-async function handOver(stage: Stage, snapshot: Snapshot, pod: Pod): Promise<boolean> {
+async function handOver(context: Context, pod: Pod): Promise<boolean> {
   const origin = originOf(pod);
   if (!origin) {
-    const annotations = { [SURGED]: controllerOf(pod)?.name ?? null };
-    await stage.relabelPod(pod, { labels: { [TEMPLATE_HASH_LABEL]: null }, annotations });
+    await relabel(context, pod, { hash: null, replicaSet: controllerOf(pod)?.name ?? null });
     return false;
   }
-  const isSuccessor = (other: Pod): boolean =>
-    other.metadata.namespace === pod.metadata.namespace &&
-    deploymentNameOf(other) === origin.deployment &&
-    hasCondition(other, 'Ready') &&
-    !isDeleting(other);
-  if (pinnedUntil(pod) > snapshot.now) return false;
-  return (!isWanted(stage, pod) || snapshot.pods.some(isSuccessor)) && stage.evict(pod);
+  const successors = context.state.replicasOf(`Deployment ${pod.metadata.namespace}/${origin.deployment}`);
+  const isReplaced = successors.some(
+    (successor) => hasCondition(successor, 'Ready') && !isDeleting(successor),
+  );
+  if (isWanted(context, pod) && !isReplaced) return false;
+  return (await evictPod(context, pod, `Node ${pod.spec.nodeName} is being removed`)) === undefined;
 }
 
 export function isSurged(pod: Pod): boolean {
@@ -43,19 +36,30 @@ export function isSurged(pod: Pod): boolean {
 }
 
 /** Gives the pod back to its ReplicaSet, which then removes whichever of the two it has too many. */
-export async function unsurge(stage: Stage, pod: Pod): Promise<void> {
-  const labels = { [TEMPLATE_HASH_LABEL]: originOf(pod)?.hash ?? null };
-  if (isWanted(stage, pod)) await stage.relabelPod(pod, { labels, annotations: { [SURGED]: null } });
-  else await stage.evict(pod);
+export async function undoSurge(context: Context, pod: Pod): Promise<void> {
+  if (isWanted(context, pod))
+    await relabel(context, pod, { hash: originOf(pod)?.hash ?? null, replicaSet: null });
+  else await evictPod(context, pod, 'Its Deployment is gone, or wants no replicas');
 }
 
-function isWanted(stage: Stage, pod: Pod): boolean {
-  const deployment = find(stage.deployments(), `${pod.metadata.namespace}/${originOf(pod)?.deployment}`);
+function relabel(
+  context: Context,
+  pod: Pod,
+  to: Record<'hash' | 'replicaSet', string | null>,
+): Promise<unknown> {
+  const labels = { [TEMPLATE_HASH_LABEL]: to.hash };
+  return patchUnlocked(context, pod, {
+    metadata: { labels, annotations: { [ANNOTATION.surged]: to.replicaSet } },
+  });
+}
+
+function isWanted({ state }: Context, pod: Pod): boolean {
+  const deployment = state.deployments.get(originOf(pod)?.deployment ?? '', pod.metadata.namespace);
   return deployment !== undefined && deployment.spec.replicas !== 0;
 }
 
 function originOf({ metadata }: Pod): { deployment: string; hash: string } | undefined {
-  const replicaSet = own(metadata.annotations, SURGED);
+  const replicaSet = own(metadata.annotations, ANNOTATION.surged);
   if (replicaSet === undefined || own(metadata.labels, TEMPLATE_HASH_LABEL) !== undefined) return undefined;
   const cut = replicaSet.lastIndexOf('-');
   return cut > 0 ? { deployment: replicaSet.slice(0, cut), hash: replicaSet.slice(cut + 1) } : undefined;

@@ -2,20 +2,19 @@ import { expect, test } from '@jest/globals';
 import { MINUTE } from '../../../policies/model/duration.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import type { NoticeKind } from '../../providers/cloud.js';
-import { disruptClaim } from '../disruption/advance.js';
 import { oversizedNode } from '../disruption/testing/scenes.js';
-import { interrupt } from './interruptions.js';
+import { disruptNodeClaim } from '../termination/actions.js';
+import { handleInterruption } from './interruptions.js';
 
 /** A node with three replicas and no PDB, in a pool whose budget allows nothing. */
 async function noticedNode() {
   const poolOptions = { disruption: { budgets: [{ nodes: '0' }] } };
   const simulation = await oversizedNode({ poolOptions, replicas: 3 });
   const { cluster } = simulation;
-  const [name] = cluster.claims.keys();
-  const avoided: string[] = [];
+  const [name] = cluster.nodeClaims.keys();
   const notify = (kind: NoticeKind) =>
-    interrupt(cluster, cluster.claim(name), kind, (key) => avoided.push(key));
-  return { simulation, cluster, name, avoided, notify };
+    handleInterruption(cluster.live, simulation.controller.store, cluster.nodeClaims.get(name), kind);
+  return { simulation, cluster, name, notify };
 }
 
 test.each([
@@ -27,17 +26,21 @@ test.each([
 ] as const)(
   '%s replaces the node with the event %s, evicting %i at once',
   async (kind, event, atOnce, lost) => {
-    const { simulation, cluster, name, avoided, notify } = await noticedNode();
-    const { [LABEL.instanceType]: type, [LABEL.zone]: zone } = cluster.claim(name).metadata.labels;
-    expect(await notify(kind)).toMatchObject({ nodeClaim: name, reason: 'Interrupted' });
+    const { simulation, cluster, name, notify } = await noticedNode();
+    const { [LABEL.instanceType]: type, [LABEL.zone]: zone } = cluster.nodeClaims.get(name).metadata.labels;
+    await notify(kind);
+    expect(cluster.log.history).toMatchObject([{ nodeClaim: name, reason: 'Interrupted' }]);
     expect(cluster.told).toMatchObject([{ nodeClaim: name, reason: event }]);
-    expect(avoided).toEqual(lost.map((capacityType) => `${type}/${zone}/${capacityType}`));
-    expect(await notify(kind)).toBeUndefined();
+    expect([...cluster.snapshot().unavailable]).toEqual(
+      lost.map((capacityType) => `${type}/${zone}/${capacityType}`),
+    );
+    await notify(kind);
+    expect(cluster.log.history).toHaveLength(1);
 
     await simulation.step();
     expect(cluster.evictions).toBe(atOnce);
     await simulation.runFor(5 * MINUTE);
-    expect([cluster.claims.has(name), simulation.isAtRest]).toEqual([false, true]);
+    expect([cluster.nodeClaims.has(name), simulation.isAtRest]).toEqual([false, true]);
   },
 );
 
@@ -49,9 +52,9 @@ test.each([
   'after %s, a drain under way keeps its reason and evicts %i at once',
   async (kind, atOnce, events) => {
     const { simulation, cluster, name, notify } = await noticedNode();
-    await disruptClaim(cluster, cluster.claim(name), 'Drifted');
+    await disruptNodeClaim(cluster.live, cluster.nodeClaims.get(name), 'Drifted');
     await notify(kind);
-    expect(cluster.claim(name).metadata.annotations[ANNOTATION.disruptionReason]).toBe('Drifted');
+    expect(cluster.nodeClaims.get(name).metadata.annotations[ANNOTATION.disruptionReason]).toBe('Drifted');
     expect(cluster.told.map(({ reason }) => reason)).toEqual(events);
     await simulation.step();
     expect(cluster.evictions).toBe(atOnce);

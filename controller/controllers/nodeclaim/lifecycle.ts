@@ -65,7 +65,7 @@ async function reconcileNodeClaim(
   found: NodeClaim | undefined,
 ): Promise<number | undefined> {
   if (!found || !isManagedNodeClaim(found)) return undefined;
-  if (isDeleting(found)) return terminator.endClaim(found);
+  if (isDeleting(found)) return terminator.finalizeNodeClaim(found);
   const nodeClaim = await adopt(context, await addFinalizer(context, found, TERMINATION_FINALIZER));
   await reregister(context, nodeClaim);
   if (!hasCondition(nodeClaim, 'Launched')) return launch(context, nodeClaim);
@@ -98,5 +98,5 @@ async function reconcileNode(
   const nodeClaim = context.state.nodeClaimOf(node);
   if (nodeClaim && isManagedNodeClaim(nodeClaim)) await deleteNodeClaim(context, nodeClaim, 'node_deleted');
   const isHeld = node.metadata.finalizers?.includes(TERMINATION_FINALIZER);
-  return !nodeClaim && isHeld && isManagedNode(node) ? terminator.endNode(node) : undefined;
+  return !nodeClaim && isHeld && isManagedNode(node) ? terminator.finalizeNode(node) : undefined;
 }

@@ -8,9 +8,8 @@ import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { deleteNodeClaim, poolNameOf } from '../../operator/node-claims.js';
 import { follow, queueFor, runWork } from '../../operator/running.js';
-import { pinnedUntil } from '../../plan/disruption/pod-protection.js';
 import { readCluster } from '../../plan/read-cluster.js';
-import { needsNewHome } from '../../plan/state/waiting.js';
+import { doNotDisruptUntil, isReschedulable } from '../../plan/state/eviction.js';
 import { staticLaunches } from '../../plan/static-pools.js';
 import { createNodeClaims } from './provisioner.js';
 
@@ -69,9 +68,9 @@ function isBeingDisrupted({ state }: Context, nodeClaim: NodeClaim): boolean {
 function removalCost({ state, now }: Context, nodeClaim: NodeClaim): number {
   const node = state.nodeOf(nodeClaim);
   if (!node || !hasCondition(nodeClaim, 'Initialized')) return -1;
-  const pods = state.podsOn(nameOf(node)).filter(needsNewHome);
+  const pods = state.podsOn(nameOf(node)).filter(isReschedulable);
   const isProtected =
     node.metadata.annotations?.[ANNOTATION.doNotDisrupt] === 'true' ||
-    pods.some((pod) => pinnedUntil(pod) > now());
+    pods.some((pod) => doNotDisruptUntil(pod) > now());
   return pods.length + (isProtected ? Number.MAX_SAFE_INTEGER / 2 : 0);
 }

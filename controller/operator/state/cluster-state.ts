@@ -8,7 +8,7 @@ import { isFinished } from '../../../policies/model/pods.js';
 import type { ProviderModel } from '../../../policies/model/provider.js';
 import { addResources, parseResources, type Resources } from '../../../policies/model/resources.js';
 import { DEFAULT_PROVIDER } from '../../../policies/providers/index.js';
-import { workloadOf } from '../../plan/disruption/pod-protection.js';
+import { workloadOf } from '../../plan/disruption/replicas.js';
 import type { Snapshot } from '../../plan/state/snapshot.js';
 import type { Timings } from '../timings.js';
 import { Caches, type CreateCache } from './caches.js';

@@ -1,16 +1,16 @@
-// Expiry and repair. They ask no budget, but never drain what cannot be replaced.
+// Expiry and repair. They ignore the pools' budgets, but expiry does not drain what cannot be replaced.
 import { formatDuration, parseDuration } from '../../../policies/model/duration.js';
 import type { Condition, Node } from '../../../policies/model/kubernetes.js';
-import { isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { createdAt, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { count, quote } from '../../../policies/model/wording.js';
 import { groupBy } from '../collections.js';
 import type { Work } from '../work.js';
-import { timeOf } from './node-blockers.js';
-import type { Round } from './round.js';
-import { tryWithout } from './trial.js';
-import type { Blocker, Candidate } from './types.js';
+import { admissionBlocker } from './blockers.js';
+import type { Candidate } from './candidates.js';
+import type { Blocker } from './command.js';
+import type { DisruptionPass } from './pass.js';
 
-/** Reported by the kubelet and by EKS's node monitoring agent. */
+/** Reported by the kubelet and by a node monitoring agent, such as that of EKS. */
 const HEALTH_CONDITIONS = new Set([
   'Ready',
   'AcceleratedHardwareReady',
@@ -21,18 +21,22 @@ const HEALTH_CONDITIONS = new Set([
 ]);
 const MOST_UNHEALTHY_SHARE = 0.2;
 
-export function repair(round: Round, repairAfter: number): void {
-  const registered = round.cluster.nodes.filter(({ nodeClaim: claim, node }) => claim && node);
+function remaining({ undecided, uninitialized }: DisruptionPass): Candidate[] {
+  return [...undecided, ...uninitialized.filter(({ stateNode }) => !stateNode.isGone)];
+}
+
+export function repair(pass: DisruptionPass, repairAfter: number): void {
+  const registered = pass.cluster.nodes.filter(({ nodeClaim, node }) => nodeClaim && node);
   const pools = groupBy(registered, ({ pool }) => pool);
-  for (const [pool, candidates] of groupBy(round.forceable, (candidate) => candidate.pool)) {
-    const hosts = pools.get(pool) ?? [];
-    const unhealthy = hosts.filter(({ node }) => node && faultsOf(node).length > 0).length;
-    const isCutOff = unhealthy > Math.ceil(hosts.length * MOST_UNHEALTHY_SHARE);
-    const message = `${unhealthy} of its pool's ${count(hosts.length, 'node')} are unhealthy, which is more than 20%`;
+  for (const [pool, candidates] of groupBy(remaining(pass), (candidate) => candidate.pool)) {
+    const nodes = pools.get(pool) ?? [];
+    const unhealthy = nodes.filter(({ node }) => node && faultsOf(node).length > 0).length;
+    const isCutOff = unhealthy > Math.ceil(nodes.length * MOST_UNHEALTHY_SHARE);
+    const message = `${unhealthy} of its pool's ${count(nodes.length, 'node')} are unhealthy, which is more than 20%`;
     for (const candidate of candidates) {
-      const due = lastingFault(candidate.node, repairAfter, round.snapshot.now);
-      if (due && isCutOff) round.block(candidate, { code: 'RepairCutOff', message }, { due });
-      else if (due) round.remove(candidate, 'Unhealthy', due);
+      const due = lastingFault(candidate.node, repairAfter, pass.snapshot.now);
+      if (due && isCutOff) pass.block(candidate, { code: 'RepairCutOff', message }, due);
+      else if (due) pass.remove(candidate, 'Unhealthy', due);
     }
   }
 }
@@ -54,32 +58,32 @@ function lastingFault(node: Node, repairAfter: number, now: number): string | un
   );
 }
 
-export function* expire(round: Round): Work<void> {
-  for (const candidate of round.forceable) {
-    const { metadata, spec } = candidate.claim;
-    const lifetime = parseDuration(spec.expireAfter) ?? Infinity;
-    if (!metadata.creationTimestamp || round.snapshot.now - timeOf(metadata.creationTimestamp) < lifetime)
-      continue;
-    const due = `it is older than expireAfter (${spec.expireAfter})`;
-    const blocker = yield* expiryBlocker(round, candidate);
-    if (blocker) round.block(candidate, blocker, { due });
-    else round.remove(candidate, 'Expired', due);
+export function* expire(pass: DisruptionPass): Work<void> {
+  for (const candidate of remaining(pass)) {
+    const { expireAfter } = candidate.nodeClaim.spec;
+    const isExpired =
+      pass.snapshot.now - createdAt(candidate.nodeClaim) >= (parseDuration(expireAfter) ?? Infinity);
+    if (!isExpired) continue;
+    const due = `it is older than expireAfter (${expireAfter})`;
+    const blocker = yield* expiryBlocker(pass, candidate);
+    if (blocker) pass.block(candidate, blocker, due);
+    else pass.remove(candidate, 'Expired', due);
   }
 }
 
-function* expiryBlocker(round: Round, candidate: Candidate): Work<Blocker | undefined> {
-  const { claim, pods } = candidate;
-  const refusal = claim.spec.terminationGracePeriod ? undefined : round.podBlockers.admission(pods);
+function* expiryBlocker(pass: DisruptionPass, candidate: Candidate): Work<Blocker | undefined> {
+  const { nodeClaim, pods } = candidate;
+  const refusal = nodeClaim.spec.terminationGracePeriod ? undefined : admissionBlocker(pass.snapshot, pods);
   if (refusal) return refusal;
-  const stalled = whyPoolCannotLaunch(round, candidate);
-  const { blocker, plan } = yield* tryWithout(round, [candidate]);
+  const stalled = whyPoolCannotLaunch(pass, candidate);
+  const { blocker, plan } = yield* pass.simulate([candidate]);
   if (plan.unschedulable.some(({ code }) => code === 'NoCapacity')) return blocker;
   // A limit alone holds nothing back: the pool has room for a replacement once this node is being deleted.
   if (!blocker || !stalled) return undefined;
   return { code: 'NoReplacement', message: `${stalled}, and no other node has room` };
 }
 
-export function whyPoolCannotLaunch({ snapshot }: Round, { pool }: Candidate): string | undefined {
+export function whyPoolCannotLaunch({ snapshot }: DisruptionPass, { pool }: Candidate): string | undefined {
   const { kind, name } = pool.spec.template.spec.nodeClassRef;
   if (!snapshot.catalogs.has(name)) return `${kind} ${quote(name)} is not Ready`;
   if (isDeleting(pool)) return 'its pool is being deleted';

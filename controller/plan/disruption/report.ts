@@ -4,27 +4,32 @@ import { timestamp } from '../../../policies/model/objects.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import { groupBy, sum } from '../collections.js';
 import type { PlannedNodeClaim } from '../provision-plan.js';
-import { EMPTY_LEDGER, type Ledger } from './ledger.js';
-import type { Blocked, DisruptionPlan, Move, NodeRef } from './types.js';
+import { EMPTY_COMMAND_LOG } from './command-log.js';
+import type { BlockedNode, DisruptionPlan, Command, NodeRef } from './command.js';
 
 /** Nothing for a cluster with no node of its own. */
-export function formatDisruptionPlan({ removals, moves, blocked, savingPerHour }: DisruptionPlan): string[] {
-  if (removals.length + moves.length + blocked.length === 0) return [];
+export function formatDisruptionPlan({
+  removals,
+  commands,
+  blocked,
+  savingPerHour,
+}: DisruptionPlan): string[] {
+  if (removals.length + commands.length + blocked.length === 0) return [];
   const heading =
-    moves.length > 0
-      ? `${count(moves.length, 'move')}, ${change(savingPerHour)}:`
+    commands.length > 0
+      ? `${count(commands.length, 'move')}, ${change(savingPerHour)}:`
       : 'No node would be moved now.';
   return [
     heading,
-    ...moves.map((move) => `  ${describeMove(move)}`),
+    ...commands.map((command) => `  ${describeCommand(command)}`),
     ...(removals.length > 0 ? ['Removed whatever the budgets:'] : []),
     ...removals.map(({ reason, node, message }) => `  [${reason}] ${node}: ${message}.`),
     ...formatBlockers(blocked.filter(({ code }) => code !== 'NoSaving')),
   ];
 }
 
-function formatBlockers(blocked: readonly Blocked[]): string[] {
-  const costOf = (nodes: readonly Blocked[]): number => sum(nodes, ({ costPerHour }) => costPerHour);
+function formatBlockers(blocked: readonly BlockedNode[]): string[] {
+  const costOf = (nodes: readonly BlockedNode[]): number => sum(nodes, ({ costPerHour }) => costPerHour);
   const groups = [...groupBy(blocked, ({ code, message }) => `[${code}] ${message}`)];
   const lines = groups
     .sort(([, a], [, b]) => costOf(b) - costOf(a))
@@ -34,7 +39,7 @@ function formatBlockers(blocked: readonly Blocked[]): string[] {
     : [];
 }
 
-export function describeMove({ reason, nodes, launches, pods, message }: Move): string {
+export function describeCommand({ reason, nodes, launches, pods, message }: Command): string {
   const action =
     launches.length > 0 ? `replace ${namesOf(nodes)} with ${typesOf(launches)}` : `delete ${namesOf(nodes)}`;
   return `[${reason}] ${action}, evicting ${count(pods.length, 'pod')}: ${message}.`;
@@ -46,17 +51,13 @@ export function isNamed(name: string): (ref: NodeRef) => boolean {
 }
 
 /** Why a node was removed, is being removed, or stays. */
-export function explainDisruption(
-  plan: DisruptionPlan,
-  name: string,
-  ledger: Ledger = EMPTY_LEDGER,
-): string[] {
+export function explainDisruption(plan: DisruptionPlan, name: string, log = EMPTY_COMMAND_LOG): string[] {
   const isIt = isNamed(name);
-  const past = ledger.history.filter(isIt).map(({ at, failed, reason, message }) => {
+  const past = log.history.filter(isIt).map(({ at, failed, reason, message }) => {
     const what = failed ? 'A move was undone' : 'It was removed';
     return `${what} at ${timestamp(at)}: [${reason}] ${withStop(message)}`;
   });
-  const begun = ledger.moves
+  const begun = log.commands
     .filter(({ nodes }) => nodes.some(isIt))
     .map(({ reason, message, replacements }) => {
       const waiting =
@@ -69,14 +70,14 @@ export function explainDisruption(
     ...plan.removals
       .filter(isIt)
       .map(({ reason, message }) => `It is due to be removed: [${reason}] ${message}.`),
-    ...plan.moves
+    ...plan.commands
       .filter(({ nodes }) => nodes.some(isIt))
-      .map((move) => `It is due to be removed: ${describeMove(move)}`),
+      .map((command) => `It is due to be removed: ${describeCommand(command)}`),
     ...plan.blocked.filter(isIt).flatMap(explainBlocked),
   ];
 }
 
-function explainBlocked({ due, code, message, costPerHour }: Blocked): string[] {
+function explainBlocked({ due, code, message, costPerHour }: BlockedNode): string[] {
   return [
     ...(due ? [`It is due to be replaced: ${due}.`] : []),
     `It is not being removed: [${code}] ${withStop(message)}`,

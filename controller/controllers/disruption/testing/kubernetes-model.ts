@@ -1,4 +1,5 @@
 // Models of the ReplicaSet controller, kube-scheduler, the kubelets and the PDB controller.
+import { isDeepStrictEqual } from 'node:util';
 import { LABEL } from '../../../../policies/model/labels.js';
 import { memoize } from '../../../../policies/model/memo.js';
 import { podSize } from '../../../../policies/model/pods.js';
@@ -19,7 +20,7 @@ export function keepReplicas(cluster: MemoryCluster, random: () => number) {
   for (const [app, { spec }] of cluster.workloads) {
     const owned = (byApp.get(app) ?? []).filter((pod) => pod.metadata.ownerReferences);
     const ranked = owned.map((pod) => ({ pod, rank: Number(isTrue(pod, 'Ready')) + random() }));
-    for (const { pod } of ranked.sort((a, b) => b.rank - a.rank).slice(spec.replicas)) cluster.removePod(pod);
+    for (const { pod } of ranked.sort((a, b) => b.rank - a.rank).slice(spec.replicas)) cluster.drop(pod);
     for (let made = owned.length; made < spec.replicas; made++) {
       const name = cluster.unique(`${app}-`);
       const metadata = {
@@ -29,7 +30,13 @@ export function keepReplicas(cluster: MemoryCluster, random: () => number) {
         ownerReferences: ownersOf(app),
       };
       const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
-      cluster.putPod({ metadata, spec: spec.template.spec, status: { phase: 'Pending', conditions } });
+      cluster.put({
+        apiVersion: 'v1',
+        kind: 'Pod',
+        metadata,
+        spec: spec.template.spec,
+        status: { phase: 'Pending', conditions },
+      });
     }
   }
 }
@@ -39,7 +46,7 @@ export function startPods(cluster: MemoryCluster) {
   for (const pod of cluster.pods.values()) {
     if (!pod.spec.nodeName || pod.status.phase === 'Running') continue;
     const conditions = [...pod.status.conditions, { type: 'Ready', status: 'True' }];
-    cluster.putPod({ ...pod, status: { phase: 'Running', startTime: iso(cluster.time), conditions } });
+    cluster.put({ ...pod, status: { phase: 'Running', startTime: iso(cluster.time), conditions } });
   }
 }
 
@@ -56,15 +63,15 @@ export function schedule(cluster: MemoryCluster) {
   );
   const slots = open.map((node) => {
     const slot = { node, total: allocatableOf(node.status.allocatable), cpu: 0, memory: 0, pods: 0 };
-    for (const { spec } of cluster.daemonSets) take(slot, spec.template);
+    for (const { spec } of cluster.daemonSets.values()) take(slot, spec.template);
     for (const pod of cluster.podsOn(node.metadata.name)) take(slot, pod);
     return slot;
   });
-  const byClaim = new Map(slots.map((slot) => [slot.node.metadata.annotations.claim, slot]));
+  const byNodeClaim = new Map(slots.map((slot) => [slot.node.metadata.annotations.nodeClaim, slot]));
   const nominee = (pod) => {
     const key = `shop/${pod.metadata.name}`;
-    const claim = cluster.claim(cluster.nominations.get(key)?.target);
-    return claim && isMadeFor(claim, key) ? byClaim.get(claim.metadata.name) : undefined;
+    const nodeClaim = cluster.nodeClaims.get(cluster.live.state.nominations.targetOf(key));
+    return nodeClaim && isMadeFor(nodeClaim, key) ? byNodeClaim.get(nodeClaim.metadata.name) : undefined;
   };
   for (const pod of [...pending.filter(nominee), ...pending.filter((pod) => !nominee(pod))]) {
     const slot = best(nominee(pod) ? [nominee(pod)] : [], pod) ?? best(slots, pod);
@@ -72,7 +79,7 @@ export function schedule(cluster: MemoryCluster) {
     take(slot, pod);
     const conditions = [{ type: 'PodScheduled', status: 'True', lastTransitionTime: iso(cluster.time) }];
     const spec = { ...pod.spec, nodeName: slot.node.metadata.name };
-    cluster.putPod({ ...pod, spec, status: { phase: 'Pending', conditions } });
+    cluster.put({ ...pod, spec, status: { phase: 'Pending', conditions } });
   }
 }
 
@@ -100,18 +107,16 @@ function best(slots, { spec }) {
   return found;
 }
 
-/** Each budget is named after its app, and has a whole `maxUnavailable`. */
-export function updateBudgets(cluster: MemoryCluster) {
-  if (cluster.budgets.size === 0) return;
+/** Each PDB is named after its app, and has a whole `maxUnavailable`. */
+export function updatePdbs(cluster: MemoryCluster) {
+  if (cluster.pdbs.size === 0) return;
   const byApp = podsByApp(cluster);
-  for (const [app, budget] of cluster.budgets) {
+  for (const [app, pdb] of cluster.pdbs) {
     const expectedPods = cluster.workloads.get(app).spec.replicas;
     const currentHealthy = (byApp.get(app) ?? []).filter((pod) => isTrue(pod, 'Ready')).length;
-    const desiredHealthy = Math.max(0, expectedPods - budget.spec.maxUnavailable);
+    const desiredHealthy = Math.max(0, expectedPods - pdb.spec.maxUnavailable);
     const disruptionsAllowed = Math.max(0, currentHealthy - desiredHealthy);
-    cluster.budgets.set(app, {
-      ...budget,
-      status: { expectedPods, currentHealthy, desiredHealthy, disruptionsAllowed },
-    });
+    const status = { expectedPods, currentHealthy, desiredHealthy, disruptionsAllowed };
+    if (!isDeepStrictEqual(status, pdb.status)) cluster.put({ ...pdb, status });
   }
 }

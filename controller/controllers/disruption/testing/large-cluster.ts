@@ -9,11 +9,11 @@ const MIB_PER_MILLICORE = [1, 2, 2, 4, 4, 8];
 /** About `nodes` full nodes, as the planner packs them, under the default budget of 10%. Disruption has not run. */
 export async function largeCluster(seed: number, nodes: number, cpus = [2, 4, 8, 16]): Promise<Simulation> {
   const simulation = new Simulation(seed);
-  const { cluster, random, disrupter } = simulation;
+  const { cluster, random } = simulation;
   const pick = (items: number[]) => items[Math.floor(random() * items.length)];
   simulation.setPool(generalPool('default', { cpus, disruption: { budgets: [{ nodes: '10%' }] } }));
   const containers = [{ name: 'agent', resources: { requests: { cpu: '250m', memory: '512Mi' } } }];
-  cluster.daemonSets = [workload({ kind: 'DaemonSet', name: 'agent', spec: { containers } })];
+  cluster.put(workload({ kind: 'DaemonSet', name: 'agent', spec: { containers } }));
 
   for (let wanted = nodes * Math.max(...cpus) * 965; wanted > 0;) {
     const [cpu, replicas] = [pick(CPUS), 8 + Math.floor(random() * 60)];
@@ -21,10 +21,10 @@ export async function largeCluster(seed: number, nodes: number, cpus = [2, 4, 8,
     simulation.deploy(cluster.unique('app'), replicas, requests, { maxUnavailable: Math.ceil(replicas / 4) });
     wanted -= cpu * replicas;
   }
-  simulation.disrupter = undefined;
+  simulation.disrupts = false;
   do await simulation.runFor(MINUTE);
   while (!simulation.isAtRest);
-  simulation.disrupter = disrupter;
+  simulation.disrupts = true;
   return simulation;
 }
 
@@ -33,7 +33,7 @@ export function loseHalfThePods(simulation: Simulation) {
   const { cluster, random } = simulation;
   for (const pod of [...cluster.pods.values()].filter(() => random() < 0.5)) {
     const { app } = pod.metadata.labels;
-    cluster.removePod(pod);
+    cluster.drop(pod);
     simulation.scale(app, cluster.workloads.get(app).spec.replicas - 1);
   }
 }

@@ -34,11 +34,10 @@ export function revised(nodePool, revision = 'next') {
 
 /** Runs `step` and lets the nodes that it needs come up, with disruption off. */
 export async function grow(simulation: Simulation, step: () => void) {
-  const { disrupter } = simulation;
-  simulation.disrupter = undefined;
+  simulation.disrupts = false;
   step();
   await simulation.runFor(2 * MINUTE);
-  simulation.disrupter = disrupter;
+  simulation.disrupts = true;
 }
 
 /** One 8-CPU node with 2 replicas of `api` left of 7, which a node of a quarter the size would hold. */

@@ -1,16 +1,16 @@
-// The real planner and the real move logic, among models of the cloud, the lifecycle and the drain.
+// The real planner, disruption controller and drain, among models of Kubernetes, the cloud and a node's start.
 import { offeringKey, offeringLabels, optionsFor } from '../../../../policies/model/catalog/catalog.js';
 import { MINUTE, SECOND } from '../../../../policies/model/duration.js';
-import { ANNOTATION } from '../../../../policies/model/labels.js';
 import { Requirements } from '../../../../policies/model/requirements.js';
 import { formatResources } from '../../../../policies/model/resources.js';
 import { budget, workload } from '../../../../policies/testing/objects.js';
+import { createNodeClaim } from '../../../operator/node-claims.js';
 import { lowest, sum } from '../../../plan/collections.js';
-import { pinnedUntil, waitsForSibling } from '../../../plan/disruption/pod-protection.js';
 import { provision } from '../../../plan/provision.js';
-import { interrupt } from '../../interruption/interruptions.js';
-import { Disrupter } from '../disrupter.js';
-import { keepReplicas, podsByApp, schedule, startPods, updateBudgets } from './kubernetes-model.js';
+import { handleInterruption } from '../../interruption/interruptions.js';
+import { Terminator } from '../../termination/terminate.js';
+import { DisruptionController } from '../controller.js';
+import { keepReplicas, schedule, startPods, updatePdbs } from './kubernetes-model.js';
 import { iso, isTrue, MemoryCluster } from './memory-cluster.js';
 
 const JOIN_TIME = 45 * SECOND;
@@ -31,12 +31,15 @@ export function seededRandom(seed: number): () => number {
 export class Simulation {
   readonly cluster = new MemoryCluster();
   readonly random: () => number;
-  disrupter: Pick<Disrupter, 'advance' | 'sweep' | 'decide' | 'isPlanDue' | 'journal'> | undefined;
+  controller = new DisruptionController(this.cluster.live);
+  /** While it is false, no disruption is planned or advanced. */
+  disrupts = true;
   hasCapacity: (offering: string) => boolean = () => true;
   joins = () => true;
   capacityErrors = 0;
-  /** By claim: when EC2 takes the instance. */
+  /** By NodeClaim: when the cloud takes the instance. */
   private readonly doomed = new Map<string, number>();
+  private readonly terminator = new Terminator(this.cluster.live);
   private readonly prices = new Map<string, number>();
 
   constructor(
@@ -44,18 +47,17 @@ export class Simulation {
     readonly stepMs = 15 * SECOND,
   ) {
     this.random = seededRandom(seed);
-    this.disrupter = new Disrupter(this.cluster, false);
   }
 
   get price(): number {
-    return sum(this.cluster.claims.keys(), (name) => this.prices.get(name) ?? 0);
+    return sum(this.cluster.nodeClaims.keys(), (name) => this.prices.get(name) ?? 0);
   }
 
   get isAtRest(): boolean {
-    const { claims, pods, nodes } = this.cluster;
+    const { nodeClaims, pods, nodes } = this.cluster;
     return (
-      [...claims.values()].every(
-        (claim) => isTrue(claim, 'Initialized') && !claim.metadata.deletionTimestamp,
+      [...nodeClaims.values()].every(
+        (nodeClaim) => isTrue(nodeClaim, 'Initialized') && !nodeClaim.metadata.deletionTimestamp,
       ) &&
       [...nodes.values()].every((node) => node.spec.taints.length === 0) &&
       [...pods.values()].every((pod) => isTrue(pod, 'Ready'))
@@ -63,7 +65,7 @@ export class Simulation {
   }
 
   setPool(pool) {
-    this.cluster.pools.set(pool.metadata.name, pool);
+    this.cluster.put(pool);
   }
 
   deploy(
@@ -78,24 +80,20 @@ export class Simulation {
       spec: { containers: [{ name, resources: { requests } }], ...spec },
     });
     Object.assign(deployment.spec.template.metadata, { annotations });
-    this.cluster.workloads.set(name, deployment);
+    this.cluster.put(deployment);
     if (maxUnavailable === undefined) return;
-    this.cluster.budgets.set(
-      name,
-      budget({ selector: { matchLabels: { app: name } }, maxUnavailable }, name),
-    );
+    this.cluster.put(budget({ selector: { matchLabels: { app: name } }, maxUnavailable }, name));
   }
 
   scale(name: string, replicas: number) {
     const deployment = this.cluster.workloads.get(name);
-    this.cluster.workloads.set(name, { ...deployment, spec: { ...deployment.spec, replicas } });
+    this.cluster.put({ ...deployment, spec: { ...deployment.spec, replicas } });
   }
 
-  async warnOfSpotLoss(claim) {
+  async warnOfSpotLoss(nodeClaim) {
     const { cluster } = this;
-    this.doomed.set(claim.metadata.name, cluster.time + 2 * MINUTE);
-    const outcome = await interrupt(cluster, claim, 'SpotInterruption', (offering) => this.avoid(offering));
-    if (outcome) await this.disrupter?.journal.end([], [outcome]);
+    this.doomed.set(nodeClaim.metadata.name, cluster.time + 2 * MINUTE);
+    await handleInterruption(cluster.live, this.controller.store, nodeClaim, 'SpotInterruption');
   }
 
   async runFor(duration: number, afterStep = () => {}) {
@@ -106,51 +104,42 @@ export class Simulation {
   }
 
   async step() {
-    const { cluster, disrupter } = this;
+    const { cluster, controller } = this;
     cluster.time += this.stepMs;
     startPods(cluster);
-    for (const claim of cluster.claims.values()) this.bringUp(claim);
+    for (const nodeClaim of cluster.nodeClaims.values()) this.bringUp(nodeClaim);
     keepReplicas(cluster, this.random);
-    updateBudgets(cluster);
+    updatePdbs(cluster);
     await this.drain();
     keepReplicas(cluster, this.random);
     schedule(cluster);
-    updateBudgets(cluster);
+    updatePdbs(cluster);
     await this.provide();
-    await disrupter?.advance();
-    if (!disrupter?.isPlanDue) return;
-    await disrupter.sweep();
-    await disrupter.decide();
-  }
-
-  private avoid(offering: string) {
-    this.cluster.avoided.set(offering, this.cluster.time + this.cluster.timings.unavailable);
+    await (this.disrupts ? controller.reconcile() : controller.podEvents.save());
   }
 
   private async provide() {
     const { cluster } = this;
-    const isDraining = [...cluster.claims.values()].some(({ metadata }) => metadata.deletionTimestamp);
+    const isDraining = [...cluster.nodeClaims.values()].some(({ metadata }) => metadata.deletionTimestamp);
     if (!isDraining && [...cluster.pods.values()].every(({ spec }) => spec.nodeName)) return;
     const { launches, placements } = provision(cluster.snapshot());
-    for (const launch of launches) await cluster.createClaim(launch);
-    for (const { pod, target } of placements) {
-      cluster.nominations.set(pod, { target, until: cluster.time + cluster.timings.nomination });
-    }
+    for (const launch of launches) await createNodeClaim(cluster.live, launch, 'provisioned');
+    for (const { pod, target } of placements) cluster.live.state.nominations.nominate(pod, target);
   }
 
-  private bringUp(claim) {
+  private bringUp(nodeClaim) {
     const { cluster } = this;
-    const { name, creationTimestamp, deletionTimestamp } = claim.metadata;
-    if (deletionTimestamp || isTrue(claim, 'Initialized')) return;
+    const { name, creationTimestamp, deletionTimestamp } = nodeClaim.metadata;
+    if (deletionTimestamp || isTrue(nodeClaim, 'Initialized')) return;
     const age = cluster.time - Date.parse(creationTimestamp);
-    if (age > cluster.timings.registrationTimeout) this.terminate(claim);
-    else if (!isTrue(claim, 'Launched')) this.launch(claim);
+    if (age > cluster.timings.registrationTimeout) this.giveUp(nodeClaim);
+    else if (!isTrue(nodeClaim, 'Launched')) this.launch(nodeClaim);
     else if (age >= JOIN_TIME && this.joins()) this.join(name);
   }
 
-  private launch(claim) {
-    const { name, labels } = claim.metadata;
-    const offers = optionsFor(this.cluster.catalog, Requirements.of(claim.spec.requirements)).flatMap(
+  private launch(nodeClaim) {
+    const { name, labels } = nodeClaim.metadata;
+    const offers = optionsFor(this.cluster.catalog, Requirements.of(nodeClaim.spec.requirements)).flatMap(
       ({ type, offerings }) =>
         offerings.map((offering) => ({ type, offering, key: offeringKey(type.name, offering) })),
     );
@@ -159,16 +148,18 @@ export class Simulation {
       ({ offering }) => offering.price,
     );
     const refused = offers.filter(({ offering }) => offering.price < (chosen?.offering.price ?? Infinity));
-    for (const { key } of refused) this.avoid(key);
+    this.cluster.live.state.unavailable.add(...refused.map(({ key }) => key));
     if (refused.length > 0) this.capacityErrors++;
-    if (!chosen) return this.terminate(claim);
+    if (!chosen) return this.giveUp(nodeClaim);
     const { type, offering } = chosen;
+    const providerID = `aws:///${offering.zone}/i-${name}`;
     this.prices.set(name, offering.price);
-    this.cluster.changeClaim(
+    this.cluster.instances.add(providerID);
+    this.cluster.changeNodeClaim(
       name,
       { labels: { ...labels, ...type.labels, ...offeringLabels(offering) } },
       {
-        providerID: `aws:///${offering.zone}/i-${name}`,
+        providerID,
         capacity: formatResources(type.capacity),
         allocatable: formatResources(type.allocatable),
         conditions: [{ type: 'Launched', status: 'True' }],
@@ -176,57 +167,44 @@ export class Simulation {
     );
   }
 
-  private join(claimName: string) {
+  private join(nodeClaimName: string) {
     const { cluster } = this;
-    const { metadata, status } = cluster.claim(claimName);
-    const name = `node-${claimName}`;
+    const { metadata, status } = cluster.nodeClaims.get(nodeClaimName);
+    const name = `node-${nodeClaimName}`;
     const become = (type: string) => ({ type, status: 'True', lastTransitionTime: iso(cluster.time) });
-    cluster.nodes.set(name, {
+    cluster.put({
+      apiVersion: 'v1',
+      kind: 'Node',
       metadata: {
         name,
         labels: { ...metadata.labels, 'kubernetes.io/hostname': name },
-        annotations: { claim: claimName },
+        annotations: { nodeClaim: nodeClaimName },
       },
       spec: { providerID: status.providerID, taints: [] },
       status: { capacity: status.capacity, allocatable: status.allocatable, conditions: [become('Ready')] },
     });
-    cluster.changeClaim(
-      claimName,
+    cluster.changeNodeClaim(
+      nodeClaimName,
       {},
       { nodeName: name, conditions: [...status.conditions, become('Initialized')] },
     );
-    for (const nomination of cluster.nominations.values()) {
-      if (nomination.target === claimName) nomination.until = cluster.time + cluster.timings.nomination;
-    }
   }
 
   private async drain() {
-    const { cluster } = this;
-    const draining = [...cluster.claims.values()].filter(({ metadata }) => metadata.deletionTimestamp);
-    const byApp = draining.length > 0 ? podsByApp(cluster) : new Map();
-    const moved = new Set<string>();
-    for (const claim of draining) {
-      const node = cluster.nodeOf(claim);
-      if (node?.spec.taints.length === 0) await cluster.setTainted(node, true);
-      const isUrgent = claim.metadata.annotations[ANNOTATION.urgent];
-      for (const pod of cluster.podsOn(claim.status?.nodeName)) {
-        const { app } = pod.metadata.labels;
-        const takesTurns = !isUrgent && !cluster.budgets.has(app);
-        if (takesTurns && (moved.has(app) || waitsForSibling(pod, byApp.get(app), cluster.time))) continue;
-        if (pinnedUntil(pod) <= cluster.time && (await cluster.evict(pod))) moved.add(app);
-      }
-      const isTaken = cluster.time >= (this.doomed.get(claim.metadata.name) ?? Infinity);
-      if (isTaken || cluster.podsOn(claim.status?.nodeName).length === 0) this.terminate(claim);
+    const { cluster, terminator } = this;
+    for (const { metadata, status } of [...cluster.nodeClaims.values()]) {
+      if (!metadata.deletionTimestamp) continue;
+      const reconcile = () => terminator.finalizeNodeClaim(cluster.nodeClaims.get(metadata.name));
+      if (cluster.time >= (this.doomed.get(metadata.name) ?? Infinity))
+        cluster.endInstance(status.providerID);
+      const wait = await reconcile();
+      // The controller polls many times in one step, so it sees at once that the last pod has left.
+      if (wait !== undefined && cluster.podsOn(status.nodeName).length === 0) await reconcile();
     }
   }
 
-  private terminate({ metadata, status }) {
-    const { cluster } = this;
-    for (const pod of cluster.podsOn(status?.nodeName)) cluster.removePod(pod);
-    cluster.nodes.delete(status?.nodeName);
-    cluster.claims.delete(metadata.name);
-    for (const [pod, { target }] of cluster.nominations) {
-      if (target === metadata.name) cluster.nominations.delete(pod);
-    }
+  private giveUp(nodeClaim) {
+    this.cluster.endInstance(nodeClaim.status?.providerID);
+    this.cluster.drop(nodeClaim);
   }
 }

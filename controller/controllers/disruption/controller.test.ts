@@ -1,20 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
 import { HOUR, MINUTE } from '../../../policies/model/duration.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
-import { Disrupter } from './disrupter.js';
+import { annotate } from '../../operator/writes.js';
+import { DisruptionController, DisruptionPlanner } from './controller.js';
 import { iso, isTrue } from './testing/memory-cluster.js';
 import { generalPool, grow, oversizedNode, revised } from './testing/scenes.js';
 import type { Simulation } from './testing/simulation.js';
 
-const WRITES = [
-  'writeLedger',
-  'setTainted',
-  'createClaim',
-  'annotateClaim',
-  'deleteClaim',
-  'relabelPod',
-  'evict',
-];
+const WRITES = ['create', 'mergePatch', 'delete', 'evict', 'saveConfigMap'];
 const readyPods = ({ cluster }: Simulation) =>
   [...cluster.pods.values()].filter((pod) => isTrue(pod, 'Ready'));
 const undone = ({ cluster }: Simulation) =>
@@ -28,28 +21,33 @@ async function untilStarted(simulation: Simulation) {
 async function expectNothingStray(simulation: Simulation) {
   const { cluster } = simulation;
   expect(simulation.isAtRest).toBe(true);
-  expect((await cluster.readLedger()).moves).toEqual([]);
-  expect(JSON.stringify([...cluster.claims.values(), ...cluster.pods.values()])).not.toMatch(
+  expect(cluster.log.commands).toEqual([]);
+  expect(JSON.stringify([...cluster.nodeClaims.values(), ...cluster.pods.values()])).not.toMatch(
     /dev\/(replaces|surged)/,
   );
-  expect(cluster.claims.size).toBe(1);
+  expect(cluster.nodeClaims.size).toBe(1);
 }
 
 describe('a process that dies', () => {
   /** Every write from the `fatal`th on fails. That one may have reached the cluster first. */
   function mortal({ cluster }: Simulation, fatal: number, lands: boolean) {
-    const stage = Object.create(cluster);
+    const writer = Object.create(cluster);
     let count = 0;
     for (const name of WRITES) {
-      stage[name] = async (...parameters) => {
+      writer[name] = async (object, changes) => {
+        // The time of a node's last pod event is no step of a command.
+        if (changes?.status) return cluster[name](object, changes);
         const number = ++count;
         const result =
-          number < fatal || (number === fatal && lands) ? await cluster[name](...parameters) : undefined;
+          number < fatal || (number === fatal && lands) ? await cluster[name](object, changes) : undefined;
         if (number >= fatal) throw new Error('killed');
         return result;
       };
     }
-    return new Disrupter(stage, false);
+    return {
+      controller: new DisruptionController({ ...cluster.live, writer }),
+      isDead: () => count >= fatal,
+    };
   }
 
   test.each([
@@ -63,13 +61,15 @@ describe('a process that dies', () => {
         const before = simulation.price;
         const staysUp = () => expect(readyPods(simulation).length).toBeGreaterThan(0);
         simulation.joins = () => joins;
-        simulation.disrupter = mortal(simulation, fatal, lands);
-        await simulation.runFor(12 * MINUTE, staysUp).catch((error) => {
-          if (error.message !== 'killed') throw error;
-          deaths++;
-        });
+        const { controller, isDead } = mortal(simulation, fatal, lands);
+        simulation.controller = controller;
+        for (const end = simulation.cluster.time + 12 * MINUTE; simulation.cluster.time < end && !isDead();) {
+          await simulation.step().catch((error) => expect(error.message).toBe('killed'));
+          staysUp();
+        }
+        if (isDead()) deaths++;
         simulation.joins = () => true;
-        simulation.disrupter = new Disrupter(simulation.cluster, false);
+        simulation.controller = new DisruptionController(simulation.cluster.live);
         await simulation.runFor(9 * MINUTE, staysUp);
         await expectNothingStray(simulation);
         expect(simulation.price).toBeLessThan(before);
@@ -90,15 +90,16 @@ test('consolidation starts only if it still holds after the wait', async () => {
 
 test('a pod that the cache has not seen yet saves its node', async () => {
   const simulation = await oversizedNode({ replicas: 0 });
-  const late = { metadata: { name: 'late', namespace: 'shop', uid: 'late' }, spec: { containers: [] } };
-  simulation.cluster.fetchPodsOn = async () => [late];
+  const [nodeName] = simulation.cluster.nodes.keys();
+  const metadata = { name: 'late', namespace: 'shop', uid: 'late', resourceVersion: '1000000' };
+  simulation.cluster.live.reader.list = async () => [{ metadata, spec: { nodeName, containers: [] } }];
   await untilStarted(simulation);
   await simulation.runFor(MINUTE);
   expect(undone(simulation)[0].message).toContain('pod shop/late arrived');
-  expect(simulation.cluster.claims.size).toBe(1);
+  expect(simulation.cluster.nodeClaims.size).toBe(1);
 });
 
-test('a budget of 0 also stops a move that has begun', async () => {
+test('a budget of 0 also stops a command that has begun', async () => {
   const simulation = await oversizedNode();
   await untilStarted(simulation);
   simulation.setPool(generalPool('default', { disruption: { budgets: [{ nodes: '0' }] } }));
@@ -133,35 +134,40 @@ test('a surge whose new pod never becomes Ready gives the old one back', async (
   await expectNothingStray(simulation);
 });
 
-test('a budget that comes to need every pod stops a move that has begun', async () => {
+test('a PDB that comes to need every pod stops a command that has begun', async () => {
   const simulation = await oversizedNode({ maxUnavailable: 1 });
-  const { cluster, disrupter } = simulation;
+  const { cluster, controller } = simulation;
   await untilStarted(simulation);
-  const { metadata, spec } = cluster.budgets.get('api');
+  const { kind, metadata, spec } = cluster.pdbs.get('api');
   const status = { expectedPods: 2, currentHealthy: 2, desiredHealthy: 2, disruptionsAllowed: 0 };
-  cluster.budgets.set('api', { metadata, spec: { selector: spec.selector, minAvailable: 2 }, status });
-  await disrupter.advance();
+  cluster.put({ kind, metadata, spec: { selector: spec.selector, minAvailable: 2 }, status });
+  await controller.reconcile();
   expect(undone(simulation)[0].message).toContain('PodDisruptionBudget "api"');
 });
 
-test('a move whose writes are always refused is undone in the end', async () => {
+test('a command whose writes are always refused is undone in the end', async () => {
   const simulation = await oversizedNode({ replicas: 1 });
-  simulation.cluster.relabelPod = () => Promise.reject(new Error('denied by a webhook'));
-  for (let steps = 0; steps < 90; steps++) await simulation.step().catch(() => undefined);
+  const { cluster } = simulation;
+  const mergePatch = cluster.mergePatch.bind(cluster);
+  cluster.mergePatch = (object, changes) =>
+    object.kind === 'Pod' ? Promise.reject(new Error('denied by a webhook')) : mergePatch(object, changes);
+  for (let steps = 0; steps < 90; steps++) await simulation.step();
   expect(undone(simulation)[0].message).toContain('denied by a webhook');
   await expectNothingStray(simulation);
 });
 
 test('a repair that was cut short leaves no deadline for a later drain', async () => {
-  const { cluster, disrupter } = await oversizedNode();
-  const [claim] = cluster.claims.values();
-  await cluster.annotateClaim(claim, {
+  const { cluster, controller } = await oversizedNode();
+  const [nodeClaim] = cluster.nodeClaims.values();
+  await annotate(cluster.live, nodeClaim, {
     [ANNOTATION.disruptionReason]: 'Unhealthy',
     [ANNOTATION.urgent]: 'true',
     [ANNOTATION.terminationTimestamp]: iso(cluster.time),
   });
-  await disrupter.sweep();
-  expect(cluster.claim(claim.metadata.name).metadata.annotations).toEqual(claim.metadata.annotations);
+  await controller.reconcile();
+  expect(cluster.nodeClaims.get(nodeClaim.metadata.name).metadata.annotations).toEqual(
+    nodeClaim.metadata.annotations,
+  );
 });
 
 test.each([
@@ -174,14 +180,15 @@ test.each([
   'a plan of $work ms for $replicas replicas is followed by $rest ms of rest',
   async ({ replicas, work, rest }) => {
     const { cluster } = await oversizedNode({ replicas, poolOptions: { makers: ['amd'] } });
-    const { run } = cluster;
-    cluster.run = (planning) => ((cluster.time += work), run(planning));
-    const disrupter = new Disrupter(cluster, false);
-    const { plan } = await disrupter.plan();
-    expect(plan.moves).toHaveLength(replicas === 7 ? 0 : 1);
+    const { state } = cluster.live;
+    const snapshot = state.snapshot();
+    state.snapshot = () => ((cluster.time += work), snapshot);
+    const planner = new DisruptionPlanner(cluster.live);
+    const { plan } = await planner.plan(cluster.log);
+    expect(plan.commands).toHaveLength(replicas === 7 ? 0 : 1);
     cluster.time += rest - 1;
-    expect(disrupter.isPlanDue).toBe(false);
+    expect(planner.isDue).toBe(false);
     cluster.time += 1;
-    expect(disrupter.isPlanDue).toBe(true);
+    expect(planner.isDue).toBe(true);
   },
 );
