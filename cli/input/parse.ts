@@ -58,7 +58,7 @@ class TreeBuilder {
   private *tokensOf(text: string): Generator<CST.Token> {
     const parser = new Parser();
     let lexemes = 0;
-    for (const lexeme of lenientLexer().lex(text)) {
+    for (const lexeme of new LenientLexer().lex(text)) {
       for (const token of parser.next(lexeme)) {
         if (token.type === 'error') throw new YamlError(token.offset, token.message);
         yield token;
@@ -115,27 +115,30 @@ class TreeBuilder {
   }
 }
 
-type LexerStep = 'parseQuotedScalar' | 'parseFlowCollection';
-type LexerInternals = { indentNext: number } & Record<LexerStep, () => Generator<string, unknown>>;
+interface LexerInternals {
+  indentNext: number;
+  parseQuotedScalar: (this: LexerInternals) => Generator<string, unknown>;
+  parseFlowCollection: LexerInternals['parseQuotedScalar'];
+}
 
 /**
  * kubectl takes any indentation inside quotes and brackets, and real manifests rely on it. The library has
- * no option for that, so its lexer's least indentation is set aside during those two steps.
+ * no option for that, so this lexer asks for no indentation during those two private steps.
  */
-function lenientLexer(): Lexer {
-  const lexer = new Lexer();
-  const internals = lexer as unknown as LexerInternals;
-  for (const name of ['parseQuotedScalar', 'parseFlowCollection'] as const) {
-    const step = internals[name].bind(lexer);
-    internals[name] = function* () {
-      const { indentNext } = internals;
-      internals.indentNext = 0;
-      const next = yield* step();
-      internals.indentNext = indentNext;
-      return next;
-    };
+class LenientLexer extends Lexer {
+  static {
+    const internals = this.prototype as unknown as LexerInternals;
+    for (const name of ['parseQuotedScalar', 'parseFlowCollection'] as const) {
+      const step = internals[name];
+      internals[name] = function* () {
+        const { indentNext } = this;
+        this.indentNext = 0;
+        const next = yield* step.call(this);
+        this.indentNext = indentNext;
+        return next;
+      };
+    }
   }
-  return lexer;
 }
 
 /** Points each alias at the last anchor of its name before it, and refuses duplicate keys. */
