@@ -1,27 +1,16 @@
 // Where every NodeClaim of the controller begins and ends.
 import { ApiError } from '../../kube/index.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
-import type { KubeObject, Node } from '../../policies/model/kubernetes.js';
-import { classLabelOf, LABEL } from '../../policies/model/labels.js';
-import { isDeleting, nameOf, own } from '../../policies/model/objects.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { isDeleting, nameOf } from '../../policies/model/objects.js';
 import { count, formatDollars } from '../../policies/model/wording.js';
-import { providerOf, PROVIDERS } from '../../policies/providers/index.js';
 import type { PlannedNodeClaim } from '../plan/provision-plan.js';
 import type { Context } from './context.js';
 
 export const TERMINATION_FINALIZER = 'karpenter.sh/termination';
 /** The reason of the `Launched` condition of a NodeClaim that surely has no instance. */
 export const NO_CAPACITY = 'InsufficientCapacityError';
-
-/** NodeClaims of another provider are left alone. */
-export function isManagedNodeClaim(nodeClaim: NodeClaim): boolean {
-  return providerOf(nodeClaim.spec.nodeClassRef) !== undefined;
-}
-
-/** Whether registration, Banister's or Karpenter's, has marked it as a node of a known provider. */
-export function isManagedNode({ metadata }: Node): boolean {
-  return PROVIDERS.some(({ nodeClass }) => own(metadata.labels, classLabelOf(nodeClass)) !== undefined);
-}
 
 export function poolNameOf({ metadata }: KubeObject): string {
   return metadata.labels?.[LABEL.nodePool] ?? '';

@@ -21,7 +21,7 @@ describe('for any mix of constraints', () => {
     forMixes(60, (mix) => {
       const snapshot = snapshotFor(mix);
       const plan = provision(snapshot);
-      expect(faultsOf(mix, plan, snapshot.catalogs.get('default')!)).toEqual([]);
+      expect(faultsOf(mix, plan, snapshot.catalogs.get('EC2NodeClass/default')!)).toEqual([]);
       seen.launched += plan.launches.length;
       seen.placed += plan.placements.length;
       seen.refused += plan.unschedulable.length;
@@ -57,7 +57,7 @@ test('the checker notices a plan that is wrong', () => {
   const faults = faultsOf(
     mix,
     { ...plan, launches: [crammed], unschedulable: [] },
-    snapshot.catalogs.get('default')!,
+    snapshot.catalogs.get('EC2NodeClass/default')!,
   ).join('\n');
   expect(faults).toMatch(/overfull in cpu/);
   expect(faults).toMatch(/is named 0 times/);

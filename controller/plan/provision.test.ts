@@ -77,7 +77,7 @@ describe('price', () => {
       ...type.offerings,
       { zone: 'us-east-1b', capacityType: 'reserved' as const, price: 0.096, reservation },
     ];
-    const catalogs = new Map([['default', withTypes(catalog, [{ ...type, offerings }])]]);
+    const catalogs = new Map([['EC2NodeClass/default', withTypes(catalog, [{ ...type, offerings }])]]);
     const { launches } = planFor([nodePool('default', { requirements: [] }), small(3)], { catalogs });
     expect(launches.map(({ capacityType }) => capacityType).sort()).toEqual(['reserved', 'reserved', 'spot']);
   });

@@ -8,12 +8,12 @@ import { nodePool, oneOf, pendingPods, planFor, sized } from './testing/builders
 const ON_DEMAND = oneOf(LABEL.capacityType, 'on-demand');
 const D4 = oneOf(LABEL.instanceType, 'Standard_D4s_v5');
 
-function azurePool(requirements, className = 'default') {
+function azurePool(requirements) {
   const pool = nodePool('aks', { requirements });
   pool.spec.template.spec.nodeClassRef = {
     group: 'karpenter.azure.com',
     kind: 'AKSNodeClass',
-    name: className,
+    name: 'default',
   };
   return pool;
 }
@@ -85,11 +85,11 @@ test("a size's limit on data disks holds", () => {
   ).toEqual(['Standard_D4s_v5 on-demand 8', 'Standard_D4s_v5 on-demand 8']);
 });
 
-test('pools of two providers are planned side by side', () => {
+test('pools of two providers are planned side by side, though their classes have one name', () => {
   const onPool = (name) =>
     pendingPods(name, 1, sized('3', '1Gi', { nodeSelector: { [LABEL.nodePool]: name } }));
   const other = nodePool('other', { requirements: [ON_DEMAND, oneOf(LABEL.instanceType, 'm5.xlarge')] });
-  expect(summaryOf(azurePool([ON_DEMAND, D4], 'aks'), other, onPool('aks'), onPool('other'))).toEqual([
+  expect(summaryOf(azurePool([ON_DEMAND, D4]), other, onPool('aks'), onPool('other'))).toEqual([
     'Standard_D4s_v5 on-demand 1',
     'm5.xlarge on-demand 1',
   ]);

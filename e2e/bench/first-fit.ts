@@ -10,7 +10,7 @@ import { addResources, fitsIn, type Resources } from '../../policies/model/resou
  * Each node then takes its cheapest type. Gives the price for an hour.
  */
 export function firstFit({ pods, nodePools, daemonSets, catalogs }: Snapshot): number {
-  const all = optionsFor(catalogs.get('default')!, poolRequirements(nodePools[0]!));
+  const all = optionsFor(catalogs.get('EC2NodeClass/default')!, poolRequirements(nodePools[0]!));
   const daemons = daemonSets.map(({ spec }) => podSize(spec.template.spec)).reduce(addResources, {});
   const sizes = pods
     .map(({ spec }) => podSize(spec))

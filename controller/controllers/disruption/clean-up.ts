@@ -4,7 +4,7 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
 import { isDisrupted } from '../../../policies/model/taints.js';
 import type { Context } from '../../operator/context.js';
-import { deleteNodeClaim, isManagedNodeClaim } from '../../operator/node-claims.js';
+import { deleteNodeClaim } from '../../operator/node-claims.js';
 import { inParallel } from '../../operator/running.js';
 import { annotate } from '../../operator/writes.js';
 import type { CommandLog } from '../../plan/disruption/command-log.js';
@@ -23,7 +23,7 @@ export async function cleanUp(context: Context, { commands }: CommandLog): Promi
   const surging = new Set(commands.flatMap(({ surge }) => surge));
   const chores = [
     ...nodeClaims
-      .filter((each) => isManagedNodeClaim(each) && !isDeleting(each) && !inCommands.has(nameOf(each)))
+      .filter((each) => context.state.isManaged(each) && !isDeleting(each) && !inCommands.has(nameOf(each)))
       .map((nodeClaim) => () => restoreNodeClaim(context, nodeClaim)),
     ...pods
       .filter((pod) => isSurged(pod) && !isDeleting(pod) && !surging.has(keyOf(pod)))

@@ -5,7 +5,7 @@ import { isDeleting, timestamp } from '../../../policies/model/objects.js';
 import { isDaemonPod } from '../../../policies/model/pods.js';
 import type { InstanceDetails } from '../../../policies/model/provider.js';
 import type { Context, Controller } from '../../operator/context.js';
-import { isManagedNodeClaim, poolNameOf } from '../../operator/node-claims.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import { inParallel, onChange, repeat } from '../../operator/running.js';
 import { patchStatus, patchUnlocked } from '../../operator/writes.js';
 import { driftOf } from '../../plan/disruption/drift.js';
@@ -30,7 +30,7 @@ export class PodEvents {
     await inParallel([...this.unsaved], WRITES_AT_ONCE, async ([name, time]) => {
       const node = state.nodes.get(name);
       const nodeClaim = node && state.nodeClaimOf(node);
-      if (nodeClaim && isManagedNodeClaim(nodeClaim) && !isDeleting(nodeClaim)) {
+      if (nodeClaim && state.isManaged(nodeClaim) && !isDeleting(nodeClaim)) {
         // Rounded up to the second, so that a node never goes early.
         const changes = { status: { lastPodEventTime: timestamp(time + 999) } };
         await patchUnlocked(this.context, nodeClaim, changes);
@@ -49,7 +49,7 @@ export const driftConditions: Controller = async (context) => {
   };
   const markDrift = async (): Promise<void> => {
     const snapshot = state.snapshot();
-    const nodeClaims = snapshot.nodeClaims.filter((each) => isManagedNodeClaim(each) && !isDeleting(each));
+    const nodeClaims = snapshot.nodeClaims.filter((each) => state.isManaged(each) && !isDeleting(each));
     await inParallel(nodeClaims, WRITES_AT_ONCE, async (nodeClaim) => {
       const pool = state.nodePools.get(poolNameOf(nodeClaim));
       const drift = pool && driftOf(nodeClaim, pool, snapshot, instances.get(nodeClaim.status?.providerID));

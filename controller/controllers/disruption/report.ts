@@ -1,10 +1,9 @@
 // Events, logs and metrics about disruption.
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
-import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
-import type { StartedCommand } from '../../plan/disruption/command-log.js';
 import type { Blocker, Command, DisruptionPlan, NodeRef } from '../../plan/disruption/command.js';
+import type { StartedCommand } from '../../plan/disruption/command-log.js';
 import { describeCommand } from '../../plan/disruption/report.js';
 
 type EventType = 'normal' | 'warning';
@@ -76,7 +75,7 @@ export function measurePlan(context: Context, plan: DisruptionPlan, seconds: num
     metrics.blocked.inc({ reason: code });
     metrics.blockedCost.inc({ reason: code }, costPerHour);
   }
-  for (const pool of state.nodePools.list().filter(providerOfPool)) {
+  for (const pool of state.nodePools.list().filter(state.isManaged)) {
     const size = state
       .nodeClaimsOfPool(nameOf(pool))
       .filter((each) => hasCondition(each, 'Initialized')).length;

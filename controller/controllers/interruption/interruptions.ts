@@ -4,7 +4,7 @@ import type { CapacityType, NodeClaim } from '../../../policies/model/karpenter.
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import type { Context } from '../../operator/context.js';
-import { isManagedNodeClaim, poolNameOf } from '../../operator/node-claims.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import { inParallel, repeat, reportFailure } from '../../operator/running.js';
 import { patchUnlocked } from '../../operator/writes.js';
 import { instanceIdOf, type Notice, NOTICE_LABELS, type NoticeKind } from '../../providers/cloud.js';
@@ -56,7 +56,7 @@ export function interruptions(context: Context, store: CommandStore): Promise<vo
     const ids = new Set(notice.instanceIds);
     const isMeant = ({ status }: NodeClaim): boolean =>
       !!status?.providerID && ids.has(instanceIdOf(status.providerID));
-    const nodeClaims = state.nodeClaims.list().filter(isManagedNodeClaim).filter(isMeant);
+    const nodeClaims = state.nodeClaims.list().filter(state.isManaged).filter(isMeant);
     await inParallel(nodeClaims, WRITES_AT_ONCE, (each) =>
       handleInterruption(context, store, each, notice.kind),
     );

@@ -9,9 +9,8 @@ import { memoize } from '../../../policies/model/memo.js';
 import { createdAt, hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
 import { addResources, parseResources, type Resources } from '../../../policies/model/resources.js';
-import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context, Controller } from '../../operator/context.js';
-import { isManagedNodeClaim, poolNameOf } from '../../operator/node-claims.js';
+import { poolNameOf } from '../../operator/node-claims.js';
 import { onChange, runWork } from '../../operator/running.js';
 import type { Work } from '../../plan/work.js';
 
@@ -45,12 +44,12 @@ function* measure(context: Context): Work<void> {
   const gauges = context.metrics.cluster;
   for (const gauge of Object.values(gauges)) gauge.reset();
   const paused = state.pausedPools(now());
-  for (const pool of state.nodePools.list().filter(providerOfPool)) {
+  for (const pool of state.nodePools.list().filter(state.isManaged)) {
     addByResource(gauges.usage, nameOf(pool), state.usageOf(pool));
     addByResource(gauges.limit, nameOf(pool), parseResources(pool.spec.limits));
     gauges.backingOff.set({ nodepool: nameOf(pool) }, Number(paused.has(nameOf(pool))));
   }
-  for (const nodeClaim of state.nodeClaims.list().filter(isManagedNodeClaim)) {
+  for (const nodeClaim of state.nodeClaims.list().filter(state.isManaged)) {
     const node = state.nodeOf(nodeClaim);
     const requests = (node ? state.podsOn(nameOf(node)) : []).map(requestsOf);
     addByResource(gauges.allocatable, poolNameOf(nodeClaim), parseResources(node?.status?.allocatable));

@@ -3,8 +3,8 @@ import { RESOURCES } from '../../../kube/index.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Condition, Node } from '../../../policies/model/kubernetes.js';
 import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { deleteNodeClaim, isManagedNodeClaim } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
+import { deleteNodeClaim } from '../../operator/node-claims.js';
 import { inParallel, repeat } from '../../operator/running.js';
 import { patchStatus } from '../../operator/writes.js';
 import type { Instance } from '../../providers/cloud.js';
@@ -53,7 +53,7 @@ async function collectNodeClaims(context: Context, listed: ReadonlySet<string>):
     .list()
     .filter(
       (nodeClaim) =>
-        isManagedNodeClaim(nodeClaim) && hasCondition(nodeClaim, 'Registered') && !isDeleting(nodeClaim),
+        context.state.isManaged(nodeClaim) && hasCondition(nodeClaim, 'Registered') && !isDeleting(nodeClaim),
     );
   await inParallel(registered, AT_ONCE, async (nodeClaim) => {
     const loss = await whatIsLost(context, nodeClaim, listed);

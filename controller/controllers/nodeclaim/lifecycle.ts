@@ -3,14 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Node } from '../../../policies/model/kubernetes.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import {
-  deleteNodeClaim,
-  isManagedNode,
-  isManagedNodeClaim,
-  poolNameOf,
-  TERMINATION_FINALIZER,
-} from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
+import { deleteNodeClaim, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import { follow, onChange, queueFor } from '../../operator/running.js';
 import { addFinalizer, annotate } from '../../operator/writes.js';
 import {
@@ -64,7 +58,7 @@ async function reconcileNodeClaim(
   terminator: Terminator,
   found: NodeClaim | undefined,
 ): Promise<number | undefined> {
-  if (!found || !isManagedNodeClaim(found)) return undefined;
+  if (!found || !context.state.isManaged(found)) return undefined;
   if (isDeleting(found)) return terminator.finalizeNodeClaim(found);
   const nodeClaim = await adopt(context, await addFinalizer(context, found, TERMINATION_FINALIZER));
   await reregister(context, nodeClaim);
@@ -96,7 +90,10 @@ async function reconcileNode(
 ): Promise<number | undefined> {
   if (!node || !isDeleting(node)) return undefined;
   const nodeClaim = context.state.nodeClaimOf(node);
-  if (nodeClaim && isManagedNodeClaim(nodeClaim)) await deleteNodeClaim(context, nodeClaim, 'node_deleted');
+  if (nodeClaim && context.state.isManaged(nodeClaim))
+    await deleteNodeClaim(context, nodeClaim, 'node_deleted');
   const isHeld = node.metadata.finalizers?.includes(TERMINATION_FINALIZER);
-  return !nodeClaim && isHeld && isManagedNode(node) ? terminator.finalizeNode(node) : undefined;
+  return !nodeClaim && isHeld && context.state.isManagedNode(node)
+    ? terminator.finalizeNode(node)
+    : undefined;
 }

@@ -7,7 +7,6 @@ import type { ProviderModel } from '../../../policies/model/provider.js';
 import { listSome } from '../../../policies/model/wording.js';
 import { isLiveMarket } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
-import { isManagedNodeClaim } from '../../operator/node-claims.js';
 import { inParallel, onSpecChange, queueFor, repeat, reportFailure } from '../../operator/running.js';
 import {
   addFinalizer,
@@ -121,7 +120,7 @@ async function finalize(context: Context, nodeClass: NodeClass): Promise<number 
   const users = state.nodeClaims
     .list()
     .filter(
-      (nodeClaim) => isManagedNodeClaim(nodeClaim) && nodeClaim.spec.nodeClassRef.name === nameOf(nodeClass),
+      (nodeClaim) => state.isManaged(nodeClaim) && nodeClaim.spec.nodeClassRef.name === nameOf(nodeClass),
     );
   const notReady = (reason: string, message: string): Promise<NodeClass> =>
     patchStatus(context, nodeClass, {}, [{ type: 'Ready', status: 'False', reason, message }]);

@@ -5,7 +5,6 @@ import { conditionOf, isDeleting, nameOf } from '../../../policies/model/objects
 import { poolRequirements } from '../../../policies/model/pools.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
-import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { poolNameOf } from '../../operator/node-claims.js';
 import { follow, onChange, queueFor } from '../../operator/running.js';
@@ -32,7 +31,7 @@ export function nodePoolStatus(context: Context): Promise<void> {
 }
 
 async function reconcile(context: Context, found: NodePool | undefined): Promise<number | undefined> {
-  if (!found || !providerOfPool(found)) return undefined;
+  if (!found || !context.state.isManaged(found)) return undefined;
   const { state, events, timings } = context;
   // A pool that breaks a rule gets an event and keeps scaling, so that a new policy never starves a cluster.
   for (const finding of state.policy.guardrails(context.now()).poolFindings(found)) {

@@ -4,7 +4,6 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { isDisrupted } from '../../../policies/model/taints.js';
-import { providerOfPool } from '../../../policies/providers/index.js';
 import type { Context } from '../../operator/context.js';
 import { deleteNodeClaim, poolNameOf } from '../../operator/node-claims.js';
 import { follow, queueFor, runWork } from '../../operator/running.js';
@@ -35,7 +34,7 @@ async function scale(context: Context): Promise<void> {
   const { state, reader, signal } = context;
   const pools = state.nodePools
     .list()
-    .filter((pool) => isStaticPool(pool) && providerOfPool(pool) && !isDeleting(pool));
+    .filter((pool) => isStaticPool(pool) && state.isManaged(pool) && !isDeleting(pool));
   if (pools.length === 0) return;
   await state.catchUpOnNodeClaims(reader);
   state.assertFresh();

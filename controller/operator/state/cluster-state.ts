@@ -1,15 +1,14 @@
 import { type KubeClient, RESOURCES, type WatchCache } from '../../../kube/index.js';
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
-import type * as Kube from '../../../policies/model/kubernetes.js';
-import { LABEL } from '../../../policies/model/labels.js';
-import { isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { classLabelOf, LABEL } from '../../../policies/model/labels.js';
+import { isDeleting, nameOf, own } from '../../../policies/model/objects.js';
 import { isFinished } from '../../../policies/model/pods.js';
 import type { ProviderModel } from '../../../policies/model/provider.js';
 import { addResources, parseResources, type Resources } from '../../../policies/model/resources.js';
-import { DEFAULT_PROVIDER } from '../../../policies/providers/index.js';
+import { DEFAULT_PROVIDER, providerOf } from '../../../policies/providers/index.js';
 import { workloadOf } from '../../plan/disruption/replicas.js';
-import type { Snapshot } from '../../plan/state/snapshot.js';
+import { catalogKeyOf, type Snapshot } from '../../plan/state/snapshot.js';
 import type { Timings } from '../timings.js';
 import { Caches, type CreateCache } from './caches.js';
 import { ExpiringSet } from './expiring-set.js';
@@ -17,6 +16,7 @@ import { joinFailuresOf, whyPaused } from './join-failures.js';
 import { Nominations } from './nominations.js';
 import { PolicyState } from './policy-state.js';
 import { trimDeployment, trimNode, trimPod } from './trim.js';
+import type * as Kube from '../../../policies/model/kubernetes.js';
 
 /** Reads past the caches. */
 export type ApiReader = Pick<KubeClient, 'get' | 'list'>;
@@ -61,7 +61,7 @@ export class ClusterState extends Caches {
   readonly storageClasses = this.watch<Kube.StorageClass>(RESOURCES.storageClasses);
   readonly csiNodes = this.watch<Kube.CsiNode>(RESOURCES.csiNodes);
   readonly volumeAttachments = this.watch<VolumeAttachment>(RESOURCES.volumeAttachments);
-  /** The provider of the node classes that the controller resolves. */
+  /** The provider whose pools the controller runs. */
   readonly provider: ProviderModel;
   readonly nodeClasses: WatchCache<NodeClass>;
   readonly policy: PolicyState;
@@ -93,6 +93,15 @@ export class ClusterState extends Caches {
     this.now = now;
     this.unavailable = new ExpiringSet(timings.unavailable, now);
     this.nominations = new Nominations(this.pods, this.nodeClaims, timings.nomination, now);
+  }
+
+  /** The NodeClaims and pools of any other provider are left alone. */
+  readonly isManaged = ({ spec }: NodeClaim | NodePool): boolean =>
+    providerOf(('template' in spec ? spec.template.spec : spec).nodeClassRef) === this.provider;
+
+  /** Whether registration, Banister's or Karpenter's, has marked it as a node of this provider. */
+  isManagedNode({ metadata }: Kube.Node): boolean {
+    return own(metadata.labels, classLabelOf(this.provider.nodeClass)) !== undefined;
   }
 
   /** Nodes and NodeClaims are matched by provider ID, since node names are reused. */
@@ -145,6 +154,7 @@ export class ClusterState extends Caches {
   snapshot(): Snapshot {
     this.assertFresh();
     const now = this.now();
+    const { kind } = this.provider.nodeClass;
     const usable = this.nodeClasses.list().flatMap((nodeClass) => this.usable(nodeClass) ?? []);
     return {
       now,
@@ -160,7 +170,10 @@ export class ClusterState extends Caches {
       volumes: this.volumes.list(),
       storageClasses: this.storageClasses.list(),
       csiNodes: this.csiNodes.list(),
-      catalogs: new Map(usable.map(({ nodeClass, catalog }) => [nameOf(nodeClass), catalog])),
+      providers: [this.provider],
+      catalogs: new Map(
+        usable.map(({ nodeClass, catalog }) => [catalogKeyOf({ kind, name: nameOf(nodeClass) }), catalog]),
+      ),
       unavailable: this.unavailable.current(),
       pausedPools: this.pausedPools(now),
       nominations: this.nominations.current(),

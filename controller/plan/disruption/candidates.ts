@@ -1,9 +1,9 @@
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { nameOf, own } from '../../../policies/model/objects.js';
-import { providerOfPool } from '../../../policies/providers/index.js';
 import { sum } from '../collections.js';
 import { isReschedulable } from '../state/eviction.js';
+import { isManagedIn, type Snapshot } from '../state/snapshot.js';
 import type { StateNode } from '../state/state-node.js';
 import type { NodeRef } from './command.js';
 
@@ -24,9 +24,10 @@ export interface Candidate {
   disruptionCost: number;
 }
 
-export function candidateOf(stateNode: StateNode): Candidate | undefined {
+export function candidateOf(snapshot: Snapshot, stateNode: StateNode): Candidate | undefined {
   const { nodeClaim, node, pool, isGone, pricePerHour: price = 0 } = stateNode;
-  if (!nodeClaim || !node || !pool || !providerOfPool(pool) || isGone) return undefined;
+  if (!nodeClaim || !node || !pool || isGone) return undefined;
+  if (!isManagedIn(snapshot, pool.spec.template.spec.nodeClassRef)) return undefined;
   const ref = { nodeClaim: nameOf(nodeClaim), node: nameOf(node), nodePool: nameOf(pool) };
   const pods = stateNode.pods.filter(isReschedulable);
   return { stateNode, nodeClaim, node, pool, ref, pods, price, disruptionCost: 1 + sum(pods, evictionCost) };

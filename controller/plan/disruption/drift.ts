@@ -14,7 +14,7 @@ import { providerOf } from '../../../policies/providers/index.js';
 import { classHash, classHashKeys, HASH_ANNOTATION, HASH_VERSION, poolHash } from '../hashes.js';
 import type { PlannedNodeClaim } from '../provision-plan.js';
 import { doNotDisruptUntil, gracePeriodOf, TIME_TO_LAUNCH } from '../state/eviction.js';
-import { find, type Snapshot } from '../state/snapshot.js';
+import { catalogIn, nodeClassIn, type Snapshot } from '../state/snapshot.js';
 import type { StateNode } from '../state/state-node.js';
 import { emptyNodes } from '../static-pools.js';
 import { supplyOf } from '../supply/supply.js';
@@ -42,17 +42,17 @@ export function driftOf(
   instance?: InstanceDetails,
 ): Drift | undefined {
   if (!hasCondition(nodeClaim, 'Launched')) return undefined;
-  const className = nodeClaim.spec.nodeClassRef.name;
-  const nodeClass = find(snapshot.nodeClasses, className);
-  const catalog = snapshot.catalogs.get(className);
+  const { nodeClassRef } = nodeClaim.spec;
+  const nodeClass = nodeClassIn(snapshot, nodeClassRef);
+  const catalog = catalogIn(snapshot, nodeClassRef);
   const fromPool = poolDrift(nodeClaim, pool, catalog);
-  const provider = providerOf(nodeClaim.spec.nodeClassRef);
+  const provider = providerOf(nodeClassRef);
   if (fromPool || !nodeClass || !provider) return fromPool;
   const keys = classHashKeys(provider);
   if (hashDiffers(nodeClaim, keys.hash, keys.version, classHash(provider, nodeClass))) {
     return {
       reason: 'NodeClassDrift',
-      message: `${provider.nodeClass.kind} ${quote(className)} has changed`,
+      message: `${provider.nodeClass.kind} ${quote(nodeClassRef.name)} has changed`,
     };
   }
   // The status of a class that is not Ready may be incomplete.

@@ -52,7 +52,7 @@ export class DisruptionPass {
     const started = new Set(log.commands.flatMap(({ nodes }) => nodes.map(({ nodeClaim }) => nodeClaim)));
     const all = cluster.nodes
       .filter(({ name }) => !started.has(name))
-      .flatMap((each) => candidateOf(each) ?? []);
+      .flatMap((each) => candidateOf(cluster.snapshot, each) ?? []);
     this.candidates = all.filter(({ stateNode }) => stateNode.isInitialized);
     this.uninitialized = all.filter(({ stateNode }) => !stateNode.isInitialized);
     this.undecided = new Set(this.candidates);

@@ -14,7 +14,7 @@ import {
 } from '../../../policies/providers/index.js';
 import { groupBy } from '../collections.js';
 import { plannedPods } from '../node-claims.js';
-import type { Snapshot } from './snapshot.js';
+import { catalogKeyOf, nodeClassIn, type Snapshot } from './snapshot.js';
 
 type Launchers = Pick<Snapshot, 'nodePools' | 'nodeClasses' | 'nodes'>;
 
@@ -48,6 +48,7 @@ export function snapshotOf(
     volumes: all('/PersistentVolume'),
     storageClasses: all('storage.k8s.io/StorageClass'),
     csiNodes: all('storage.k8s.io/CSINode'),
+    providers: PROVIDERS,
     catalogs: overrides.catalogs ?? catalogsOf(launchers, market),
     unavailable: new Set(),
     pausedPools: new Map(),
@@ -70,10 +71,10 @@ function catalogsOf({ nodePools, nodeClasses, nodes }: Launchers, given?: Market
     ];
     const market = given && providerOfMarket(given) === provider ? given : provider.offlineMarket(zones);
     for (const pool of pools) {
-      const { name } = pool.spec.template.spec.nodeClassRef;
-      const nodeClass = classes.find((candidate) => nameOf(candidate) === name);
+      const { nodeClassRef } = pool.spec.template.spec;
+      const nodeClass = nodeClassIn({ nodeClasses }, nodeClassRef);
       const isBroken = nodeClass && conditionOf(nodeClass, 'Ready')?.status === 'False';
-      if (!isBroken) catalogs.set(name, provider.catalog(market, nodeClass));
+      if (!isBroken) catalogs.set(catalogKeyOf(nodeClassRef), provider.catalog(market, nodeClass));
     }
   }
   return catalogs;

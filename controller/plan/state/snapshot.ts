@@ -1,6 +1,6 @@
 import type { Guardrails } from '../../../policies/engine/guardrails.js';
 import type { Catalog } from '../../../policies/model/catalog/types.js';
-import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
+import type { NodeClaim, NodeClass, NodeClassRef, NodePool } from '../../../policies/model/karpenter.js';
 import type {
   CsiNode,
   KubeObject,
@@ -15,6 +15,8 @@ import type {
 } from '../../../policies/model/kubernetes.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { keyOf } from '../../../policies/model/objects.js';
+import type { ProviderModel } from '../../../policies/model/provider.js';
+import { providerOf } from '../../../policies/providers/index.js';
 
 /** The cluster at one moment: all that a plan depends on. Nothing in it is ever changed. */
 export interface Snapshot {
@@ -32,7 +34,9 @@ export interface Snapshot {
   volumes: readonly PersistentVolume[];
   storageClasses: readonly StorageClass[];
   csiNodes: readonly CsiNode[];
-  /** By node class name. A class that is missing or not Ready has none, and its pools launch nothing. */
+  /** Pools and NodeClaims of any other provider are left alone. */
+  providers: readonly ProviderModel[];
+  /** By `catalogKeyOf`. A class that is missing or not Ready has none, and its pools launch nothing. */
   catalogs: ReadonlyMap<string, Catalog>;
   /** The `offeringKey` of each offering that lately had no capacity. */
   unavailable: ReadonlySet<string>;
@@ -50,4 +54,24 @@ const indexByKey = memoize(
 /** Finds an object in one of a snapshot's lists, by its `keyOf`. */
 export function find<Kind extends KubeObject>(objects: readonly Kind[], key: string): Kind | undefined {
   return indexByKey(objects).get(key) as Kind | undefined;
+}
+
+export function isManagedIn({ providers }: Snapshot, ref: NodeClassRef): boolean {
+  return providers.some((provider) => provider === providerOf(ref));
+}
+
+/** Two providers' classes may have one name. */
+export function catalogKeyOf({ kind, name }: Omit<NodeClassRef, 'group'>): string {
+  return `${kind}/${name}`;
+}
+
+export function catalogIn({ catalogs }: Pick<Snapshot, 'catalogs'>, ref: NodeClassRef): Catalog | undefined {
+  return catalogs.get(catalogKeyOf(ref));
+}
+
+export function nodeClassIn(
+  { nodeClasses }: Pick<Snapshot, 'nodeClasses'>,
+  ref: NodeClassRef,
+): NodeClass | undefined {
+  return nodeClasses.find(({ kind = ref.kind, metadata }) => metadata.name === ref.name && kind === ref.kind);
 }

@@ -15,7 +15,7 @@ import { isDisrupted, isSameTaint, isStartingTaint } from '../../../policies/mod
 import { lowest } from '../collections.js';
 import type { PodGroup } from './pod-group.js';
 import { Available } from './resources.js';
-import { find, type Snapshot } from './snapshot.js';
+import { catalogIn, find, type Snapshot } from './snapshot.js';
 import type { CountedNode } from './topology-group.js';
 
 /** Somewhere that pods can run, now or soon: a Node, a NodeClaim, or the two together. */
@@ -47,7 +47,7 @@ export function stateNodeOf(snapshot: Snapshot, { node, nodeClaim }: NodeObjects
   const poolName = nodeClaim?.metadata.labels?.[LABEL.nodePool];
   // Another provisioner's node is priced by any catalog, since all are of one region.
   const [anyCatalog] = snapshot.catalogs.values();
-  const catalog = (nodeClaim && snapshot.catalogs.get(nodeClaim.spec.nodeClassRef.name)) ?? anyCatalog;
+  const catalog = (nodeClaim && catalogIn(snapshot, nodeClaim.spec.nodeClassRef)) ?? anyCatalog;
   const isInitialized =
     !nodeClaim ||
     hasCondition(nodeClaim, 'Initialized') ||

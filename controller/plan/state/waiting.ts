@@ -4,7 +4,6 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { conditionOf, controllerOf } from '../../../policies/model/objects.js';
 import { isDaemonPod, isMirrorPod } from '../../../policies/model/pods.js';
-import { providerOf } from '../../../policies/providers/index.js';
 import type { Cluster } from './cluster.js';
 import {
   drainDeadline,
@@ -14,6 +13,7 @@ import {
   isReschedulable,
   TIME_TO_LAUNCH,
 } from './eviction.js';
+import { isManagedIn } from './snapshot.js';
 import { isBeingDeleted } from './state-node.js';
 
 /** kube-scheduler has tried the pod, and found it no node. */
@@ -33,7 +33,7 @@ export function displacedPods({ nodes, snapshot }: Cluster): DisplacedPods {
   const displaced: DisplacedPods = { evicted: [], announced: [] };
   for (const stateNode of nodes) {
     const { isGone, nodeClaim, pods } = stateNode;
-    if (!isGone || !nodeClaim || !providerOf(nodeClaim.spec.nodeClassRef)) continue;
+    if (!isGone || !nodeClaim || !isManagedIn(snapshot, nodeClaim.spec.nodeClassRef)) continue;
     const willMove = (pod: Pod): boolean =>
       isSoonForcedOut(pod, nodeClaim, snapshot.now) || !evictionBlockerIn(snapshot)(pod)?.isLasting;
     for (const pod of pods.filter(isReschedulable)) {

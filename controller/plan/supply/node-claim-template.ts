@@ -7,9 +7,9 @@ import { type MinValues, minValuesOf } from '../../../policies/model/pool-fit.js
 import { poolRequirements } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
-import { providerOfMarket, providerOfPool } from '../../../policies/providers/index.js';
+import { providerOfMarket } from '../../../policies/providers/index.js';
 import { customLabels } from '../node-claims.js';
-import { find, type Snapshot } from '../state/snapshot.js';
+import { catalogIn, isManagedIn, nodeClassIn, type Snapshot } from '../state/snapshot.js';
 import type { LaunchLimit } from './limits.js';
 
 /** A pool's `minValues`, or a like demand by a policy or a simulation. */
@@ -47,8 +47,9 @@ export function nodeClaimTemplateOf(
 ): NodeClaimTemplate | string {
   const name = nameOf(pool);
   const { nodeClassRef, taints = [] } = pool.spec.template.spec;
-  const catalog = snapshot.catalogs.get(nodeClassRef.name);
-  if (!providerOfPool(pool)) return `its node class is another provider's ${nodeClassRef.kind}`;
+  const catalog = catalogIn(snapshot, nodeClassRef);
+  if (!isManagedIn(snapshot, nodeClassRef))
+    return `its node class is another provider's ${nodeClassRef.kind}`;
   if (isDeleting(pool)) return 'it is being deleted';
   if (!catalog) return `its node class ${quote(nodeClassRef.name)} is missing or not Ready`;
   const pause = snapshot.pausedPools.get(name);
@@ -61,7 +62,7 @@ export function nodeClaimTemplateOf(
   return {
     name,
     pool,
-    nodeClass: find(snapshot.nodeClasses, nodeClassRef.name),
+    nodeClass: nodeClassIn(snapshot, nodeClassRef),
     catalog,
     requirements,
     labels: customLabels(requirements),
