@@ -11,8 +11,6 @@ import {
 } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { FactIndex } from 'karpenter-banister';
-import { type GuardrailPolicy, PolicySet, review } from 'karpenter-banister/policies';
 import { CRD_FOLDER, packagePath, packageVersion, PRESET_FOLDER } from '../../cli/package-files.js';
 import { answers, eventually, outputOf, reservePort, run, useCluster, Workspace } from '../support/index.js';
 import { RunningCommand } from '../support/running-command.js';
@@ -27,6 +25,8 @@ const NPM_ENV = {
 };
 
 const CONSUMER = `
+import { FactIndex } from 'karpenter-banister';
+import { type GuardrailPolicy, PolicySet, review } from 'karpenter-banister/policies';
 
 const rules = [{ name: 'sized-pods', podRequests: { requests: ['cpu'] } }];
 const policy: GuardrailPolicy = { metadata: { name: 'mine' }, spec: { mode: 'Enforce', rules } };

@@ -2,7 +2,7 @@ import { parseAllDocuments } from 'yaml';
 import { packagePath } from '../../cli/package-files.js';
 import { outputOf } from '../../cli/sandbox/run.js';
 import { BANISTER_NAMESPACE } from '../../cli/sandbox/servers.js';
-import type { Json } from './cluster.js';
+import type { Json } from './json.js';
 import { findTool } from './tools.js';
 
 export const CHART = packagePath('manifests', 'chart');

@@ -16,11 +16,10 @@ import {
 import { eventually } from '../../cli/sandbox/wait.js';
 import { Workspace } from '../../cli/sandbox/workspace.js';
 import { BanisterProcess } from './banister-process.js';
+import type { Json } from './json.js';
 import { ServiceAccounts } from './service-accounts.js';
 
-/** Tests read whatever field of an object they assert on. */
-// eslint-disable-next-line @typescript-eslint/no-explicit-any
-export type Json = any;
+export type { Json };
 
 export interface ClusterOptions extends Partial<ControlPlaneOptions> {
   /** What `banister crds` prints (the default), only `--own`, or none. */

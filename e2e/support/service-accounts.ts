@@ -2,7 +2,13 @@ import { parseArgs } from 'node:util';
 import { BANISTER_NAMESPACE } from '../../cli/sandbox/servers.js';
 import { eventually } from '../../cli/sandbox/wait.js';
 import { parseObjects, renderChart } from './chart.js';
-import type { Cluster } from './cluster.js';
+import type { Json } from './json.js';
+
+interface Administrator {
+  apply(objects: object[], ...flags: string[]): Promise<string>;
+  kubectl(args: string[]): Promise<string>;
+  api(method: string, path: string, body: object): Promise<Json>;
+}
 
 const RBAC_KIND = /^(ServiceAccount|(Cluster)?Role(Binding)?)$/;
 
@@ -10,7 +16,7 @@ const RBAC_KIND = /^(ServiceAccount|(Cluster)?Role(Binding)?)$/;
 export class ServiceAccounts {
   private readonly tokens = new Map<string, Promise<string>>();
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(private readonly cluster: Administrator) {}
 
   /** The controller's rights depend on the `--mode` and `--cloud` among its flags. */
   tokenFor(command: 'webhook' | 'controller', flags: string[]): Promise<string> {
@@ -52,7 +58,7 @@ export class ServiceAccounts {
 }
 
 export async function tokenOf(
-  cluster: Cluster,
+  cluster: Administrator,
   account: string,
   namespace = BANISTER_NAMESPACE,
 ): Promise<string> {
