@@ -38,6 +38,12 @@ export { Requirements } from './model/requirements.js';
 export { catalogFor } from './providers/aws/catalog.js';
 export { embeddedMarket } from './providers/aws/market.js';
 export type { Ec2NodeClass as NodeClass } from './providers/aws/node-class.js';
-export type Catalog = Model.Catalog<Ec2Spec>;
-export type InstanceType = Model.InstanceType<Ec2Spec>;
+export type InstanceType = Pick<
+  Model.InstanceType<Ec2Spec>,
+  'name' | 'spec' | 'labels' | 'capacity' | 'allocatable' | 'offerings'
+>;
+export interface Catalog extends Omit<Model.Catalog, 'types' | 'byName'> {
+  types: readonly InstanceType[];
+  byName: ReadonlyMap<string, InstanceType>;
+}
 export type Market = Model.Market<Ec2Spec>;

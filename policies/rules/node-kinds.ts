@@ -1,5 +1,5 @@
 // The kinds of node that a pool launches. They are worked out once for a pool, so that a pod costs one pass.
-import { type Option, offeringKey, withTypes } from '../model/catalog/catalog.js';
+import { offeringKey, type TypeOfferings, withTypes } from '../model/catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
 import { INSTANCE_LABELS, OFFERING_LABELS } from '../model/labels.js';
@@ -17,7 +17,7 @@ export type PoolKinds = Omit<PoolOffer<NodeKind>, 'filterFor'>;
 export function poolKindsOf(
   pool: NodePool,
   catalog: Catalog,
-  options: readonly Option[],
+  options: readonly TypeOfferings[],
   daemons: readonly DaemonPod[],
 ): PoolKinds {
   const { taints } = pool.spec.template.spec;
@@ -44,10 +44,10 @@ export function limitPassedBy(
 
 /** A static pool launches with no pod in mind: spot first, metal and accelerators last, and then by price. */
 function cheapestOf(
-  options: readonly Option[],
+  options: readonly TypeOfferings[],
   onNodes: DaemonsOfPool<DaemonPod>,
   hasMinValues: boolean,
-): Option[] {
+): TypeOfferings[] {
   const ranked = options.flatMap(({ type, offerings }) =>
     offerings
       .filter((offering) => fitsBeside(onNodes.on(type, offering), SMALLEST_POD, type.allocatable))
@@ -71,7 +71,7 @@ const sharedOfferings = memoize(
 );
 
 function nodeKindsOf(
-  options: readonly Option[],
+  options: readonly TypeOfferings[],
   catalog: Catalog,
   daemonsOfPool: DaemonsOfPool<DaemonPod>,
 ): NodeKind[] {

@@ -1,8 +1,8 @@
 import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
-import { type RuleContext, defineRule, type Violation } from '../engine/rule.js';
+import { defineRule, type RuleContext, type Violation } from '../engine/rule.js';
 import { integer, object } from '../engine/schema.js';
-import type { Option } from '../model/catalog/catalog.js';
+import type { TypeOfferings } from '../model/catalog/catalog.js';
 import type { Catalog } from '../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
 import { canonicalLabel, DEFAULT_LABEL_VALUES, INSTANCE_LABELS, LABEL } from '../model/labels.js';
@@ -105,7 +105,7 @@ function checkInCatalog(
 }
 
 function measuresOf(
-  options: readonly Option[],
+  options: readonly TypeOfferings[],
   requirements: Requirements,
   catalog: Catalog,
   params: Params,
@@ -142,7 +142,7 @@ function measuresOf(
 }
 
 /** The embedded catalog has no zone IDs, but a list of them still caps the number of zones. */
-function zonesOf(options: readonly Option[], requirements: Requirements): string[] {
+function zonesOf(options: readonly TypeOfferings[], requirements: Requirements): string[] {
   const zones = new Set(options.flatMap(({ offerings }) => offerings.map(({ zone }) => zone)));
   const ids = listedValues(requirements, LABEL.zoneId);
   return ids && ids.length < zones.size ? ids : [...zones].sort();

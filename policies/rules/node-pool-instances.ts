@@ -1,8 +1,8 @@
 import { NODE_CLASS_FACTS } from '../engine/facts.js';
 import { catalogOf } from '../engine/reach.js';
-import { type RuleContext, defineRule, type Violation } from '../engine/rule.js';
+import { defineRule, type RuleContext, type Violation } from '../engine/rule.js';
 import { choice, type Infer, list, number, object, text } from '../engine/schema.js';
-import type { Option } from '../model/catalog/catalog.js';
+import type { TypeOfferings } from '../model/catalog/catalog.js';
 import type { Catalog } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
 import type { NodeSelectorRequirement } from '../model/kubernetes.js';
@@ -77,7 +77,7 @@ export const nodePoolInstances = defineRule({
 interface Excess {
   key: string;
   what: string;
-  unwanted: readonly Option[];
+  unwanted: readonly TypeOfferings[];
   /** The requirements that remove them. */
   add: NodeSelectorRequirement[];
 }
@@ -101,7 +101,7 @@ function remedyFor({ add }: Excess, pool: NodePool, catalog: Catalog, context: R
 
 function otherCategories(
   { labels }: ProviderModel,
-  options: readonly Option[],
+  options: readonly TypeOfferings[],
   categories: string[] | undefined,
 ): Excess | undefined {
   if (!categories) return undefined;
@@ -113,7 +113,11 @@ function otherCategories(
   };
 }
 
-function tooDear({ labels }: ProviderModel, options: readonly Option[], most = Infinity): Excess | undefined {
+function tooDear(
+  { labels }: ProviderModel,
+  options: readonly TypeOfferings[],
+  most = Infinity,
+): Excess | undefined {
   const dear = options
     .filter(({ type }) => ceilingPrice(type) > most)
     .sort((a, b) => ceilingPrice(b.type) - ceilingPrice(a.type));
@@ -131,7 +135,7 @@ function tooDear({ labels }: ProviderModel, options: readonly Option[], most = I
 function unwantedMetal(
   { labels }: ProviderModel,
   pool: NodePool,
-  options: readonly Option[],
+  options: readonly TypeOfferings[],
   stance: Stance,
 ): Excess | undefined {
   const metal = options.filter(({ type }) => type.spec.bareMetal);
@@ -150,7 +154,7 @@ function unwantedMetal(
 function unwantedAccelerators(
   provider: ProviderModel,
   pool: NodePool,
-  options: readonly Option[],
+  options: readonly TypeOfferings[],
   stance: Stance,
 ): Excess | undefined {
   const accelerated = options.filter(({ type }) => type.accelerator);

@@ -1,7 +1,7 @@
 // Whether a pool could ever launch a node for a pod. `findMisfit` decides, and this allows for missing facts.
 import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { catalogOf, nodeClassOf, waysInto } from '../engine/reach.js';
-import type { Option } from '../model/catalog/catalog.js';
+import type { TypeOfferings } from '../model/catalog/catalog.js';
 import type { Catalog, Offering } from '../model/catalog/types.js';
 import type { NodePool } from '../model/karpenter.js';
 import type { PodSpec } from '../model/kubernetes.js';
@@ -190,7 +190,12 @@ function knowsZones(pool: NodePool, catalog: Catalog, facts: Facts): boolean {
   );
 }
 
-function optionsOn(way: Requirements, pool: NodePool, catalog: Catalog, facts: Facts): readonly Option[] {
+function optionsOn(
+  way: Requirements,
+  pool: NodePool,
+  catalog: Catalog,
+  facts: Facts,
+): readonly TypeOfferings[] {
   return possibleOptions(catalog, inKnownRegion(way, pool, catalog, facts));
 }
 

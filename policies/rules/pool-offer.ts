@@ -1,7 +1,7 @@
 // What a pool really allows, and where the catalog cannot say.
 import type { Violation } from '../engine/rule.js';
 import { choice, list, type Schema } from '../engine/schema.js';
-import { type Option, optionsFor } from '../model/catalog/catalog.js';
+import { optionsFor, type TypeOfferings } from '../model/catalog/catalog.js';
 import type { Catalog, InstanceType } from '../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../model/karpenter.js';
 import { isCloudLabel, LABEL } from '../model/labels.js';
@@ -35,10 +35,10 @@ export function limitedTo(requirements: Requirements, key: string, values: reado
   return requirements.and(Requirements.of([{ key, operator: 'In', values: [...values] }]));
 }
 
-const recentOptions = memoize<Catalog, BoundedCache<Option[]>>(() => new BoundedCache(32));
+const recentOptions = memoize<Catalog, BoundedCache<TypeOfferings[]>>(() => new BoundedCache(32));
 
 /** Reservations come and go, so `reserved` counts as whatever is sold on demand. */
-export function possibleOptions(catalog: Catalog, requirements: Requirements): readonly Option[] {
+export function possibleOptions(catalog: Catalog, requirements: Requirements): readonly TypeOfferings[] {
   const relevant = requirements.filter(({ key }) => isCloudLabel(key));
   return recentOptions(catalog).get(JSON.stringify(relevant.toSelectors()), () => {
     if (!relevant.allows(LABEL.capacityType, 'reserved')) return optionsFor(catalog, relevant);
@@ -48,7 +48,7 @@ export function possibleOptions(catalog: Catalog, requirements: Requirements): r
   });
 }
 
-export function poolOptions(pool: NodePool, catalog: Catalog): readonly Option[] {
+export function poolOptions(pool: NodePool, catalog: Catalog): readonly TypeOfferings[] {
   return possibleOptions(catalog, poolRequirements(pool));
 }
 
@@ -60,8 +60,8 @@ export function ceilingPrice({ offerings }: InstanceType): number {
 /** Whether the pool is meant for these of its options: it has no others, or names them by one of these labels. */
 export function asksFor(
   pool: NodePool,
-  special: readonly Option[],
-  all: readonly Option[],
+  special: readonly TypeOfferings[],
+  all: readonly TypeOfferings[],
   keys: string[],
 ): boolean {
   if (special.length === 0) return false;
@@ -73,11 +73,11 @@ export function namingLabels({ labels }: ProviderModel): string[] {
   return [LABEL.instanceType, labels.family, labels.category];
 }
 
-export function typeNames(options: readonly Option[]): string[] {
+export function typeNames(options: readonly TypeOfferings[]): string[] {
   return options.map(({ type }) => type.name);
 }
 
-export function familiesOf(options: readonly Option[]): string[] {
+export function familiesOf(options: readonly TypeOfferings[]): string[] {
   return [...new Set(options.map(({ type }) => type.family))];
 }
 

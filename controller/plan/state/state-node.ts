@@ -1,6 +1,6 @@
 import {
   offeringLabels,
-  type Option,
+  type TypeOfferings,
   optionsFor,
   withTypes,
 } from '../../../policies/model/catalog/catalog.js';
@@ -99,7 +99,7 @@ export function meetsRequirements(stateNode: StateNode, requirements: Requiremen
   );
 }
 
-function optionsOf(nodeClaim: NodeClaim, catalog: Catalog | undefined): Option[] {
+function optionsOf(nodeClaim: NodeClaim, catalog: Catalog | undefined): TypeOfferings[] {
   if (!catalog) return [];
   const requirements = Requirements.of(nodeClaim.spec.requirements);
   const listed = requirements.get(LABEL.instanceType);
@@ -108,7 +108,7 @@ function optionsOf(nodeClaim: NodeClaim, catalog: Catalog | undefined): Option[]
   return optionsFor(withTypes(catalog, types), requirements);
 }
 
-function sharedLabels(options: readonly Option[]): Labels {
+function sharedLabels(options: readonly TypeOfferings[]): Labels {
   const common = ([first = {}, ...rest]: Labels[]): Labels =>
     Object.fromEntries(
       Object.entries(first).filter(([key, value]) => rest.every((labels) => own(labels, key) === value)),
@@ -119,7 +119,7 @@ function sharedLabels(options: readonly Option[]): Labels {
   };
 }
 
-function leastAllocatable(options: readonly Option[]): Resources {
+function leastAllocatable(options: readonly TypeOfferings[]): Resources {
   const least = (name: string): number =>
     Math.min(...options.map(({ type }) => amountOf(type.allocatable, name)));
   return Object.fromEntries(
@@ -145,7 +145,7 @@ function taintsOf(node: Node | undefined, starting: NodeClaim | undefined): Tain
   return [...(starting.spec.taints ?? []), ...taints.filter((taint) => !isPassing(taint))];
 }
 
-function cheapestPrice(options: readonly Option[]): number | undefined {
+function cheapestPrice(options: readonly TypeOfferings[]): number | undefined {
   const offerings = options.flatMap((option) => option.offerings);
   return lowest(offerings, ({ price }) => price)?.price;
 }

@@ -1,4 +1,4 @@
-import type { Option } from '../../../policies/model/catalog/catalog.js';
+import type { TypeOfferings } from '../../../policies/model/catalog/catalog.js';
 import type { InstanceType } from '../../../policies/model/catalog/types.js';
 import type { Labels, LabelSelector, Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
 import { canonicalLabel, LABEL } from '../../../policies/model/labels.js';
@@ -13,7 +13,7 @@ export interface NodeFacts {
   readonly node?: Node;
   readonly type?: InstanceType;
   /** For a NodeClaim that is not launched, what it may yet become. */
-  readonly options?: readonly Option[];
+  readonly options?: readonly TypeOfferings[];
 }
 
 /** A node whose pods are counted. */

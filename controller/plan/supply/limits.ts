@@ -1,5 +1,5 @@
 // Pool limits, dollar limits and reservations are all one thing: an amount that new nodes use up.
-import type { Option } from '../../../policies/model/catalog/catalog.js';
+import type { TypeOfferings } from '../../../policies/model/catalog/catalog.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
@@ -12,8 +12,8 @@ import type { StateNode } from '../state/state-node.js';
 
 /** An instance type, with the offerings that it may be bought as. */
 interface Purchase {
-  type: Option['type'];
-  offerings: Readonly<Option['offerings']>;
+  type: TypeOfferings['type'];
+  offerings: Readonly<TypeOfferings['offerings']>;
 }
 
 export interface LaunchLimit {

@@ -1,4 +1,9 @@
-import { offeringLabels, type Option, offeringKey, optionsFor } from '../../../policies/model/catalog/catalog.js';
+import {
+  offeringLabels,
+  type TypeOfferings,
+  offeringKey,
+  optionsFor,
+} from '../../../policies/model/catalog/catalog.js';
 import type { Catalog, Offering } from '../../../policies/model/catalog/types.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
@@ -72,7 +77,7 @@ export interface LaunchScope {
 export const supplyOf = memoize((cluster: Cluster) => new Supply(cluster));
 
 const catalogOptions = memoize((catalog: Catalog) =>
-  memoize((requirements: Requirements): Option[] => optionsFor(catalog, requirements)),
+  memoize((requirements: Requirements): TypeOfferings[] => optionsFor(catalog, requirements)),
 );
 
 /** Everything that the pools could launch. */
@@ -139,7 +144,7 @@ class Supply {
   /** Splits an instance type's offerings so that those of one option differ only in zone and price. */
   private launchOptionsOf(
     template: NodeClaimTemplate,
-    { type, offerings }: Option,
+    { type, offerings }: TypeOfferings,
     daemons: DaemonsOfPool<PodGroup>,
   ): LaunchOption[] {
     const { unavailable } = this.cluster.snapshot;

@@ -28,16 +28,16 @@ export function withTypes<Spec extends InstanceSpec>(
 }
 
 /** An instance type, with those of its offerings that some requirements allow. */
-export interface Option<Spec extends InstanceSpec = InstanceSpec> {
-  type: InstanceType<Spec>;
+export interface TypeOfferings<Type = InstanceType> {
+  type: Type;
   offerings: Offering[];
 }
 
 /** Every launchable type that meets the requirements on cloud labels. Custom labels are not the catalog's concern. */
-export function optionsFor<Spec extends InstanceSpec>(
-  catalog: Catalog<Spec>,
+export function optionsFor<Type extends Pick<InstanceType, 'labels' | 'offerings'>>(
+  catalog: Pick<Catalog, 'unknownLabels'> & { types: readonly Type[] },
   requirements: Requirements,
-): Option<Spec>[] {
+): TypeOfferings<Type>[] {
   const known = requirements.filter(({ key }) => !catalog.unknownLabels.has(key));
   const onType = known.filter(({ key }) => INSTANCE_LABELS.has(key));
   const onOffering = known.filter(({ key }) => OFFERING_LABELS.has(key));
@@ -52,7 +52,7 @@ export function optionsFor<Spec extends InstanceSpec>(
     if (verdict === undefined) inZone.set(bought, (verdict = !onOffering.unmetBy(offeringLabels(offering))));
     return verdict;
   };
-  const options: Option<Spec>[] = [];
+  const options: TypeOfferings<Type>[] = [];
   for (const type of typesMeeting(catalog.types, onType)) {
     const offerings = type.offerings.filter(isAllowed);
     if (offerings.length > 0) options.push({ type, offerings });
@@ -66,9 +66,11 @@ interface Column {
   places: number[];
 }
 
-const columnsOf = memoize<readonly InstanceType[], BoundedCache<Column>>(() => new BoundedCache(64));
+type Labelled = Pick<InstanceType, 'labels'>;
 
-function columnOf(types: readonly InstanceType[], key: string): Column {
+const columnsOf = memoize<readonly Labelled[], BoundedCache<Column>>(() => new BoundedCache(64));
+
+function columnOf(types: readonly Labelled[], key: string): Column {
   const known = new Map<string | undefined, number>();
   const places = types.map(({ labels }) => {
     const value = labelValue(labels, key);
@@ -79,7 +81,7 @@ function columnOf(types: readonly InstanceType[], key: string): Column {
 }
 
 /** Judges each value of a label once, since a pod's every term may ask this of every pool. */
-function typesMeeting<Type extends InstanceType>(types: readonly Type[], requirements: Requirements): Type[] {
+function typesMeeting<Type extends Labelled>(types: readonly Type[], requirements: Requirements): Type[] {
   const isOut = new Uint8Array(types.length);
   for (const requirement of requirements) {
     const { values, places } = columnsOf(types).get(requirement.key, (key) => columnOf(types, key));

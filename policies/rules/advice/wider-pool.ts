@@ -1,6 +1,6 @@
 // How to give a pool more instance types, while it keeps those that it has and gets no other accelerator.
 import type { RuleContext } from '../../engine/rule.js';
-import type { Option } from '../../model/catalog/catalog.js';
+import type { TypeOfferings } from '../../model/catalog/catalog.js';
 import type { Catalog, InstanceType } from '../../model/catalog/types.js';
 import type { CapacityType, NodePool } from '../../model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../model/kubernetes.js';
@@ -35,7 +35,7 @@ interface Widening {
   catalog: Catalog;
   needed: Diversity;
   /** What the pool allows today, however it is bought. */
-  present: readonly Option[];
+  present: readonly TypeOfferings[];
 }
 
 // A new type with an accelerator must cost less than this many times the pool's dearest.
@@ -66,18 +66,18 @@ export function suggestWider(
   return `${obstacle ?? shortage(widening)} ${waysOut(widening, context)}`;
 }
 
-function countedOptions(pool: NodePool, { catalog, needed }: Widening): readonly Option[] {
+function countedOptions(pool: NodePool, { catalog, needed }: Widening): readonly TypeOfferings[] {
   return possibleOptions(
     catalog,
     limitedTo(poolRequirements(pool), LABEL.capacityType, needed.capacityTypes),
   );
 }
 
-function isEnough(options: readonly Option[], { minInstanceTypes, minFamilies }: Diversity): boolean {
+function isEnough(options: readonly TypeOfferings[], { minInstanceTypes, minFamilies }: Diversity): boolean {
   return options.length >= minInstanceTypes && familiesOf(options).length >= minFamilies;
 }
 
-function valuesOf(options: readonly Option[], key: string): string[] {
+function valuesOf(options: readonly TypeOfferings[], key: string): string[] {
   return [...new Set(options.flatMap(({ type }) => type.labels[key] ?? []))].sort();
 }
 
@@ -147,13 +147,13 @@ function onlyAddsPeers(changed: NodePool, widening: Widening): boolean {
 }
 
 /** The pool's own types, and as many of their peers as it needs, the nearest in price first. */
-function nearestPeers(remove: readonly string[], widening: Widening): Option[] {
+function nearestPeers(remove: readonly string[], widening: Widening): TypeOfferings[] {
   const { pool, present, needed } = widening;
   const names = new Set(typeNames(present));
   const architectures = valuesOf(present, LABEL.arch);
   const price = Math.max(...present.map(({ type }) => ceilingPrice(type)));
   const isPeer = peerTest(widening);
-  const gap = ({ type }: Option): number => Math.abs(Math.log(ceilingPrice(type) / price));
+  const gap = ({ type }: TypeOfferings): number => Math.abs(Math.log(ceilingPrice(type) / price));
   const open = countedOptions(edited(pool, { remove }), widening);
   const peers = open
     .filter(({ type }) => !names.has(type.name) && isPeer(type) && architectures.includes(type.spec.arch))
@@ -161,7 +161,7 @@ function nearestPeers(remove: readonly string[], widening: Widening): Option[] {
 
   const counted = open.filter(({ type }) => names.has(type.name));
   const families = new Set(familiesOf(counted));
-  const added: Option[] = [];
+  const added: TypeOfferings[] = [];
   for (const peer of peers) {
     const { family } = peer.type;
     const lacksFamily = families.size < needed.minFamilies && !families.has(family);

@@ -1,6 +1,6 @@
 // Requirements that leave too few instance types, or none.
 import type { Violation } from '../../engine/rule.js';
-import { offeringLabels, type Option } from '../../model/catalog/catalog.js';
+import { offeringLabels, type TypeOfferings } from '../../model/catalog/catalog.js';
 import type { Catalog } from '../../model/catalog/types.js';
 import { canonicalLabel, isCloudLabel, OFFERING_LABELS } from '../../model/labels.js';
 import { requirementOf } from '../../model/requirement.js';
@@ -91,7 +91,7 @@ function minValuesFaults(
   ];
 }
 
-function distinctValues(options: readonly Option[], key: string): number {
+function distinctValues(options: readonly TypeOfferings[], key: string): number {
   const labelled = options.flatMap(({ type, offerings }) =>
     OFFERING_LABELS.has(key) ? offerings.map(offeringLabels) : [type.labels],
   );

@@ -1,7 +1,7 @@
 // Limits that limit nothing, or that no node fits under.
 import { distance } from 'fastest-levenshtein';
 import type { Violation } from '../../engine/rule.js';
-import type { Option } from '../../model/catalog/catalog.js';
+import type { TypeOfferings } from '../../model/catalog/catalog.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { QuantityText } from '../../model/kubernetes.js';
 import { amountOf, formatAmount, parseAmount } from '../../model/resources.js';
@@ -13,7 +13,7 @@ import { acceleratorsOf } from '../pool-offer.js';
 const NODE_RESOURCES = ['cpu', 'memory', 'nodes', 'pods', 'ephemeral-storage'];
 const DEVICES = [...new Set(PROVIDERS.flatMap(({ deviceResources }) => deviceResources))];
 
-export function limitFaults(pool: NodePool, options: readonly Option[]): Violation[] {
+export function limitFaults(pool: NodePool, options: readonly TypeOfferings[]): Violation[] {
   return Object.entries(pool.spec.limits ?? {}).flatMap(([name, written]) => {
     const [fault] = [
       ...nameFaults(name, options),
@@ -25,7 +25,7 @@ export function limitFaults(pool: NodePool, options: readonly Option[]): Violati
 }
 
 /** A name with a domain may be any device plugin's, unless it is a typo for a well-known one. */
-function nameFaults(name: string, options: readonly Option[]): Violation[] {
+function nameFaults(name: string, options: readonly TypeOfferings[]): Violation[] {
   if (NODE_RESOURCES.includes(name) || DEVICES.includes(name) || name.startsWith('hugepages-')) return [];
   const device = /^gpus?$/i.test(name)
     ? (DEVICES.find((it) => options.some(({ type }) => acceleratorsOf(type).includes(it))) ?? DEVICES[0])
@@ -38,7 +38,7 @@ function nameFaults(name: string, options: readonly Option[]): Violation[] {
 }
 
 /** Zero is left alone: it is the usual way to pause a pool. */
-function sizeFaults(name: string, written: QuantityText, options: readonly Option[]): Violation[] {
+function sizeFaults(name: string, written: QuantityText, options: readonly TypeOfferings[]): Violation[] {
   const limit = parseAmount(name, written);
   const smallest = Math.min(...options.map(({ type }) => amountOf(type.capacity, name)));
   if (limit === 0 || options.length === 0 || limit >= smallest) return [];

@@ -12,7 +12,7 @@ import type { AwsError } from '../errors.js';
 import { isShortage, SPOT_NOT_PERMITTED } from './fleet-reply.js';
 import { type Override, overridesFor, prepareFleet } from './fleet-request.js';
 import { type FleetResult, FleetSender } from './fleet-sender.js';
-import { minValuesOf, shortlist, unmetMinValues } from './shortlist.js';
+import { minValuesTermsOf, shortlist, unmetMinValues } from './shortlist.js';
 import { TEMPLATE_MISSING } from './templates.js';
 
 /** Each capacity type gets a second fleet, for the offerings that the first left out or did not report as sold out. */
@@ -89,7 +89,7 @@ class LaunchAttempt {
 
   private async buy(): Promise<Instance> {
     const { nodeClaim, nodeClass } = this.request;
-    const minValuesTerms = minValuesOf(nodeClaim, this.catalog);
+    const minValuesTerms = minValuesTermsOf(nodeClaim, this.catalog);
     const choices = choicesFor(this.request, this.catalog);
     const [key, wanted] = unmetMinValues(choices, minValuesTerms) ?? [];
     if (key)

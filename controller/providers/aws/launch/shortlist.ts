@@ -12,7 +12,7 @@ const MAX_TYPES = 60;
 /** A label, and how many of its values a NodeClaim wants to choose from. */
 export type MinValuesTerm = [key: string, values: number];
 
-export function minValuesOf(nodeClaim: NodeClaim, catalog: Catalog): MinValuesTerm[] {
+export function minValuesTermsOf(nodeClaim: NodeClaim, catalog: Catalog): MinValuesTerm[] {
   return [...Requirements.of(nodeClaim.spec.requirements)].flatMap(({ key, minValues }): MinValuesTerm[] =>
     minValues && isCloudLabel(key) && !catalog.unknownLabels.has(key) ? [[key, minValues]] : [],
   );
