@@ -80,6 +80,34 @@ describe('a process that dies', () => {
   });
 });
 
+test('a command that the first release left half done is finished', async () => {
+  const simulation = await oversizedNode();
+  const { cluster } = simulation;
+  const [old] = cluster.nodeClaims.values();
+  const { name } = old.metadata;
+  const annotations = { 'banister.dev/replaces': name, 'banister.dev/peak-load': '0' };
+  cluster.put({ ...old, metadata: { name: 'new', labels: old.metadata.labels, annotations }, status: {} });
+  const move = {
+    reason: 'Underutilized',
+    message: 'its pods fit on 1 new node',
+    startedAt: cluster.time,
+    nodes: [{ nodeClaim: name, node: old.status.nodeName, nodePool: 'default' }],
+    replacements: ['new'],
+    pods: [...cluster.pods.values()].map(({ metadata }) => metadata.uid.slice(-8)),
+    surge: [],
+  };
+  const data = { 'ledger.json': JSON.stringify({ version: 1, moves: [move], history: [] }) };
+  await cluster.applyConfigMap({
+    metadata: { name: 'banister-disruption', namespace: 'banister-system' },
+    data,
+  });
+  simulation.setPool(generalPool('default', { disruption: { consolidateAfter: 'Never' } }));
+  await simulation.runFor(4 * MINUTE);
+  await expectNothingStray(simulation);
+  expect([...cluster.nodeClaims.keys()]).toEqual(['new']);
+  expect(cluster.log.history).toMatchObject([{ nodeClaim: name, reason: 'Underutilized' }]);
+});
+
 test('consolidation starts only if it still holds after the wait', async () => {
   const simulation = await oversizedNode();
   await simulation.step();
