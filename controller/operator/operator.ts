@@ -1,5 +1,6 @@
 // The controller's process: caches, health, the election, and for each term the controllers.
 import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
 import { collectDefaultMetrics } from 'prom-client';
 import {
   ensureNamespace,
@@ -19,7 +20,6 @@ import type { Controller, OperatorMode } from './context.js';
 import { guardedCloud, readOnlyCloud } from './guarded-cloud.js';
 import { KarpenterLease } from './karpenter-lease.js';
 import { Metrics } from './metrics.js';
-import { createLock } from './running.js';
 import { ClusterState } from './state/cluster-state.js';
 import { RESTARTS_SO_FAR } from './supervisor.js';
 import type { Timings } from './timings.js';
@@ -131,7 +131,7 @@ export class Operator {
       reader: client,
       events: new EventRecorder({ client, logger, component: 'banister' }),
       now: Date.now,
-      exclusively: createLock(),
+      exclusively: pLimit(1),
     }).finally(() => metrics.leader.set(0));
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import type { Work } from '../plan/work.js';
-import { createLock, inParallel, runWork } from './running.js';
+import { inParallel, runWork } from './running.js';
 
 function* until(isDone: () => boolean): Work<string> {
   const giveUpAt = Date.now() + 30_000;
@@ -27,21 +27,6 @@ test('work stops when its signal aborts', async () => {
       AbortSignal.timeout(20),
     ),
   ).rejects.toThrow(/timeout/);
-});
-
-test('a lock runs tasks in turn, and outlives one that fails', async () => {
-  const exclusively = createLock();
-  const order: string[] = [];
-  const failing = exclusively(async () => {
-    await sleep(10);
-    order.push('first');
-    throw new Error('failed');
-  });
-  await Promise.all([
-    expect(failing).rejects.toThrow('failed'),
-    exclusively(async () => order.push('second')),
-  ]);
-  expect(order).toEqual(['first', 'second']);
 });
 
 test('inParallel keeps to its width, and tries every item before it throws', async () => {

@@ -1,5 +1,6 @@
 // The few ways in which controllers run.
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import {
   type ChangeHandler,
   isConflict,
@@ -77,26 +78,14 @@ export function follow<T>(context: Context, store: ObjectStore<T>, handler: (obj
   onChange(context, store, (current, previous) => handler(current ?? (previous as T)));
 }
 
-export function createLock(): Context['exclusively'] {
-  let last: Promise<unknown> = Promise.resolve();
-  return (task) => {
-    const result = last.then(task);
-    last = result.catch(() => undefined);
-    return result;
-  };
-}
-
 /** Tries every item, `width` at a time. It throws the first failure only once all have settled. */
 export async function inParallel<Item>(
   items: readonly Item[],
   width: number,
   task: (item: Item) => Promise<unknown>,
 ): Promise<void> {
-  const remaining = items.values();
-  const failures: unknown[] = [];
-  const work = async (): Promise<void> => {
-    for (const item of remaining) await task(item).catch((error: unknown) => failures.push(error));
-  };
-  await Promise.all(Array.from({ length: Math.min(width, items.length) }, work));
-  if (failures.length > 0) throw failures[0];
+  const limit = pLimit(width);
+  const results = await Promise.allSettled(items.map((item) => limit(task, item)));
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
 }

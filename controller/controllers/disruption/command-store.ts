@@ -1,7 +1,7 @@
+import pLimit from 'p-limit';
 import { RESOURCES } from '../../../kube/index.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import type { Context } from '../../operator/context.js';
-import { createLock } from '../../operator/running.js';
 import {
   COMMAND_LOG_NAME,
   type CommandLog,
@@ -16,7 +16,7 @@ import {
 /** The leader's copy of the command log. Writes are locked by version, so a deposed leader overwrites nothing. */
 export class CommandStore {
   private known: { log: CommandLog; resourceVersion?: string } | undefined;
-  private readonly inTurn = createLock();
+  private readonly inTurn = pLimit(1);
 
   constructor(private readonly context: Context) {}
 

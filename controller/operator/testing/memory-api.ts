@@ -1,11 +1,11 @@
 // An API server in memory, so that real controllers run with no control plane and on any clock.
+import pLimit from 'p-limit';
 import { ApiError, type EvictionResult, objectKey, silentLogger, WatchCache } from '../../../kube/index.js';
 import type { KubeObject, Pod } from '../../../policies/model/kubernetes.js';
 import { isRecord, timestamp } from '../../../policies/model/objects.js';
 import type { ClusterWriter, MergePatch } from '../cluster-writer.js';
 import type { Context } from '../context.js';
 import { Metrics } from '../metrics.js';
-import { createLock } from '../running.js';
 import { ClusterState } from '../state/cluster-state.js';
 import { DEFAULT_TIMINGS } from '../timings.js';
 
@@ -64,7 +64,7 @@ export class MemoryApi implements ClusterWriter {
       timings,
       nodeRepair: false,
       now,
-      exclusively: createLock(),
+      exclusively: pLimit(1),
       ...overrides,
     };
   }
