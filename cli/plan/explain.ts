@@ -27,17 +27,17 @@ export async function runExplain(subject: string, paths: string[], options: Plan
   const [, kind, name = ''] = /^(pod|node)(?:claim)?s?\/(.+)$/i.exec(subject) ?? [];
   if (!kind) throw new Error(`cannot explain ${quote(subject)}: write pod/NAME or node/NAME`);
   const isLive = paths.length === 0 || options.kubeconfig !== undefined || options.context !== undefined;
-  const scene = await readPlanInput(paths, options, isLive);
-  if ('problems' in scene) return printResult('', false, scene.problems);
+  const input = await readPlanInput(paths, options, isLive);
+  if ('problems' in input) return printResult('', false, input.problems);
 
   const {
     paragraphs,
     json,
     isStuck = false,
   } = kind.toLowerCase() === 'pod'
-    ? explainPod(scene.snapshot, name.includes('/') ? name : `${options.namespace}/${name}`)
-    : explainNode(scene, name);
-  printResult(options.output === 'json' ? toJson(json) : asText([...paragraphs, scene.notes]), isStuck);
+    ? explainPod(input.snapshot, name.includes('/') ? name : `${options.namespace}/${name}`)
+    : explainNode(input, name);
+  printResult(options.output === 'json' ? toJson(json) : asText([...paragraphs, input.notes]), isStuck);
 }
 
 function notFound(kind: string, name: string, known: string[]): Error {
@@ -86,16 +86,16 @@ function whyNotWaiting(pod: Pod): string {
 }
 
 function explainNode(reading: Reading, name: string): Explanation {
-  const { nodes: hosts } = runToEnd(readCluster(reading.snapshot));
-  const host = hosts.find((each) => each.name === name || each.node?.metadata.name === name);
+  const { nodes } = runToEnd(readCluster(reading.snapshot));
+  const stateNode = nodes.find((each) => each.name === name || each.node?.metadata.name === name);
   const sections = NODE_SECTIONS.flatMap((section) => section(reading, name) ?? []);
-  if (!host && sections.length === 0)
+  if (!stateNode && sections.length === 0)
     throw notFound(
       'node',
       name,
-      hosts.map((each) => each.node?.metadata.name ?? each.name),
+      nodes.map((each) => each.node?.metadata.name ?? each.name),
     );
-  const origin = host && originOf(host, name);
+  const origin = stateNode && originOf(stateNode, name);
   return {
     paragraphs: [...(origin?.paragraphs ?? []), ...sections.map(({ lines }) => lines)],
     json: {
@@ -106,7 +106,7 @@ function explainNode(reading: Reading, name: string): Explanation {
   };
 }
 
-function originOf({ nodeClaim: claim, labels, pricePerHour, pods }: StateNode, name: string): Explanation {
+function originOf({ nodeClaim, labels, pricePerHour, pods }: StateNode, name: string): Explanation {
   const {
     [LABEL.instanceType]: instanceType,
     [LABEL.zone]: zone,
@@ -118,9 +118,9 @@ function originOf({ nodeClaim: claim, labels, pricePerHour, pods }: StateNode, n
     zone,
     pricePerHour === undefined ? undefined : describePrice(pricePerHour),
   ];
-  const planned = claim ? plannedPods(claim) : [];
-  const reason = claim
-    ? (claim.metadata.annotations?.[PLAN_ANNOTATION.reason] ??
+  const planned = nodeClaim ? plannedPods(nodeClaim) : [];
+  const reason = nodeClaim
+    ? (nodeClaim.metadata.annotations?.[PLAN_ANNOTATION.reason] ??
       'Its NodeClaim records no reason: Banister did not plan it.')
     : 'It has no NodeClaim, so Banister counts its free room and never touches it.';
   const bound = new Set(pods.map(keyOf));
@@ -132,7 +132,7 @@ function originOf({ nodeClaim: claim, labels, pricePerHour, pods }: StateNode, n
       : []),
   ];
   const json = {
-    nodeClaim: claim?.metadata.name,
+    nodeClaim: nodeClaim?.metadata.name,
     nodePool: labels[LABEL.nodePool],
     instanceType,
     zone,

@@ -21,7 +21,7 @@ export interface Outcome extends ProvisionPlan {
   /** Of the nodes launched for pods. */
   dynamicPrice: number;
   lowerBound: number;
-  /** The nodes and claims that there are already, and the price of those whose type is known. */
+  /** The nodes and NodeClaims that there are already, and the price of those whose type is known. */
   existing: { nodes: number; pricePerHour: number; unpriced: number };
   priceNotes: string[];
 }
@@ -36,8 +36,8 @@ export function outcomeOf(snapshot: Snapshot): Outcome {
   const replicas = new Map(
     staticLaunches(cluster).map((launch, index) => [`${launch.nodePool} (${index})`, launch]),
   );
-  const claims = [...replicas].map(([name, launch]) => asLaunched(launch, name));
-  const plan = provision({ ...snapshot, nodeClaims: [...snapshot.nodeClaims, ...claims] });
+  const planned = [...replicas].map(([name, launch]) => asLaunched(launch, name));
+  const plan = provision({ ...snapshot, nodeClaims: [...snapshot.nodeClaims, ...planned] });
 
   const pods = new Map(snapshot.pods.map((pod) => [keyOf(pod), pod]));
   const podsNamed = (names: string[]): Snapshot['pods'] => names.flatMap((name) => pods.get(name) ?? []);
@@ -62,7 +62,7 @@ export function outcomeOf(snapshot: Snapshot): Outcome {
     existing: {
       nodes: cluster.nodes.length,
       pricePerHour: priceOf(cluster.nodes),
-      unpriced: cluster.nodes.filter((host) => host.pricePerHour === undefined).length,
+      unpriced: cluster.nodes.filter((node) => node.pricePerHour === undefined).length,
     },
     priceNotes: notes.filter((note) => hasSpot || !/^spot/i.test(note)),
   };
@@ -72,9 +72,9 @@ function rounded(dollars: number): number {
   return Math.round(dollars * 1e6) / 1e6;
 }
 
-/** The claim, narrowed to the offering that it is priced by. */
+/** The NodeClaim, narrowed to the offering that it is priced by. */
 function asLaunched(
-  { nodeClaim: claim, instanceType, zone, capacityType }: PlannedNodeClaim,
+  { nodeClaim, instanceType, zone, capacityType }: PlannedNodeClaim,
   name: string,
 ): NodeClaim {
   const chosen = {
@@ -83,5 +83,9 @@ function asLaunched(
     [LABEL.capacityType]: capacityType,
   };
   const requirements = Requirements.ofLabels(chosen).toSelectors();
-  return { ...claim, metadata: { ...claim.metadata, name }, spec: { ...claim.spec, requirements } };
+  return {
+    ...nodeClaim,
+    metadata: { ...nodeClaim.metadata, name },
+    spec: { ...nodeClaim.spec, requirements },
+  };
 }

@@ -9,12 +9,12 @@ import { asText, describeOutcome } from './text.js';
 export async function runPlan(paths: string[], options: PlanOptions): Promise<void> {
   const isLive = options.kubeconfig !== undefined || options.context !== undefined;
   if (paths.length === 0 && !isLive) throw new Error('name some files, or a cluster with --kubeconfig');
-  const scene = await readPlanInput(paths, options, isLive);
-  if ('problems' in scene) return printResult('', false, scene.problems);
+  const input = await readPlanInput(paths, options, isLive);
+  if ('problems' in input) return printResult('', false, input.problems);
 
-  const outcome = outcomeOf(scene.snapshot);
-  const sections = PLAN_SECTIONS.flatMap((section) => section(scene) ?? []);
-  const assumptions = [...scene.notes, ...outcome.priceNotes];
+  const outcome = outcomeOf(input.snapshot);
+  const sections = PLAN_SECTIONS.flatMap((section) => section(input) ?? []);
+  const assumptions = [...input.notes, ...outcome.priceNotes];
   const result =
     options.output === 'json'
       ? toJson({

@@ -14,14 +14,12 @@ import { isStored } from './pods.js';
 
 const ASSUMED_CLASS = '(assumed)';
 
-/** A claim that is not from a cluster gets its volume when its pod gets a node: from the cloud, unless its class is given. */
+/** A PVC that is not from a cluster gets its volume when its pod gets a node: from the cloud, unless its class is given. */
 export function assumedStorage(
   snapshot: Snapshot,
   objects: readonly KubeObject[],
 ): Pick<Snapshot, 'pvcs' | 'storageClasses'> {
-  const claims = new Map(
-    [...impliedClaims(snapshot, objects), ...snapshot.pvcs].map((claim) => [keyOf(claim), claim]),
-  );
+  const pvcs = new Map([...impliedPvcs(snapshot, objects), ...snapshot.pvcs].map((pvc) => [keyOf(pvc), pvc]));
   const classes = new Map(
     snapshot.storageClasses.map((storageClass) => [nameOf(storageClass), storageClass]),
   );
@@ -30,24 +28,24 @@ export function assumedStorage(
   const reserved = new Map(
     snapshot.volumes.map((volume) => [keyOf({ metadata: volume.spec.claimRef ?? {} }), nameOf(volume)]),
   );
-  const volumeClaims = [...claims.values()].map((claim) => {
-    if (isStored(claim) || volumes.has(claim.spec.volumeName ?? '')) return claim;
-    const volumeName = reserved.get(keyOf(claim));
-    if (volumeName) return { ...claim, spec: { ...claim.spec, volumeName } };
-    const storageClass: StorageClass = storageClassOf(claim.spec, snapshot) ?? {
+  const completed = [...pvcs.values()].map((pvc) => {
+    if (isStored(pvc) || volumes.has(pvc.spec.volumeName ?? '')) return pvc;
+    const volumeName = reserved.get(keyOf(pvc));
+    if (volumeName) return { ...pvc, spec: { ...pvc.spec, volumeName } };
+    const storageClass: StorageClass = storageClassOf(pvc.spec, snapshot) ?? {
       metadata: { name: ASSUMED_CLASS },
       provisioner: provider.volumes.name,
     };
     classes.set(nameOf(storageClass), { ...storageClass, volumeBindingMode: 'WaitForFirstConsumer' });
     return {
-      ...claim,
-      spec: { accessModes: claim.spec.accessModes, storageClassName: nameOf(storageClass) },
+      ...pvc,
+      spec: { accessModes: pvc.spec.accessModes, storageClassName: nameOf(storageClass) },
     };
   });
-  return { pvcs: volumeClaims, storageClasses: [...classes.values()] };
+  return { pvcs: completed, storageClasses: [...classes.values()] };
 }
 
-function impliedClaims({ pods }: Snapshot, objects: readonly KubeObject[]): PersistentVolumeClaim[] {
+function impliedPvcs({ pods }: Snapshot, objects: readonly KubeObject[]): PersistentVolumeClaim[] {
   const statefulSets = objects.filter((object) =>
     isKind(object, { group: 'apps', kind: 'StatefulSet' }),
   ) as PodController[];

@@ -80,7 +80,7 @@ function describeReports(title: string, reports: readonly PodReport[]): string[]
   const groups = [...groupBy(reports, ({ reason }) => reason).values()];
   const entries = groups.flatMap((alike) => [
     `  ${listSome(alike.map(({ pod }) => pod))}`,
-    ...describeReport(alike[0] as PodReport).map((line) => `    ${line}`),
+    ...describeReport(alike[0]).map((line) => `    ${line}`),
   ]);
   return entries.length > 0 ? [`${title}:`, ...entries] : [];
 }

@@ -5,9 +5,7 @@ export function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, make: () =>
 }
 
 export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): void {
-  const items = map.get(key);
-  if (items) items.push(item);
-  else map.set(key, [item]);
+  getOrAdd(map, key, () => []).push(item);
 }
 
 export function groupBy<Key, Item>(

@@ -1,10 +1,10 @@
 import type { Pod } from '../../policies/model/kubernetes.js';
-import { shadowPrices, worthOfRequests } from './binpacking/shadow-prices.js';
+import { shadowPrices } from './binpacking/shadow-prices.js';
 import { bump, unique } from './collections.js';
 import { firstLevelOf } from './scheduling/preferences.js';
 import type { Cluster } from './state/cluster.js';
 import type { PodGroup } from './state/pod-group.js';
-import { extraNames, totalRequests } from './state/resources.js';
+import { ResourceVector } from './state/resource-vector.js';
 import { supplyOf } from './supply/supply.js';
 
 /**
@@ -17,11 +17,11 @@ export function lowerBound(cluster: Cluster, pods: readonly Pod[]): number {
   for (const pod of pods) bump(counts, cluster.groupOf(pod), 1);
   const sets = [...counts.keys()].flatMap((group) => {
     const level = firstLevelOf(group, cluster).last;
-    const templates = supply.dynamicTemplates.filter(({ taints }) => level.tolerates(taints));
+    const templates = supply.dynamicTemplates.filter(({ taints }) => !level.refusedTaint(taints));
     return level.alternatives().map((requirements) => supply.scopeOf(requirements, templates).options);
   });
   const options = unique(unique(sets).flatMap(({ list }) => list));
-  const total = totalRequests(counts);
-  const prices = shadowPrices(total, extraNames(total), options, ({ price }) => price);
-  return worthOfRequests(total, prices);
+  const total = ResourceVector.total(counts);
+  const prices = shadowPrices(total, [...total.extras.keys()], options, ({ price }) => price);
+  return total.worthAt(prices);
 }

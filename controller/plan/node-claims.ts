@@ -18,17 +18,12 @@ export const PLAN_ANNOTATION = {
 const MAX_REASON_LENGTH = 1000;
 const MAX_PODS_LENGTH = 32_000;
 
-interface NodeClaimDetails {
-  /** Narrows the pool's own. */
-  requirements?: Requirements;
-  labels?: Labels;
-}
-
-/** A NodeClaim of a pool, ready to be created. */
+/** A NodeClaim of a pool, ready to be created. `requirements` narrow the pool's own. */
 export function nodeClaimFor(
   pool: NodePool,
   nodeClass: NodeClass | undefined,
-  { requirements = Requirements.NONE, labels }: NodeClaimDetails = {},
+  requirements = Requirements.NONE,
+  labels: Labels = {},
 ): NodeClaim {
   const { metadata, spec } = pool.spec.template;
   const { name = '', uid } = pool.metadata;

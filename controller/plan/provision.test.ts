@@ -32,8 +32,8 @@ import { finish } from './work.js';
 const catalog = catalogFor(embeddedMarket());
 const ANY_CAPACITY = GENERAL.slice(1);
 const small = (replicas = 1, spec = {}) => pendingPods('api', replicas, sized('1', '1Gi', spec));
-const listed = ({ nodeClaim: claim }: PlannedNodeClaim, key: string = LABEL.instanceType) =>
-  claim.spec.requirements.find((each) => each.key === key)!.values!;
+const listed = ({ nodeClaim }: PlannedNodeClaim, key: string = LABEL.instanceType) =>
+  nodeClaim.spec.requirements.find((each) => each.key === key)!.values!;
 const typesOf = (launch: PlannedNodeClaim) => listed(launch).map((name) => catalog.byName.get(name)!);
 const dearest = (launch: PlannedNodeClaim) =>
   Math.max(
@@ -211,33 +211,33 @@ describe('capacity that there is', () => {
     ).toEqual([]);
   });
 
-  test('a claim that is not launched takes other pods too', () => {
+  test('a NodeClaim that is not launched takes other pods too', () => {
     const plan = planFor([nodePool(), created(launch!, 'new'), pendingPods('web', 3, sized('1', '1Gi'))]);
     expect(plan.launches).toEqual([]);
   });
 
   test('startup taints are ignored only until the node is initialized', () => {
     const startupTaints = [{ key: 'cni', effect: 'NoSchedule' as const }];
-    const [claim, node] = running(launch!, 'new');
+    const [nodeClaim, node] = running(launch!, 'new');
     const tainted = { ...node, spec: { ...node.spec, taints: startupTaints } };
     const starting = { ...tainted, metadata: { name: 'new' } };
-    const objects = [nodePool(), { ...claim, spec: { ...claim.spec, startupTaints } }, small()];
+    const objects = [nodePool(), { ...nodeClaim, spec: { ...nodeClaim.spec, startupTaints } }, small()];
     expect(planFor([...objects, starting]).launches).toHaveLength(0);
     expect(planFor([...objects, tainted]).launches).toHaveLength(1);
   });
 
   test('a node that is being deleted is replaced only for pods that can move', () => {
-    const [claim, node] = running(launch!, 'old');
+    const [nodeClaim, node] = running(launch!, 'old');
     const [free, other] = small(2).map((pod) => boundTo('old', pod));
     const pinned = {
       ...other!,
       metadata: { ...other!.metadata, annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
     };
-    const movedWith = (annotations: Record<string, string>, nodeClassRef = claim.spec.nodeClassRef) => {
+    const movedWith = (annotations: Record<string, string>, nodeClassRef = nodeClaim.spec.nodeClassRef) => {
       const deleting = {
-        ...claim,
-        spec: { ...claim.spec, nodeClassRef },
-        metadata: { ...claim.metadata, annotations, deletionTimestamp: '1970-01-01T00:00:00Z' },
+        ...nodeClaim,
+        spec: { ...nodeClaim.spec, nodeClassRef },
+        metadata: { ...nodeClaim.metadata, annotations, deletionTimestamp: '1970-01-01T00:00:00Z' },
       };
       return planFor([nodePool(), deleting, node, free!, pinned]).launches.flatMap(({ pods }) => pods);
     };
@@ -287,7 +287,7 @@ describe('under policy', () => {
     ]);
   });
 
-  test('no option of a claim passes a price cap', () => {
+  test('no option of a NodeClaim passes a price cap', () => {
     const { launches, unschedulable } = planFor(
       [pool, small(40)],
       under({ poolBounds: () => [{ rule: 'r', maxNodePrice: 0.2 }] }),
@@ -307,7 +307,7 @@ describe('under policy', () => {
     expect(unschedulable[0]!.code).toBe('LimitReached');
   });
 
-  test('a spot claim stays diverse, unless its pods allow one type', () => {
+  test('a spot NodeClaim stays diverse, unless its pods allow one type', () => {
     const diversity = { capacityTypes: ['spot' as const], minInstanceTypes: 40, minFamilies: 3, minZones: 2 };
     const rules = under({ poolBounds: () => [{ rule: 'r', diversity }] });
     for (const launch of planFor([pool, small(400)], rules).launches)
@@ -318,7 +318,7 @@ describe('under policy', () => {
   });
 });
 
-describe('floors on zones and capacity types', () => {
+describe('minValues on zones and capacity types', () => {
   const atLeast = (key: string, minValues: number, ...more: typeof GENERAL) =>
     nodePool('default', { requirements: [...more, { key, operator: 'Exists', minValues }] });
 
@@ -331,7 +331,7 @@ describe('floors on zones and capacity types', () => {
     expect(unschedulable[0]!.reason).toContain(`minValues asks for ${minValues} values of ${key}`);
   });
 
-  test('a claim keeps enough zones, but a spread may still pin it to one', () => {
+  test('a NodeClaim keeps enough zones, but a spread may still pin it to one', () => {
     const pool = atLeast(LABEL.zone, 3, ...GENERAL);
     expect(listed(planFor([pool, small()]).launches[0]!, LABEL.zone).length).toBeGreaterThanOrEqual(3);
     expect(planFor([pool, small(3, spreadBy(LABEL.zone, 'api'))]).launches).toHaveLength(3);
@@ -364,5 +364,30 @@ describe('steps', () => {
     const { launches, unschedulable } = provision(snapshot, 1000);
     expect(launches.flatMap(({ pods }) => pods).length + unschedulable.length).toBe(5000);
     expect(unschedulable[0]!.code).toBe('Deferred');
+  });
+
+  test('every pass makes progress, until no pod waits', () => {
+    const objects = packingWorkload(1, 200);
+    const waiting = [];
+    do {
+      const { launches, unschedulable } = provision(snapshotOf(objects), 15_000);
+      objects.push(...launches.map((launch, index) => created(launch, `pass-${waiting.length}-${index}`)));
+      waiting.push(unschedulable.length);
+    } while (waiting.at(-1)! > 0 && waiting.length < 20);
+    expect(waiting.length).toBeGreaterThan(2);
+    expect(waiting).toEqual([...new Set(waiting)].sort((a, b) => b - a));
+    expect(waiting.at(-1)).toBe(0);
+  });
+
+  test('pods that are costly to plan and can never run do not hold up the others', () => {
+    const preferred = Array.from({ length: 20 }, (_, index) => ({
+      weight: 1,
+      preference: { matchExpressions: [oneOf('team', `team-${index}`)] },
+    }));
+    const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: preferred } };
+    const hopeless = ['a', 'b', 'c'].flatMap((app) => pendingPods(app, 1, sized('900', '1Gi', { affinity })));
+    const { launches, unschedulable } = provision(snapshotOf([nodePool(), ...hopeless, ...small()]), 10_000);
+    expect(launches.flatMap(({ pods }) => pods)).toEqual(['shop/api-0']);
+    expect(unschedulable.map(({ code }) => code)).toEqual(['TooLarge', 'Deferred', 'Deferred']);
   });
 });

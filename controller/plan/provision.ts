@@ -2,7 +2,7 @@ import { keyOf } from '../../policies/model/objects.js';
 import type { ProvisionPlan } from './provision-plan.js';
 import { readCluster } from './read-cluster.js';
 import { keepNominations } from './scheduling/nominations.js';
-import { schedule, type Scheduled } from './scheduling/scheduler.js';
+import { schedule } from './scheduling/scheduler.js';
 import type { Cluster } from './state/cluster.js';
 import type { Snapshot } from './state/snapshot.js';
 import { displacedPods, isUnschedulable } from './state/waiting.js';
@@ -17,17 +17,11 @@ export function provision(snapshot: Snapshot, steps = Infinity): ProvisionPlan {
 /** One pass, which finds room for the pending pods. The same snapshot and steps always give the same plan. */
 export function* provisionWork(snapshot: Snapshot, steps?: number): Work<ProvisionPlan> {
   const cluster = yield* readCluster(snapshot);
-  return (yield* schedulePending(cluster, new Meter(steps))).plan;
+  return yield* placeWaiting(cluster, new Meter(steps), { keep: false });
 }
 
-/** Provisions, and leaves the result in the cluster, so that later simulations do not count on the same room. */
-export function* placeWaiting(cluster: Cluster, meter: Meter): Work<ProvisionPlan> {
-  const scheduled = yield* schedulePending(cluster, meter);
-  yield* scheduled.addNewNodes();
-  return scheduled.plan;
-}
-
-function* schedulePending(cluster: Cluster, meter: Meter): Work<Scheduled> {
+/** With `keep`, the result stays in the cluster, so that later simulations do not count on the same room. */
+export function* placeWaiting(cluster: Cluster, meter: Meter, { keep = true } = {}): Work<ProvisionPlan> {
   const { evicted, announced } = displacedPods(cluster);
   const pending = cluster.snapshot.pods.filter(isUnschedulable);
   const kept = yield* keepNominations(cluster, [...pending, ...evicted, ...announced]);
@@ -36,8 +30,7 @@ function* schedulePending(cluster: Cluster, meter: Meter): Work<Scheduled> {
   const reserved = kept.rest.filter((pod) => staying.has(keyOf(pod)));
   yield* schedule(cluster, reserved, { meter, limits: [nodeLimit('a limit of no launches', 0)] });
   const others = kept.rest.filter((pod) => !staying.has(keyOf(pod)));
-  const scheduled = yield* schedule(cluster, others, { meter, arePending: true });
-  const { plan } = scheduled;
+  const plan = yield* schedule(cluster, others, { meter, arePending: true, keep: () => keep });
   plan.placements = [...kept.placements.filter(({ pod }) => !staying.has(pod)), ...plan.placements];
-  return scheduled;
+  return plan;
 }

@@ -15,7 +15,7 @@ export function* readCluster(snapshot: Snapshot): Work<Cluster> {
   const cluster = new Cluster(snapshot, POD_GROUPING);
   yield* readEach(pairUp(snapshot), STEPS_FOR_A_NODE, (pair) => cluster.add(stateNodeOf(snapshot, pair)));
   yield* readEach(snapshot.pods, STEPS_FOR_A_POD, (pod) => {
-    const node = pod.spec.nodeName ? cluster.nodeNamed(pod.spec.nodeName) : undefined;
+    const node = cluster.nodeNamed(pod.spec.nodeName);
     if (node && !isFinished(pod)) cluster.bind(node, pod);
   });
   yield* readEach(cluster.nodes, STEPS_FOR_A_NODE, (node) => cluster.expectDaemons(node));

@@ -16,14 +16,14 @@ function threeNodes() {
     readCluster(snapshotOf([pool, ...names.map((name) => foreignNode(name, '2')), ...pods])),
   );
   return (name: string, more: Partial<SimulationOptions> = {}) => {
-    const host = cluster.nodeNamed(name)!;
+    const node = cluster.nodeNamed(name)!;
     return finish(
-      simulateScheduling(cluster, { meter: new Meter(), pods: host.pods, without: [host], ...more }),
+      simulateScheduling(cluster, { meter: new Meter(), pods: node.pods, without: [node], ...more }),
     );
   };
 }
 
-test('a what-if leaves no trace', () => {
+test('a simulation leaves no trace', () => {
   const remove = threeNodes();
   expect(remove('a').placements).toEqual([{ pod: 'shop/api-0', target: 'b' }]);
   expect(remove('c').placements).toEqual([{ pod: 'shop/api-2', target: 'a' }]);
@@ -58,4 +58,13 @@ test("a spread keeps a zone's last node, even where nothing may be launched", ()
     }),
   );
   expect(plan.unschedulable).toHaveLength(1);
+});
+
+test("simulations spend their pass's meter, and one that has begun runs to its end", () => {
+  const remove = threeNodes();
+  const meter = new Meter(1500);
+  remove('a', { meter });
+  expect(meter.isSpent).toBe(false);
+  expect(remove('c', { meter }).placements).toHaveLength(1);
+  expect(meter.isSpent).toBe(true);
 });

@@ -2,15 +2,13 @@ import { LABEL } from '../../policies/model/labels.js';
 import { SMALLEST_POD } from '../../policies/model/pool-fit.js';
 import { isStaticPool } from '../../policies/model/pools.js';
 import { labelValue, Requirements } from '../../policies/model/requirements.js';
-import { minValuesOn, trimToMinValues } from './binpacking/min-values.js';
 import { PackItem } from './binpacking/pack-item.js';
-import { TrialNode } from './binpacking/trial-node.js';
+import { minValuesOn, TrialNode, trimToMinValues } from './binpacking/trial-node.js';
 import { bump, lowest } from './collections.js';
 import type { PlannedNodeClaim } from './provision-plan.js';
-import { addFallbackTypes } from './scheduling/instance-type-options.js';
 import { plannedNodeClaimOf } from './scheduling/planned-node-claim.js';
 import type { Cluster } from './state/cluster.js';
-import { toRequests } from './state/resources.js';
+import { ResourceVector } from './state/resource-vector.js';
 import { isBeingDeleted, type StateNode } from './state/state-node.js';
 import type { LaunchOption } from './supply/launch-option.js';
 import { NodePoolLimits } from './supply/limits.js';
@@ -51,8 +49,8 @@ export function emptyNodes(
     lowest(offerings, ({ zone }) => counts.get(zone) ?? 0)?.zone;
   const smallestPodIn = (zone: string): PackItem => {
     const scope = supply.scopeOf(Requirements.ofLabels({ [LABEL.zone]: zone }), [template]);
-    const group = { requests: toRequests(SMALLEST_POD), priority: 0, weights: new Map() };
-    return new PackItem({ group, scope, needs: [] }, 1);
+    const group = { requests: ResourceVector.of(SMALLEST_POD), priority: 0, weights: new Map() };
+    return new PackItem({ group, scope, needs: [] });
   };
   const addNode = (zoneFor: (option: LaunchOption) => string | undefined): TrialNode | undefined => {
     for (const option of supply.scopeOf(Requirements.NONE, [template]).options.list) {
@@ -74,7 +72,5 @@ export function emptyNodes(
     nodes.push(node);
   }
   const purpose = `One of the ${template.pool.spec.replicas} replicas of a static pool.`;
-  return nodes.map((node) =>
-    plannedNodeClaimOf({ contents: new Map() }, addFallbackTypes(node, limits), [], purpose),
-  );
+  return nodes.map((node) => plannedNodeClaimOf(node, limits, { pods: [], purpose }));
 }

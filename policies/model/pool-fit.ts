@@ -157,7 +157,7 @@ function shortagesOf(size: Resources, kinds: readonly NodeKind[]): Shortage[] {
 }
 
 /** The pool's `minValues` on the labels that the catalog can count. */
-export function minValuesOf(pool: NodePool, { unknownLabels }: Catalog): MinValues[] {
+export function poolMinValues(pool: NodePool, { unknownLabels }: Catalog): MinValues[] {
   return [...poolRequirements(pool)].flatMap(({ key, minValues: least = 1 }) =>
     least > 1 && isCloudLabel(key) && !unknownLabels.has(key) ? [{ key, least }] : [],
   );

@@ -5,7 +5,7 @@ import type { NodePool } from '../model/karpenter.js';
 import { INSTANCE_LABELS, OFFERING_LABELS } from '../model/labels.js';
 import { memoize } from '../model/memo.js';
 import { type DaemonPod, DaemonsOfPool, fitsBeside } from '../model/pool-daemons.js';
-import { minValuesOf, type NodeKind, type PoolOffer, SMALLEST_POD } from '../model/pool-fit.js';
+import { poolMinValues, type NodeKind, type PoolOffer, SMALLEST_POD } from '../model/pool-fit.js';
 import { isStaticPool, poolRequirements } from '../model/pools.js';
 import type { Requirements } from '../model/requirements.js';
 import { amountOf, parseResources } from '../model/resources.js';
@@ -22,7 +22,7 @@ export function poolKindsOf(
 ): PoolKinds {
   const { taints } = pool.spec.template.spec;
   const onNodes = new DaemonsOfPool({ requirements: poolRequirements(pool), taints, catalog }, daemons);
-  const minValues = minValuesOf(pool, catalog);
+  const minValues = poolMinValues(pool, catalog);
   const launched = isStaticPool(pool) ? cheapestOf(options, onNodes, minValues.length > 0) : undefined;
   return {
     kinds: nodeKindsOf(options, catalog, onNodes),

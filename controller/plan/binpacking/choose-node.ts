@@ -1,22 +1,14 @@
 // Chooses one node: the launch option and the pods that give the most worth for the money.
 import { sum } from '../collections.js';
-import { extraNames, totalRequests } from '../state/resources.js';
+import { ResourceVector } from '../state/resource-vector.js';
 import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';
 import type { MinValuesRule } from '../supply/node-claim-template.js';
 import type { Meter } from '../work.js';
-import { fillNode, type ItemValue } from './fill.js';
 import type { HostnameAffinityGroup } from './hostname-affinity.js';
-import { minValuesOn, trimToMinValues } from './min-values.js';
 import type { ItemCounts, PackItem } from './pack-item.js';
-import {
-  priceAlone,
-  type ShadowPrices,
-  shadowPrices,
-  worthOfAvailable,
-  worthOfRequests,
-} from './shadow-prices.js';
-import { TrialNode } from './trial-node.js';
+import { priceAlone, shadowPrices } from './shadow-prices.js';
+import { minValuesOn, TrialNode, trimToMinValues } from './trial-node.js';
 
 export interface PackingContext {
   readonly limits: NodePoolLimits;
@@ -38,7 +30,7 @@ interface NodeChoice {
 }
 
 const MAX_OPTIONS_FILLED = 16;
-/** A pod that could run this much cheaper elsewhere only fills gaps, and does not shape the node. */
+/** A pod that could run this much cheaper elsewhere only fills gaps, and does not decide the node's type. */
 const PEER_PRICE_RATIO = 1.25;
 /** Pods that cannot share a node need many, so each node should take its share of them. */
 const URGENCY_OF_SPREAD_PODS = 8;
@@ -65,8 +57,7 @@ function bestNode(
 ): TrialNode | undefined {
   const { first, affinity } = choice;
   const { meter, limits, surcharge = () => 0 } = context;
-  const costOf = (option: LaunchOption): number =>
-    option.price + option.template.diskPrice + surcharge(option);
+  const costOf = (option: LaunchOption): number => option.price + option.type.diskPrice + surcharge(option);
   const { prices, values } = appraise(options, choice, costOf, context.jitter);
   const worthPerDollar = (node: TrialNode): number =>
     sum(node.contents, ([item, count]) => (values.get(item)?.worth ?? 0) * count) /
@@ -74,7 +65,7 @@ function bestNode(
   const totalWorth = sum(values.values(), ({ worth, count }) => worth * count);
   const prospects = options.map((option) => ({
     option,
-    bound: Math.min(totalWorth, worthOfAvailable(option.available, prices)) / costOf(option),
+    bound: Math.min(totalWorth, option.available.worthAt(prices)) / costOf(option),
   }));
 
   // Keeping more pods with hostname affinity together comes before price.
@@ -104,25 +95,96 @@ function appraise(
   { first, items }: NodeChoice,
   costOf: (option: LaunchOption) => number,
   jitter = (): number => 1,
-): { prices: ShadowPrices; values: Map<PackItem, ItemValue> } {
-  const isCheapHere = (item: PackItem): boolean =>
-    priceAlone(item.requests, options) <= item.priceAlone * PEER_PRICE_RATIO;
-  const isFirstCheap = isCheapHere(first);
-  const isLikeFirst = ({ scope, requests }: PackItem): boolean =>
-    scope.options === first.scope.options && requests.extras.length === first.requests.extras.length;
+): { prices: ResourceVector; values: Map<PackItem, ItemValue> } {
   const isPeer = (item: PackItem): boolean =>
-    item === first || (isFirstCheap && isLikeFirst(item)) || isCheapHere(item);
+    item === first || priceAlone(item.requests, options) <= item.priceAlone * PEER_PRICE_RATIO;
   const peers = new Map([...items].filter(([item]) => isPeer(item)));
-  const prices = shadowPrices(totalRequests(peers), extraNames(first.requests), options, costOf);
+  const extras = [...first.requests.extras.keys()];
+  const prices = shadowPrices(ResourceVector.total(peers), extras, options, costOf);
 
   const values = new Map<PackItem, ItemValue>();
   for (const [item, count] of items) {
-    const worth = Math.min(
-      worthOfRequests(item.requests, prices),
-      peers.has(item) ? Infinity : item.priceAlone,
-    );
+    const worth = Math.min(item.requests.worthAt(prices), peers.has(item) ? Infinity : item.priceAlone);
     const boost = item.maxPerNode < Infinity ? URGENCY_OF_SPREAD_PODS : 1;
     values.set(item, { count, worth, urgency: Math.sqrt(worth + Number.EPSILON) * boost * jitter() });
   }
   return { prices, values };
+}
+
+/** How an item stands in the choice of one node. */
+interface ItemValue {
+  /** How many of its pods the node may take. */
+  readonly count: number;
+  /** Dollars an hour, for one pod. */
+  readonly worth: number;
+  /** Large and awkward pods go first, since small ones fill any gap. */
+  readonly urgency: number;
+}
+
+/** CPU and memory can run out even where they have no price. */
+const LEAST_SCALE = 0.25;
+
+/**
+ * Fills a node so that its resources run out together. Each step takes the pods whose proportions of CPU,
+ * memory and pod slots are nearest to those of the room that is left.
+ */
+function fillNode(
+  node: TrialNode,
+  values: ReadonlyMap<PackItem, ItemValue>,
+  prices: ResourceVector,
+  meter: Meter,
+): void {
+  const scale = scaleOf(node.option.available, prices);
+  const entries = [...values].map(([item, { count, urgency }]) => ({
+    item,
+    urgency,
+    direction: normalized(scaled(item.requests, scale)),
+    left: count - (node.contents.get(item) ?? 0),
+  }));
+  for (;;) {
+    meter.spend(entries.length);
+    const room = scaled(node.available, scale);
+    let best: (typeof entries)[number] | undefined;
+    let bestScore = -Infinity;
+    for (const entry of entries) {
+      const score = entry.left > 0 ? alignment(entry.direction, room) * entry.urgency : -Infinity;
+      if (score <= bestScore) continue;
+      if (node.headroom(entry.item) === 0) entry.left = 0;
+      else [best, bestScore] = [entry, score];
+    }
+    if (!best) return;
+    // Taking half of what fits leaves room to correct the balance.
+    const half = Math.ceil(node.available.fit(best.item.requests) / 2);
+    const count = Math.min(best.left, node.headroom(best.item), half);
+    node.add(best.item, count);
+    best.left -= count;
+  }
+}
+
+/** What one unit of each resource counts for, by its share of the node's worth. */
+function scaleOf({ cpu, memory, pods }: ResourceVector, prices: ResourceVector): ResourceVector {
+  const worth = cpu * prices.cpu + memory * prices.memory + pods * prices.pods || 1;
+  const perUnit = (amount: number, price: number, least: number): number =>
+    amount > 0 ? Math.max(least, Math.sqrt((amount * price) / worth)) / amount : 0;
+  return new ResourceVector(
+    perUnit(cpu, prices.cpu, LEAST_SCALE),
+    perUnit(memory, prices.memory, LEAST_SCALE),
+    perUnit(pods, prices.pods, 0),
+  );
+}
+
+function scaled({ cpu, memory, pods }: ResourceVector, scale: ResourceVector): ResourceVector {
+  return new ResourceVector(cpu * scale.cpu, memory * scale.memory, pods * scale.pods);
+}
+
+function normalized({ cpu, memory, pods }: ResourceVector): ResourceVector {
+  const length = Math.sqrt(cpu * cpu + memory * memory + pods * pods) || 1;
+  return new ResourceVector(cpu / length, memory / length, pods / length);
+}
+
+/** The dot product to the sixteenth power, so that it outweighs urgency unless two items are nearly as well aligned. */
+function alignment(a: ResourceVector, b: ResourceVector): number {
+  let product = a.cpu * b.cpu + a.memory * b.memory + a.pods * b.pods;
+  for (let squarings = 0; squarings < 4; squarings++) product *= product;
+  return product;
 }

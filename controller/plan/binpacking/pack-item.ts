@@ -1,24 +1,23 @@
-import { groupBy, sum } from '../collections.js';
+import { groupBy } from '../collections.js';
 import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
 import type { PodGroup } from '../state/pod-group.js';
-import type { Requests } from '../state/resources.js';
+import type { ResourceVector } from '../state/resource-vector.js';
 import type { TopologyGroup } from '../state/topology-group.js';
 import type { LaunchOption } from '../supply/launch-option.js';
 import type { LaunchScope } from '../supply/supply.js';
 import { priceAlone } from './shadow-prices.js';
 
-/** Some pods of one group that need new nodes. Their zones and other domains are already in the scope. */
-export interface PodsToPack {
+/** What one group's pods ask of new nodes. Their zones and other domains are already in the scope. */
+interface PackSource {
   readonly group: Pick<PodGroup, 'requests' | 'priority' | 'weights'>;
   readonly scope: LaunchScope;
   /** The needs that count pods on one node. */
   readonly needs: readonly CountNeed[];
-  readonly count: number;
 }
 
 /** Pods that the packer cannot tell apart. They may be of several groups. */
 export class PackItem {
-  readonly requests: Requests;
+  readonly requests: ResourceVector;
   readonly priority: number;
   readonly scope: LaunchScope;
   readonly needs: readonly CountNeed[];
@@ -32,8 +31,7 @@ export class PackItem {
   readonly maxPerNode: number;
 
   constructor(
-    { group, scope, needs }: Omit<PodsToPack, 'count'>,
-    readonly count: number,
+    { group, scope, needs }: PackSource,
     /** What one pod adds to each topology group that some item's needs count. */
     readonly weights: ReadonlyMap<TopologyGroup, number> = new Map(),
   ) {
@@ -56,7 +54,7 @@ export class PackItem {
 export type ItemCounts = Map<PackItem, number>;
 
 /** The options of the first rank that can hold the pod. */
-function preferredOptions({ options, zones }: LaunchScope, requests: Requests): LaunchOption[] {
+function preferredOptions({ options, zones }: LaunchScope, requests: ResourceVector): LaunchOption[] {
   for (const rank of options.ranks.keys()) {
     const found = options.worthTrying(rank, zones, requests);
     if (found.length > 0) return found;
@@ -64,23 +62,17 @@ function preferredOptions({ options, zones }: LaunchScope, requests: Requests): 
   return [];
 }
 
-/** Merges pods into items, and says what each item was made from. */
-export function packItemsOf<Pods extends PodsToPack>(all: readonly Pods[]): Map<PackItem, Pods[]> {
-  const counted = new Set(all.flatMap(({ needs }) => needs.map(({ topology }) => topology)));
-  const weightsOf = ({ group }: Pods): [TopologyGroup, number][] =>
+/** Makes one item for sources that are alike, and says which those are. */
+export function packItemsOf<Source extends PackSource>(sources: readonly Source[]): Map<PackItem, Source[]> {
+  const counted = new Set(sources.flatMap(({ needs }) => needs.map(({ topology }) => topology)));
+  const weightsOf = ({ group }: Source): [TopologyGroup, number][] =>
     [...group.weights].filter(([topology]) => counted.has(topology));
-  const keyOf = (pods: Pods): string => {
-    const { requests, priority } = pods.group;
-    const needs = pods.needs.map(({ topology, text }) => [topology.id, text]);
-    const weights = weightsOf(pods).map(([topology, weight]) => [topology.id, weight]);
-    return [pods.scope.id, requests.cpu, requests.memory, requests.extras, priority, needs, weights].join(
-      '|',
-    );
+  const keyOf = (source: Source): string => {
+    const { cpu, memory, extras } = source.group.requests;
+    const needs = source.needs.map(({ topology, text }) => [topology.id, text]);
+    const weights = weightsOf(source).map(([topology, weight]) => [topology.id, weight]);
+    return [source.scope.id, cpu, memory, [...extras], source.group.priority, needs, weights].join('|');
   };
-  const items = new Map<PackItem, Pods[]>();
-  for (const alike of groupBy(all, keyOf).values()) {
-    const total = sum(alike, ({ count }) => count);
-    items.set(new PackItem(alike[0], total, new Map(weightsOf(alike[0]))), alike);
-  }
-  return items;
+  const sets = [...groupBy(sources, keyOf).values()];
+  return new Map(sets.map((alike) => [new PackItem(alike[0], new Map(weightsOf(alike[0]))), alike]));
 }

@@ -20,7 +20,7 @@ export function* pack(items: ItemCounts, context: PackingContext): Work<Packing>
   const { limits, meter } = context;
   const waiting = new Map(items);
   const affinity = new HostnameAffinityGroup(waiting);
-  const line = [...waiting.keys()].sort(leastChoiceFirst);
+  const line = [...waiting.keys()].sort((a, b) => leastChoiceFirst(a, b, items));
   const nodes: TrialNode[] = [];
   for (let first = line[0]; first; first = line[0]) {
     if (meter.isPauseDue(NEXT_IN_LINE)) yield;
@@ -47,22 +47,16 @@ export function* pack(items: ItemCounts, context: PackingContext): Work<Packing>
 }
 
 /** The order in which items start nodes: those with the least choice first, and then the dearest. */
-function leastChoiceFirst(a: PackItem, b: PackItem): number {
+function leastChoiceFirst(a: PackItem, b: PackItem, counts: ItemCounts): number {
+  const leastNodes = (item: PackItem): number => Math.floor((counts.get(item) ?? 0) / item.maxPerNode);
   return (
     Number(b.hasAffinity) - Number(a.hasAffinity) ||
     b.poolWeight - a.poolWeight ||
     b.priority - a.priority ||
-    Math.floor(b.count / b.maxPerNode) - Math.floor(a.count / a.maxPerNode) ||
+    leastNodes(b) - leastNodes(a) ||
     a.scope.options.list.length - b.scope.options.list.length ||
-    zoneCount(a) - zoneCount(b) ||
     b.priceAlone - a.priceAlone
   );
-}
-
-function zoneCount({ scope }: PackItem): number {
-  let count = 0;
-  for (let bits = scope.zones; bits !== 0; bits &= bits - 1) count++;
-  return count;
 }
 
 /** A good node is made again, but not to the end: prices shift as the items run out. */

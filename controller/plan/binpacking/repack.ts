@@ -3,10 +3,9 @@ import { bump, groupBy, sum } from '../collections.js';
 import type { Work } from '../work.js';
 import type { PackingContext } from './choose-node.js';
 import { hasFollowers } from './hostname-affinity.js';
-import { minValuesOn, requireMinValues } from './min-values.js';
 import type { ItemCounts } from './pack-item.js';
 import { pack } from './packer.js';
-import { TrialNode } from './trial-node.js';
+import type { TrialNode } from './trial-node.js';
 
 const MAX_ROUNDS = 40;
 /** In a larger plan the last nodes are a smaller share of the bill, and earn fewer rounds. */
@@ -14,7 +13,6 @@ const NODES_FOR_ALL_ROUNDS = 8;
 const MIN_ROUNDS = 8;
 const MOST_TAKEN_APART = 5;
 const LAST_NODES = 6;
-const STEPS_TO_DOWNSIZE = 1000;
 
 /** Gives nodes for the same pods that cost no more, in pools of no lower weight. */
 export function* repack(nodes: readonly TrialNode[], context: PackingContext): Work<TrialNode[]> {
@@ -22,10 +20,6 @@ export function* repack(nodes: readonly TrialNode[], context: PackingContext): W
   let repacked = nodes.filter(hasFollowers);
   for (const peers of groupBy(movable, weightOf).values())
     repacked = repacked.concat(yield* repackAmong(peers, context));
-  for (const [index, node] of repacked.entries()) {
-    repacked[index] = downsize(node, context);
-    if (context.meter.isPauseDue(STEPS_TO_DOWNSIZE)) yield;
-  }
   return repacked;
 }
 
@@ -75,21 +69,4 @@ function* cheaperOrSame(nodes: TrialNode[], context: PackingContext): Work<Trial
   for (const { required } of others) limits.remove(required);
   for (const { required } of nodes) limits.add(required);
   return nodes;
-}
-
-/** Moves a node's pods to the most preferred option that holds them, which may be smaller than the one they filled. */
-function downsize(node: TrialNode, { limits, minValues }: PackingContext): TrialNode {
-  limits.remove(node.required);
-  let best = node;
-  for (const option of node.alternatives()) {
-    if (option === node.option) break;
-    const other = limits.exceededBy(option) ? undefined : TrialNode.of(option, node.contents);
-    const rules =
-      option.capacityType === node.option.capacityType ? node.minValues : minValuesOn(option, minValues);
-    if (!other || !requireMinValues(other, rules, limits)) continue;
-    best = other;
-    break;
-  }
-  limits.add(best.required);
-  return best;
 }

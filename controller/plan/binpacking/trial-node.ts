@@ -1,9 +1,11 @@
+import { labelValuesOf } from '../../../policies/model/pool-fit.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { bump, lowest, unique } from '../collections.js';
 import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
-import { type Available, totalRequests } from '../state/resources.js';
+import { ResourceVector } from '../state/resource-vector.js';
 import type { TopologyGroup } from '../state/topology-group.js';
 import type { LaunchOption } from '../supply/launch-option.js';
+import type { NodePoolLimits } from '../supply/limits.js';
 import type { MinValuesRule } from '../supply/node-claim-template.js';
 import type { ItemCounts, PackItem } from './pack-item.js';
 
@@ -12,14 +14,13 @@ const ALL_ZONES = -1;
 /** A new node, as the packer fills it. */
 export class TrialNode {
   readonly contents: ItemCounts = new Map();
-  readonly available: Available;
+  readonly available: ResourceVector;
   /** The zones that all its pods allow, whether or not its option is sold there. */
   zones = ALL_ZONES;
   /** What its pods ask of the labels that they may choose. */
   open?: Requirements;
   /** The options that its NodeClaim must list: its own, and those that `minValues` calls for. */
   required: readonly LaunchOption[];
-  minValues: readonly MinValuesRule[] = [];
   private readonly counts = new Map<TopologyGroup, number>();
   /** The bounds of the pods on it, which hold for later pods too: nobody knows which will be bound first. */
   private readonly ceilings = new Map<TopologyGroup, number>();
@@ -41,7 +42,7 @@ export class TrialNode {
 
   /** Dollars an hour with its disks, in the cheapest zone that its pods allow. */
   get cost(): number {
-    return this.option.cheapestIn(this.zones).price + this.option.template.diskPrice;
+    return this.option.cheapestIn(this.zones).price + this.option.type.diskPrice;
   }
 
   /** How many more pods fit. With `mayBeFirst`, a pod with affinity to its own kind needs no other here. */
@@ -70,7 +71,7 @@ export class TrialNode {
   add(item: PackItem, count: number): void {
     const { zones, open } = item.scope;
     bump(this.contents, item, count);
-    this.available.take(item.requests, count);
+    this.available.add(item.requests, -count);
     this.zones &= zones;
     if (open) this.open = this.open?.and(open) ?? open;
     for (const [topology, weight] of item.weights) bump(this.counts, topology, weight * count);
@@ -83,7 +84,7 @@ export class TrialNode {
   /** Gives a test for the options of its pool that would hold the pods that it has now. */
   holdsPods(): (option: LaunchOption) => boolean {
     const items = [...this.contents.keys()];
-    const total = totalRequests(this.contents);
+    const total = ResourceVector.total(this.contents);
     const sets = unique(items.map(({ scope }) => scope.options));
     const needs = items.flatMap((item) => item.needs);
     const isMetOn = (option: LaunchOption, need: CountNeed): boolean => {
@@ -114,4 +115,67 @@ export class TrialNode {
   private countOf(topology: TopologyGroup, option = this.option): number {
     return (this.counts.get(topology) ?? 0) + option.daemonCount(topology);
   }
+}
+
+/** As in Karpenter, a NodeClaim lists no more than this. */
+export const MAX_INSTANCE_TYPES = 60;
+const SHARE_KEPT = 0.85;
+
+export function minValuesOn(
+  { template, capacityType }: LaunchOption,
+  extra: readonly MinValuesRule[],
+): MinValuesRule[] {
+  return [...template.minValues, ...extra].filter(
+    ({ capacityTypes }) => capacityTypes?.includes(capacityType) ?? true,
+  );
+}
+
+/** Adds the cheapest options that meet the rules to those that the node requires. Says whether there are enough. */
+function requireMinValues(node: TrialNode, rules: readonly MinValuesRule[], limits: NodePoolLimits): boolean {
+  const required: LaunchOption[] = [];
+  let unmet = rules.map(({ key, least }) => ({ key, least, seen: new Set<string>() }));
+  const choose = (option: LaunchOption): void => {
+    required.push(option);
+    for (const { key, seen } of unmet) for (const value of labelValuesOf(option, key)) seen.add(value);
+    unmet = unmet.filter(({ least, seen }) => seen.size < least);
+  };
+  const addsValue = (option: LaunchOption): boolean =>
+    unmet.some(({ key, seen }) => labelValuesOf(option, key).some((value) => !seen.has(value)));
+  choose(node.option);
+  for (const option of unmet.length > 0 ? node.alternatives() : []) {
+    const isUsable = option.capacityType === node.option.capacityType && !limits.exceededBy(option);
+    if (isUsable && addsValue(option)) choose(option);
+    if (unmet.length === 0 || required.length === MAX_INSTANCE_TYPES) break;
+  }
+  if (unmet.length > 0) return false;
+  node.required = required;
+  return true;
+}
+
+/**
+ * With `minValues`, a node may hold only as much as enough other instance types would hold too. This takes its
+ * last pods off until that is so. `core` has the pods that must stay.
+ */
+export function trimToMinValues(
+  full: TrialNode,
+  core: TrialNode,
+  all: readonly MinValuesRule[],
+  limits: NodePoolLimits,
+): TrialNode | undefined {
+  const rules = all.filter((rule) => !rule.isSoft || requireMinValues(core, [rule], limits));
+  if (!requireMinValues(core, rules, limits)) return undefined;
+  let node: TrialNode | undefined = full;
+  while (node && !requireMinValues(node, rules, limits)) node = withFewerPods(node, core);
+  return node;
+}
+
+function withFewerPods(node: TrialNode, core: TrialNode): TrialNode | undefined {
+  let kept = Math.floor((core.available.pods - node.available.pods) * SHARE_KEPT);
+  const contents = new Map(core.contents);
+  for (const [item, count] of node.contents) {
+    const extra = Math.min(count - (core.contents.get(item) ?? 0), kept);
+    kept -= extra;
+    bump(contents, item, extra);
+  }
+  return TrialNode.of(node.option, contents);
 }

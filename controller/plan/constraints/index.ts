@@ -7,10 +7,9 @@ import { policyGates } from './gates.js';
 import { hostPorts } from './host-ports.js';
 import { nodeAffinity } from './node-affinity.js';
 import { podAffinity, podAntiAffinity } from './pod-affinity.js';
-import { sharedPvcs } from './shared-pvcs.js';
 import { taintToleration } from './taints.js';
 import { topologySpread } from './topology-spread.js';
-import { volumeBinding } from './volumes.js';
+import { sharedPvcs, volumeBinding } from './volumes.js';
 
 /** Adding a scheduling constraint is one new file and one line here. */
 export const CONSTRAINTS: readonly Constraint[] = [

@@ -6,7 +6,9 @@ import type {
   Volume,
 } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { keyOf, nameOf, own } from '../../../policies/model/objects.js';
+import { isFinished } from '../../../policies/model/pods.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
 import { PROVIDERS } from '../../../policies/providers/index.js';
@@ -68,7 +70,7 @@ function mountsOf(pod: Pod, snapshot: Snapshot): Mount[] {
   const byPvc = new Map(pod.spec.volumes?.map((volume) => [pvcNameOf(volume, pod), volume]));
   return [...byPvc].flatMap(([name, volume]) => {
     if (name === undefined) return [];
-    const pvc = find(snapshot.pvcs, keyOf({ metadata: { name, namespace: pod.metadata.namespace } }));
+    const pvc = find(snapshot.pvcs, keyOf({ metadata: { ...pod.metadata, name } }));
     const spec = pvc?.spec ?? volume.ephemeral?.volumeClaimTemplate?.spec;
     return [mountOf(`volume claim ${quote(name)}`, spec, snapshot)];
   });
@@ -108,7 +110,7 @@ function driverOf(provisioner: string): string {
 }
 
 /** Whether each of its volumes is known to be in one zone. */
-export function isZonalStorageClass(storageClass: StorageClass | undefined): boolean {
+function isZonalStorageClass(storageClass: StorageClass | undefined): boolean {
   const driver = storageClass && driverOf(storageClass.provisioner);
   return CLOUD_DRIVERS.some(({ name }) => name === driver);
 }
@@ -130,4 +132,51 @@ function newMount(subject: string, { provisioner, allowedTopologies, metadata }:
     driver: driverOf(provisioner),
     need: anyOf?.length ? { kind: 'labels', text, anyOf } : undefined,
   };
+}
+
+/** What pods that mount one PVC ask of each other. */
+export const sharedPvcs: Constraint = {
+  // The `volumeBinding` constraint reads the PVCs' names already.
+  reads: () => undefined,
+  register({ pod, weights }, cluster) {
+    for (const { topology } of sharingNeedsOf(pod, cluster)) weights.set(topology, 1);
+  },
+  needs: ({ pod }, cluster) => sharingNeedsOf(pod, cluster),
+};
+
+function pvcKeysOf({ metadata, spec }: Pod): string[] {
+  const names = spec.volumes?.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []) ?? [];
+  return unique(names).map((name) => `${metadata.namespace}/${name}`);
+}
+
+const usersOfPvcs = memoize((pods: readonly Pod[]) => {
+  const users = new Map<string, number>();
+  for (const pod of pods) {
+    if (pod.spec.volumes && !isFinished(pod)) for (const key of pvcKeysOf(pod)) bump(users, key, 1);
+  }
+  return users;
+});
+
+function sharingNeedsOf(pod: Pod, { snapshot, topologies }: Cluster): CountNeed[] {
+  if (!pod.spec.volumes) return [];
+  return pvcKeysOf(pod).flatMap((key): CountNeed[] => {
+    const spec = find(snapshot.pvcs, key)?.spec;
+    if (!spec) return [];
+    const isExclusive = spec.accessModes?.includes('ReadWriteOncePod');
+    const awaitsZone = !spec.volumeName && isZonalStorageClass(storageClassOf(spec, snapshot));
+    if (!(isExclusive || awaitsZone) || (usersOfPvcs(snapshot.pods).get(key) ?? 0) < 2) return [];
+    // Every node that can be launched has the same OS, so that label counts over the whole cluster.
+    const topology = topologies.get(['pvc', key], () => ({ key: isExclusive ? LABEL.os : LABEL.zone }));
+    const rule = isExclusive
+      ? {
+          text: `the one pod that ReadWriteOncePod allows on volume claim ${quote(key)}`,
+          ceiling: () => 1,
+        }
+      : {
+          text: `one zone for the pods that share volume claim ${quote(key)}`,
+          ceiling: () => Infinity,
+          isAffinity: true,
+        };
+    return [{ kind: 'count', topology, remedy: 'Give each pod a claim of its own.', ...rule }];
+  });
 }

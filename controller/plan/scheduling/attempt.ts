@@ -9,21 +9,24 @@ import type { TrialNode } from '../binpacking/trial-node.js';
 import { allLowest, append, bump, lowest, sum } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
 import type { StateNode } from '../state/state-node.js';
-import type { Meter, Work } from '../work.js';
+import { type Meter, STEPS_FOR_A_POD, type Work } from '../work.js';
 import { type Attempt, type DomainBatch, type Feedback, routeOf } from './feedback.js';
 import type { PodBatch, RelaxationLevel } from './preferences.js';
 import { admitsPod, type DomainChoice, domainChoicesOf, domainsAmong, wideTopologiesOf } from './topology.js';
 
 export const STEPS_FOR_A_LEVEL = 1000;
-const STEPS_FOR_A_POD = 20;
 const STEPS_FOR_A_NODE = 4;
 
-export interface AttemptContext extends PackingContext {
-  readonly cluster: Cluster;
-  readonly feedback: Feedback;
+export interface AttemptOptions {
+  /** The pass's meter. A simulation always runs to its end, so check first that it is not spent. */
+  meter: Meter;
   /** Which of the existing nodes may take pods. */
-  readonly accepts?: (node: StateNode) => boolean;
+  accepts?: (node: StateNode) => boolean;
+  /** The pods have no node. So some may wait for the next pass, and at a limit a node matters more than a preference. */
+  arePending?: boolean;
 }
+
+type AttemptContext = AttemptOptions & PackingContext & { cluster: Cluster; feedback: Feedback };
 
 /** Leaves the cluster as it found it. */
 export function* attemptPlan(batches: readonly PodBatch[], context: AttemptContext): Work<Attempt> {
@@ -31,26 +34,19 @@ export function* attemptPlan(batches: readonly PodBatch[], context: AttemptConte
   const undo = cluster.checkpoint();
   const assigner = new Assigner(context);
   for (const batch of batches) yield* assigner.assign(feedback.relax(batch));
-  const items = packItemsOf(
-    [...assigner.forNewNodes].map(([choice, pods]) => {
-      const { level } = choice;
-      return {
-        choice,
-        level,
-        pods,
-        group: level.group,
-        scope: choice.scope(),
-        needs: level.nodeNeeds,
-        count: pods.length,
-      };
-    }),
-  );
-  const counts = new Map([...items.keys()].map((item) => [item, item.count]));
+  const sources = [...assigner.forNewNodes].map(([choice, pods]) => {
+    const { level } = choice;
+    return { choice, level, pods, group: level.group, scope: choice.scope(), needs: level.nodeNeeds };
+  });
+  const items = packItemsOf(sources);
+  const counts = new Map([...items].map(([item, alike]) => [item, sum(alike, ({ pods }) => pods.length)]));
   const packing = yield* pack(counts, { ...context, surcharge: feedback.surchargeUnder(limits) });
-  const nodes = yield* repack(packing.nodes, context);
+  // A simulation that leaves pods without a node is of no use at any price.
+  const isUseless = packing.unplaced.size > 0 && !context.arePending;
+  const nodes = isUseless ? packing.nodes : yield* repack(packing.nodes, context);
   undo();
   const onNew = nodes.map((node) => ({ node, batches: takePods(node, items) }));
-  const unpacked = [...items.values()].flat().filter(({ pods }) => pods.length > 0);
+  const unpacked = sources.filter(({ pods }) => pods.length > 0);
   return { onExisting: assigner.onExisting, onNew, unpacked, refused: assigner.refused, limits };
 }
 

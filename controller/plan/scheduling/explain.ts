@@ -117,10 +117,8 @@ function explainPool(subject: Case): Refusal {
       return untolerated(level, misfit.taint);
     case 'requirements':
       return incompatible(subject, misfit.conflicts[0]);
-    case 'notOffered': {
-      const refusals = compatibleWith(subject).map((wanted) => notOffered(subject, wanted));
-      return refusals.reduce((best, next) => (next.depth > best.depth ? next : best));
-    }
+    case 'notOffered':
+      return notOffered(subject);
     case 'size':
       return tooLarge(subject, misfit.kinds, misfit.shortages[0]);
     case 'daemonSet': {
@@ -142,7 +140,7 @@ function explainPool(subject: Case): Refusal {
     }
     case undefined:
       if (isStaticPool(template.pool)) return staticPool('Raise its spec.replicas.');
-      return unsatisfiableTopology(subject) ?? overLimit(subject, fittingOptions(subject));
+      return unsatisfiableTopology(subject) ?? crowdedOut();
   }
 }
 
@@ -152,8 +150,7 @@ function misfitOf(subject: Case): Misfit<LaunchOption, CountNeed> | undefined {
   const pod = {
     size: level.group.size,
     alternatives: level.alternatives(),
-    refusedTaint: (taints?: readonly Taint[]) =>
-      level.needs.flatMap((need) => (need.kind === 'taints' ? (need.refused(taints) ?? []) : []))[0],
+    refusedTaint: (taints?: readonly Taint[]) => level.refusedTaint(taints),
     conflictOn: (option: LaunchOption) => brokenAlone(level, option),
   };
   return findMisfit(template.pool, pod, () => ({
@@ -171,11 +168,6 @@ function misfitOf(subject: Case): Misfit<LaunchOption, CountNeed> | undefined {
 function optionsOf({ cluster, template }: Case, wanted: Requirements): LaunchOption[] {
   const { options, zones } = supplyOf(cluster).scopeOf(wanted, [template]);
   return options.list.filter((option) => option.isSoldIn(zones));
-}
-
-function fittingOptions(subject: Case): LaunchOption[] {
-  const options = compatibleWith(subject).flatMap((wanted) => optionsOf(subject, wanted));
-  return options.filter(({ available }) => available.fit(subject.level.group.requests) > 0);
 }
 
 /** A static pool launches its cheapest type, so more replicas help only if that one suits the pod. */
@@ -221,21 +213,20 @@ function incompatible({ level, template }: Case, conflict: Requirement | undefin
   return refusal(code, `${askersOf(level, conflict)} needs ${needed}, but the pool ${has}`, remedy);
 }
 
-function notOffered(subject: Case, wanted: Requirements): Refusal {
+function notOffered(subject: Case): Refusal {
   const { catalog, requirements, maxNodePrice } = subject.template;
-  const offerings = optionsFor(catalog, requirements.and(wanted)).flatMap((option) => option.offerings);
+  const alternatives = compatibleWith(subject);
+  const options = alternatives.flatMap((wanted) => optionsFor(catalog, requirements.and(wanted)));
+  const offerings = unique(options.flatMap((option) => option.offerings));
   const cheapest = lowest(offerings, ({ price }) => price)?.price;
-  if (cheapest === undefined) return noSuchType(subject, wanted);
+  if (cheapest === undefined) return noSuchType(subject, alternatives[0] ?? Requirements.NONE);
   if (cheapest > maxNodePrice) {
     const reason = `its cheapest match costs ${formatDollars(cheapest)} an hour, over policy's cap of ${formatDollars(maxNodePrice)}`;
     return refusal('LimitReached', reason, `Raise the cap to ${formatDollars(cheapest)}.`);
   }
   const reason = `its ${count(offerings.length, 'matching offering')} lately had no capacity`;
-  return refusal(
-    'NoCapacity',
-    reason,
-    'Wait a few minutes, or allow more instance types, zones or capacity types.',
-  );
+  const remedy = 'Wait a few minutes, or allow more instance types, zones or capacity types.';
+  return refusal('NoCapacity', reason, remedy);
 }
 
 /** Applies the pod's requirements one at a time, and names the one that leaves no instance type. */
@@ -275,11 +266,8 @@ function tooLarge(subject: Case, [example]: LaunchOption[], short: Shortage | un
   if (larger) return refusal('TooLarge', reason, `Let the pool launch ${larger.type.name}, or request less.`);
   if (short?.name === 'ephemeral-storage')
     return refusal('TooLarge', reason, 'Give the node class a larger volume, or request less.');
-  return refusal(
-    'TooLarge',
-    reason,
-    short && short.free > 0 ? `Request at most ${short.name} ${most}.` : undefined,
-  );
+  const remedy = short && short.free > 0 ? `Request at most ${short.name} ${most}.` : undefined;
+  return refusal('TooLarge', reason, remedy);
 }
 
 function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refusal | undefined {
@@ -306,14 +294,17 @@ function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refu
   return affinity && refusal(code, `${affinity.text} finds no such pod with room beside it`, affinity.remedy);
 }
 
+/** The pool could take the pod alone. */
+function crowdedOut(): Refusal {
+  const reason = 'its limits leave too little for this pod and those planned with it';
+  return refusal('LimitReached', reason, 'Raise its limits.');
+}
+
 function overLimit({ limits }: Case, fitting: readonly LaunchOption[]): Refusal {
   const excluded = fitting.filter((each) => limits.exceededBy(each));
   const option = lowest(excluded, ({ price }) => price);
   const limit = option && limits.exceededBy(option);
-  if (!option || !limit) {
-    const reason = 'its limits leave too little for this pod and those planned with it';
-    return refusal('LimitReached', reason, 'Raise its limits.');
-  }
+  if (!option || !limit) return crowdedOut();
   const [left, cost] = [limits.leftOf(limit), limit.costOf(option)];
   const reason = `${limit.name} has ${limit.format(Math.max(0, left))} left, and a ${option.type.name} takes ${limit.format(cost)}`;
   return refusal('LimitReached', reason, `Raise it by at least ${limit.format(cost - left)}.`);

@@ -3,16 +3,15 @@
 import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import type { TrialNode } from '../binpacking/trial-node.js';
-import { bump, sum } from '../collections.js';
-import type { Need } from '../constraints/constraint.js';
+import { append, bump, sum } from '../collections.js';
+import type { CountNeed, Need } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
 import type { StateNode } from '../state/state-node.js';
 import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';
-import type { PodBatch } from './preferences.js';
-import { TopologyHints } from './topology-hints.js';
-import { type DomainChoice, domainChoicesOf } from './topology.js';
+import type { PodBatch, RelaxationLevel } from './preferences.js';
+import { type DomainChoice, domainChoicesOf, domainsAmong } from './topology.js';
 
 /** Pods that were given the domains for a new node. */
 export interface DomainBatch extends PodBatch {
@@ -137,9 +136,10 @@ export class Feedback {
   /** A node for other pods may open a domain that a spread did not reckon with, and kube-scheduler will count it. */
   private learnDomains({ onNew }: Attempt): boolean {
     const spreads = this.batches.flatMap(({ level }) => level.last.spreads);
+    const known = (): number => sum(spreads, ({ domains }) => domains?.size ?? 0);
+    const before = known();
     const distinct = new Map(onNew.map(({ node }) => [`${node.option.index} ${node.zones}`, node]));
-    let isNew = false;
-    for (const { option, zones } of spreads.length > 0 ? distinct.values() : []) {
+    for (const { option, zones } of distinct.values()) {
       const labels = {
         ...option.template.labels,
         ...option.labels,
@@ -148,16 +148,14 @@ export class Feedback {
       for (const { domains, topology } of spreads) {
         const domain = labelValue(labels, topology.key);
         if (
-          domain === undefined ||
-          domains?.has(domain) ||
-          !topology.covers({ labels, taints: option.taints })
+          domain !== undefined &&
+          !domains?.has(domain) &&
+          topology.covers({ labels, taints: option.taints })
         )
-          continue;
-        domains?.add(domain);
-        isNew = true;
+          domains?.add(domain);
       }
     }
-    return isNew;
+    return known() > before;
   }
 }
 
@@ -170,19 +168,86 @@ function isPreference({ soft }: Need): boolean {
 export function isBetterAttempt(a: Attempt, b: Attempt): boolean {
   const pending = ({ refused, unpacked }: Attempt): number =>
     sum([...refused, ...unpacked], ({ pods }) => pods.length);
+  const givenUpBy = ({ level, pods, choice }: PodBatch & { choice?: DomainChoice }): number =>
+    (level.dropped.length + (choice?.alternative ?? 0)) * pods.length;
   const givenUp = ({ onExisting, onNew }: Attempt): number =>
-    sum(onExisting, ({ level, pods }) => level.dropped.length * pods.length) +
-    sum(
-      onNew.flatMap(({ batches }) => batches),
-      ({ level, choice, pods }) => (level.dropped.length + choice.alternative) * pods.length,
-    );
-  return (
-    (pending(a) - pending(b) || givenUp(a) - givenUp(b) || podsInLighterPools(a) - podsInLighterPools(b)) < 0
-  );
+    sum([...onExisting, ...onNew.flatMap(({ batches }) => batches)], givenUpBy);
+  const deciding = [pending, givenUp, podsInLighterPools].find((measure) => measure(a) !== measure(b));
+  return deciding !== undefined && deciding(a) < deciding(b);
 }
 
 function podsInLighterPools({ onNew }: Attempt): number {
   return sum(onNew, ({ node }) =>
     sum(node.contents, ([item, count]) => (item.poolWeight > node.option.template.weight ? count : 0)),
   );
+}
+
+/** The pods that the need counts should go to one of these domains, or for anti-affinity, stay out of them. */
+interface Hint {
+  need: CountNeed;
+  domains: ReadonlySet<string>;
+}
+
+/**
+ * Groups get their domains one after another, so an early one may take a zone that shuts out a later one.
+ * A group that was refused leaves hints, and on the next try the groups that it depends on follow them.
+ */
+class TopologyHints {
+  private readonly byGroup = new Map<PodGroup, Hint[]>();
+  private readonly learnt = new Set<RelaxationLevel>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    /** The last level of each group in the plan. */
+    private readonly levels: readonly RelaxationLevel[],
+  ) {}
+
+  /** Says whether there is a new hint, so that another try could go differently. */
+  learnFrom(refused: RelaxationLevel): boolean {
+    if (this.learnt.has(refused)) return false;
+    this.learnt.add(refused);
+    let isNew = false;
+    for (const need of refused.domainNeeds.filter(({ domains }) => !domains)) {
+      if (this.countedBy(need, new Set([refused])).length === 0) continue;
+      const domains = new Set(domainsAmong(domainChoicesOf(this.cluster, refused), need.topology.key));
+      if (domains.size > 0) this.add({ need, domains }, new Set([refused]));
+      isNew ||= domains.size > 0;
+    }
+    return isNew;
+  }
+
+  hasAnyFor(group: PodGroup): boolean {
+    return this.unmetFor(group).length > 0;
+  }
+
+  /** How far a choice goes against the hints. Below zero, it meets some. */
+  penaltyOf(choice: DomainChoice): number {
+    return sum(this.unmetFor(choice.level.group), ({ need, domains }) => {
+      if (!domains.has(choice.domains.get(need.topology.key) ?? '')) return 0;
+      return need.isAffinity ? -1 : 1 / domains.size;
+    });
+  }
+
+  private unmetFor(group: PodGroup): Hint[] {
+    const isMet = ({ need, domains }: Hint): boolean =>
+      need.isAffinity === true && [...domains].some((domain) => need.topology.counts.has(domain));
+    return this.byGroup.get(group)?.filter((hint) => !isMet(hint)) ?? [];
+  }
+
+  /** If pod A is wanted in a zone and must be beside pod B, then B is wanted there too. */
+  private add({ need, domains }: Hint, visited: Set<RelaxationLevel>): void {
+    const others = this.countedBy(need, visited);
+    for (const other of others) visited.add(other);
+    for (const { group, domainNeeds } of others) {
+      append(this.byGroup, group, { need, domains });
+      for (const next of need.isAffinity ? domainNeeds : []) {
+        if (next.isAffinity && next.topology.key === need.topology.key)
+          this.add({ need: next, domains }, visited);
+      }
+    }
+  }
+
+  private countedBy({ topology }: CountNeed, except: ReadonlySet<RelaxationLevel>): RelaxationLevel[] {
+    return this.levels.filter((level) => level.group.weights.has(topology) && !except.has(level));
+  }
 }

@@ -23,7 +23,7 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<K
   const levels = new Map<PodGroup, RelaxationLevel>();
   const placeOf = (pod: Pod): StateNode | undefined => {
     const preempted = preemptedFor(pod, cluster);
-    const node = preempted ?? nominatedFor(pod, cluster);
+    const node = preempted ?? cluster.nodeNamed(cluster.snapshot.nominations.get(keyOf(pod)));
     if (!node || node.isGone) return undefined;
     const group = cluster.groupOf(pod);
     const level = getOrAdd(levels, group, () => firstLevelOf(group, cluster).last);
@@ -41,15 +41,9 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<K
   return kept;
 }
 
-function nominatedFor(pod: Pod, cluster: Cluster): StateNode | undefined {
-  const name = cluster.snapshot.nominations.get(keyOf(pod));
-  return name === undefined ? undefined : cluster.nodeNamed(name);
-}
-
 /** Where kube-scheduler is making room for the pod by evicting others. Banister nominates only a pod's own node. */
 function preemptedFor(pod: Pod, cluster: Cluster): StateNode | undefined {
-  const name = pod.spec.nodeName ? undefined : pod.status?.nominatedNodeName;
-  const node = name ? cluster.nodeNamed(name) : undefined;
+  const node = pod.spec.nodeName ? undefined : cluster.nodeNamed(pod.status?.nominatedNodeName);
   return node?.nodeClaim && isMadeFor(node.nodeClaim, keyOf(pod)) ? undefined : node;
 }
 
@@ -69,7 +63,7 @@ function stillSuits(node: StateNode, level: RelaxationLevel, now: number): boole
     level.domainNeeds.length > 0 || level.nodeNeeds.some(({ isAffinity }) => isAffinity);
   if (dependsOnOthers && hadTimeToBind(node, now)) return false;
   // Each option of a NodeClaim holds the pods that it was made for, though the least of all options may not.
-  if (node.options) return node.options.length > 0 && level.tolerates(node.taints);
+  if (node.options) return node.options.length > 0 && !level.refusedTaint(node.taints);
   const ceilings = level.nodeNeeds.filter(({ isAffinity }) => !isAffinity);
   return level.suits(node) && level.headroom(node, ceilings) > 0;
 }

@@ -1,32 +1,46 @@
-import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import { isCloudLabel } from '../../../policies/model/labels.js';
+// Turns a packed node into a NodeClaim, which lists the cheapest instance type that holds its pods, and others
+// for the cloud to fall back on.
+import type { Offering } from '../../../policies/model/catalog/types.js';
+import type { CapacityType, NodeClaim } from '../../../policies/model/karpenter.js';
+import type { NodeSelectorRequirement } from '../../../policies/model/kubernetes.js';
+import { isCloudLabel, LABEL } from '../../../policies/model/labels.js';
 import { someValue } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, formatResources, type Resources } from '../../../policies/model/resources.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
-import type { TrialNode } from '../binpacking/trial-node.js';
+import { MAX_INSTANCE_TYPES, type TrialNode } from '../binpacking/trial-node.js';
+import { lowest } from '../collections.js';
 import { nodeClaimFor, planAnnotations } from '../node-claims.js';
 import type { PlannedNodeClaim } from '../provision-plan.js';
-import { totalRequests } from '../state/resources.js';
-import type { InstanceTypeOptions } from './instance-type-options.js';
+import { ResourceVector } from '../state/resource-vector.js';
+import type { LaunchOption } from '../supply/launch-option.js';
+import type { NodePoolLimits } from '../supply/limits.js';
 
-/** Writes the NodeClaim for a packed node. `purpose` is the first sentence of its reason. */
+interface NodeClaimPurpose {
+  /** Without any, the node's contents only stood in for a pod. */
+  pods: string[];
+  /** The first sentence of its reason. */
+  purpose?: string;
+  /** A spot NodeClaim keeps this many instance types, and does not fall back on on-demand. */
+  spotTypes?: number;
+}
+
 export function plannedNodeClaimOf(
-  { contents, open = Requirements.NONE }: Pick<TrialNode, 'contents' | 'open'>,
-  types: InstanceTypeOptions,
-  pods: string[],
-  purpose = `For ${count(pods.length, 'pod')}: ${listSome(pods)}.`,
+  node: TrialNode,
+  limits: NodePoolLimits,
+  { pods, purpose = `For ${count(pods.length, 'pod')}: ${listSome(pods)}.`, spotTypes }: NodeClaimPurpose,
 ): PlannedNodeClaim {
+  const types = addFallbackTypes(node, limits, node.option.capacityType === 'spot' ? spotTypes : undefined);
   const { option, offering } = types;
-  const { extras, ...usual } = totalRequests([
-    ...contents,
-    ...option.daemons.map((daemon) => [daemon, 1] as const),
-  ]);
-  const requested = Object.fromEntries(
-    [...Object.entries(usual), ...extras].filter(([, amount]) => amount > 0),
-  );
+  const total = ResourceVector.total(pods.length > 0 ? node.contents : []);
+  for (const { requests } of option.daemons) total.add(requests, 1);
+  const amounts = [
+    ...Object.entries({ cpu: total.cpu, memory: total.memory, pods: total.pods }),
+    ...total.extras,
+  ];
+  const requested = Object.fromEntries(amounts.filter(([, amount]) => amount > 0));
   const reason = `${purpose} ${describeChoice(types, requested)}`;
-  const nodeClaim = nodeClaimOf(types, open);
+  const nodeClaim = nodeClaimOf(types, node.open ?? Requirements.NONE);
   nodeClaim.metadata.annotations = { ...nodeClaim.metadata.annotations, ...planAnnotations(reason, pods) };
   nodeClaim.spec.resources = { requests: formatResources(requested) };
   return {
@@ -51,10 +65,8 @@ function nodeClaimOf(
   const chosen = [...open].filter(({ key }) => isCloudLabel(key) || template.requirements.get(key));
   // A label that the catalog does not know is taken to be as the pods ask.
   const assumed = chosen.filter(({ key, allowsAbsent }) => isCloudLabel(key) && !allowsAbsent);
-  return nodeClaimFor(template.pool, template.nodeClass, {
-    requirements: requirements.and(chosen),
-    labels: Object.fromEntries(assumed.map((requirement) => [requirement.key, someValue(requirement) ?? ''])),
-  });
+  const labels = Object.fromEntries(assumed.map((each) => [each.key, someValue(each) ?? '']));
+  return nodeClaimFor(template.pool, template.nodeClass, requirements.and(chosen), labels);
 }
 
 export function percentUsed(requested: Resources, allocatable: Resources, name: string): number {
@@ -73,4 +85,94 @@ function describeChoice({ option, offering, fallbacks }: InstanceTypeOptions, re
     `with ${used('cpu')} of its CPU and ${used('memory')} of its memory requested.`,
     others.length > 0 ? `Also allowed: ${listSome(others)}.` : 'No other type fits the pods and the limits.',
   ].join(' ');
+}
+
+/** What a NodeClaim lets the cloud choose from. */
+interface InstanceTypeOptions {
+  /** The option and the offering that it will get if it can. */
+  readonly option: LaunchOption;
+  readonly offering: Offering;
+  /** One option for each other instance type, cheapest first. */
+  readonly fallbacks: readonly LaunchOption[];
+  readonly requirements: Requirements;
+}
+
+/** The capacity types and zones that a NodeClaim allows. */
+interface Span {
+  capacityTypes: CapacityType[];
+  zones: number;
+}
+
+/**
+ * Adds the types that the limits have room for, and counts the node at the largest. All nodes of a plan are
+ * counted before any gets fallbacks, so a fallback never takes the room that another node needs.
+ */
+function addFallbackTypes(node: TrialNode, limits: NodePoolLimits, mostTypes?: number): InstanceTypeOptions {
+  const { option: own, required } = node;
+  limits.remove(required);
+  const holdsPods = node.holdsPods();
+  const isUsable = (option: LaunchOption): boolean =>
+    required.includes(option) || (holdsPods(option) && !limits.exceededBy(option));
+  // A NodeClaim allows every mix of its types, zones and capacity types, so each mix must do.
+  const isSafe = ({ siblings, overpriced, zoneBits }: LaunchOption, span: Span): boolean =>
+    siblings.every((sibling) => !isWithin(span, sibling) || isUsable(sibling)) &&
+    overpriced.every((offering) => !isWithin(span, { ...offering, zones: zoneBits.bitOf(offering) }));
+  const narrowest = { capacityTypes: [own.capacityType], zones: node.zones & own.zones };
+  const wider = widerSpans(node, mostTypes === undefined);
+  const span = wider.find((each) => required.every((option) => isSafe(option, each))) ?? narrowest;
+
+  // A reserved node has no fallbacks, and no fallback is of a later tier than the first choice.
+  const isReserved = own.capacityType === 'reserved';
+  const byType = new Map(required.map((option) => [option.type, option]));
+  for (const option of isReserved ? [] : node.alternatives()) {
+    if (byType.size >= (mostTypes ?? MAX_INSTANCE_TYPES) || option.tier > own.tier) break;
+    const isNew = option.capacityType === own.capacityType && !byType.has(option.type);
+    if (isNew && isWithin(span, option) && isSafe(option, span)) byType.set(option.type, option);
+  }
+  const types = [...byType.values()];
+  const allowed = types.flatMap((option) =>
+    option.siblings.filter(
+      (sibling) => sibling === option || (!isReserved && isWithin(span, sibling) && isUsable(sibling)),
+    ),
+  );
+  limits.add(allowed);
+
+  const preferred = allowed.filter(({ capacityType }) => capacityType === own.capacityType);
+  const option = lowest(preferred, (each) => each.cheapestIn(span.zones).price) ?? own;
+  const sold = allowed.reduce((bits, { zones }) => bits | zones, 0);
+  return {
+    option,
+    offering: option.cheapestIn(span.zones),
+    fallbacks: types.filter(({ type }) => type !== option.type).sort((a, b) => a.price - b.price),
+    requirements: requirementsOf(allowed, own.zoneBits.namesOf(sold & span.zones)),
+  };
+}
+
+function isWithin(
+  span: Span,
+  { capacityType, zones }: Pick<LaunchOption, 'capacityType' | 'zones'>,
+): boolean {
+  return (zones & span.zones) !== 0 && span.capacityTypes.includes(capacityType);
+}
+
+/** Widest first: every zone that the pods allow, and for spot, on-demand to fall back on. */
+function widerSpans({ option: { capacityType }, zones }: TrialNode, mayFallBack: boolean): Span[] {
+  if (capacityType === 'reserved') return [];
+  const alone: Span = { capacityTypes: [capacityType], zones };
+  return capacityType === 'spot' && mayFallBack
+    ? [{ capacityTypes: ['spot', 'on-demand'], zones }, alone]
+    : [alone];
+}
+
+function requirementsOf(allowed: readonly LaunchOption[], zones: string[]): Requirements {
+  const lists = {
+    [LABEL.instanceType]: allowed.map(({ type }) => type.name),
+    [LABEL.zone]: zones,
+    [LABEL.capacityType]: allowed.map(({ capacityType }) => capacityType),
+    [LABEL.reservationId]: allowed.flatMap(({ offerings }) => offerings[0].reservation?.id ?? []),
+  };
+  const listed = Object.entries(lists).filter(([, values]) => values.length > 0);
+  return Requirements.of(
+    listed.map(([key, values]): NodeSelectorRequirement => ({ key, operator: 'In', values })),
+  );
 }

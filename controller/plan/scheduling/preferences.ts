@@ -57,8 +57,10 @@ export class RelaxationLevel {
     ));
   }
 
-  tolerates(taints: readonly Taint[]): boolean {
-    return this.needs.every((need) => need.kind !== 'taints' || !need.refused(taints));
+  refusedTaint(taints: readonly Taint[] | undefined): Taint | undefined {
+    return this.needs
+      .map((need) => (need.kind === 'taints' ? need.refused(taints) : undefined))
+      .find(Boolean);
   }
 
   /** Whether the node's labels and taints will do. */
@@ -67,7 +69,7 @@ export class RelaxationLevel {
       need.kind === 'labels'
         ? need.anyOf.some((requirements) => meetsRequirements(node, requirements))
         : need.kind !== 'unmeetable';
-    return this.tolerates(node.taints) && this.needs.every(isMet);
+    return !this.refusedTaint(node.taints) && this.needs.every(isMet);
   }
 
   /** How many more of the pods fit on the node, by its resources and by these needs. */

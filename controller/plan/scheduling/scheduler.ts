@@ -3,44 +3,38 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import { append } from '../collections.js';
-import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
+import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
-import { type StateNode, stateNodeOf } from '../state/state-node.js';
+import { stateNodeOf } from '../state/state-node.js';
 import type { TopologyGroup } from '../state/topology-group.js';
 import { type LaunchLimit, NodePoolLimits } from '../supply/limits.js';
 import { type Meter, readEach, STEPS_FOR_A_POD, type Work } from '../work.js';
-import { attemptPlan, countInDomains, STEPS_FOR_A_LEVEL } from './attempt.js';
+import { type AttemptOptions, attemptPlan, countInDomains, STEPS_FOR_A_LEVEL } from './attempt.js';
 import { DEFERRED, explainRefusal, explainRelaxation } from './explain.js';
 import { type Attempt, Feedback, isBetterAttempt } from './feedback.js';
-import { addFallbackTypes } from './instance-type-options.js';
 import { plannedNodeClaimOf } from './planned-node-claim.js';
 import { firstLevelOf, type PodBatch } from './preferences.js';
 
-interface ScheduleOptions {
-  meter: Meter;
+export interface ScheduleOptions extends AttemptOptions {
   /** Limits on this plan's new nodes, beyond the pools' own. */
   limits?: readonly LaunchLimit[];
   /** A spot NodeClaim needs this many instance types, and keeps no more. */
   spotTypes?: number;
-  /** Which of the existing nodes may take pods. */
-  accepts?: (node: StateNode) => boolean;
-  /** The pods have no node. So some may wait for the next pass, and at a limit a node matters more than a preference. */
-  arePending?: boolean;
+  /** Whether to add the plan's new nodes to the cluster, for the plans that follow. */
+  keep?: (plan: ProvisionPlan) => boolean;
 }
 
-export interface Scheduled {
-  plan: ProvisionPlan;
-  /** Adds the plan's new nodes to the cluster, for the plans that follow. */
-  addNewNodes(): Work<void>;
-}
-
-const STEPS_FOR_A_NODE_CLAIM = 5000;
-const STEPS_TO_EXPLAIN = 5000;
+/** To write a NodeClaim, or a refusal. */
+const STEPS_FOR_A_RESULT = 5000;
 const STEPS_TO_PLACE_A_POD = 150;
 
-/** Leaves the pods counted on existing nodes. The caller then undoes that, or adds the new nodes too. */
-export function* schedule(cluster: Cluster, pods: readonly Pod[], options: ScheduleOptions): Work<Scheduled> {
+/** Leaves the pods counted on the existing nodes that they get. */
+export function* schedule(
+  cluster: Cluster,
+  pods: readonly Pod[],
+  options: ScheduleOptions,
+): Work<ProvisionPlan> {
   const { meter, spotTypes } = options;
   const all = yield* batchesOf(cluster, pods);
   const deferred = options.arePending ? beyondThisPass(all, meter) : new Set<PodBatch>();
@@ -52,33 +46,28 @@ export function* schedule(cluster: Cluster, pods: readonly Pod[], options: Sched
     cluster.occupy(node, level.group, placed.length);
     for (const pod of placed) plan.placements.push({ pod: keyOf(pod), target: node.name });
   }
-  const launched = new Map<PlannedNodeClaim, PodBatch[]>();
   for (const { node, batches: onNode } of best.onNew) {
-    const types = addFallbackTypes(
-      node,
-      best.limits,
-      node.option.capacityType === 'spot' ? spotTypes : undefined,
-    );
     const names = onNode.flatMap((batch) => batch.pods.map(keyOf));
-    launched.set(plannedNodeClaimOf(node, types, names), onNode);
-    if (meter.isPauseDue(STEPS_FOR_A_NODE_CLAIM)) yield;
+    plan.launches.push(plannedNodeClaimOf(node, best.limits, { pods: names, spotTypes }));
+    if (meter.isPauseDue(STEPS_FOR_A_RESULT)) yield;
   }
-  plan.launches = [...launched.keys()];
   yield* addReports(plan, cluster, best, meter);
   for (const batch of deferred)
     for (const pod of batch.pods) plan.unschedulable.push({ pod: keyOf(pod), ...DEFERRED });
+  if (options.keep?.(plan)) yield* addNewNodes(plan, cluster, best, meter);
+  return plan;
+}
 
-  function* addNewNodes(): Work<void> {
-    best.limits.commit(cluster);
-    for (const [{ nodeClaim, nodePool }, onNode] of launched) {
-      const name = `${nodePool}-planned-${cluster.planned.length + 1}`;
-      const node = { ...stateNodeOf(cluster.snapshot, { nodeClaim }), name };
-      cluster.addPlanned(node);
-      for (const batch of onNode) cluster.occupy(node, batch.level.group, batch.pods.length);
-      if (meter.isPauseDue(STEPS_FOR_A_NODE_CLAIM)) yield;
-    }
+function* addNewNodes(plan: ProvisionPlan, cluster: Cluster, attempt: Attempt, meter: Meter): Work<void> {
+  attempt.limits.commit(cluster);
+  for (const [index, { nodeClaim, nodePool }] of plan.launches.entries()) {
+    const name = `${nodePool}-planned-${cluster.planned.length + 1}`;
+    const node = { ...stateNodeOf(cluster.snapshot, { nodeClaim }), name };
+    cluster.addPlanned(node);
+    for (const { level, pods } of attempt.onNew[index]?.batches ?? [])
+      cluster.occupy(node, level.group, pods.length);
+    if (meter.isPauseDue(STEPS_FOR_A_RESULT)) yield;
   }
-  return { plan, addNewNodes };
 }
 
 /** The planner's one retry loop. A try is corrected until it is sound, and at a limit another may be better. */
@@ -87,7 +76,7 @@ function* bestAttempt(
   batches: readonly PodBatch[],
   options: ScheduleOptions,
 ): Work<Attempt> {
-  const { meter, spotTypes, accepts, arePending = false } = options;
+  const { meter, spotTypes, arePending = false } = options;
   const minValues = spotTypes
     ? [{ key: LABEL.instanceType, least: spotTypes, capacityTypes: ['spot'] as const }]
     : [];
@@ -95,7 +84,7 @@ function* bestAttempt(
   let best: Attempt | undefined;
   for (;;) {
     const limits = new NodePoolLimits(options.limits);
-    const attempt = yield* attemptPlan(batches, { cluster, feedback, accepts, limits, meter, minValues });
+    const attempt = yield* attemptPlan(batches, { ...options, cluster, feedback, limits, minValues });
     if (feedback.correct(attempt)) continue;
     if (!best || isBetterAttempt(attempt, best)) best = attempt;
     if (meter.isSpent || !feedback.giveWayAtLimit(best, arePending)) return best;
@@ -116,7 +105,7 @@ function* addReports(plan: ProvisionPlan, cluster: Cluster, attempt: Attempt, me
   for (const { level, pods } of pending) {
     const report = explainRefusal(cluster, level.last, attempt.limits);
     for (const pod of pods) plan.unschedulable.push({ pod: keyOf(pod), ...report });
-    if (meter.isPauseDue(STEPS_TO_EXPLAIN)) yield;
+    if (meter.isPauseDue(STEPS_FOR_A_RESULT)) yield;
   }
   undo();
 }

@@ -46,7 +46,7 @@ export function domainChoicesOf(
 ): DomainChoice[] {
   const supply = supplyOf(cluster);
   const { group } = level;
-  const templates = among.filter(({ taints }) => level.tolerates(taints));
+  const templates = among.filter(({ taints }) => !level.refusedTaint(taints));
   const keys = unique(wideTopologiesOf(level).map(({ key }) => key)).sort();
   const countsDaemons = [...level.nodeNeeds, ...level.domainNeeds].some(
     ({ topology, domains }) =>
@@ -76,8 +76,10 @@ export function domainChoicesOf(
 
 /** The first need that one pod breaks on a node that has only its DaemonSet pods. Spreads over domains aside. */
 export function brokenAlone({ group, needs }: RelaxationLevel, option: LaunchOption): CountNeed | undefined {
-  const isBroken = ({ topology, ceiling }: CountNeed): boolean =>
-    headroomUnder(ceiling(option), option.daemonCount(topology), group.weights.get(topology) ?? 0) === 0;
+  const isBroken = (need: CountNeed): boolean => {
+    const weight = group.weights.get(need.topology) ?? 0;
+    return headroomUnder(need.ceiling(option), option.daemonCount(need.topology), weight) === 0;
+  };
   return needs.find((need): need is CountNeed => need.kind === 'count' && !need.domains && isBroken(need));
 }
 

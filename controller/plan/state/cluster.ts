@@ -4,11 +4,10 @@ import { isDaemonPod, podFromTemplate } from '../../../policies/model/pods.js';
 import { daemonPodTolerates } from '../../../policies/model/pool-daemons.js';
 import { labelValue, nodeAlternatives, type Requirements } from '../../../policies/model/requirements.js';
 import { bump, getOrAdd, groupBy } from '../collections.js';
-import { PodGroup } from './pod-group.js';
-import type { Requests } from './resources.js';
+import { PodGroup, TopologyIndex } from './pod-group.js';
+import type { ResourceVector } from './resource-vector.js';
 import type { Snapshot } from './snapshot.js';
 import { meetsRequirements, type StateNode } from './state-node.js';
-import { TopologyIndex } from './topology-group.js';
 
 /** What the constraints tell the cluster about pods. */
 export interface PodGrouping {
@@ -60,22 +59,22 @@ export class Cluster {
     this.daemons = daemonSets.map((daemonSet) => this.podOf(daemonSet));
   }
 
-  /** By the name of its NodeClaim or of its Node. */
-  nodeNamed(name: string): StateNode | undefined {
-    return this.byName.get(name);
+  /** Finds one of the snapshot's nodes, by the name of its NodeClaim or of its Node. */
+  nodeNamed(name: string | undefined): StateNode | undefined {
+    return name ? this.byName.get(name) : undefined;
   }
 
   groupOf(pod: Pod): PodGroup {
     return getOrAdd(this.groups, this.grouping.signatureOf(pod), () => {
       const group = new PodGroup(this.groups.size, pod);
-      this.topologies.addPods(group);
+      this.topologies.addPodGroup(group);
       this.grouping.register(group, this);
       return group;
     });
   }
 
   /** Initialized nodes come first, and among them the fullest, so that the emptiest can be removed. */
-  *nodesThatFit(requests: Requests): Generator<StateNode, void, void> {
+  *nodesThatFit(requests: ResourceVector): Generator<StateNode, void, void> {
     const fits = ({ isGone, available }: StateNode): boolean => !isGone && available.fit(requests) > 0;
     for (const { nodes, cpu, memory } of this.blocks) {
       if (cpu >= requests.cpu && memory >= requests.memory) yield* nodes.filter(fits);
@@ -148,11 +147,7 @@ export class Cluster {
 
   addPlanned(node: StateNode): void {
     this.planned.push(node);
-    this.byName.set(node.name, node);
-    this.onUndo(() => {
-      this.planned.pop();
-      this.byName.delete(node.name);
-    });
+    this.onUndo(() => this.planned.pop());
     this.expectDaemons(node);
   }
 
@@ -175,7 +170,7 @@ export class Cluster {
   }
 
   private count(node: StateNode, group: PodGroup, count: number): void {
-    node.available.take(group.requests, count);
+    node.available.add(group.requests, -count);
     bump(node.podGroups, group, count);
     bump(group.nodes, node, count);
     if (!node.isGone) countInTopologies(node, group, count);

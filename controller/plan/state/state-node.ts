@@ -1,10 +1,5 @@
-import {
-  offeringLabels,
-  type TypeOfferings,
-  optionsFor,
-  withTypes,
-} from '../../../policies/model/catalog/catalog.js';
-import type { Catalog, InstanceType } from '../../../policies/model/catalog/types.js';
+import { offeringLabels, type TypeOfferings, optionsFor } from '../../../policies/model/catalog/catalog.js';
+import type { InstanceType } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Labels, Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
@@ -14,7 +9,7 @@ import { amountOf, parseResources, type Resources } from '../../../policies/mode
 import { isDisrupted, isSameTaint, isStartingTaint } from '../../../policies/model/taints.js';
 import { lowest } from '../collections.js';
 import type { PodGroup } from './pod-group.js';
-import { Available } from './resources.js';
+import { ResourceVector } from './resource-vector.js';
 import { catalogIn, find, type Snapshot } from './snapshot.js';
 import type { CountedNode } from './topology-group.js';
 
@@ -35,7 +30,7 @@ export interface StateNode extends CountedNode {
   readonly pods: Pod[];
   /** Counts bound, expected and planned pods. Only the `Cluster` changes this, `available` and `isGone`. */
   readonly podGroups: Map<PodGroup, number>;
-  readonly available: Available;
+  readonly available: ResourceVector;
 }
 
 type NodeObjects = Pick<StateNode, 'node' | 'nodeClaim'>;
@@ -53,7 +48,8 @@ export function stateNodeOf(snapshot: Snapshot, { node, nodeClaim }: NodeObjects
     hasCondition(nodeClaim, 'Initialized') ||
     node?.metadata.labels?.[LABEL.initialized] === 'true';
   const isLaunched = node !== undefined || nodeClaim?.status?.allocatable !== undefined;
-  const options = nodeClaim && !isLaunched ? optionsOf(nodeClaim, catalog) : undefined;
+  const wanted = nodeClaim && !isLaunched ? Requirements.of(nodeClaim.spec.requirements) : undefined;
+  const options = wanted && (catalog ? optionsFor(catalog, wanted) : []);
   const known = { ...nodeClaim?.metadata.labels, ...node?.metadata.labels };
   const type = options ? undefined : catalog?.byName.get(labelValue(known, LABEL.instanceType) ?? '');
   const expected = options ? sharedLabels(options) : type?.labels;
@@ -62,6 +58,7 @@ export function stateNodeOf(snapshot: Snapshot, { node, nodeClaim }: NodeObjects
     ? leastAllocatable(options)
     : allocatableOf(node, isInitialized ? undefined : nodeClaim);
   const taints = taintsOf(node, isInitialized ? undefined : nodeClaim);
+  const possible = options?.flatMap(({ offerings }) => offerings) ?? [];
   return {
     name: nameOf(nodeClaim ?? node ?? { metadata: {} }),
     node,
@@ -72,11 +69,11 @@ export function stateNodeOf(snapshot: Snapshot, { node, nodeClaim }: NodeObjects
     options,
     taints,
     allocatable,
-    pricePerHour: options ? cheapestPrice(options) : priceOf(type, labels),
+    pricePerHour: priceOf(type, labels) ?? lowest(possible, ({ price }) => price)?.price,
     isInitialized,
     pods: [],
     podGroups: new Map(),
-    available: Available.of(allocatable),
+    available: ResourceVector.of(allocatable),
     isGone: isBeingDeleted({ node, nodeClaim }) || isDisrupted(taints),
   };
 }
@@ -97,15 +94,6 @@ export function meetsRequirements(stateNode: StateNode, requirements: Requiremen
       passes({ ...type.labels, ...offeringLabels(offering), ...stateNode.labels }),
     ),
   );
-}
-
-function optionsOf(nodeClaim: NodeClaim, catalog: Catalog | undefined): TypeOfferings[] {
-  if (!catalog) return [];
-  const requirements = Requirements.of(nodeClaim.spec.requirements);
-  const listed = requirements.get(LABEL.instanceType);
-  if (!listed || listed.complement) return optionsFor(catalog, requirements);
-  const types = [...listed.values].flatMap((name) => catalog.byName.get(name) ?? []);
-  return optionsFor(withTypes(catalog, types), requirements);
 }
 
 function sharedLabels(options: readonly TypeOfferings[]): Labels {
@@ -143,11 +131,6 @@ function taintsOf(node: Node | undefined, starting: NodeClaim | undefined): Tain
     isStartingTaint(taint) ||
     (starting.spec.startupTaints ?? []).some((startup) => isSameTaint(startup, taint));
   return [...(starting.spec.taints ?? []), ...taints.filter((taint) => !isPassing(taint))];
-}
-
-function cheapestPrice(options: readonly TypeOfferings[]): number | undefined {
-  const offerings = options.flatMap((option) => option.offerings);
-  return lowest(offerings, ({ price }) => price)?.price;
 }
 
 function priceOf(type: InstanceType | undefined, labels: Labels): number | undefined {

@@ -3,8 +3,7 @@ import type { InstanceType } from '../../../policies/model/catalog/types.js';
 import type { Labels, LabelSelector, Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
 import { canonicalLabel, LABEL } from '../../../policies/model/labels.js';
 import { labelValue } from '../../../policies/model/requirements.js';
-import { labelPairs } from '../../../policies/model/selector.js';
-import { append, bump, lowest } from '../collections.js';
+import { bump } from '../collections.js';
 
 /** What the constraints read of a node, whether it exists or could be launched. */
 export interface NodeFacts {
@@ -23,16 +22,7 @@ export interface CountedNode extends NodeFacts {
   isGone: boolean;
 }
 
-/** Equal pods, as the topology groups see them. */
-export interface CountedPods {
-  readonly pod: Pod;
-  /** What one of the pods adds to each topology group that counts it. */
-  readonly weights: Map<TopologyGroup, number>;
-  /** How many of the pods are on each node. */
-  readonly nodes: Map<CountedNode, number>;
-}
-
-interface TopologySpec {
+export interface TopologySpec {
   /** The node label whose values are the domains. */
   key: string;
   /** The pods to count. `selector` only narrows the search. Without this, a constraint sets the weights. */
@@ -69,45 +59,4 @@ export class TopologyGroup {
     const domain = this.domainOf(node);
     if (domain !== undefined && this.covers(node)) bump(this.counts, domain, amount);
   }
-}
-
-/** All pods are indexed under this, and so is a topology group whose selector names no label. */
-const ANY_LABEL = '';
-
-/** Matches pods with the topology groups that count them, in whichever order the two appear. */
-export class TopologyIndex {
-  private readonly byId = new Map<string, TopologyGroup>();
-  private readonly topologiesByLabel = new Map<string, TopologyGroup[]>();
-  private readonly podsByLabel = new Map<string, CountedPods[]>();
-
-  /** Finds the group with an equal id, or else makes it. */
-  get(id: unknown, describe: () => TopologySpec): TopologyGroup {
-    const text = JSON.stringify(id);
-    let topology = this.byId.get(text);
-    if (!topology) {
-      this.byId.set(text, (topology = new TopologyGroup(this.byId.size, describe())));
-      if (topology.spec.members) this.addTopology(topology);
-    }
-    return topology;
-  }
-
-  addPods(pods: CountedPods): void {
-    for (const label of [ANY_LABEL, ...labelPairs(pods.pod.metadata.labels)]) {
-      append(this.podsByLabel, label, pods);
-      for (const topology of this.topologiesByLabel.get(label) ?? []) countIfMember(topology, pods);
-    }
-  }
-
-  private addTopology(topology: TopologyGroup): void {
-    const labels = labelPairs(topology.spec.members?.selector?.matchLabels);
-    const rarest = lowest(labels, (label) => this.podsByLabel.get(label)?.length ?? 0) ?? ANY_LABEL;
-    append(this.topologiesByLabel, rarest, topology);
-    for (const pods of this.podsByLabel.get(rarest) ?? []) countIfMember(topology, pods);
-  }
-}
-
-function countIfMember(topology: TopologyGroup, { pod, weights, nodes }: CountedPods): void {
-  if (!topology.spec.members?.includes(pod)) return;
-  weights.set(topology, 1);
-  for (const [node, count] of nodes) if (!node.isGone) topology.add(node, count);
 }

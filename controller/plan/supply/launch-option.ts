@@ -6,7 +6,7 @@ import type { NodeKind } from '../../../policies/model/pool-fit.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { getOrAdd, sum } from '../collections.js';
 import type { PodGroup } from '../state/pod-group.js';
-import { Available } from '../state/resources.js';
+import { ResourceVector } from '../state/resource-vector.js';
 import type { NodeFacts, TopologyGroup } from '../state/topology-group.js';
 import type { LaunchLimit } from './limits.js';
 import type { NodeClaimTemplate } from './node-claim-template.js';
@@ -47,6 +47,8 @@ export class LaunchOption implements NodeKind, NodeFacts {
   siblings: readonly LaunchOption[] = [];
   /** The type's offerings that the pool allows and policy's price cap does not. */
   overpriced: readonly Offering[] = [];
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
   readonly capacityType: CapacityType;
   /** In its cheapest zone. */
   readonly price: number;
@@ -54,17 +56,19 @@ export class LaunchOption implements NodeKind, NodeFacts {
   /** Reserved, spot, on-demand, and then metal and accelerators in the same order. */
   readonly tier: number;
   /** What its DaemonSet pods leave. It is never changed. */
-  readonly available: Available;
+  readonly available: ResourceVector;
 
   constructor(
     readonly template: NodeClaimTemplate,
     readonly type: InstanceType,
     /** Cheapest first. */
-    readonly offerings: readonly [Offering, ...Offering[]],
+    readonly offerings: [Offering, ...Offering[]],
     readonly daemons: readonly PodGroup[],
     readonly limits: readonly LaunchLimit[],
     readonly zoneBits: ZoneBits,
   ) {
+    this.labels = type.labels;
+    this.taints = template.taints;
     this.capacityType = offerings[0].capacityType;
     this.price = offerings[0].price;
     this.zones = offerings.reduce((bits, offering) => bits | zoneBits.bitOf(offering), 0);
@@ -73,18 +77,10 @@ export class LaunchOption implements NodeKind, NodeFacts {
       this.capacityType !== 'reserved' &&
       template.minValues.every(({ isSoft }) => isSoft);
     this.tier = CAPACITY_ORDER.indexOf(this.capacityType) + (isAvoided ? CAPACITY_ORDER.length : 0);
-    this.available = Available.of(type.allocatable);
-    for (const { requests } of daemons) this.available.take(requests, 1);
+    this.available = ResourceVector.of(type.allocatable);
+    for (const { requests } of daemons) this.available.add(requests, -1);
     // A node that cannot hold its own DaemonSets is of no use, even to a pod that requests nothing.
     if (this.available.cpu < 0 || this.available.memory < 0) this.available.pods = 0;
-  }
-
-  get labels(): Labels {
-    return this.type.labels;
-  }
-
-  get taints(): readonly Taint[] {
-    return this.template.taints;
   }
 
   isSoldIn(zones: number): boolean {

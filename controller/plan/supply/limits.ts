@@ -10,21 +10,15 @@ import { bump, getOrAdd, groupBy, sum } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
 import type { StateNode } from '../state/state-node.js';
 
-/** An instance type, with the offerings that it may be bought as. */
-interface Purchase {
-  type: TypeOfferings['type'];
-  offerings: Readonly<TypeOfferings['offerings']>;
-}
-
 export interface LaunchLimit {
   /** Such as `spec.limits.cpu of 100`. */
   readonly name: string;
   left: number;
-  costOf(purchase: Purchase): number;
+  costOf(option: TypeOfferings): number;
   format(amount: number): string;
 }
 
-type LimitedPurchase = Purchase & { limits: readonly LaunchLimit[] };
+type LimitedOption = TypeOfferings & { limits: readonly LaunchLimit[] };
 
 // Sums of prices are not exact.
 const ROUNDING = 1e-9;
@@ -36,7 +30,7 @@ export class NodePoolLimits {
   /** `extra` limits hold for the new nodes of every pool. */
   constructor(private readonly extra: readonly LaunchLimit[] = []) {}
 
-  on({ limits }: LimitedPurchase): readonly LaunchLimit[] {
+  on({ limits }: LimitedOption): readonly LaunchLimit[] {
     return this.extra.length === 0 ? limits : [...limits, ...this.extra];
   }
 
@@ -45,16 +39,16 @@ export class NodePoolLimits {
   }
 
   /** The first limit that one more such node would pass. */
-  exceededBy(purchase: LimitedPurchase): LaunchLimit | undefined {
-    return this.on(purchase).find((limit) => limit.costOf(purchase) > this.leftOf(limit) + ROUNDING);
+  exceededBy(option: LimitedOption): LaunchLimit | undefined {
+    return this.on(option).find((limit) => limit.costOf(option) > this.leftOf(limit) + ROUNDING);
   }
 
   /** Counts a NodeClaim at the largest of its options, so that it cannot overshoot. */
-  add(options: readonly LimitedPurchase[]): void {
+  add(options: readonly LimitedOption[]): void {
     for (const [limit, cost] of this.largestCosts(options)) bump(this.used, limit, cost);
   }
 
-  remove(options: readonly LimitedPurchase[]): void {
+  remove(options: readonly LimitedOption[]): void {
     for (const [limit, cost] of this.largestCosts(options)) bump(this.used, limit, -cost);
   }
 
@@ -68,7 +62,7 @@ export class NodePoolLimits {
     this.used.clear();
   }
 
-  private largestCosts(options: readonly LimitedPurchase[]): Map<LaunchLimit, number> {
+  private largestCosts(options: readonly LimitedOption[]): Map<LaunchLimit, number> {
     const costs = new Map<LaunchLimit, number>();
     for (const option of options) {
       for (const limit of this.on(option))
@@ -78,7 +72,7 @@ export class NodePoolLimits {
   }
 }
 
-function highestPrice({ offerings }: Purchase): number {
+function highestPrice({ offerings }: TypeOfferings): number {
   return offerings.reduce((most, { price }) => Math.max(most, price), 0);
 }
 
@@ -124,7 +118,7 @@ export function limitsByPool({ nodes, snapshot }: Cluster): Map<NodePool, Launch
 function specLimit(name: string, most: number, members: readonly StateNode[]): LaunchLimit {
   const title = `spec.limits.${name} of ${formatAmount(name, most)}`;
   if (name === 'nodes') return nodeLimit(title, most - members.length);
-  const costOf = ({ type }: Purchase): number => amountOf(type.capacity, name);
+  const costOf = ({ type }: TypeOfferings): number => amountOf(type.capacity, name);
   const usedBy = ({ options, nodeClaim, node, type }: StateNode): number => {
     if (options) return Math.max(0, ...options.map(costOf));
     const reported = [nodeClaim, node].map((object) =>

@@ -3,7 +3,7 @@ import type { CapacityType, NodeClass, NodePool } from '../../../policies/model/
 import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
 import { isCloudLabel, LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { type MinValues, minValuesOf } from '../../../policies/model/pool-fit.js';
+import { type MinValues, poolMinValues } from '../../../policies/model/pool-fit.js';
 import { poolRequirements } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
@@ -35,8 +35,6 @@ export interface NodeClaimTemplate {
   minValues: MinValuesRule[];
   /** Dollars an hour, by policy. */
   maxNodePrice: number;
-  /** Dollars an hour for a node's disks. It steers choices, and is in no price shown. */
-  diskPrice: number;
 }
 
 /** The pool's template, or why it cannot launch. */
@@ -69,10 +67,8 @@ export function nodeClaimTemplateOf(
     taints,
     weight: pool.spec.weight ?? 0,
     limits,
-    minValues: [...minValuesOf(pool, catalog), ...diversityOf(pool, catalog, snapshot)],
+    minValues: [...poolMinValues(pool, catalog), ...diversityOf(pool, catalog, snapshot)],
     maxNodePrice: Math.min(...bounds.map(({ maxNodePrice }) => maxNodePrice ?? Infinity)),
-    // A node class gives all its types the same disks.
-    diskPrice: catalog.types[0]?.diskPrice ?? 0,
   };
 }
 

@@ -4,7 +4,7 @@ import {
   offeringKey,
   optionsFor,
 } from '../../../policies/model/catalog/catalog.js';
-import type { Catalog, Offering } from '../../../policies/model/catalog/types.js';
+import type { Offering } from '../../../policies/model/catalog/types.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
@@ -15,7 +15,7 @@ import type { Requirements } from '../../../policies/model/requirements.js';
 import { compareText, getOrAdd, groupBy } from '../collections.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
-import { extraNames, type Requests } from '../state/resources.js';
+import type { ResourceVector } from '../state/resource-vector.js';
 import { LaunchOption, ZoneBits } from './launch-option.js';
 import { type LaunchLimit, limitsByPool, reservationLimit } from './limits.js';
 import { isOpenLabel, type NodeClaimTemplate, nodeClaimTemplateOf } from './node-claim-template.js';
@@ -39,10 +39,10 @@ export class LaunchOptionSet {
   worthTrying(
     rank: number,
     zones: number,
-    requests: Requests,
+    requests: ResourceVector,
     isAffordable: (option: LaunchOption) => boolean = () => true,
   ): LaunchOption[] {
-    const extras = extraNames(requests);
+    const extras = [...requests.extras.keys()];
     const sold = (): LaunchOption[] => this.ranks[rank]?.filter((option) => option.isSoldIn(zones)) ?? [];
     const fits = ({ available }: LaunchOption): boolean => available.fit(requests) > 0;
     const key = `${rank} ${zones} ${extras.join()}`;
@@ -76,10 +76,6 @@ export interface LaunchScope {
 /** It is worked out only when some pod needs a new node. */
 export const supplyOf = memoize((cluster: Cluster) => new Supply(cluster));
 
-const catalogOptions = memoize((catalog: Catalog) =>
-  memoize((requirements: Requirements): TypeOfferings[] => optionsFor(catalog, requirements)),
-);
-
 /** Everything that the pools could launch. */
 class Supply {
   /** For every pool, heaviest first: its template, or why it cannot launch. */
@@ -105,7 +101,7 @@ class Supply {
     const groups = cluster.daemons.map(({ group }) => group);
     this.options = usable.flatMap((template) => {
       const daemons = new DaemonsOfPool(template, groups);
-      const allowed = catalogOptions(template.catalog)(template.requirements);
+      const allowed = optionsFor(template.catalog, template.requirements);
       return allowed.flatMap((option) => this.launchOptionsOf(template, option, daemons));
     });
     this.options.sort(

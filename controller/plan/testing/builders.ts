@@ -96,8 +96,8 @@ export function foreignNode(name: string, cpu: string, labels: Labels = {}, spec
 }
 
 /** A launch as the API holds it just after it is created. */
-export function created({ nodeClaim: claim }: PlannedNodeClaim, name: string): NodeClaim {
-  return { ...claim, metadata: { ...claim.metadata, name } };
+export function created({ nodeClaim }: PlannedNodeClaim, name: string): NodeClaim {
+  return { ...nodeClaim, metadata: { ...nodeClaim.metadata, name } };
 }
 
 /** A launch as the API holds it once its node is initialized. */
