@@ -290,16 +290,8 @@ test('the command line loads no heavy library to check a file', async () => {
     env: { NODE_OPTIONS: '--require ./spy.cjs' },
   });
   const loaded: string[] = JSON.parse(stderr);
-  const packages = new Set(loaded.flatMap((file) => /node_modules\/([^/]+)/.exec(file)?.[1] ?? []));
-  expect([...packages].sort()).toEqual([
-    'ajv',
-    'commander',
-    'fast-deep-equal',
-    'fast-uri',
-    'fastest-levenshtein',
-    'json-schema-traverse',
-    'yaml',
-  ]);
+  expect(loaded.filter((file) => file.endsWith('spy.cjs'))).toHaveLength(1);
+  expect(loaded.filter((file) => file.includes('node_modules'))).toEqual([]);
 });
 
 test('in a dump, a workload speaks for what Kubernetes made from it', async () => {
