@@ -1,11 +1,15 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
+import { noImportCycles } from './scripts/no-import-cycles.js';
 
 const FOLDERS = ['policies', 'kube', 'certs', 'webhook', 'controller', 'cli', 'e2e'];
 const TESTS = ['**/*.test.ts', '**/testing/**', 'e2e/**'];
 
-const AWS_SDK = { regex: '^@(aws-sdk|smithy)/', message: 'Only controller/providers/aws imports the AWS SDK.' };
+const AWS_SDK = {
+  regex: '^@(aws-sdk|smithy)/',
+  message: 'Only controller/providers/aws imports the AWS SDK.',
+};
 const IO = {
   regex: '^(node:(?!crypto$|zlib$)|express$|pino$|prom-client$|@kubernetes/)',
   message: 'This folder is pure: no I/O.',
@@ -14,6 +18,17 @@ const CONTROLLER_OUTSIDE_PLAN = {
   regex: '^(\\.\\./)+(controllers|operator|providers)/',
   message: 'controller/plan imports only policies.',
 };
+
+/** Each of these folders of controller/plan imports only those before it. */
+const PLAN_FOLDERS = ['state', 'constraints', 'supply', 'binpacking', 'scheduling', 'disruption'];
+
+function planImports(folder, index) {
+  const later = {
+    regex: `^\\.\\./(${PLAN_FOLDERS.slice(index + 1).join('|')})/`,
+    message: `The folders of controller/plan import in this order: ${PLAN_FOLDERS.join(', ')}.`,
+  };
+  return imports(`controller/plan/${folder}`, ['policies'], [AWS_SDK, IO, CONTROLLER_OUTSIDE_PLAN, later]);
+}
 
 /** Lets the source under `folder` import only the `allowed` top-level folders of the project. */
 function imports(folder, allowed, patterns = [AWS_SDK]) {
@@ -59,6 +74,11 @@ export default defineConfig(
       eqeqeq: ['error', 'always', { null: 'ignore' }],
     },
   },
+  {
+    files: ['**/*.ts'],
+    plugins: { banister: { rules: { 'no-import-cycles': noImportCycles } } },
+    rules: { 'banister/no-import-cycles': 'error' },
+  },
   { files: TESTS, rules: { '@typescript-eslint/no-non-null-assertion': 'off' } },
   imports('policies', [], [AWS_SDK, IO]),
   imports('kube', []),
@@ -66,6 +86,7 @@ export default defineConfig(
   imports('webhook', ['policies', 'kube', 'certs']),
   imports('controller', ['policies', 'kube']),
   imports('controller/plan', ['policies'], [AWS_SDK, IO, CONTROLLER_OUTSIDE_PLAN]),
+  PLAN_FOLDERS.map(planImports),
   imports('controller/providers/aws', ['policies', 'kube'], []),
   imports('cli', ['policies', 'kube', 'certs', 'webhook', 'controller']),
   {

@@ -4,7 +4,7 @@ import { runWork } from '../controller/operator/running.js';
 import { ClusterState } from '../controller/operator/state/cluster-state.js';
 import { DEFAULT_TIMINGS } from '../controller/operator/timings.js';
 import { provisionWork } from '../controller/plan/provision.js';
-import { snapshotOf } from '../controller/plan/state/snapshot-of.js';
+import { snapshotOf } from '../cli/plan/snapshot-of.js';
 import type { Work } from '../controller/plan/work.js';
 import { CLOUDS } from '../controller/providers/index.js';
 import { cloudContract } from '../controller/providers/testing/contract.js';

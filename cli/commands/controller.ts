@@ -1,9 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { OperatorOptions } from '../../controller/operator/operator.js';
-import { DEFAULT_TIMINGS, parseTimings, type Timings } from '../../controller/operator/timings.js';
+import { DEFAULT_TIMINGS } from '../../controller/operator/timings.js';
 import { CLOUDS } from '../../controller/providers/index.js';
 import { addAwsOptions, parseClusterName } from '../aws-options.js';
 import { addServerOptions, parseNamespaces, type ServerOptions, shutdownSignal } from '../server-options.js';
+import { parseTimings } from '../timings-option.js';
 
 type Flags = ServerOptions & OperatorOptions & { supervise?: boolean };
 
@@ -26,7 +27,7 @@ export function registerController(program: Command): void {
     .option('--exclude-namespaces <names>', 'no policy binds here, as for the webhook', parseNamespaces, [])
     .addOption(
       new Option('--timings <list>', 'override timers, such as batchIdle=2s,batchMax=30s')
-        .argParser(parseTimingsFlag)
+        .argParser(parseTimings)
         .default(DEFAULT_TIMINGS, 'none'),
     )
     .option('--node-repair', 'replace nodes that stay unhealthy, regardless of PDBs')
@@ -47,12 +48,4 @@ async function runController(flags: Flags): Promise<void> {
   await new Operator(flags, await KubeClient.connect(flags), logger, runControllers).run(signal);
   // A cloud's SDK may still hold a connection open.
   process.exit();
-}
-
-function parseTimingsFlag(text: string, earlier: Timings): Timings {
-  try {
-    return parseTimings(text, earlier);
-  } catch (error) {
-    throw new InvalidArgumentError((error as Error).message);
-  }
 }

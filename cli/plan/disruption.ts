@@ -6,23 +6,29 @@ import {
   type StoredCommandLog,
   parseCommandLog,
 } from '../../controller/plan/disruption/command-log.js';
-import { explainDisruption, formatDisruptionPlan, isNamed } from '../../controller/plan/disruption/report.js';
+import { explainDisruption, formatDisruptionPlan, isNamed } from './disruption-text.js';
 import type { DisruptionPlan, Command } from '../../controller/plan/disruption/command.js';
 import type { PodController } from '../../policies/model/kubernetes.js';
 import { groupOf, nameOf } from '../../policies/model/objects.js';
-import type { Reading, Section } from './sections.js';
+import type { Reading } from './input.js';
+
+/** Lines for text output, and a value for JSON. */
+interface Section {
+  json: unknown;
+  lines: string[];
+}
 
 export function disruptionSection(reading: Reading): Section | undefined {
   if (reading.snapshot.nodeClaims.length === 0) return undefined;
   const { plan } = decide(reading);
   const { removals, commands, blocked, savingPerHour } = plan;
   return {
-    key: 'disruption',
     json: { removals, moves: commands.map(jsonOf), blocked, savingPerHour },
     lines: formatDisruptionPlan(plan),
   };
 }
 
+/** It may be asked about a node that is gone. */
 export function disruptionOfNode(reading: Reading, name: string): Section | undefined {
   const { plan, log } = decide(reading);
   const lines = explainDisruption(plan, name, log);
@@ -35,7 +41,7 @@ export function disruptionOfNode(reading: Reading, name: string): Section | unde
     move: plan.commands.filter(({ nodes }) => nodes.some(isIt)).map(jsonOf)[0],
     blocked: plan.blocked.find(isIt),
   };
-  return { key: 'disruption', json, lines };
+  return { json, lines };
 }
 
 function decide({ snapshot, objects }: Reading): { plan: DisruptionPlan; log: CommandLog } {

@@ -11,9 +11,9 @@ import { count, didYouMean, listSome, quote } from '../../policies/model/wording
 import { toJson } from '../check/json.js';
 import { printResult } from '../output.js';
 import type { PlanOptions } from '../policy-options.js';
-import { readPlanInput } from './input.js';
+import { type Reading, readPlanInput } from './input.js';
 import { outcomeOf } from './outcome.js';
-import { NODE_SECTIONS, type Reading } from './sections.js';
+import { disruptionOfNode } from './disruption.js';
 import { asText, describePrice, describeReport } from './text.js';
 
 interface Explanation {
@@ -88,8 +88,8 @@ function whyNotWaiting(pod: Pod): string {
 function explainNode(reading: Reading, name: string): Explanation {
   const { nodes } = runToEnd(readCluster(reading.snapshot));
   const stateNode = nodes.find((each) => each.name === name || each.node?.metadata.name === name);
-  const sections = NODE_SECTIONS.flatMap((section) => section(reading, name) ?? []);
-  if (!stateNode && sections.length === 0)
+  const disruption = disruptionOfNode(reading, name);
+  if (!stateNode && !disruption)
     throw notFound(
       'node',
       name,
@@ -97,11 +97,11 @@ function explainNode(reading: Reading, name: string): Explanation {
     );
   const origin = stateNode && originOf(stateNode, name);
   return {
-    paragraphs: [...(origin?.paragraphs ?? []), ...sections.map(({ lines }) => lines)],
+    paragraphs: [...(origin?.paragraphs ?? []), ...(disruption ? [disruption.lines] : [])],
     json: {
       node: name,
       ...origin?.json,
-      ...Object.fromEntries(sections.map(({ key, json }) => [key, json])),
+      disruption: disruption?.json,
     },
   };
 }

@@ -1,4 +1,4 @@
-import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
+import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { guardrailsOf } from '../../policies/engine/guardrails.js';
 import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
@@ -18,8 +18,14 @@ import type { PlanOptions } from '../policy-options.js';
 import { gapsOfDump, unplannedWorkloads } from './gaps.js';
 import { overlaid } from './overlay.js';
 import { isStored, podsOf } from './pods.js';
-import type { Reading } from './sections.js';
+import { snapshotOf } from './snapshot-of.js';
 import { assumedStorage } from './storage.js';
+
+/** All that was read, and the snapshot made of it. */
+export interface Reading {
+  snapshot: Snapshot;
+  objects: KubeObject[];
+}
 
 /** With `problems`, there is no snapshot: a price for part of the input would mislead. */
 export type PlanInput = (Reading & { notes: string[] }) | { problems: InputProblem[] };

@@ -1,4 +1,4 @@
-import { groupBy, sum, unique } from '../../controller/plan/collections.js';
+import { groupBy, sum, unique } from '../../policies/model/collections.js';
 import { lowerBound } from '../../controller/plan/lower-bound.js';
 import type { PlannedNodeClaim, ProvisionPlan } from '../../controller/plan/provision-plan.js';
 import { provision } from '../../controller/plan/provision.js';

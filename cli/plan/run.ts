@@ -1,9 +1,9 @@
 import { toJson } from '../check/json.js';
 import { printResult } from '../output.js';
 import type { PlanOptions } from '../policy-options.js';
+import { disruptionSection } from './disruption.js';
 import { readPlanInput } from './input.js';
 import { type Outcome, outcomeOf } from './outcome.js';
-import { PLAN_SECTIONS } from './sections.js';
 import { asText, describeOutcome } from './text.js';
 
 export async function runPlan(paths: string[], options: PlanOptions): Promise<void> {
@@ -13,16 +13,16 @@ export async function runPlan(paths: string[], options: PlanOptions): Promise<vo
   if ('problems' in input) return printResult('', false, input.problems);
 
   const outcome = outcomeOf(input.snapshot);
-  const sections = PLAN_SECTIONS.flatMap((section) => section(input) ?? []);
+  const disruption = disruptionSection(input);
   const assumptions = [...input.notes, ...outcome.priceNotes];
   const result =
     options.output === 'json'
       ? toJson({
           ...jsonOf(outcome),
           assumptions,
-          ...Object.fromEntries(sections.map(({ key, json }) => [key, json])),
+          disruption: disruption?.json,
         })
-      : asText([...describeOutcome(outcome), ...sections.map(({ lines }) => lines), assumptions]);
+      : asText([...describeOutcome(outcome), ...(disruption ? [disruption.lines] : []), assumptions]);
   printResult(result, outcome.unschedulable.length > 0);
 }
 

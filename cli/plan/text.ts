@@ -1,4 +1,4 @@
-import { groupBy } from '../../controller/plan/collections.js';
+import { groupBy } from '../../policies/model/collections.js';
 import type { PlannedNodeClaim, PodReport } from '../../controller/plan/provision-plan.js';
 import { percentUsed } from '../../controller/plan/scheduling/planned-node-claim.js';
 import { HOURS_IN_A_MONTH } from '../../policies/model/duration.js';

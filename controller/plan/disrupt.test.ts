@@ -10,7 +10,7 @@ import { iso } from '../controllers/disruption/testing/memory-cluster.js';
 import { generalPool, grow, oversizedNode, revised } from '../controllers/disruption/testing/scenes.js';
 import { Simulation } from '../controllers/disruption/testing/simulation.js';
 import { disrupt } from './disrupt.js';
-import { explainDisruption, formatDisruptionPlan } from './disruption/report.js';
+import { explainDisruption, formatDisruptionPlan } from '../../cli/plan/disruption-text.js';
 import { provision } from './provision.js';
 
 const DO_NOT_DISRUPT = { 'karpenter.sh/do-not-disrupt': 'true' };

@@ -9,7 +9,7 @@ import { isRecord } from '../../policies/model/objects.js';
 import type { ProviderModel } from '../../policies/model/provider.js';
 import { formatTaint } from '../../policies/model/taints.js';
 import { providerOfPool } from '../../policies/providers/index.js';
-import { compareText } from './collections.js';
+import { compareText } from '../../policies/model/collections.js';
 
 /** Hashes of different versions are never compared. Raise it whenever a hash would change. */
 export const HASH_VERSION = 'banister-v1';

@@ -1,6 +1,6 @@
 import type { Pod } from '../../policies/model/kubernetes.js';
 import { shadowPrices } from './binpacking/shadow-prices.js';
-import { bump, unique } from './collections.js';
+import { bump, unique } from '../../policies/model/collections.js';
 import { firstLevelOf } from './scheduling/preferences.js';
 import type { Cluster } from './state/cluster.js';
 import type { PodGroup } from './state/pod-group.js';

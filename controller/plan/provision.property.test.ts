@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import { provision } from './provision.js';
-import { snapshotOf } from './state/snapshot-of.js';
+import { snapshotOf } from '../../cli/plan/snapshot-of.js';
 import { created } from './testing/builders.js';
 import { faultsOf } from './testing/checker.js';
 import { type Mix, mixOf } from './testing/mixes.js';

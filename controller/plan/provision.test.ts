@@ -8,7 +8,7 @@ import { embeddedMarket } from '../../policies/providers/aws/market.js';
 import { provision, provisionWork } from './provision.js';
 import type { PlannedNodeClaim } from './provision-plan.js';
 import { readCluster } from './read-cluster.js';
-import { snapshotOf } from './state/snapshot-of.js';
+import { snapshotOf } from '../../cli/plan/snapshot-of.js';
 import { emptyNodes, staticLaunches } from './static-pools.js';
 import type { NodeClaimTemplate } from './supply/node-claim-template.js';
 import {

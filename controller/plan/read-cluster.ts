@@ -2,7 +2,7 @@ import type { NodeClaim } from '../../policies/model/karpenter.js';
 import type { Node } from '../../policies/model/kubernetes.js';
 import { nameOf } from '../../policies/model/objects.js';
 import { isFinished } from '../../policies/model/pods.js';
-import { compareText } from './collections.js';
+import { compareText } from '../../policies/model/collections.js';
 import { POD_GROUPING } from './constraints/index.js';
 import { Cluster } from './state/cluster.js';
 import type { Snapshot } from './state/snapshot.js';

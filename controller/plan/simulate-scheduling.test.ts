@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { LABEL } from '../../policies/model/labels.js';
 import { readCluster } from './read-cluster.js';
-import { snapshotOf } from './state/snapshot-of.js';
+import { snapshotOf } from '../../cli/plan/snapshot-of.js';
 import { boundTo, foreignNode, GENERAL, nodePool, oneOf, pendingPods, sized } from './testing/builders.js';
 import { spreadBy } from './testing/workloads.js';
 import { type SimulationOptions, simulateScheduling } from './simulate-scheduling.js';

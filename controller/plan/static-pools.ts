@@ -4,7 +4,7 @@ import { isStaticPool } from '../../policies/model/pools.js';
 import { labelValue, Requirements } from '../../policies/model/requirements.js';
 import { PackItem } from './binpacking/pack-item.js';
 import { minValuesOn, TrialNode, trimToMinValues } from './binpacking/trial-node.js';
-import { bump, lowest } from './collections.js';
+import { bump, lowest } from '../../policies/model/collections.js';
 import type { PlannedNodeClaim } from './provision-plan.js';
 import { plannedNodeClaimOf } from './scheduling/planned-node-claim.js';
 import type { Cluster } from './state/cluster.js';

@@ -5,7 +5,7 @@ import {
   loseHalfThePods,
 } from '../../controller/controllers/disruption/testing/large-cluster.js';
 import type { Simulation } from '../../controller/controllers/disruption/testing/simulation.js';
-import { sum } from '../../controller/plan/collections.js';
+import { sum } from '../../policies/model/collections.js';
 import { provision } from '../../controller/plan/provision.js';
 import { MINUTE } from '../../policies/model/duration.js';
 import { figure } from './report.js';

@@ -2,7 +2,7 @@
 import { lowerBound } from '../../controller/plan/lower-bound.js';
 import { provision } from '../../controller/plan/provision.js';
 import { readCluster } from '../../controller/plan/read-cluster.js';
-import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
+import { snapshotOf } from '../../cli/plan/snapshot-of.js';
 import { priceOf } from '../../controller/plan/testing/builders.js';
 import { packingWorkload } from '../../controller/plan/testing/workloads.js';
 import { finish } from '../../controller/plan/work.js';

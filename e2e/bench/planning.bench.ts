@@ -1,6 +1,6 @@
 // The planner's speed: beside a straightforward first-fit, and as the cluster grows.
 import { provision, provisionWork } from '../../controller/plan/provision.js';
-import { snapshotOf } from '../../controller/plan/state/snapshot-of.js';
+import { snapshotOf } from '../../cli/plan/snapshot-of.js';
 import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import { nodePool, oneOf, priceOf } from '../../controller/plan/testing/builders.js';
 import { constrainedWorkload, packingWorkload } from '../../controller/plan/testing/workloads.js';

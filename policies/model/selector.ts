@@ -2,7 +2,8 @@ import type { Labels, LabelSelector } from './kubernetes.js';
 import { memoize } from './memo.js';
 import { own } from './objects.js';
 import { allows, intersectByKey, type Requirement, requirementOf } from './requirement.js';
-import { append, lowest, TokenIndex, type TokenNeeds } from './token-index.js';
+import { append, lowest } from './collections.js';
+import { TokenIndex, type TokenNeeds } from './token-index.js';
 import { quote } from './wording.js';
 
 /** As in Kubernetes: `{}` matches everything, and no selector matches nothing. */

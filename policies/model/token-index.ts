@@ -1,8 +1,4 @@
-export function append<Item>(buckets: Map<string, Item[]>, token: string, item: Item): void {
-  const bucket = buckets.get(token);
-  if (bucket) bucket.push(item);
-  else buckets.set(token, [item]);
-}
+import { append, bump, lowest } from './collections.js';
 
 /** What an item asks of a query, which is a set of tokens. It may ask for more than this. */
 export interface TokenNeeds {
@@ -49,17 +45,6 @@ export class TokenIndex<Item> {
 
 function tally(tokens: string[]): Map<string, number> {
   const counts = new Map<string, number>();
-  for (const token of tokens) counts.set(token, (counts.get(token) ?? 0) + 1);
+  for (const token of tokens) bump(counts, token, 1);
   return counts;
-}
-
-/** The first choice with the lowest score. */
-export function lowest<Choice>(choices: Choice[], scoreOf: (choice: Choice) => number): Choice | undefined {
-  let best: Choice | undefined;
-  let least = Infinity;
-  for (const choice of choices) {
-    const score = scoreOf(choice);
-    if (score < least) [best, least] = [choice, score];
-  }
-  return best;
 }

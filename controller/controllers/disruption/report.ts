@@ -2,9 +2,14 @@
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import type { Context } from '../../operator/context.js';
-import type { Blocker, Command, DisruptionPlan, NodeRef } from '../../plan/disruption/command.js';
+import {
+  type Blocker,
+  type Command,
+  describeCommand,
+  type DisruptionPlan,
+  type NodeRef,
+} from '../../plan/disruption/command.js';
 import type { StartedCommand } from '../../plan/disruption/command-log.js';
-import { describeCommand } from '../../plan/disruption/report.js';
 
 type EventType = 'normal' | 'warning';
 

@@ -8,7 +8,7 @@ import { listSome } from '../../../policies/model/wording.js';
 import type { Context } from '../../operator/context.js';
 import { inParallel } from '../../operator/running.js';
 import { ExpiringSet } from '../../operator/state/expiring-set.js';
-import { allLowest } from '../../plan/collections.js';
+import { allLowest } from '../../../policies/model/collections.js';
 import { workloadOf } from '../../plan/disruption/replicas.js';
 import { doNotDisruptUntil, gracePeriodOf, isEvictable } from '../../plan/state/eviction.js';
 import { evictPod, pdbNamesOf, WRITES_AT_ONCE } from './actions.js';

@@ -1,5 +1,5 @@
 // Chooses one node: the launch option and the pods that give the most worth for the money.
-import { sum } from '../collections.js';
+import { sum } from '../../../policies/model/collections.js';
 import { ResourceVector } from '../state/resource-vector.js';
 import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';

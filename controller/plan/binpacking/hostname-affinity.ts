@@ -1,4 +1,4 @@
-import { sum } from '../collections.js';
+import { sum } from '../../../policies/model/collections.js';
 import type { TopologyGroup } from '../state/topology-group.js';
 import type { ItemCounts, PackItem } from './pack-item.js';
 import type { TrialNode } from './trial-node.js';

@@ -1,4 +1,4 @@
-import { groupBy } from '../collections.js';
+import { groupBy } from '../../../policies/model/collections.js';
 import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
 import type { PodGroup } from '../state/pod-group.js';
 import type { ResourceVector } from '../state/resource-vector.js';

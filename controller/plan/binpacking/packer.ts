@@ -1,5 +1,5 @@
 // Packs node by node. The first item in line starts each node, and prices choose its type and its other pods.
-import { bump } from '../collections.js';
+import { bump } from '../../../policies/model/collections.js';
 import type { Work } from '../work.js';
 import { chooseNode, type PackingContext } from './choose-node.js';
 import { hasFollowers, HostnameAffinityGroup } from './hostname-affinity.js';

@@ -1,5 +1,5 @@
 // Greedy packing is at its worst at the end. This takes a few nodes apart at a time, and keeps what is cheaper.
-import { bump, groupBy, sum } from '../collections.js';
+import { bump, groupBy, sum } from '../../../policies/model/collections.js';
 import type { Work } from '../work.js';
 import type { PackingContext } from './choose-node.js';
 import { hasFollowers } from './hostname-affinity.js';

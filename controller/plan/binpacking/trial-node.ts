@@ -1,6 +1,6 @@
 import { labelValuesOf } from '../../../policies/model/pool-fit.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import { bump, lowest, unique } from '../collections.js';
+import { bump, lowest, unique } from '../../../policies/model/collections.js';
 import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
 import { ResourceVector } from '../state/resource-vector.js';
 import type { TopologyGroup } from '../state/topology-group.js';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { readCluster } from '../read-cluster.js';
-import { snapshotOf } from '../state/snapshot-of.js';
+import { snapshotOf } from '../../../cli/plan/snapshot-of.js';
 import { nodePool, pendingPods, sized } from '../testing/builders.js';
 import { finish } from '../work.js';
 import { CONSTRAINTS, POD_GROUPING } from './index.js';

@@ -12,7 +12,7 @@ import { isFinished } from '../../../policies/model/pods.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
 import { PROVIDERS } from '../../../policies/providers/index.js';
-import { bump, unique } from '../collections.js';
+import { bump, unique } from '../../../policies/model/collections.js';
 import type { Cluster } from '../state/cluster.js';
 import { find, type Snapshot } from '../state/snapshot.js';
 import type { NodeFacts, TopologyGroup } from '../state/topology-group.js';

@@ -9,7 +9,7 @@ import { memoize } from '../../../policies/model/memo.js';
 import { conditionOf, controllerOf, createdAt, keyOf, own } from '../../../policies/model/objects.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { quote } from '../../../policies/model/wording.js';
-import { append } from '../collections.js';
+import { append } from '../../../policies/model/collections.js';
 import { evictionBlockerIn, isReschedulable } from '../state/eviction.js';
 import { find, type Snapshot } from '../state/snapshot.js';
 import { DisruptionBudgets } from './budgets.js';

@@ -5,7 +5,7 @@ import type { DisruptionReason, NodePool } from '../../../policies/model/karpent
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import { count, quote } from '../../../policies/model/wording.js';
-import { bump, getOrAdd, groupBy, sum } from '../collections.js';
+import { bump, getOrAdd, groupBy, sum } from '../../../policies/model/collections.js';
 import type { Snapshot } from '../state/snapshot.js';
 import type { StateNode } from '../state/state-node.js';
 import type { Candidate } from './candidates.js';

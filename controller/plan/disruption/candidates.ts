@@ -1,7 +1,7 @@
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { nameOf, own } from '../../../policies/model/objects.js';
-import { sum } from '../collections.js';
+import { sum } from '../../../policies/model/collections.js';
 import { isReschedulable } from '../state/eviction.js';
 import { isManagedIn, type Snapshot } from '../state/snapshot.js';
 import type { StateNode } from '../state/state-node.js';

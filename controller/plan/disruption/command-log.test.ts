@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { EMPTY_COMMAND_LOG, formatCommandLog, parseCommandLog, withOutcomes } from './command-log.js';
-import { explainDisruption } from './report.js';
+import { explainDisruption } from '../../../cli/plan/disruption-text.js';
 
 const NO_PLAN = { removals: [], commands: [], blocked: [], savingPerHour: 0 };
 const STORED = `{"version":1,

@@ -1,5 +1,7 @@
 // What a disruption pass decides. Pods are named by `keyOf`, and money is in dollars an hour.
 import type { DisruptionReason } from '../../../policies/model/karpenter.js';
+import { count, listSome } from '../../../policies/model/wording.js';
+import { groupBy } from '../../../policies/model/collections.js';
 import type { PlannedNodeClaim } from '../provision-plan.js';
 import type { EvictionBlocker } from '../state/eviction.js';
 
@@ -68,4 +70,21 @@ export interface BlockedNode extends NodeRef, Blocker {
   due?: string;
   /** What removing it would save, were it not blocked. */
   costPerHour: number;
+}
+
+export function describeCommand({ reason, nodes, launches, pods, message }: Command): string {
+  const action =
+    launches.length > 0
+      ? `replace ${nodeNamesOf(nodes)} with ${typesOf(launches)}`
+      : `delete ${nodeNamesOf(nodes)}`;
+  return `[${reason}] ${action}, evicting ${count(pods.length, 'pod')}: ${message}.`;
+}
+
+export function nodeNamesOf(nodes: readonly NodeRef[]): string {
+  return listSome(nodes.map(({ node }) => node));
+}
+
+function typesOf(launches: readonly PlannedNodeClaim[]): string {
+  const kinds = groupBy(launches, ({ instanceType, capacityType }) => `${instanceType} (${capacityType})`);
+  return listSome([...kinds].map(([kind, all]) => `${all.length} ${kind}`));
 }

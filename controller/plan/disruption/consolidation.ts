@@ -4,7 +4,7 @@ import { memoize } from '../../../policies/model/memo.js';
 import { own } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
 import { count, formatDollars } from '../../../policies/model/wording.js';
-import { groupBy, sum } from '../collections.js';
+import { groupBy, sum } from '../../../policies/model/collections.js';
 import { lowerBound } from '../lower-bound.js';
 import type { PodReport, ProvisionPlan } from '../provision-plan.js';
 import type { StateNode } from '../state/state-node.js';

@@ -3,7 +3,7 @@ import { AWS_MODEL } from '../../../policies/providers/aws/model.js';
 import { pool } from '../../../policies/testing/objects.js';
 import { classHashKeys } from '../hashes.js';
 import { nodeClaimFor } from '../node-claims.js';
-import { snapshotOf } from '../state/snapshot-of.js';
+import { snapshotOf } from '../../../cli/plan/snapshot-of.js';
 import { driftOf } from './drift.js';
 
 const POOL = pool('default');

@@ -3,7 +3,7 @@ import { formatDuration, parseDuration } from '../../../policies/model/duration.
 import type { Condition, Node } from '../../../policies/model/kubernetes.js';
 import { createdAt, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { count, quote } from '../../../policies/model/wording.js';
-import { groupBy } from '../collections.js';
+import { groupBy } from '../../../policies/model/collections.js';
 import { catalogKeyOf } from '../state/snapshot.js';
 import type { Work } from '../work.js';
 import { admissionBlocker } from './blockers.js';

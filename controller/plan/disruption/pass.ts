@@ -1,6 +1,6 @@
 import type { PodController } from '../../../policies/model/kubernetes.js';
 import { hasCondition, keyOf } from '../../../policies/model/objects.js';
-import { sum } from '../collections.js';
+import { sum } from '../../../policies/model/collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import { placeWaiting } from '../provision.js';
 import { simulateScheduling, type SimulationOptions } from '../simulate-scheduling.js';

@@ -5,7 +5,7 @@ import { memoize } from '../../../policies/model/memo.js';
 import { controllerOf, hasCondition, keyOf, own } from '../../../policies/model/objects.js';
 import { isDaemonPod, isMirrorPod } from '../../../policies/model/pods.js';
 import { DISRUPTED_TAINT, isTolerated } from '../../../policies/model/taints.js';
-import { groupBy } from '../collections.js';
+import { groupBy } from '../../../policies/model/collections.js';
 import { evictionBlockerIn, isActive } from '../state/eviction.js';
 import { find, type Snapshot } from '../state/snapshot.js';
 import type { Candidate } from './candidates.js';

@@ -10,7 +10,7 @@ import { createdAt, nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
 import { GiB, parseResources } from '../../../policies/model/resources.js';
 import { formatDollars, quote } from '../../../policies/model/wording.js';
-import { groupBy, sum } from '../collections.js';
+import { groupBy, sum } from '../../../policies/model/collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import { find } from '../state/snapshot.js';
 import type { Candidate } from './candidates.js';

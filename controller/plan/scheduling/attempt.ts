@@ -6,7 +6,7 @@ import { type PackItem, packItemsOf } from '../binpacking/pack-item.js';
 import { pack } from '../binpacking/packer.js';
 import { repack } from '../binpacking/repack.js';
 import type { TrialNode } from '../binpacking/trial-node.js';
-import { allLowest, append, bump, lowest, sum } from '../collections.js';
+import { allLowest, append, bump, lowest, sum } from '../../../policies/model/collections.js';
 import type { Cluster } from '../state/cluster.js';
 import type { StateNode } from '../state/state-node.js';
 import { type Meter, STEPS_FOR_A_POD, type Work } from '../work.js';

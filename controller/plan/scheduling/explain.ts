@@ -13,7 +13,7 @@ import { Requirements } from '../../../policies/model/requirements.js';
 import { formatAmount, MiB } from '../../../policies/model/resources.js';
 import { formatTaint } from '../../../policies/model/taints.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
-import { lowest, unique } from '../collections.js';
+import { lowest, unique } from '../../../policies/model/collections.js';
 import type { CountNeed } from '../constraints/constraint.js';
 import type { PodReport } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';

@@ -3,7 +3,7 @@
 import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import type { TrialNode } from '../binpacking/trial-node.js';
-import { append, bump, sum } from '../collections.js';
+import { append, bump, sum } from '../../../policies/model/collections.js';
 import type { CountNeed, Need } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';

@@ -3,7 +3,7 @@
 import { SECOND } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { conditionOf, keyOf } from '../../../policies/model/objects.js';
-import { getOrAdd } from '../collections.js';
+import { getOrAdd } from '../../../policies/model/collections.js';
 import { isMadeFor } from '../node-claims.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';

@@ -9,7 +9,7 @@ import { Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, formatResources, type Resources } from '../../../policies/model/resources.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import { MAX_INSTANCE_TYPES, type TrialNode } from '../binpacking/trial-node.js';
-import { lowest } from '../collections.js';
+import { lowest } from '../../../policies/model/collections.js';
 import { nodeClaimFor, planAnnotations } from '../node-claims.js';
 import type { PlannedNodeClaim } from '../provision-plan.js';
 import { ResourceVector } from '../state/resource-vector.js';

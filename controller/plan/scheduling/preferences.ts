@@ -2,7 +2,7 @@
 import type { Pod, Taint } from '../../../policies/model/kubernetes.js';
 import { describeExcess, type Excess } from '../../../policies/model/limits.js';
 import { Requirements } from '../../../policies/model/requirements.js';
-import { combinations } from '../collections.js';
+import { combinations } from '../../../policies/model/collections.js';
 import { type CountNeed, headroomIn, type Need, RELAXATION_ORDER } from '../constraints/constraint.js';
 import { CONSTRAINTS } from '../constraints/index.js';
 import type { Cluster } from '../state/cluster.js';

@@ -2,7 +2,7 @@
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { keyOf } from '../../../policies/model/objects.js';
-import { append } from '../collections.js';
+import { append } from '../../../policies/model/collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';

@@ -6,7 +6,7 @@ import { memoize } from '../../../policies/model/memo.js';
 import { own } from '../../../policies/model/objects.js';
 import { intersect, someValue } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
-import { combinations, getOrAdd, unique } from '../collections.js';
+import { combinations, getOrAdd, unique } from '../../../policies/model/collections.js';
 import { type CountNeed, headroomIn, headroomUnder } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
 import type { TopologyGroup } from '../state/topology-group.js';

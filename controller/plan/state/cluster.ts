@@ -3,7 +3,7 @@ import { controllerOf, isDeleting, keyOf } from '../../../policies/model/objects
 import { isDaemonPod, podFromTemplate } from '../../../policies/model/pods.js';
 import { daemonPodTolerates } from '../../../policies/model/pool-daemons.js';
 import { labelValue, nodeAlternatives, type Requirements } from '../../../policies/model/requirements.js';
-import { bump, getOrAdd, groupBy } from '../collections.js';
+import { bump, getOrAdd, groupBy } from '../../../policies/model/collections.js';
 import { PodGroup, TopologyIndex } from './pod-group.js';
 import type { ResourceVector } from './resource-vector.js';
 import type { Snapshot } from './snapshot.js';

@@ -17,7 +17,7 @@ import { isDaemonPod, isFinished, isMirrorPod } from '../../../policies/model/po
 import { SelectorIndex } from '../../../policies/model/selector.js';
 import { DISRUPTED_TAINT, isTolerated } from '../../../policies/model/taints.js';
 import { listSome, quote } from '../../../policies/model/wording.js';
-import { groupBy } from '../collections.js';
+import { groupBy } from '../../../policies/model/collections.js';
 import type { Snapshot } from './snapshot.js';
 
 /** A protected pod gets its new node this long before the drain's deadline forces it out. */

@@ -3,7 +3,7 @@ import { type Excess, podExcesses } from '../../../policies/model/limits.js';
 import { podSize } from '../../../policies/model/pods.js';
 import type { Resources } from '../../../policies/model/resources.js';
 import { labelPairs } from '../../../policies/model/selector.js';
-import { append, lowest } from '../collections.js';
+import { append, lowest } from '../../../policies/model/collections.js';
 import { ResourceVector } from './resource-vector.js';
 import { type CountedNode, TopologyGroup, type TopologySpec } from './topology-group.js';
 

@@ -1,5 +1,5 @@
 import type { Resources } from '../../../policies/model/resources.js';
-import { bump } from '../collections.js';
+import { bump } from '../../../policies/model/collections.js';
 
 const NO_EXTRAS: ReadonlyMap<string, number> = new Map();
 

@@ -7,7 +7,7 @@ import { hasCondition, isDeleting, nameOf, own } from '../../../policies/model/o
 import { labelValue, Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
 import { isDisrupted, isSameTaint, isStartingTaint } from '../../../policies/model/taints.js';
-import { lowest } from '../collections.js';
+import { lowest } from '../../../policies/model/collections.js';
 import type { PodGroup } from './pod-group.js';
 import { ResourceVector } from './resource-vector.js';
 import { catalogIn, find, type Snapshot } from './snapshot.js';

@@ -3,7 +3,7 @@ import type { InstanceType } from '../../../policies/model/catalog/types.js';
 import type { Labels, LabelSelector, Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
 import { canonicalLabel, LABEL } from '../../../policies/model/labels.js';
 import { labelValue } from '../../../policies/model/requirements.js';
-import { bump } from '../collections.js';
+import { bump } from '../../../policies/model/collections.js';
 
 /** What the constraints read of a node, whether it exists or could be launched. */
 export interface NodeFacts {

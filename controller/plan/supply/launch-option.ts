@@ -4,7 +4,7 @@ import type { Labels, Taint } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import type { NodeKind } from '../../../policies/model/pool-fit.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import { getOrAdd, sum } from '../collections.js';
+import { getOrAdd, sum } from '../../../policies/model/collections.js';
 import type { PodGroup } from '../state/pod-group.js';
 import { ResourceVector } from '../state/resource-vector.js';
 import type { NodeFacts, TopologyGroup } from '../state/topology-group.js';

@@ -6,7 +6,7 @@ import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
 import { amountOf, formatAmount, parseAmount, parseResources } from '../../../policies/model/resources.js';
 import { formatDollars } from '../../../policies/model/wording.js';
-import { bump, getOrAdd, groupBy, sum } from '../collections.js';
+import { bump, getOrAdd, groupBy, sum } from '../../../policies/model/collections.js';
 import type { Cluster } from '../state/cluster.js';
 import type { StateNode } from '../state/state-node.js';
 

@@ -12,7 +12,7 @@ import { nameOf } from '../../../policies/model/objects.js';
 import { DaemonsOfPool } from '../../../policies/model/pool-daemons.js';
 import { conflictWithPool, isStaticPool, poolOptIn } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import { compareText, getOrAdd, groupBy } from '../collections.js';
+import { compareText, getOrAdd, groupBy } from '../../../policies/model/collections.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
 import type { ResourceVector } from '../state/resource-vector.js';

@@ -14,7 +14,7 @@ import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
 import { provision } from '../provision.js';
 import type { PlannedNodeClaim, ProvisionPlan } from '../provision-plan.js';
 import type { Snapshot } from '../state/snapshot.js';
-import { snapshotOf } from '../state/snapshot-of.js';
+import { snapshotOf } from '../../../cli/plan/snapshot-of.js';
 
 export const oneOf = (key: string, ...values: string[]): NodeSelectorRequirement => ({
   key,

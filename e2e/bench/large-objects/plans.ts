@@ -1,7 +1,7 @@
 // The CPU of a plan for one large pod among ordinary ones.
 import assert from 'node:assert/strict';
 import { provision } from '../../../controller/plan/provision.js';
-import { snapshotOf } from '../../../controller/plan/state/snapshot-of.js';
+import { snapshotOf } from '../../../cli/plan/snapshot-of.js';
 import { nodePool, pendingPods, sized } from '../../../controller/plan/testing/builders.js';
 import { POD_SHAPES, times } from '../../support/large-objects.js';
 import { growth } from './measure.js';

@@ -5,7 +5,7 @@ import { memoize } from '../../../../policies/model/memo.js';
 import { podSize } from '../../../../policies/model/pods.js';
 import { parseResources } from '../../../../policies/model/resources.js';
 import { isMadeFor } from '../../../plan/node-claims.js';
-import { groupBy } from '../../../plan/collections.js';
+import { groupBy } from '../../../../policies/model/collections.js';
 import { iso, isTrue, type MemoryCluster, ownersOf } from './memory-cluster.js';
 
 const sizeOf = memoize((containers: never[]) => podSize({ containers }));

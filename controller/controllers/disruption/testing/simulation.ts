@@ -5,7 +5,7 @@ import { Requirements } from '../../../../policies/model/requirements.js';
 import { formatResources } from '../../../../policies/model/resources.js';
 import { budget, workload } from '../../../../policies/testing/objects.js';
 import { createNodeClaim } from '../../../operator/node-claims.js';
-import { lowest, sum } from '../../../plan/collections.js';
+import { lowest, sum } from '../../../../policies/model/collections.js';
 import { provision } from '../../../plan/provision.js';
 import { handleInterruption } from '../../interruption/interruptions.js';
 import { Terminator } from '../../termination/terminate.js';

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { DEFAULT_TIMINGS, parseTimings } from './timings.js';
+import { parseTimings } from './timings-option.js';
+import { DEFAULT_TIMINGS } from '../controller/operator/timings.js';
 import fc from 'fast-check';
 
 test('overrides the timers that it names, over earlier overrides', () => {

@@ -1,11 +1,16 @@
 // A disruption plan in words, for `banister plan` and `banister explain`.
-import { HOURS_IN_A_MONTH } from '../../../policies/model/duration.js';
-import { timestamp } from '../../../policies/model/objects.js';
-import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
-import { groupBy, sum } from '../collections.js';
-import type { PlannedNodeClaim } from '../provision-plan.js';
-import { EMPTY_COMMAND_LOG } from './command-log.js';
-import type { BlockedNode, DisruptionPlan, Command, NodeRef } from './command.js';
+import { HOURS_IN_A_MONTH } from '../../policies/model/duration.js';
+import { timestamp } from '../../policies/model/objects.js';
+import { count, formatDollars, listSome } from '../../policies/model/wording.js';
+import { groupBy, sum } from '../../policies/model/collections.js';
+import { EMPTY_COMMAND_LOG } from '../../controller/plan/disruption/command-log.js';
+import {
+  type BlockedNode,
+  describeCommand,
+  type DisruptionPlan,
+  nodeNamesOf,
+  type NodeRef,
+} from '../../controller/plan/disruption/command.js';
 
 /** Nothing for a cluster with no node of its own. */
 export function formatDisruptionPlan({
@@ -33,16 +38,12 @@ function formatBlockers(blocked: readonly BlockedNode[]): string[] {
   const groups = [...groupBy(blocked, ({ code, message }) => `[${code}] ${message}`)];
   const lines = groups
     .sort(([, a], [, b]) => costOf(b) - costOf(a))
-    .map(([why, nodes]) => `  ${formatDollars(costOf(nodes))} an hour  ${namesOf(nodes)}: ${withStop(why)}`);
+    .map(
+      ([why, nodes]) => `  ${formatDollars(costOf(nodes))} an hour  ${nodeNamesOf(nodes)}: ${withStop(why)}`,
+    );
   return blocked.length > 0
     ? [`${count(blocked.length, 'node')} blocked, costing ${money(costOf(blocked))}:`, ...lines]
     : [];
-}
-
-export function describeCommand({ reason, nodes, launches, pods, message }: Command): string {
-  const action =
-    launches.length > 0 ? `replace ${namesOf(nodes)} with ${typesOf(launches)}` : `delete ${namesOf(nodes)}`;
-  return `[${reason}] ${action}, evicting ${count(pods.length, 'pod')}: ${message}.`;
 }
 
 /** `name` is a node's own, or its NodeClaim's. */
@@ -88,15 +89,6 @@ function explainBlocked({ due, code, message, costPerHour }: BlockedNode): strin
 /** A blocker may end by quoting a whole sentence of the planner's or a rule's. */
 function withStop(text: string): string {
   return text.endsWith('.') ? text : `${text}.`;
-}
-
-function namesOf(nodes: readonly NodeRef[]): string {
-  return listSome(nodes.map(({ node }) => node));
-}
-
-function typesOf(launches: readonly PlannedNodeClaim[]): string {
-  const kinds = groupBy(launches, ({ instanceType, capacityType }) => `${instanceType} (${capacityType})`);
-  return listSome([...kinds].map(([kind, all]) => `${all.length} ${kind}`));
 }
 
 function change(savingPerHour: number): string {

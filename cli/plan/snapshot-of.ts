@@ -1,20 +1,20 @@
-import { NO_GUARDRAILS } from '../../../policies/engine/guardrails.js';
-import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
-import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js';
-import type { KubeObject } from '../../../policies/model/kubernetes.js';
-import { LABEL } from '../../../policies/model/labels.js';
-import { conditionOf, groupOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { zonesNamedBy } from '../../../policies/model/pools.js';
-import { labelValue } from '../../../policies/model/requirements.js';
+import { NO_GUARDRAILS } from '../../policies/engine/guardrails.js';
+import type { Catalog, Market } from '../../policies/model/catalog/types.js';
+import type { NodeClaim, NodeClass } from '../../policies/model/karpenter.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { conditionOf, groupOf, hasCondition, isDeleting, nameOf } from '../../policies/model/objects.js';
+import { zonesNamedBy } from '../../policies/model/pools.js';
+import { labelValue } from '../../policies/model/requirements.js';
 import {
   providerOfClass,
   providerOfMarket,
   providerOfPool,
   PROVIDERS,
-} from '../../../policies/providers/index.js';
-import { groupBy } from '../collections.js';
-import { plannedPods } from '../node-claims.js';
-import { catalogKeyOf, nodeClassIn, type Snapshot } from './snapshot.js';
+} from '../../policies/providers/index.js';
+import { groupBy } from '../../policies/model/collections.js';
+import { plannedPods } from '../../controller/plan/node-claims.js';
+import { catalogKeyOf, nodeClassIn, type Snapshot } from '../../controller/plan/state/snapshot.js';
 
 type Launchers = Pick<Snapshot, 'nodePools' | 'nodeClasses' | 'nodes'>;
 
