@@ -1,10 +1,10 @@
 // kube-scheduler, not Banister, binds the pods. This measures what its choices do to the planned bill.
 import { expect, test } from '@jest/globals';
-import { mixOf, MIX_LABEL } from '../controller/plan/testing/mixes.js';
-import { banister } from '../cli/testing/banister.js';
-import { embeddedMarket } from '../policies/providers/aws/market.js';
-import { CLAIMS, conditionIn } from './support/fleet.js';
-import { eventually, type Json, nodeClass, useCluster } from './support/index.js';
+import { mixOf, MIX_LABEL } from '../../controller/plan/testing/mixes.js';
+import { banister } from '../../cli/testing/banister.js';
+import { embeddedMarket } from '../../policies/providers/aws/market.js';
+import { CLAIMS, conditionIn } from '../support/fleet.js';
+import { eventually, type Json, nodeClass, useCluster } from '../support/index.js';
 
 const cluster = useCluster({ components: ['scheduler', 'controller-manager'] });
 const mixes = Array.from({ length: 20 }, (_, index) => mixOf(index + 1, false));

@@ -1,7 +1,7 @@
 import { afterEach, beforeAll, describe, expect, test } from '@jest/globals';
-import { findControlPlanePrograms } from '../cli/sandbox/programs/control-plane-programs.js';
-import { BANISTER_MAIN, eventually, outputOf, reservePort, Workspace } from './support/index.js';
-import { RunningCommand } from './support/running-command.js';
+import { findControlPlanePrograms } from '../../cli/sandbox/programs/control-plane-programs.js';
+import { BANISTER_MAIN, eventually, outputOf, reservePort, Workspace } from '../support/index.js';
+import { RunningCommand } from '../support/running-command.js';
 
 const started: RunningCommand[] = [];
 

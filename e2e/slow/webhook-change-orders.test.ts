@@ -1,9 +1,9 @@
 // A change to a service comes as several objects, and each tool sends them in an order of its own.
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { banister } from '../cli/testing/banister.js';
-import { installAddOns, POLICIES, preset, putInForce } from './support/admission.js';
-import { deployment, useCluster, type Json } from './support/index.js';
+import { banister } from '../../cli/testing/banister.js';
+import { installAddOns, POLICIES, preset, putInForce } from '../support/admission.js';
+import { deployment, useCluster, type Json } from '../support/index.js';
 
 const cluster = useCluster();
 

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { crdManifests } from '../cli/commands/crds.js';
-import { packagePath } from '../cli/package-files.js';
-import { CHART, parseObjects } from './support/chart.js';
+import { crdManifests } from '../../cli/commands/crds.js';
+import { packagePath } from '../../cli/package-files.js';
+import { CHART, parseObjects } from '../support/chart.js';
 import {
   BANISTER_NAMESPACE,
   type BanisterProcess,
@@ -13,8 +13,8 @@ import {
   nodePool,
   outputOf,
   useCluster,
-} from './support/index.js';
-import { tokenOf } from './support/service-accounts.js';
+} from '../support/index.js';
+import { tokenOf } from '../support/service-accounts.js';
 
 const CONFIGURATIONS = 'validatingwebhookconfigurations,mutatingwebhookconfigurations';
 const ACTIVE = '--set=controller.enabled=true,controller.mode=active,controller.clusterName=prod';
