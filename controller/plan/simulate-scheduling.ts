@@ -18,12 +18,9 @@ export interface SimulationOptions extends Omit<ScheduleOptions, 'limits' | 'are
 /** Where the pods would go if the nodes were gone. Unless the plan is kept, the cluster ends as it began. */
 export function* simulateScheduling(cluster: Cluster, options: SimulationOptions): Work<ProvisionPlan> {
   const { pods, without, maxPrice, maxLaunches, keep } = options;
-  const limits = [
-    ...(maxLaunches === undefined ? [] : [nodeLimit(`the move's limit on new nodes`, maxLaunches)]),
-    ...(maxPrice === undefined
-      ? []
-      : [dollarLimit(`the ${formatDollars(maxPrice)} that the move may spend`, maxPrice)]),
-  ];
+  const limits = maxLaunches === undefined ? [] : [nodeLimit(`the move's limit on new nodes`, maxLaunches)];
+  if (maxPrice !== undefined)
+    limits.push(dollarLimit(`the ${formatDollars(maxPrice)} that the move may spend`, maxPrice));
   const undo = cluster.checkpoint();
   for (const node of without) cluster.remove(node);
   let isKept = false;

@@ -112,7 +112,7 @@ class Assigner {
 
   /** Gives back the pods that have no place at this level. */
   private *assignAt(level: RelaxationLevel, pods: readonly Pod[]): Work<readonly Pod[]> {
-    const { cluster, limits, meter, feedback } = this.context;
+    const { cluster, limits, meter } = this.context;
     const nextNode = existingNodeFinder(cluster, level, meter, this.context.accepts);
     let choices: DomainChoice[] | undefined;
     let done = 0;
@@ -130,8 +130,7 @@ class Assigner {
       const choice = this.bestOf((choices ??= domainChoicesOf(cluster, level, limits)));
       if (!choice) break;
       // One at a time where the next pod may have to go to another domain.
-      const mayMove = level.domainNeeds.length > 0 || feedback.hints.hasAnyFor(level.group);
-      const taken = take(mayMove ? 1 : this.quotaLeft(choice));
+      const taken = take(choice.domains.size > 0 ? 1 : this.quotaLeft(choice));
       for (const pod of taken) append(this.forNewNodes, choice, pod);
       bump(this.routed, routeOf(choice), taken.length);
       countInDomains(cluster, choice, taken.length);

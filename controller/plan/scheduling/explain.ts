@@ -1,7 +1,6 @@
 // Says why a pod got no node, or what it gave up to get one. Whether a pool fits a pod is decided by
 // `findMisfit`, as it is for the admission rules. This adds what only a plan knows, and the wording.
 import { offeringLabels, optionsFor } from '../../../policies/model/catalog/catalog.js';
-import type { InstanceType } from '../../../policies/model/catalog/types.js';
 import type { Taint } from '../../../policies/model/kubernetes.js';
 import { isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { nameOf, own } from '../../../policies/model/objects.js';
@@ -259,7 +258,7 @@ function tooLarge(subject: Case, [example]: LaunchOption[], short: Shortage | un
   const reason = short
     ? `${needs}, but its largest instance type has ${most} free after DaemonSets`
     : `${needs}, and none of its instance types has all that free`;
-  const holds = ({ type }: { type: InstanceType }): boolean =>
+  const holds = ({ type }: Pick<LaunchOption, 'type'>): boolean =>
     fitsBeside(example?.daemons ?? [], size, type.allocatable);
   const inCatalog = compatibleWith(subject).flatMap((wanted) => optionsFor(subject.template.catalog, wanted));
   const larger = lowest(inCatalog.filter(holds), ({ offerings }) => offerings[0]?.price ?? 0);

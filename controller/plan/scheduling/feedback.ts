@@ -216,22 +216,14 @@ class TopologyHints {
     return isNew;
   }
 
-  hasAnyFor(group: PodGroup): boolean {
-    return this.unmetFor(group).length > 0;
-  }
-
   /** How far a choice goes against the hints. Below zero, it meets some. */
   penaltyOf(choice: DomainChoice): number {
-    return sum(this.unmetFor(choice.level.group), ({ need, domains }) => {
+    return sum(this.byGroup.get(choice.level.group) ?? [], ({ need, domains }) => {
       if (!domains.has(choice.domains.get(need.topology.key) ?? '')) return 0;
-      return need.isAffinity ? -1 : 1 / domains.size;
+      if (!need.isAffinity) return 1 / domains.size;
+      const isMetAlready = [...domains].some((domain) => need.topology.counts.has(domain));
+      return isMetAlready ? 0 : -1;
     });
-  }
-
-  private unmetFor(group: PodGroup): Hint[] {
-    const isMet = ({ need, domains }: Hint): boolean =>
-      need.isAffinity === true && [...domains].some((domain) => need.topology.counts.has(domain));
-    return this.byGroup.get(group)?.filter((hint) => !isMet(hint)) ?? [];
   }
 
   /** If pod A is wanted in a zone and must be beside pod B, then B is wanted there too. */

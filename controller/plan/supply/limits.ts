@@ -52,14 +52,13 @@ export class NodePoolLimits {
     for (const [limit, cost] of this.largestCosts(options)) bump(this.used, limit, -cost);
   }
 
-  /** Takes what is used out of the limits themselves, for the plans that follow. */
+  /** Ends the try. Takes what is used out of the limits themselves, for the plans that follow. */
   commit(cluster: Cluster): void {
     for (const [limit, amount] of this.used) {
       const { left } = limit;
       limit.left -= amount;
       cluster.onUndo(() => (limit.left = left));
     }
-    this.used.clear();
   }
 
   private largestCosts(options: readonly LimitedOption[]): Map<LaunchLimit, number> {

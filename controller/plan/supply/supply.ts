@@ -1,10 +1,5 @@
-import {
-  offeringLabels,
-  type TypeOfferings,
-  offeringKey,
-  optionsFor,
-} from '../../../policies/model/catalog/catalog.js';
-import type { Offering } from '../../../policies/model/catalog/types.js';
+import { offeringKey, offeringLabels, optionsFor } from '../../../policies/model/catalog/catalog.js';
+import type { InstanceType, Offering } from '../../../policies/model/catalog/types.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
@@ -102,7 +97,9 @@ class Supply {
     this.options = usable.flatMap((template) => {
       const daemons = new DaemonsOfPool(template, groups);
       const allowed = optionsFor(template.catalog, template.requirements);
-      return allowed.flatMap((option) => this.launchOptionsOf(template, option, daemons));
+      return allowed.flatMap(({ type, offerings }) =>
+        this.launchOptionsOf(template, type, offerings, daemons),
+      );
     });
     this.options.sort(
       (a, b) => b.template.weight - a.template.weight || a.tier - b.tier || a.price - b.price,
@@ -140,7 +137,8 @@ class Supply {
   /** Splits an instance type's offerings so that those of one option differ only in zone and price. */
   private launchOptionsOf(
     template: NodeClaimTemplate,
-    { type, offerings }: TypeOfferings,
+    type: InstanceType,
+    offerings: Offering[],
     daemons: DaemonsOfPool<PodGroup>,
   ): LaunchOption[] {
     const { unavailable } = this.cluster.snapshot;
