@@ -8,13 +8,14 @@ import {
   RULE_EXAMPLES,
 } from '../manifests/schemas/rule-examples.js';
 import { putInForce, untilInForce } from './support/admission.js';
-import { eventually, useCluster } from './support/index.js';
+import { eventually, nodeClass, useCluster } from './support/index.js';
 import { namespaceForPods } from './support/webhook-scenes.js';
 
 const cluster = useCluster();
 
 beforeAll(async () => {
   await namespaceForPods(cluster, 'shop');
+  await cluster.apply([nodeClass()]);
   await cluster.startWebhook();
 });
 

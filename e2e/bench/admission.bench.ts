@@ -41,7 +41,7 @@ try {
   );
   figure('CPU, Banister with two rules', banister!.cpuMicros, { unit: 'µs' });
   figure('CPU, OPA', opa!.cpuMicros, { unit: 'µs' });
-  ratio('CPU, Banister ÷ OPA', banister!.cpuMicros, opa!.cpuMicros, { atMost: 0.4 });
+  ratio('CPU, Banister ÷ OPA', banister!.cpuMicros, opa!.cpuMicros, { atMost: 0.33 });
   figure('p99 wait, Banister', banister!.p99Millis, { unit: 'ms' });
   figure('p99 wait, OPA', opa!.p99Millis, { unit: 'ms' });
   ratio('p99 wait, Banister ÷ OPA', banister!.p99Millis, opa!.p99Millis, { atMost: 0.5 });

@@ -71,12 +71,15 @@ function watchForBreaches(cluster: MemoryCluster): () => string[] {
     }
     if (write !== 'evict' || !isTrue(object, 'Ready')) return;
     const { app } = object.metadata.labels;
-    const reason = reasonOf(
-      cluster.nodeClaims.get(cluster.nodes.get(object.spec.nodeName).metadata.annotations.nodeClaim),
+    const nodeClaim = cluster.nodeClaims.get(
+      cluster.nodes.get(object.spec.nodeName).metadata.annotations.nodeClaim,
     );
+    const reason = reasonOf(nodeClaim);
+    // A node that is interrupted during a drain keeps the drain's reason, and is marked as urgent.
+    const isInterrupted = reason === 'Interrupted' || nodeClaim.metadata.annotations?.['banister.dev/urgent'];
     check(!isProtected(object), `do-not-disrupt pod ${object.metadata.name} evicted`);
     if (cluster.pdbs.has(app)) check(spareOf(app) > 0, `the PDB of ${app} broken`);
-    if (cluster.pdbs.has(app) || reason === 'Interrupted') return;
+    if (cluster.pdbs.has(app) || isInterrupted) return;
     // Expiry launches nothing beforehand, and its drain waits five minutes for a replica, no longer.
     const overdue = podsByApp(cluster)
       .get(app)
