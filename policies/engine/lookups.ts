@@ -1,7 +1,7 @@
 // Which PodDisruptionBudgets of a namespace select which of its workloads, answered from indexes.
 import { isGeneratedPdb } from '../model/pdbs.js';
 import type { Labels, LabelSelector, PodDisruptionBudget } from '../model/kubernetes.js';
-import { BoundedCache, memoize } from '../model/memo.js';
+import { BoundedCache, memoize, memoizeRecent } from '../model/memo.js';
 import { nameOf } from '../model/objects.js';
 import { LabelIndex, SelectorIndex } from '../model/selector.js';
 import { quote } from '../model/wording.js';
@@ -77,15 +77,28 @@ export class PdbIndex {
   }
 }
 
-const pdbIndexes = memoize((pdbs: readonly PodDisruptionBudget[]) => ({
-  written: new PdbIndex(pdbs.filter((pdb) => !isGeneratedPdb(pdb))),
-  generated: new PdbIndex(pdbs.filter(isGeneratedPdb)),
-}));
+// An index of a few objects takes more memory than they do, and is quick to make again. A cluster may have
+// thousands of such namespaces, so only the latest keep theirs.
+const FEW_OBJECTS = 16;
+const SMALL_INDEXES_KEPT = 200;
+
+type PdbIndexes = Record<'written' | 'generated', PdbIndex>;
+
+function indexPdbs(pdbs: readonly PodDisruptionBudget[]): PdbIndexes {
+  return {
+    written: new PdbIndex(pdbs.filter((pdb) => !isGeneratedPdb(pdb))),
+    generated: new PdbIndex(pdbs.filter(isGeneratedPdb)),
+  };
+}
+
+const largePdbIndexes = memoize(indexPdbs);
+const smallPdbIndexes = memoizeRecent(indexPdbs, SMALL_INDEXES_KEPT);
 
 /** A namespace's PDBs. Those that Banister generated are apart, since they yield to any other. */
-export function pdbsIn(namespace: string | undefined, facts: Facts): ReturnType<typeof pdbIndexes> | Unknown {
+export function pdbsIn(namespace: string | undefined, facts: Facts): PdbIndexes | Unknown {
   const pdbs = facts.list('PodDisruptionBudget', namespace);
-  return pdbs === UNKNOWN ? UNKNOWN : pdbIndexes(pdbs);
+  if (pdbs === UNKNOWN) return UNKNOWN;
+  return pdbs.length > FEW_OBJECTS ? largePdbIndexes(pdbs) : smallPdbIndexes(pdbs);
 }
 
 /** The pods that a selector matches. The range counts those of replicated services. */
@@ -150,7 +163,8 @@ interface Derived {
 }
 
 const derived = (): Derived => ({ next: memoize(derived) });
-const workloadIndexes = derived();
+const largeWorkloadIndexes = derived();
+const smallWorkloadIndexes = memoizeRecent<object, Derived>(derived, SMALL_INDEXES_KEPT);
 const UNREAD: readonly never[] = [];
 
 /** A namespace's workloads, told apart as far as these PDBs do. */
@@ -164,9 +178,11 @@ export function workloadsIn(
     list === UNKNOWN ? UNREAD : list;
   const workloads = WORKLOAD_FACTS.map((kind) => orNone(facts.list(kind, namespace)));
   const scalers = SCALING_FACTS.map((kind) => orNone(facts.list(kind, namespace)));
+  const filled = workloads.filter((list) => list.length > 0);
+  const isLarge = filled.some((list) => list.length > FEW_OBJECTS);
   const slot = [...workloads, ...scalers, pdbs.namedPods].reduce<Derived>(
     (at, list) => at.next(list),
-    workloadIndexes,
+    isLarge ? largeWorkloadIndexes : smallWorkloadIndexes(filled[0] ?? UNREAD),
   );
   slot.index ??= new WorkloadIndex(
     workloads.flat().flatMap((fact) => podSetsOfFact(fact, pdbs.namedPods, facts)),

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { BoundedCache } from './memo.js';
+import { BoundedCache, memoizeRecent } from './memo.js';
 
 test.each([10_000, 100_000])(
   'a cache remembers keys of %i characters, but not its full count of them',
@@ -12,3 +12,13 @@ test.each([10_000, 100_000])(
     expect(ask(0)).toBe(51);
   },
 );
+
+test('memoizeRecent keeps a result until enough others have been made', () => {
+  const resultOf = memoizeRecent(() => ({}), 10);
+  const key = {};
+  const first = resultOf(key);
+  for (let other = 0; other < 5; other++) resultOf({});
+  expect(resultOf(key)).toBe(first);
+  for (let other = 0; other < 5; other++) resultOf({});
+  expect(resultOf(key)).not.toBe(first);
+});

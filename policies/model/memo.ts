@@ -8,6 +8,22 @@ export function memoize<Key extends object, Value>(compute: (key: Key) => Value)
   };
 }
 
+/** Like `memoize`, but it starts over after `most` results, so its memory does not grow with its keys. */
+export function memoizeRecent<Key extends object, Value>(
+  compute: (key: Key) => Value,
+  most: number,
+): (key: Key) => Value {
+  let results = new WeakMap<Key, Value>();
+  let made = 0;
+  return (key) => {
+    let result = results.get(key);
+    if (result !== undefined) return result;
+    if (++made % most === 0) results = new WeakMap();
+    results.set(key, (result = compute(key)));
+    return result;
+  };
+}
+
 /** V8 hashes a longer text by its length alone, so such keys would be compared one by one. */
 const LONGEST_HASHED = 16_383;
 const MOST_LONG_KEYS = 8;
