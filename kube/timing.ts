@@ -16,10 +16,7 @@ export function whenAborted(signal: AbortSignal): Promise<void> {
  * The wait is shortened at random by up to half, so that replicas do not retry in step.
  */
 export function backoff(failures: number, firstMs: number, maxMs = Infinity): number {
-  return createTimeout(failures - 1, {
-    factor: 2,
-    minTimeout: firstMs / 2,
-    maxTimeout: maxMs,
-    randomize: true,
-  });
+  // The library draws its jitter before it applies a cap, so the cap is applied first here.
+  const longest = createTimeout(failures - 1, { factor: 2, minTimeout: firstMs, maxTimeout: maxMs });
+  return createTimeout(0, { factor: 1, minTimeout: longest / 2, maxTimeout: longest, randomize: true });
 }

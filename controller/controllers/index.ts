@@ -5,14 +5,14 @@ import { clusterMetrics } from './metrics/cluster-metrics.js';
 import { garbageCollection } from './nodeclaim/garbage-collection.js';
 import { nodeClaimLifecycle } from './nodeclaim/lifecycle.js';
 import { nodeClassStatus, publishMarket, resolveNodeClassesOnce } from './nodeclass/nodeclass.js';
-import { nodePoolStatus } from './nodepool/nodepool.js';
+import { nodePoolFindings, nodePoolStatus } from './nodepool/nodepool.js';
 import { nominatedNodeNames } from './provisioning/nominated-node-name.js';
 import { observeProvisioning, provisioner } from './provisioning/provisioner.js';
 import { staticProvisioning } from './provisioning/static-pools.js';
 
 const cloudUpkeep: Controller = ({ cloud, signal }) => cloud.run(signal);
 
-const IN_BOTH_MODES = [publishMarket, nodeClassStatus, nodePoolStatus, clusterMetrics];
+const IN_BOTH_MODES = [publishMarket, nodeClassStatus, nodePoolStatus, nodePoolFindings, clusterMetrics];
 
 const CONTROLLERS: Record<OperatorMode, Controller[]> = {
   active: [

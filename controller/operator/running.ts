@@ -51,7 +51,7 @@ export function repeat(
 /** For a failure that must not stop the rest of a reconcile. */
 export function reportFailure({ signal, logger, metrics }: Context, name: string, err: unknown): void {
   if (signal.aborted || isConflict(err)) return;
-  logger.warn({ queue: name, err }, 'failed; will try again');
+  logger.warn({ loop: name, err }, 'failed; will try again');
   metrics.loopErrors.inc({ loop: name });
 }
 

@@ -13,8 +13,9 @@ import { readCluster } from './read-cluster.js';
 import type { Snapshot } from './state/snapshot.js';
 import { finish, Meter, type Work } from './work.js';
 
-/** Every pass tries the nodes in the same order, so its bound must cover a large cluster: about 50,000 pods. */
-const DISRUPTION_STEPS = 500_000_000;
+/** Every pass tries the nodes in the same order, so its bound grows with the cluster, or the last would starve. */
+const LEAST_STEPS = 500_000_000;
+const STEPS_FOR_EACH_POD = 10_000;
 const NOT_CONSIDERED: Blocker = { code: 'NotConsidered', message: 'the plan ran out of steps before it' };
 
 export interface DisruptOptions {
@@ -34,7 +35,8 @@ export function disrupt(snapshot: Snapshot, options?: DisruptOptions): Disruptio
 }
 
 export function* disruptWork(snapshot: Snapshot, options: DisruptOptions = {}): Work<DisruptionPlan> {
-  const { deployments = [], log = EMPTY_COMMAND_LOG, repairAfter, only, steps = DISRUPTION_STEPS } = options;
+  const { deployments = [], log = EMPTY_COMMAND_LOG, repairAfter, only } = options;
+  const steps = options.steps ?? Math.max(LEAST_STEPS, STEPS_FOR_EACH_POD * snapshot.pods.length);
   const pass = new DisruptionPass(yield* readCluster(snapshot), new Meter(steps), log, deployments);
   const toConsolidate = (): Candidate[] =>
     [...pass.undecided].filter(({ ref }) => only?.has(ref.nodeClaim) ?? true);
@@ -45,9 +47,7 @@ export function* disruptWork(snapshot: Snapshot, options: DisruptOptions = {}): 
   yield* expire(pass);
   yield* removeEmpty(pass, toConsolidate());
   yield* replaceDrifted(pass, drifted);
-  const soonToGo = [...pass.undecided].filter(
-    (candidate) => drifted.has(candidate) || isEmptyNode(candidate),
-  );
+  const soonToGo = [...drifted.keys(), ...[...pass.undecided].filter(isEmptyNode)];
   yield* consolidate(pass, toConsolidate(), new Set(soonToGo.map(({ stateNode }) => stateNode)));
   if (!only) yield* explainTheRest(pass, drifted);
   return pass.plan;

@@ -1,7 +1,7 @@
 // Carries out commands: store, taint, launch the replacements, wait for them, surge, delete. Each step is read
 // off the cluster, so a new leader can take the next.
 import { createHash } from 'node:crypto';
-import { isConflict, messageOf } from '../../../kube/index.js';
+import { ignoreNotFound, isConflict, messageOf } from '../../../kube/index.js';
 import { formatDuration } from '../../../policies/model/duration.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
@@ -80,9 +80,9 @@ export class CommandQueue {
     reportStarted(context, command);
     for (const { node } of this.remaining(command.nodes)) {
       // Kubelets write to their nodes often. After a conflict, the next step sets the taint.
-      await setDisruptedTaint(context, node, true).catch((error: unknown) => {
-        if (!isConflict(error)) throw error;
-      });
+      await setDisruptedTaint(context, node, true).catch(
+        (error: unknown) => isConflict(error) || ignoreNotFound(error),
+      );
     }
     const replaces = command.nodes.map(({ nodeClaim }) => nodeClaim).join(',');
     for (const [index, launch] of command.launches.entries()) {

@@ -7,7 +7,7 @@ import { formatResources } from '../../../policies/model/resources.js';
 import { quote } from '../../../policies/model/wording.js';
 import type { Context } from '../../operator/context.js';
 import { poolNameOf } from '../../operator/node-claims.js';
-import { follow, onChange, queueFor } from '../../operator/running.js';
+import { follow, onChange, onSpecChange, queueFor } from '../../operator/running.js';
 import { annotate, type ConditionChange, patchStatus, readiness } from '../../operator/writes.js';
 import { hashAnnotations } from '../../plan/hashes.js';
 import { registrationHealth } from './registration-health.js';
@@ -26,17 +26,30 @@ export function nodePoolStatus(context: Context): Promise<void> {
   follow(context, state.nodePools, (pool) => queue.add(nameOf(pool)));
   follow(context, state.nodeClaims, (nodeClaim) => queue.addAfter(poolNameOf(nodeClaim), SETTLE_MS));
   onChange(context, state.nodeClasses, addAll);
+  return queue.run(context.signal);
+}
+
+/** A pool that breaks a rule gets an event and keeps scaling, so that a new policy never starves a cluster. */
+export function nodePoolFindings(context: Context): Promise<void> {
+  const { state, events, timings, now } = context;
+  const report = (name: string): Promise<number | undefined> => {
+    const pool = state.nodePools.get(name);
+    if (!pool || !state.isManaged(pool)) return Promise.resolve(undefined);
+    for (const finding of state.policy.guardrails(now()).poolFindings(pool))
+      events.warning(pool, 'PolicyViolation', `policy "${finding.policy}": ${formatFinding(finding)}`);
+    return Promise.resolve(timings.refresh);
+  };
+  const queue = queueFor(context, { name: 'pool-findings', reconcile: report });
+  const addAll = (): void => state.nodePools.list().forEach((pool) => queue.add(nameOf(pool)));
+  addAll();
   onChange(context, state.policy.policies, addAll);
+  onSpecChange(context, state.nodePools, (name) => queue.add(name));
   return queue.run(context.signal);
 }
 
 async function reconcile(context: Context, found: NodePool | undefined): Promise<number | undefined> {
   if (!found || !context.state.isManaged(found)) return undefined;
-  const { state, events, timings } = context;
-  // A pool that breaks a rule gets an event and keeps scaling, so that a new policy never starves a cluster.
-  for (const finding of state.policy.guardrails(context.now()).poolFindings(found)) {
-    events.warning(found, 'PolicyViolation', `policy "${finding.policy}": ${formatFinding(finding)}`);
-  }
+  const { state, timings } = context;
   // Seeing a hash version that is not its own, Karpenter restamps the NodeClaims if it ever takes over again.
   const pool = await annotate(context, found, hashAnnotations(found));
   const nodeClass = state.classOf(pool);

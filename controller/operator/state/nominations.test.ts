@@ -36,6 +36,19 @@ test('a NodeClaim that was initialized long ago nominates nothing', () => {
   expect([...nominations.current()]).toEqual([['shop/a', 'c']]);
 });
 
+test('of several NodeClaims for one pod, the latest that is not being deleted counts, in any order', () => {
+  const { api, nominations } = withPlannedPod();
+  const put = (name: string, second: number, more = {}) => {
+    const creationTimestamp = new Date(second * SECOND).toISOString();
+    const annotations = planAnnotations('', ['shop/a']);
+    api.put({ kind: 'NodeClaim', metadata: { name, creationTimestamp, annotations, ...more } });
+  };
+  put('later', 20);
+  put('earlier', 10);
+  put('failed', 30, { deletionTimestamp: '1970-01-01T00:01:00Z', finalizers: ['held'] });
+  expect(nominations.targetOf('shop/a')).toBe('later');
+});
+
 test('a nomination ends when its NodeClaim is deleted', async () => {
   const { context, nodeClaim, nominations } = withPlannedPod();
   await context.writer.delete(nodeClaim);

@@ -2,7 +2,7 @@ import type { ObjectStore } from '../../../kube/index.js';
 import { SECOND } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
-import { conditionOf, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
+import { conditionOf, createdAt, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
 import { plannedPods } from '../../plan/node-claims.js';
 
 /**
@@ -21,8 +21,7 @@ export class Nominations {
     nodeClaims.onChange((nodeClaim, previous) => {
       // A replica that does not lead makes no plans, so nothing else would clear its old entries.
       if (!nodeClaim) this.current();
-      else if (!previous && this.awaitsPods(nodeClaim))
-        for (const pod of plannedPods(nodeClaim)) this.nominate(pod, nameOf(nodeClaim));
+      else if (!previous && !isDeleting(nodeClaim) && this.awaitsPods(nodeClaim)) this.adopt(nodeClaim);
     });
     // A deleted pod keeps its place, since a StatefulSet makes it again under the same name.
     pods.onChange((pod, previous) => {
@@ -47,6 +46,14 @@ export class Nominations {
   current(): Map<string, string> {
     for (const pod of this.byPod.keys()) if (!this.targetOf(pod)) this.byPod.delete(pod);
     return new Map([...this.byPod].map(([pod, { target }]) => [pod, target]));
+  }
+
+  /** A new replica lists NodeClaims by name, and of two that were made for one pod the later counts. */
+  private adopt(nodeClaim: NodeClaim): void {
+    for (const pod of plannedPods(nodeClaim)) {
+      const known = this.nodeClaims.get(this.targetOf(pod) ?? '');
+      if (!(known && createdAt(known) > createdAt(nodeClaim))) this.nominate(pod, nameOf(nodeClaim));
+    }
   }
 
   /** True until its node is initialized, and then for as long as its pods may need to bind. */

@@ -46,6 +46,7 @@ export function voluntaryBlocker(
   const isReplacement = own(nodeClaim.metadata.annotations, ANNOTATION.replaces) !== undefined;
   const blocker =
     sizeBlocker(candidate.pods) ??
+    annotationBlocker(candidate) ??
     (isReplacement || pass.isNominated(candidate) ? PODS_ARRIVING : undefined) ??
     drainBlocker(pass.snapshot, { node, nodeClaim, pods: stateNode.pods }, reason, { onlyLasting: false }) ??
     failureBlocker(pass, candidate);
@@ -64,10 +65,18 @@ export function whyUndo(
   if (late) return `pod ${keyOf(late)} arrived after the decision`;
   const pool = find(snapshot.nodePools, leaving.nodeClaim.metadata.labels?.[LABEL.nodePool] ?? '');
   const blocker =
+    annotationBlocker(leaving) ??
     drainBlocker(snapshot, leaving, command.reason, { onlyLasting: true }) ??
     // An operator stops everything with a budget of 0, so that also stops what has begun.
     (pool && new DisruptionBudgets(snapshot).blocker([{ pool }], command.reason));
   return blocker?.message;
+}
+
+function annotationBlocker({ node, nodeClaim }: NodeToDrain): Blocker | undefined {
+  const isKept = [node, nodeClaim].some(
+    ({ metadata }) => own(metadata.annotations, ANNOTATION.doNotDisrupt) === 'true',
+  );
+  return isKept ? { code: 'DoNotDisrupt', message: `the node has ${ANNOTATION.doNotDisrupt}` } : undefined;
 }
 
 function drainBlocker(
@@ -76,9 +85,7 @@ function drainBlocker(
   reason: DisruptionReason,
   { onlyLasting }: { onlyLasting: boolean },
 ): Blocker | undefined {
-  const { node, nodeClaim, pods } = subject;
-  if ([node, nodeClaim].some(({ metadata }) => own(metadata.annotations, ANNOTATION.doNotDisrupt) === 'true'))
-    return { code: 'DoNotDisrupt', message: `the node has ${ANNOTATION.doNotDisrupt}` };
+  const { pods } = subject;
   for (const pod of overridesPods(subject, reason) ? [] : pods) {
     const blocker = evictionBlockerIn(snapshot)(pod);
     if (blocker && (blocker.isLasting || !onlyLasting)) return blocker;
