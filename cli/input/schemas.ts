@@ -313,6 +313,12 @@ const limitRangeItem = object({
 const conditions = list(object({ optional: { type: text, status: text } }));
 const machineStatus = object({ optional: { conditions, capacity: resources, allocatable: resources } });
 
+const sizes = { allocatedResources: resources, resources: object({ optional: { requests: resources } }) };
+const containerStatuses = list(object({ optional: { name: text, ...sizes } }));
+const podStatus = object({
+  optional: { conditions, containerStatuses, initContainerStatuses: containerStatuses, ...sizes },
+});
+
 const nodeClassStatus = object({
   optional: {
     conditions,
@@ -327,7 +333,7 @@ const nodeClassStatus = object({
 
 /** By kind. Policies and exceptions are left to their own schemas. */
 export const SCHEMAS_BY_KIND = {
-  Pod: object({ required: { spec: podSpec }, optional: { status: object({ optional: { conditions } }) } }),
+  Pod: object({ required: { spec: podSpec }, optional: { status: podStatus } }),
   Deployment: object({ required: { spec: replicated } }),
   ReplicaSet: object({ required: { spec: replicated } }),
   DaemonSet: object({ required: { spec: replicated } }),

@@ -12,6 +12,8 @@ const OTHERS = [
   RESOURCES.namespaces,
   RESOURCES.daemonSets,
   RESOURCES.deployments,
+  RESOURCES.statefulSets,
+  RESOURCES.replicaSets,
   RESOURCES.podDisruptionBudgets,
   RESOURCES.horizontalPodAutoscalers,
   RESOURCES.scaledObjects,

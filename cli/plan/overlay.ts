@@ -1,8 +1,11 @@
 // What a cluster would hold once files are applied to it.
 import { isDeepStrictEqual } from 'node:util';
 import { POD_DISRUPTION_BUDGET, isKind } from '../../policies/engine/kinds.js';
-import type { KubeObject } from '../../policies/model/kubernetes.js';
+import type { KubeObject, PodController } from '../../policies/model/kubernetes.js';
+import { ANNOTATION } from '../../policies/model/labels.js';
 import { groupOf, keyOf, valueAt } from '../../policies/model/objects.js';
+import { containersOf, podSize } from '../../policies/model/pods.js';
+import { parseResources } from '../../policies/model/resources.js';
 import { providerOfClass } from '../../policies/providers/index.js';
 import { isStored } from './pods.js';
 
@@ -27,6 +30,17 @@ function applied(written: Whole, current: Whole): Whole {
   if (valueAt(written, 'spec.template.spec.containers') === undefined) return written;
   // With no UID, it no longer counts as admitted, and its pods no longer speak for it.
   const metadata = { ...written.metadata, uid: undefined };
+  if (written.kind === 'DaemonSet') {
+    // Its pods still say what it takes, unless the file changes what it asks.
+    const isResized = !isDeepStrictEqual(requestsIn(written), requestsIn(current));
+    const generation = isResized ? 'next' : current.metadata.annotations?.[ANNOTATION.templateGeneration];
+    if (generation) metadata.annotations = { ...metadata.annotations, [ANNOTATION.templateGeneration]: generation };
+  }
   // A manifest leaves `replicas` out so that applying it keeps what an autoscaler chose.
   return { ...written, metadata, spec: { replicas: current.spec?.replicas, ...written.spec } };
+}
+
+function requestsIn(workload: Whole): unknown {
+  const { spec } = (workload as PodController).spec.template;
+  return [podSize(spec), containersOf(spec).map(({ container }) => parseResources(container.resources?.limits))];
 }

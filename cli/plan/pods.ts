@@ -1,12 +1,11 @@
 // Turns workloads into the pods that their controllers would make.
-import { TEMPLATE_HASH_LABEL, workloadOf } from '../../controller/plan/disruption/replicas.js';
 import type { Guardrails } from '../../policies/engine/guardrails.js';
 import type { WorkloadKind } from '../../policies/engine/kinds.js';
 import { ownReplicas } from '../../policies/engine/replicas.js';
 import type { World } from '../../policies/engine/policy-set.js';
 import type { KubeObject, Labels, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
 import { controllerOf, hasCondition, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
-import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate } from '../../policies/model/pods.js';
+import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate, TEMPLATE_HASH_LABEL, workloadOf } from '../../policies/model/pods.js';
 import { referredBy, ROLLOUT_HASH_LABEL, rolloutOf, scaledDownByRollouts } from './rollouts.js';
 
 const MAX_PODS = 500_000;

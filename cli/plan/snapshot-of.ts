@@ -1,7 +1,7 @@
 import { NO_GUARDRAILS } from '../../policies/engine/guardrails.js';
 import type { Catalog, Market } from '../../policies/model/catalog/types.js';
 import type { NodeClaim, NodeClass } from '../../policies/model/karpenter.js';
-import type { KubeObject } from '../../policies/model/kubernetes.js';
+import type { KubeObject, PodController } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';
 import { conditionOf, groupOf, hasCondition, isDeleting, nameOf } from '../../policies/model/objects.js';
 import { zonesNamedBy } from '../../policies/model/pools.js';
@@ -42,6 +42,7 @@ export function snapshotOf(
     pods: all('/Pod'),
     nodeClaims,
     daemonSets: all('apps/DaemonSet'),
+    workloads: ['Deployment', 'StatefulSet', 'ReplicaSet'].flatMap((kind) => all<PodController>(`apps/${kind}`)),
     namespaces: all('/Namespace'),
     pdbs: all('policy/PodDisruptionBudget'),
     pvcs: all('/PersistentVolumeClaim'),

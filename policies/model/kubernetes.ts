@@ -171,9 +171,26 @@ export interface PodSpec {
   activeDeadlineSeconds?: number;
 }
 
+/** What the kubelet has granted a container or a pod, and what that runs with. */
+interface ResourceStatus {
+  allocatedResources?: ResourceList;
+  resources?: ResourceRequirements;
+}
+
+export interface ContainerStatus extends ResourceStatus {
+  name: string;
+}
+
 export interface Pod extends KubeObject {
   spec: PodSpec;
-  status?: { phase?: string; conditions?: Condition[]; nominatedNodeName?: string; startTime?: string };
+  status?: ResourceStatus & {
+    phase?: string;
+    conditions?: Condition[];
+    nominatedNodeName?: string;
+    startTime?: string;
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
+  };
 }
 
 export interface PodTemplate {

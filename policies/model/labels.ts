@@ -21,6 +21,10 @@ export const ANNOTATION = {
   terminationTimestamp: 'karpenter.sh/nodeclaim-termination-timestamp',
   doNotDisrupt: 'karpenter.sh/do-not-disrupt',
   mirrorPod: 'kubernetes.io/config.mirror',
+  /** On a pod whose requests the Vertical Pod Autoscaler has set. */
+  vpaUpdates: 'vpaUpdates',
+  /** On a DaemonSet: counts the changes to its template. */
+  templateGeneration: 'deprecated.daemonset.template.generation',
   mutations: 'banister.dev/mutations',
   /** On a NodeClaim: why the controller removes it. */
   disruptionReason: 'banister.dev/disruption-reason',

@@ -1,6 +1,6 @@
 import type { Container, Pod, PodSpec, PodTemplate } from './kubernetes.js';
 import { ANNOTATION } from './labels.js';
-import { controllerOf } from './objects.js';
+import { controllerOf, own } from './objects.js';
 import {
   accumulate,
   amountOf,
@@ -79,6 +79,24 @@ export function isDaemonPod(pod: Pod): boolean {
 /** A static pod's stand-in in the API. Only its kubelet can stop it. */
 export function isMirrorPod(pod: Pod): boolean {
   return pod.metadata.annotations?.[ANNOTATION.mirrorPod] !== undefined || controllerOf(pod)?.kind === 'Node';
+}
+
+export const TEMPLATE_HASH_LABEL = 'pod-template-hash';
+
+/** The Deployment behind a ReplicaSet's pod, whose name is the ReplicaSet's less the template hash. */
+export function deploymentNameOf(pod: Pod): string | undefined {
+  const owner = controllerOf(pod);
+  const suffix = `-${own(pod.metadata.labels, TEMPLATE_HASH_LABEL)}`;
+  const isOfDeployment = owner?.kind === 'ReplicaSet' && owner.name.endsWith(suffix);
+  return isOfDeployment ? owner.name.slice(0, -suffix.length) : undefined;
+}
+
+/** As `Kind namespace/name`. The pods of Jobs and DaemonSets, static pods and bare pods are no replicas. */
+export function workloadOf(pod: Pod): string | undefined {
+  const owner = controllerOf(pod);
+  if (!owner || owner.kind === 'Job' || isDaemonPod(pod) || isMirrorPod(pod)) return undefined;
+  const deployment = deploymentNameOf(pod);
+  return `${deployment ? 'Deployment' : owner.kind} ${pod.metadata.namespace}/${deployment ?? owner.name}`;
 }
 
 export function isFinished(pod: Pod): boolean {

@@ -1,12 +1,15 @@
 // Which DaemonSets run on a pool's new nodes, and what they leave. The rules and the planner both go by it.
 import { offeringLabels } from './catalog/catalog.js';
 import type { Catalog, InstanceType, Offering } from './catalog/types.js';
-import type { Pod, PodSpec, Taint } from './kubernetes.js';
-import { INSTANCE_LABELS, OFFERING_LABELS } from './labels.js';
+import { compareText, groupBy } from './collections.js';
+import type { Pod, PodController, PodSpec, Taint } from './kubernetes.js';
+import { ANNOTATION, INSTANCE_LABELS, OFFERING_LABELS } from './labels.js';
 import { BoundedCache, memoize } from './memo.js';
+import { controllerOf, isDeleting, own } from './objects.js';
+import { isFinished, podSize } from './pods.js';
 import { conflictWithPool } from './pools.js';
 import { nodeAlternatives, type Requirements } from './requirements.js';
-import { addResources, amountOf, type Resources } from './resources.js';
+import { addResources, amountOf, maxResources, type Resources } from './resources.js';
 import { AUTOMATIC_TOLERATIONS, blockingTaint } from './taints.js';
 
 /** The pod that a DaemonSet gives each node. */
@@ -20,6 +23,34 @@ export function daemonPodTolerates(
   taints: readonly Taint[] | undefined,
 ): boolean {
   return !blockingTaint(taints, [...tolerations, ...AUTOMATIC_TOLERATIONS]);
+}
+
+const GENERATION_LABEL = 'pod-template-generation';
+
+/**
+ * The size of a DaemonSet's newest pod on each instance type. Webhooks and autoscalers can make that differ from
+ * its template. Pods of an earlier template say nothing, and those of an unknown one only raise the size.
+ */
+export function daemonSizesByType(
+  { metadata }: PodController,
+  template: PodSpec,
+  pods: readonly Pod[],
+  typeOf: (pod: Pod) => string | undefined,
+): Map<string | undefined, Resources> {
+  const generation = own(metadata.annotations, ANNOTATION.templateGeneration);
+  const generationOf = (pod: Pod): string | undefined => generation && own(pod.metadata.labels, GENERATION_LABEL);
+  const isCurrent = (pod: Pod): boolean =>
+    !isFinished(pod) &&
+    !isDeleting(pod) &&
+    (metadata.uid === undefined || controllerOf(pod)?.uid === metadata.uid) &&
+    (generationOf(pod) ?? generation) === generation;
+  const age = ({ metadata: { creationTimestamp = '', name } }: Pod): string => `${creationTimestamp} ${name}`;
+  const sizes = new Map<string | undefined, Resources>();
+  for (const [type, alike] of groupBy(pods.filter(isCurrent), typeOf)) {
+    const newest = alike.reduce((best, pod) => (compareText(age(pod), age(best)) > 0 ? pod : best));
+    sizes.set(type, maxResources(podSize(newest.spec), generationOf(newest) ? {} : podSize(template)));
+  }
+  return sizes;
 }
 
 export interface PoolNodes {

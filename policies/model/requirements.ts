@@ -1,4 +1,4 @@
-import type { Labels, NodeSelectorRequirement, NodeSelectorTerm, PodSpec } from './kubernetes.js';
+import type { Labels, NodeSelectorRequirement, NodeSelectorTerm, PersistentVolume, PodSpec } from './kubernetes.js';
 import { canonicalLabel, isCloudLabel, LABEL, LABEL_ALIASES } from './labels.js';
 import { isPlacementTooLarge, LIMITS } from './limits.js';
 import { own } from './objects.js';
@@ -112,6 +112,25 @@ export function nodeAlternatives(spec: PodSpec): Requirements[] {
   return alternatives;
 }
 
+/**
+ * The ways in which a node can reach a volume, by its node affinity and by its zone and region labels. As in
+ * kube-scheduler, those labels do not bind a node that has neither.
+ */
+export function volumeAlternatives({ metadata, spec }: PersistentVolume): Requirements[] {
+  const terms = alternativesOf(NO_LABELS, spec.nodeAffinity?.required?.nodeSelectorTerms ?? []);
+  const labelled = Object.entries(metadata.labels ?? {}).flatMap(([key, text]): NodeSelectorRequirement[] => {
+    // A volume in several zones lists them with two underscores between. A list with a gap is ignored.
+    const values = text.split('__').map((value) => value.trim());
+    return VOLUME_LABELS.test(key) && !values.includes('') ? [{ key, operator: 'In', values }] : [];
+  });
+  if (labelled.length === 0) return terms;
+  const unlabelled = [LABEL.zone, LABEL.region].map((key) => ({ key, operator: 'DoesNotExist' }) as const);
+  return [labelled, unlabelled]
+    .flatMap((selectors) => terms.map((term) => term.and(Requirements.of(selectors))))
+    .filter((each, index) => index === 0 || !each.contradiction());
+}
+
+const VOLUME_LABELS = /^(topology|failure-domain\.beta)\.kubernetes\.io\/(zone|region)$/;
 const FEW = 32;
 const NO_LABELS: Labels = {};
 const NO_TERMS: readonly NodeSelectorTerm[] = [];

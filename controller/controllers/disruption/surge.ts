@@ -5,7 +5,7 @@ import { ANNOTATION } from '../../../policies/model/labels.js';
 import { controllerOf, hasCondition, isDeleting, keyOf, own } from '../../../policies/model/objects.js';
 import type { Context } from '../../operator/context.js';
 import { patchUnlocked } from '../../operator/writes.js';
-import { TEMPLATE_HASH_LABEL } from '../../plan/disruption/replicas.js';
+import { TEMPLATE_HASH_LABEL } from '../../../policies/model/pods.js';
 import { evictPod } from '../termination/actions.js';
 
 /** Takes each pod a step further. Returns the key of one that has yet to hand over, if there is one. */

@@ -3,13 +3,12 @@ import { isConflict, messageOf } from '../../../kube/index.js';
 import { MINUTE, SECOND } from '../../../policies/model/duration.js';
 import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { hasCondition, isDeleting, keyOf, nameOf } from '../../../policies/model/objects.js';
-import { isCritical, isDaemonPod } from '../../../policies/model/pods.js';
+import { isCritical, isDaemonPod, workloadOf } from '../../../policies/model/pods.js';
 import { listSome } from '../../../policies/model/wording.js';
 import type { Context } from '../../operator/context.js';
 import { inParallel } from '../../operator/running.js';
 import { ExpiringSet } from '../../operator/state/expiring-set.js';
 import { allLowest } from '../../../policies/model/collections.js';
-import { workloadOf } from '../../plan/disruption/replicas.js';
 import { doNotDisruptUntil, gracePeriodOf, isEvictable } from '../../plan/state/eviction.js';
 import { evictPod, pdbNamesOf, WRITES_AT_ONCE } from './actions.js';
 

@@ -3,11 +3,10 @@ import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
 import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { classLabelOf, LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, nameOf, own } from '../../../policies/model/objects.js';
-import { isFinished } from '../../../policies/model/pods.js';
+import { isFinished, workloadOf } from '../../../policies/model/pods.js';
 import type { ProviderModel } from '../../../policies/model/provider.js';
 import { addResources, parseResources, type Resources } from '../../../policies/model/resources.js';
 import { DEFAULT_PROVIDER, providerOf } from '../../../policies/providers/index.js';
-import { workloadOf } from '../../plan/disruption/replicas.js';
 import { catalogKeyOf, type Snapshot } from '../../plan/state/snapshot.js';
 import type { Timings } from '../timings.js';
 import { Caches, type CreateCache } from './caches.js';
@@ -15,7 +14,7 @@ import { ExpiringSet } from './expiring-set.js';
 import { joinFailuresOf, whyPaused } from './join-failures.js';
 import { Nominations } from './nominations.js';
 import { PolicyState } from './policy-state.js';
-import { trimDeployment, trimNode, trimPod } from './trim.js';
+import { trimNode, trimPod, trimWorkload } from './trim.js';
 import type * as Kube from '../../../policies/model/kubernetes.js';
 
 /** Reads past the caches. */
@@ -53,7 +52,9 @@ export class ClusterState extends Caches {
   readonly nodeClaims = this.watch<NodeClaim>(RESOURCES.nodeClaims);
   readonly nodePools = this.watch<NodePool>(RESOURCES.nodePools);
   readonly daemonSets = this.watch<Kube.PodController>(RESOURCES.daemonSets);
-  readonly deployments = this.watch(RESOURCES.deployments, { trim: trimDeployment });
+  readonly deployments = this.watch(RESOURCES.deployments, { trim: trimWorkload });
+  private readonly statefulSets = this.watch(RESOURCES.statefulSets, { trim: trimWorkload });
+  private readonly replicaSets = this.watch(RESOURCES.replicaSets, { trim: trimWorkload });
   readonly namespaces = this.watch<Kube.Namespace>(RESOURCES.namespaces);
   readonly pdbs = this.watch<Kube.PodDisruptionBudget>(RESOURCES.podDisruptionBudgets);
   readonly pvcs = this.watch<Kube.PersistentVolumeClaim>(RESOURCES.persistentVolumeClaims);
@@ -164,6 +165,7 @@ export class ClusterState extends Caches {
       nodePools: this.nodePools.list(),
       nodeClasses: this.nodeClasses.list().map((nodeClass) => this.usable(nodeClass)?.nodeClass ?? nodeClass),
       daemonSets: this.daemonSets.list(),
+      workloads: [this.deployments, this.statefulSets, this.replicaSets].flatMap((cache) => cache.list()),
       namespaces: this.namespaces.list(),
       pdbs: this.pdbs.list(),
       pvcs: this.pvcs.list(),

@@ -14,6 +14,8 @@ import type {
   Volume,
 } from '../../../policies/model/kubernetes.js';
 import { BoundedCache } from '../../../policies/model/memo.js';
+import { controllerOf } from '../../../policies/model/objects.js';
+import { sizeWhileResized } from '../../../policies/model/pod-resize.js';
 
 /** An object of this type has to list every field of `T`, the optional ones too. */
 type Complete<T> = NonNullable<T> & Record<keyof NonNullable<T>, unknown>;
@@ -48,7 +50,7 @@ const UNREAD_VOLUME_SOURCES = unread<Volume>()('projected', 'configMap', 'secret
 /** Every running pod has these, and its `Ready` condition sums them up. */
 const STEPS_TO_READY = new Set(['PodReadyToStartContainers', 'Initialized', 'ContainersReady']);
 /** Other projects' annotations, such as a network plugin's, are large and differ from pod to pod. */
-const KNOWN_ANNOTATION = /(^|\.)(kubernetes\.io|k8s\.io|karpenter\.sh|banister\.dev)\//;
+const KNOWN_ANNOTATION = /(^|\.)(kubernetes\.io|k8s\.io|karpenter\.sh|banister\.dev)\/|^vpaUpdates$/;
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 const sharedParts = new BoundedCache<unknown>(20_000);
@@ -67,6 +69,8 @@ export function trimPod(pod: Pod): Pod {
   // A policy may judge the replacement of any other pod, and a CEL rule can read every field.
   const isJudged = !isOwnedByKubernetes(pod);
   const { tolerations, affinity } = spec;
+  const { containerStatuses, initContainerStatuses, allocatedResources, resources } = status ?? {};
+  const sizes = { containerStatuses, initContainerStatuses, allocatedResources, resources };
   return {
     apiVersion: 'v1',
     kind: 'Pod',
@@ -93,7 +97,8 @@ export function trimPod(pod: Pod): Pod {
       startTime: status?.startTime,
       nominatedNodeName: status?.nominatedNodeName,
       conditions: status?.conditions?.filter(({ type }) => !STEPS_TO_READY.has(type)).map(trimCondition),
-    } satisfies Complete<Pod['status']>,
+      ...(sizeWhileResized(pod) && sizes),
+    } satisfies Complete<Omit<NonNullable<Pod['status']>, keyof typeof sizes>>,
   };
 }
 
@@ -125,10 +130,12 @@ export function trimNode(node: Node): Node {
   return { ...trimObject(node), status };
 }
 
-export function trimDeployment(deployment: PodController): PodController {
-  const { template } = deployment.spec;
-  const spec = { ...deployment.spec, template: { ...template, spec: trimPodSpec(template.spec) } };
-  return { ...trimObject(deployment), spec };
+/** A Deployment speaks for its ReplicaSets. */
+export function trimWorkload(workload: PodController): PodController | undefined {
+  if (workload.kind === 'ReplicaSet' && controllerOf(workload)?.kind === 'Deployment') return undefined;
+  const { template } = workload.spec;
+  const spec = { ...workload.spec, template: { ...template, spec: trimPodSpec(template.spec) } };
+  return { ...trimObject(workload), spec };
 }
 
 export function trimObject<T extends KubeObject>(object: T): T {

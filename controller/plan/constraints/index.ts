@@ -1,5 +1,6 @@
 import type { Container, Pod } from '../../../policies/model/kubernetes.js';
 import { BoundedCache, memoize } from '../../../policies/model/memo.js';
+import { sizeWhileResized } from '../../../policies/model/pod-resize.js';
 import type { PodGrouping } from '../state/cluster.js';
 import type { Constraint } from './constraint.js';
 import { dynamicResources } from './dynamic-resources.js';
@@ -36,6 +37,7 @@ function traitsOf(pod: Pod): unknown[] {
     spec.initContainers?.map(sizeOf),
     spec.resources?.requests,
     spec.overhead,
+    sizeWhileResized(pod),
     spec.priority,
     CONSTRAINTS.map((constraint) => constraint.reads(pod)),
   ];

@@ -7,9 +7,9 @@ import type {
 } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
-import { keyOf, nameOf, own } from '../../../policies/model/objects.js';
+import { isDeleting, keyOf, nameOf, own } from '../../../policies/model/objects.js';
 import { isFinished } from '../../../policies/model/pods.js';
-import { Requirements } from '../../../policies/model/requirements.js';
+import { Requirements, volumeAlternatives } from '../../../policies/model/requirements.js';
 import { quote } from '../../../policies/model/wording.js';
 import { PROVIDERS } from '../../../policies/providers/index.js';
 import { bump, unique } from '../../../policies/model/collections.js';
@@ -19,6 +19,7 @@ import type { NodeFacts, TopologyGroup } from '../state/topology-group.js';
 import type { Constraint, CountNeed, Need } from './constraint.js';
 
 const CLOUD_DRIVERS = PROVIDERS.map((provider) => provider.volumes);
+const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 
 /** Where one of a pod's volumes can be attached, and by which driver. */
@@ -71,9 +72,21 @@ function mountsOf(pod: Pod, snapshot: Snapshot): Mount[] {
   return [...byPvc].flatMap(([name, volume]) => {
     if (name === undefined) return [];
     const pvc = find(snapshot.pvcs, keyOf({ metadata: { ...pod.metadata, name } }));
-    const spec = pvc?.spec ?? volume.ephemeral?.volumeClaimTemplate?.spec;
-    return [mountOf(`volume claim ${quote(name)}`, spec, snapshot)];
+    const subject = `volume claim ${quote(name)}`;
+    const template = volume.ephemeral?.volumeClaimTemplate?.spec;
+    const mount = mountOf(subject, pvc?.spec ?? template, snapshot);
+    if (template && pod.spec.nodeName && !template.volumeName) {
+      // The replacement of a bound pod gets a new ephemeral volume, unless its class makes none.
+      const storageClass = storageClassOf(template, snapshot);
+      if (storageClass && storageClass.provisioner !== NO_PROVISIONER)
+        return [{ ...mount, need: newMount(subject, storageClass).need }];
+    }
+    return [pvc && isDeleting(pvc) ? { ...mount, ...notReady(subject, 'is being deleted') } : mount];
   });
+}
+
+function notReady(subject: string, why: string): Mount {
+  return { need: { kind: 'unmeetable', code: 'VolumeNotReady', text: `${subject} ${why}` } };
 }
 
 function mountOf(
@@ -81,19 +94,16 @@ function mountOf(
   spec: PersistentVolumeClaim['spec'] | undefined,
   snapshot: Snapshot,
 ): Mount {
-  const waiting = (why: string): Mount => ({
-    need: { kind: 'unmeetable', code: 'VolumeNotReady', text: `${subject} ${why}` },
-  });
-  if (!spec) return waiting('does not exist');
+  if (!spec) return notReady(subject, 'does not exist');
   if (spec.volumeName) {
     const volume = find(snapshot.volumes, spec.volumeName);
     return volume
       ? boundMount(subject, volume)
-      : waiting(`names volume ${quote(spec.volumeName)}, which does not exist`);
+      : notReady(subject, `names volume ${quote(spec.volumeName)}, which does not exist`);
   }
   const storageClass = storageClassOf(spec, snapshot);
-  if (!storageClass) return waiting('is not bound, and has no storage class that exists');
-  if (storageClass.volumeBindingMode !== 'WaitForFirstConsumer') return waiting('is not bound yet');
+  if (!storageClass) return notReady(subject, 'is not bound, and has no storage class that exists');
+  if (storageClass.volumeBindingMode !== 'WaitForFirstConsumer') return notReady(subject, 'is not bound yet');
   return newMount(subject, storageClass);
 }
 
@@ -115,11 +125,11 @@ function isZonalStorageClass(storageClass: StorageClass | undefined): boolean {
   return CLOUD_DRIVERS.some(({ name }) => name === driver);
 }
 
-function boundMount(text: string, { spec }: PersistentVolume): Mount {
-  const anyOf = spec.nodeAffinity?.required?.nodeSelectorTerms.map((term) => Requirements.ofTerm(term));
+function boundMount(text: string, volume: PersistentVolume): Mount {
+  const { spec } = volume;
   return {
     driver: CLOUD_DRIVERS.find(({ inTree }) => inTree.field in spec)?.name ?? spec.csi?.driver,
-    need: anyOf?.length ? { kind: 'labels', text, anyOf } : undefined,
+    need: { kind: 'labels', text, anyOf: volumeAlternatives(volume) },
   };
 }
 

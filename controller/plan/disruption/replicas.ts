@@ -1,9 +1,9 @@
-// Which workload a pod is a replica of, and how a workload's only replica is kept running.
+// How a workload's only replica is kept running.
 import type { Pace } from '../../../policies/engine/rule.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { memoize } from '../../../policies/model/memo.js';
-import { controllerOf, hasCondition, keyOf, own } from '../../../policies/model/objects.js';
-import { isDaemonPod, isMirrorPod } from '../../../policies/model/pods.js';
+import { controllerOf, hasCondition, keyOf } from '../../../policies/model/objects.js';
+import { deploymentNameOf, workloadOf } from '../../../policies/model/pods.js';
 import { DISRUPTED_TAINT, isTolerated } from '../../../policies/model/taints.js';
 import { groupBy } from '../../../policies/model/collections.js';
 import { evictionBlockerIn, isActive } from '../state/eviction.js';
@@ -11,24 +11,6 @@ import { find, type Snapshot } from '../state/snapshot.js';
 import type { Candidate } from './candidates.js';
 import type { Blocker } from './command.js';
 import type { DisruptionPass } from './pass.js';
-
-export const TEMPLATE_HASH_LABEL = 'pod-template-hash';
-
-/** The Deployment behind a ReplicaSet's pod, whose name is the ReplicaSet's less the template hash. */
-export function deploymentNameOf(pod: Pod): string | undefined {
-  const owner = controllerOf(pod);
-  const suffix = `-${own(pod.metadata.labels, TEMPLATE_HASH_LABEL)}`;
-  const isOfDeployment = owner?.kind === 'ReplicaSet' && owner.name.endsWith(suffix);
-  return isOfDeployment ? owner.name.slice(0, -suffix.length) : undefined;
-}
-
-/** As `Kind namespace/name`. The pods of Jobs and DaemonSets, static pods and bare pods are no replicas. */
-export function workloadOf(pod: Pod): string | undefined {
-  const owner = controllerOf(pod);
-  if (!owner || owner.kind === 'Job' || isDaemonPod(pod) || isMirrorPod(pod)) return undefined;
-  const deployment = deploymentNameOf(pod);
-  return `${deployment ? 'Deployment' : owner.kind} ${pod.metadata.namespace}/${deployment ?? owner.name}`;
-}
 
 /** Why removing the node would take a workload down for a while, or lose a bare pod for good. */
 export function singleReplicaBlocker(

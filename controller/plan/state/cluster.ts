@@ -1,12 +1,16 @@
 import type { Pod, PodController } from '../../../policies/model/kubernetes.js';
+import { LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { controllerOf, isDeleting, keyOf } from '../../../policies/model/objects.js';
-import { isDaemonPod, podFromTemplate } from '../../../policies/model/pods.js';
-import { daemonPodTolerates } from '../../../policies/model/pool-daemons.js';
+import { replacementOf, withSize } from '../../../policies/model/pod-resize.js';
+import { isDaemonPod, podFromTemplate, workloadOf } from '../../../policies/model/pods.js';
+import { daemonPodTolerates, daemonSizesByType } from '../../../policies/model/pool-daemons.js';
 import { labelValue, nodeAlternatives, type Requirements } from '../../../policies/model/requirements.js';
+import { maxResources } from '../../../policies/model/resources.js';
 import { bump, getOrAdd, groupBy } from '../../../policies/model/collections.js';
 import { PodGroup, TopologyIndex } from './pod-group.js';
 import type { ResourceVector } from './resource-vector.js';
-import type { Snapshot } from './snapshot.js';
+import { find, type Snapshot } from './snapshot.js';
 import { meetsRequirements, type StateNode } from './state-node.js';
 
 /** What the constraints tell the cluster about pods. */
@@ -17,11 +21,15 @@ export interface PodGrouping {
   register(group: PodGroup, cluster: Cluster): void;
 }
 
-/** The pod that a DaemonSet gives each node, at the size that admission will leave it. */
-interface DaemonSetPod {
+/** The pod that a DaemonSet gives each node. */
+export interface DaemonSetPod {
   /** The DaemonSet's `keyOf`. */
   key: string;
+  pod: Pod;
+  /** At the largest size that its pods have, or with none, at its template's. */
   group: PodGroup;
+  /** At the size that it has on each instance type where it runs. */
+  byType: ReadonlyMap<string | undefined, PodGroup>;
   /** It runs on a node that meets any of these. */
   alternatives: Requirements[];
 }
@@ -46,6 +54,7 @@ export class Cluster {
   readonly topologies = new TopologyIndex();
   readonly daemons: readonly DaemonSetPod[];
   private readonly byName = new Map<string, StateNode>();
+  private readonly workloads: ReadonlyMap<string | undefined, PodController>;
   private readonly groups = new Map<string, PodGroup>();
   private readonly domains = new Map<string, Map<string | undefined, StateNode[]>>();
   private readonly blocks: NodeBlock[] = [];
@@ -56,7 +65,9 @@ export class Cluster {
     private readonly grouping: PodGrouping,
   ) {
     const daemonSets = snapshot.daemonSets.filter((daemonSet) => !isDeleting(daemonSet));
-    this.daemons = daemonSets.map((daemonSet) => this.podOf(daemonSet));
+    const pods = groupBy(snapshot.pods.filter(isDaemonPod), daemonSetKey);
+    this.daemons = daemonSets.map((daemonSet) => this.podOf(daemonSet, pods.get(keyOf(daemonSet))));
+    this.workloads = new Map(snapshot.workloads.map((each) => [`${each.kind} ${keyOf(each)}`, each]));
   }
 
   /** Finds one of the snapshot's nodes, by the name of its NodeClaim or of its Node. */
@@ -64,13 +75,9 @@ export class Cluster {
     return name ? this.byName.get(name) : undefined;
   }
 
+  /** The group of a pod that needs a place. A bound pod needs one only for its replacement. */
   groupOf(pod: Pod): PodGroup {
-    return getOrAdd(this.groups, this.grouping.signatureOf(pod), () => {
-      const group = new PodGroup(this.groups.size, pod);
-      this.topologies.addPodGroup(group);
-      this.grouping.register(group, this);
-      return group;
-    });
+    return this.groupAsItIs(pod.spec.nodeName ? this.replacementOf(pod) : pod);
   }
 
   /** Initialized nodes come first, and among them the fullest, so that the emptiest can be removed. */
@@ -103,15 +110,15 @@ export class Cluster {
   /** While reading the snapshot: records a pod where it runs. */
   bind(node: StateNode, pod: Pod): void {
     node.pods.push(pod);
-    this.count(node, this.groupOf(pod), 1);
+    this.count(node, this.groupAsItIs(pod), 1);
   }
 
   /** Keeps room for the DaemonSet pods that belong on a node and are not bound to it yet. */
   expectDaemons(node: StateNode): void {
     const present = new Set(node.pods.filter(isDaemonPod).map(daemonSetKey));
-    for (const { key, group, alternatives } of this.daemons) {
+    for (const { key, group, byType, alternatives } of this.daemons) {
       if (present.has(key) || !daemonPodTolerates(group.pod.spec, node.taints)) continue;
-      if (alternatives.some((wanted) => meetsRequirements(node, wanted))) this.occupy(node, group, 1);
+      if (alternatives.some((wanted) => meetsRequirements(node, wanted))) this.occupy(node, byType.get(node.type?.name ?? '') ?? group, 1);
     }
   }
 
@@ -163,10 +170,32 @@ export class Cluster {
     };
   }
 
-  private podOf(daemonSet: PodController): DaemonSetPod {
-    const owner = { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: daemonSet.metadata };
-    const pod = this.snapshot.guardrails.admitted(podFromTemplate(daemonSet.spec.template, owner));
-    return { key: keyOf(daemonSet), group: this.groupOf(pod), alternatives: nodeAlternatives(pod.spec) };
+  private groupAsItIs(pod: Pod): PodGroup {
+    return getOrAdd(this.groups, this.grouping.signatureOf(pod), () => {
+      const group = new PodGroup(this.groups.size, pod);
+      this.topologies.addPodGroup(group);
+      this.grouping.register(group, this);
+      return group;
+    });
+  }
+
+  private readonly replacementOf = memoize((pod: Pod): Pod => {
+    const workload = this.workloads.get(workloadOf(pod));
+    return replacementOf(pod, workload && this.templateOf(workload).spec);
+  });
+
+  private readonly templateOf = memoize((owner: PodController): Pod =>
+    this.snapshot.guardrails.admitted(podFromTemplate(owner.spec.template, owner)),
+  );
+
+  private podOf(daemonSet: PodController, pods: readonly Pod[] = []): DaemonSetPod {
+    const pod = this.templateOf({ ...daemonSet, apiVersion: 'apps/v1', kind: 'DaemonSet' });
+    const sizes = daemonSizesByType(daemonSet, pod.spec, pods, ({ spec }) =>
+      labelValue(find(this.snapshot.nodes, spec.nodeName ?? '')?.metadata.labels, LABEL.instanceType),
+    );
+    const group = this.groupOf(sizes.size > 0 ? withSize(pod, [...sizes.values()].reduce(maxResources)) : pod);
+    const byType = new Map([...sizes].map(([type, size]) => [type, this.groupOf(withSize(pod, size))]));
+    return { key: keyOf(daemonSet), pod, group, byType, alternatives: nodeAlternatives(pod.spec) };
   }
 
   private count(node: StateNode, group: PodGroup, count: number): void {

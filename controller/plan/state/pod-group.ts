@@ -1,5 +1,6 @@
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { type Excess, podExcesses } from '../../../policies/model/limits.js';
+import { sizeWhileResized } from '../../../policies/model/pod-resize.js';
 import { podSize } from '../../../policies/model/pods.js';
 import type { Resources } from '../../../policies/model/resources.js';
 import { labelPairs } from '../../../policies/model/selector.js';
@@ -26,7 +27,7 @@ export class PodGroup {
     readonly pod: Pod,
   ) {
     [this.excess] = podExcesses(pod);
-    this.size = podSize(pod.spec);
+    this.size = sizeWhileResized(pod) ?? podSize(pod.spec);
     this.requests = ResourceVector.of(this.size);
     this.priority = pod.spec.priority ?? 0;
   }

@@ -28,6 +28,8 @@ export interface Snapshot {
   nodePools: readonly NodePool[];
   nodeClasses: readonly NodeClass[];
   daemonSets: readonly PodController[];
+  /** Deployments, StatefulSets and ReplicaSets. An evicted pod comes back from the template of its own. */
+  workloads: readonly PodController[];
   namespaces: readonly Namespace[];
   pdbs: readonly PodDisruptionBudget[];
   pvcs: readonly PersistentVolumeClaim[];

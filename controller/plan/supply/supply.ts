@@ -8,8 +8,7 @@ import { DaemonsOfPool } from '../../../policies/model/pool-daemons.js';
 import { conflictWithPool, isStaticPool, poolOptIn } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
 import { compareText, getOrAdd, groupBy } from '../../../policies/model/collections.js';
-import type { Cluster } from '../state/cluster.js';
-import type { PodGroup } from '../state/pod-group.js';
+import type { Cluster, DaemonSetPod } from '../state/cluster.js';
 import type { ResourceVector } from '../state/resource-vector.js';
 import { LaunchOption, ZoneBits } from './launch-option.js';
 import { type LaunchLimit, limitsByPool, reservationLimit } from './limits.js';
@@ -93,9 +92,8 @@ class Supply {
     }
     const usable = [...this.templates.values()].filter((template) => typeof template !== 'string');
     this.dynamicTemplates = usable.filter(({ pool }) => !isStaticPool(pool));
-    const groups = cluster.daemons.map(({ group }) => group);
     this.options = usable.flatMap((template) => {
-      const daemons = new DaemonsOfPool(template, groups);
+      const daemons = new DaemonsOfPool(template, cluster.daemons);
       const allowed = optionsFor(template.catalog, template.requirements);
       return allowed.flatMap(({ type, offerings }) =>
         this.launchOptionsOf(template, type, offerings, daemons),
@@ -139,7 +137,7 @@ class Supply {
     template: NodeClaimTemplate,
     type: InstanceType,
     offerings: Offering[],
-    daemons: DaemonsOfPool<PodGroup>,
+    daemons: DaemonsOfPool<DaemonSetPod>,
   ): LaunchOption[] {
     const { unavailable } = this.cluster.snapshot;
     const overpriced = offerings.filter(({ price }) => price > template.maxNodePrice);
@@ -150,14 +148,15 @@ class Supply {
     const kindOf = (offering: Offering): string => {
       const bought = offering.reservation?.id ?? offering.capacityType;
       return daemons.variesByOffering
-        ? [bought, ...daemons.on(type, offering).map(({ id }) => id)].join()
+        ? [bought, ...daemons.on(type, offering).map(({ group }) => group.id)].join()
         : bought;
     };
     const onSale = offerings.filter(isOnSale).sort((a, b) => a.price - b.price);
     const siblings = [...groupBy(onSale, kindOf).values()].map((alike) => {
       const [cheapest] = alike;
       const limits = this.limitsOn(template, cheapest);
-      return new LaunchOption(template, type, alike, daemons.on(type, cheapest), limits, this.zoneBits);
+      const groups = daemons.on(type, cheapest).map(({ byType, group }) => byType.get(type.name) ?? group);
+      return new LaunchOption(template, type, alike, groups, limits, this.zoneBits);
     });
     for (const option of siblings) [option.siblings, option.overpriced] = [siblings, overpriced];
     return siblings;
