@@ -25,7 +25,11 @@ export function overlaid(objects: KubeObject[]): KubeObject[] {
 /** `written` may be a manifest, or the edited output of `kubectl get`. */
 function applied(written: Whole, current: Whole): Whole {
   if (isStored(written) && isDeepStrictEqual(written.spec, current.spec)) return written;
-  if (providerOfClass(written)) return { ...written, status: current.status };
+  if (providerOfClass(written)) {
+    // Applying a file leaves the controller's annotations in place.
+    const annotations = { ...current.metadata.annotations, ...written.metadata.annotations };
+    return { ...written, metadata: { ...written.metadata, annotations }, status: current.status };
+  }
   if (isKind(written, POD_DISRUPTION_BUDGET)) return { ...written, status: undefined };
   if (valueAt(written, 'spec.template.spec.containers') === undefined) return written;
   // With no UID, it no longer counts as admitted, and its pods no longer speak for it.
@@ -34,7 +38,8 @@ function applied(written: Whole, current: Whole): Whole {
     // Its pods still say what it takes, unless the file changes what it asks.
     const isResized = !isDeepStrictEqual(requestsIn(written), requestsIn(current));
     const generation = isResized ? 'next' : current.metadata.annotations?.[ANNOTATION.templateGeneration];
-    if (generation) metadata.annotations = { ...metadata.annotations, [ANNOTATION.templateGeneration]: generation };
+    if (generation)
+      metadata.annotations = { ...metadata.annotations, [ANNOTATION.templateGeneration]: generation };
   }
   // A manifest leaves `replicas` out so that applying it keeps what an autoscaler chose.
   return { ...written, metadata, spec: { replicas: current.spec?.replicas, ...written.spec } };
@@ -42,5 +47,8 @@ function applied(written: Whole, current: Whole): Whole {
 
 function requestsIn(workload: Whole): unknown {
   const { spec } = (workload as PodController).spec.template;
-  return [podSize(spec), containersOf(spec).map(({ container }) => parseResources(container.resources?.limits))];
+  return [
+    podSize(spec),
+    containersOf(spec).map(({ container }) => parseResources(container.resources?.limits)),
+  ];
 }

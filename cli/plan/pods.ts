@@ -4,8 +4,22 @@ import type { WorkloadKind } from '../../policies/engine/kinds.js';
 import { ownReplicas } from '../../policies/engine/replicas.js';
 import type { World } from '../../policies/engine/policy-set.js';
 import type { KubeObject, Labels, Pod, PodController, PodTemplate } from '../../policies/model/kubernetes.js';
-import { controllerOf, hasCondition, keyOf, nameOf, valueAt } from '../../policies/model/objects.js';
-import { isDaemonPod, isFinished, isMirrorPod, podFromTemplate, TEMPLATE_HASH_LABEL, workloadOf } from '../../policies/model/pods.js';
+import {
+  conditionOf,
+  controllerOf,
+  hasCondition,
+  keyOf,
+  nameOf,
+  valueAt,
+} from '../../policies/model/objects.js';
+import {
+  isDaemonPod,
+  isFinished,
+  isMirrorPod,
+  podFromTemplate,
+  TEMPLATE_HASH_LABEL,
+  workloadOf,
+} from '../../policies/model/pods.js';
 import { referredBy, ROLLOUT_HASH_LABEL, rolloutOf, scaledDownByRollouts } from './rollouts.js';
 
 const MAX_PODS = 500_000;
@@ -133,7 +147,8 @@ function replicasOf(workload: KubeObject, { kind, replicasPath }: WorkloadKind, 
 function asWaiting(pod: Pod, hasNodes: boolean): Pod {
   const isHeld = isStored(pod) && pod.spec.schedulingGates?.length;
   if ((pod.spec.nodeName && hasNodes) || isHeld || isFinished(pod) || isMirrorPod(pod)) return pod;
-  const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' } as const];
+  const { message } = conditionOf(pod, 'PodScheduled') ?? {};
+  const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message } as const];
   return {
     ...pod,
     spec: { ...pod.spec, nodeName: undefined },

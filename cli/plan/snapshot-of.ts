@@ -42,7 +42,9 @@ export function snapshotOf(
     pods: all('/Pod'),
     nodeClaims,
     daemonSets: all('apps/DaemonSet'),
-    workloads: ['Deployment', 'StatefulSet', 'ReplicaSet'].flatMap((kind) => all<PodController>(`apps/${kind}`)),
+    workloads: ['Deployment', 'StatefulSet', 'ReplicaSet'].flatMap((kind) =>
+      all<PodController>(`apps/${kind}`),
+    ),
     namespaces: all('/Namespace'),
     pdbs: all('policy/PodDisruptionBudget'),
     pvcs: all('/PersistentVolumeClaim'),

@@ -39,6 +39,7 @@ async function smallNodes(count: number, cpu: string, poolOptions = {}) {
   const simulation = new Simulation(1);
   simulation.setPool(generalPool('default', { ...poolOptions, cpus: [2] }));
   await grow(simulation, () => simulation.deploy('api', count, { cpu: '1500m' }));
+  simulation.deploy('api', count, { cpu });
   changePods(simulation, {}, { containers: [{ name: 'api', resources: { requests: { cpu } } }] });
   return simulation;
 }

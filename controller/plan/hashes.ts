@@ -1,7 +1,7 @@
 // What counts as drift: a NodeClaim is stamped with these hashes, and drifts when its pool's or class's change.
 import { createHash } from 'node:crypto';
 import { parseDuration } from '../../policies/model/duration.js';
-import type { NodeClass, NodePool } from '../../policies/model/karpenter.js';
+import type { NodeClaim, NodeClass, NodePool } from '../../policies/model/karpenter.js';
 import type { Taint } from '../../policies/model/kubernetes.js';
 import { classLabelOf } from '../../policies/model/labels.js';
 import { memoize } from '../../policies/model/memo.js';
@@ -62,6 +62,23 @@ export function hashAnnotations(pool: NodePool, nodeClass?: NodeClass): Record<s
     [HASH_ANNOTATION.poolVersion]: HASH_VERSION,
     ...(provider && nodeClass && classHashAnnotations(provider, nodeClass)),
   };
+}
+
+/** A hash of another version says nothing, until the controller stamps the NodeClaim again. */
+export function hasOtherHash(
+  { metadata: { annotations } }: NodeClaim,
+  current: Record<string, string>,
+): boolean {
+  return Object.entries(current).some(
+    ([key, hash]) => annotations?.[`${key}-version`] === HASH_VERSION && (annotations[key] ?? hash) !== hash,
+  );
+}
+
+/** What a pool launches. After a failure, a change to it is worth a new try. */
+export function recipeOf(pool: NodePool, nodeClass: NodeClass | undefined): string {
+  const images = nodeClass && providerOfPool(pool)?.nodeClass.imagesOf(nodeClass)?.toSorted();
+  const parts = [pool.spec.template, nodeClass?.spec, images];
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }
 
 function hashOf(value: object): string {

@@ -4,11 +4,27 @@ import type { Pod, PodSpec } from '../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../policies/model/labels.js';
 import { trimPod } from '../operator/state/trim.js';
 import { readCluster } from './read-cluster.js';
-import { boundTo, daemonSet, foreignNode, nodePool, oneOf, pendingPods, planFor, sized } from './testing/builders.js';
+import {
+  boundTo,
+  daemonSet,
+  foreignNode,
+  nodePool,
+  oneOf,
+  pendingPods,
+  planFor,
+  sized,
+} from './testing/builders.js';
 import { finish } from './work.js';
 
-const container = (name: string, cpu: string, more = {}) => ({ name, resources: { requests: { cpu } }, ...more });
-const specOf = (cpu: string, more: Partial<PodSpec> = {}): PodSpec => ({ containers: [container('app', cpu)], ...more });
+const container = (name: string, cpu: string, more = {}) => ({
+  name,
+  resources: { requests: { cpu } },
+  ...more,
+});
+const specOf = (cpu: string, more: Partial<PodSpec> = {}): PodSpec => ({
+  containers: [container('app', cpu)],
+  ...more,
+});
 const proxy = { initContainers: [container('proxy', '300m', { restartPolicy: 'Always' })] };
 
 describe('a DaemonSet', () => {
@@ -22,7 +38,10 @@ describe('a DaemonSet', () => {
     const annotations = { [ANNOTATION.templateGeneration]: '2' };
     return { ...made, metadata: { ...made.metadata, uid: 'logs', annotations } };
   };
-  function podOf(spec: PodSpec, { day = 1, generation = '2', node = small, uid = 'logs', phase = 'Running' } = {}): Pod {
+  function podOf(
+    spec: PodSpec,
+    { day = 1, generation = '2', node = small, uid = 'logs', phase = 'Running' } = {},
+  ): Pod {
     const metadata = {
       name: `logs-${day}`,
       namespace: 'shop',
@@ -50,7 +69,13 @@ describe('a DaemonSet', () => {
     ['no pod of an earlier namesake', '100m', [podOf(heavy, { uid: 'earlier' })], small],
   ])('is sized by %s', (_name, cpu, pods, type) => {
     for (const given of [pods, pods.map(trimPod)]) {
-      const { launches } = planFor([pool, full, logs(cpu), given, pendingPods('api', 1, sized('1600m', '1Gi'))]);
+      const { launches } = planFor([
+        pool,
+        full,
+        logs(cpu),
+        given,
+        pendingPods('api', 1, sized('1600m', '1Gi')),
+      ]);
       expect(launches.map(({ instanceType }) => instanceType)).toEqual([type]);
     }
   });
@@ -79,11 +104,36 @@ const pending = (reason: string) => [{ type: 'PodResizePending', status: 'True' 
 
 test.each([
   ['shrinks', specOf('1'), { containerStatuses: granted('3') }, [3000, 1000]],
-  ['is granted less, and still runs with more', specOf('1'), { containerStatuses: granted('1', '2') }, [2000, 1000]],
-  ['waits to grow', specOf('4'), { containerStatuses: granted('1'), conditions: pending('Deferred') }, [4000, 4000]],
-  ['can never grow', specOf('64'), { containerStatuses: granted('1'), conditions: pending('Infeasible') }, [1000, 1000]],
-  ['shrinks a sidecar', specOf('1', proxy), { initContainerStatuses: granted('2', '2', 'proxy') }, [3000, 1300]],
-  ['shrinks as a whole', specOf('1', { resources: { requests: { cpu: '2' } } }), { resources: { requests: { cpu: '5' } } }, [5000, 2000]],
+  [
+    'is granted less, and still runs with more',
+    specOf('1'),
+    { containerStatuses: granted('1', '2') },
+    [2000, 1000],
+  ],
+  [
+    'waits to grow',
+    specOf('4'),
+    { containerStatuses: granted('1'), conditions: pending('Deferred') },
+    [4000, 4000],
+  ],
+  [
+    'can never grow',
+    specOf('64'),
+    { containerStatuses: granted('1'), conditions: pending('Infeasible') },
+    [1000, 1000],
+  ],
+  [
+    'shrinks a sidecar',
+    specOf('1', proxy),
+    { initContainerStatuses: granted('2', '2', 'proxy') },
+    [3000, 1300],
+  ],
+  [
+    'shrinks as a whole',
+    specOf('1', { resources: { requests: { cpu: '2' } } }),
+    { resources: { requests: { cpu: '5' } } },
+    [5000, 2000],
+  ],
   ['has finished its resize', specOf('1'), { containerStatuses: granted('1000m') }, [1000, 1000]],
 ])('the size of a pod that %s', (_name, spec, status, sizes) => {
   expect(millicoresOf(running(spec, status))).toEqual(sizes);
@@ -100,7 +150,9 @@ describe('an evicted pod', () => {
     ['was raised at admission', specOf('5'), { generation: 1 }, 5000],
     ['was lowered by the Vertical Pod Autoscaler', specOf('200m'), vpa, 200],
   ])('that %s', (_name, spec, metadata, next) => {
-    expect(millicoresOf(running(spec, {}, metadata), workload('Deployment', 'api', specOf('2')))[1]).toBe(next);
+    expect(millicoresOf(running(spec, {}, metadata), workload('Deployment', 'api', specOf('2')))[1]).toBe(
+      next,
+    );
   });
 
   test.each(['StatefulSet', 'ReplicaSet'])('gets the containers that its %s has now', (kind) => {

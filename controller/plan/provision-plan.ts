@@ -1,4 +1,5 @@
 import type { CapacityType, NodeClaim } from '../../policies/model/karpenter.js';
+import type { KubeObject } from '../../policies/model/kubernetes.js';
 import type { Resources } from '../../policies/model/resources.js';
 
 /** Pods are named by `keyOf`: `namespace/name`. */
@@ -9,6 +10,14 @@ export interface ProvisionPlan {
   unschedulable: PodReport[];
   /** Pods that were placed, with something to say: gated capacity, a preference that was dropped. */
   notes: PodReport[];
+  /** What the cluster has taught this plan. Store it first, for when the nodes that showed it are gone. */
+  lessons?: Lesson[];
+}
+
+export interface Lesson {
+  object: KubeObject;
+  /** `null` removes one. */
+  annotations: Record<string, string | null>;
 }
 
 export interface PlannedNodeClaim {

@@ -1,8 +1,10 @@
 import { keyOf } from '../../policies/model/objects.js';
 import type { ProvisionPlan } from './provision-plan.js';
 import { readCluster } from './read-cluster.js';
+import { judgeLaunches, reportFailedLaunches } from './scheduling/launch-outcomes.js';
 import { keepNominations } from './scheduling/nominations.js';
 import { schedule } from './scheduling/scheduler.js';
+import { learnAllocatable } from './state/allocatable.js';
 import type { Cluster } from './state/cluster.js';
 import type { Snapshot } from './state/snapshot.js';
 import { displacedPods, isUnschedulable } from './state/waiting.js';
@@ -17,13 +19,19 @@ export function provision(snapshot: Snapshot, steps = Infinity): ProvisionPlan {
 /** One pass, which finds room for the pending pods. The same snapshot and steps always give the same plan. */
 export function* provisionWork(snapshot: Snapshot, steps?: number): Work<ProvisionPlan> {
   const cluster = yield* readCluster(snapshot);
-  return yield* placeWaiting(cluster, new Meter(steps), { keep: false });
+  const plan = yield* placeWaiting(cluster, new Meter(steps), { keep: false });
+  plan.lessons?.push(...learnAllocatable(snapshot).lessons);
+  return plan;
 }
 
 /** With `keep`, the result stays in the cluster, so that later simulations do not count on the same room. */
 export function* placeWaiting(cluster: Cluster, meter: Meter, { keep = true } = {}): Work<ProvisionPlan> {
   const { evicted, announced } = displacedPods(cluster);
-  const pending = cluster.snapshot.pods.filter(isUnschedulable);
+  const {
+    pods: pending,
+    held,
+    lessons,
+  } = yield* judgeLaunches(cluster, cluster.snapshot.pods.filter(isUnschedulable));
   const kept = yield* keepNominations(cluster, [...pending, ...evicted, ...announced]);
   // A disruption that is only prepared launches its own replacements. The room that it counts on is kept for it.
   const staying = new Set(announced.map(keyOf));
@@ -31,6 +39,7 @@ export function* placeWaiting(cluster: Cluster, meter: Meter, { keep = true } = 
   yield* schedule(cluster, reserved, { meter, limits: [nodeLimit('a limit of no launches', 0)] });
   const others = kept.rest.filter((pod) => !staying.has(keyOf(pod)));
   const plan = yield* schedule(cluster, others, { meter, arePending: true, keep: () => keep });
-  plan.placements = [...kept.placements.filter(({ pod }) => !staying.has(pod)), ...plan.placements];
-  return plan;
+  plan.placements = [...kept.placements.filter(({ pod }) => !staying.has(pod)), ...held, ...plan.placements];
+  reportFailedLaunches(plan, pending, cluster.snapshot);
+  return { ...plan, lessons };
 }

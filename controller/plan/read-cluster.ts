@@ -4,6 +4,7 @@ import { nameOf } from '../../policies/model/objects.js';
 import { isFinished } from '../../policies/model/pods.js';
 import { compareText } from '../../policies/model/collections.js';
 import { POD_GROUPING } from './constraints/index.js';
+import { learnAllocatable } from './state/allocatable.js';
 import { Cluster } from './state/cluster.js';
 import type { Snapshot } from './state/snapshot.js';
 import { stateNodeOf } from './state/state-node.js';
@@ -11,7 +12,8 @@ import { readEach, STEPS_FOR_A_POD, type Work } from './work.js';
 
 const STEPS_FOR_A_NODE = 1000;
 
-export function* readCluster(snapshot: Snapshot): Work<Cluster> {
+export function* readCluster(given: Snapshot): Work<Cluster> {
+  const snapshot = { ...given, catalogs: learnAllocatable(given).catalogs };
   const cluster = new Cluster(snapshot, POD_GROUPING);
   yield* readEach(pairUp(snapshot), STEPS_FOR_A_NODE, (pair) => cluster.add(stateNodeOf(snapshot, pair)));
   yield* readEach(snapshot.pods, STEPS_FOR_A_POD, (pod) => {

@@ -3,6 +3,7 @@ import { offeringKey, optionsFor } from '../../policies/model/catalog/catalog.js
 import type { Catalog, InstanceType, Offering } from '../../policies/model/catalog/types.js';
 import { Requirements } from '../../policies/model/requirements.js';
 import { fitsIn, parseResources } from '../../policies/model/resources.js';
+import { PLAN_ANNOTATION } from '../plan/node-claims.js';
 import type { LaunchRequest } from './cloud.js';
 
 /** An instance type, bought in one zone and one way. */
@@ -17,7 +18,9 @@ export function keyOfChoice({ type, offering }: LaunchChoice): string {
 
 /** Each choice that suits the NodeClaim and is not known to be sold out, cheapest first. */
 export function choicesFor({ nodeClaim, unavailable }: LaunchRequest, catalog: Catalog): LaunchChoice[] {
-  const requests = parseResources(nodeClaim.spec.resources?.requests);
+  // The planner lists only types that hold the pods, and it knows from real nodes where the catalog is too low.
+  const isPlanned = nodeClaim.metadata.annotations?.[PLAN_ANNOTATION.reason] !== undefined;
+  const requests = isPlanned ? {} : parseResources(nodeClaim.spec.resources?.requests);
   return optionsFor(catalog, Requirements.of(nodeClaim.spec.requirements))
     .filter(({ type }) => fitsIn(requests, type.allocatable))
     .flatMap(({ type, offerings }) => offerings.map((offering) => ({ type, offering })))

@@ -26,6 +26,10 @@ export const ANNOTATION = {
   /** On a DaemonSet: counts the changes to its template. */
   templateGeneration: 'deprecated.daemonset.template.generation',
   mutations: 'banister.dev/mutations',
+  /** On a node class: where its nodes' allocatable differs from the estimate. */
+  allocatable: 'banister.dev/allocatable',
+  /** On a pending pod: the launches that did not help it. */
+  failedLaunches: 'banister.dev/failed-launches',
   /** On a NodeClaim: why the controller removes it. */
   disruptionReason: 'banister.dev/disruption-reason',
   /** On a NodeClaim: its drain may not wait for replicas to move one at a time. */

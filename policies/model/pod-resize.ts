@@ -3,7 +3,14 @@ import type { Container, ContainerStatus, Pod, PodSpec, ResourceList } from './k
 import { ANNOTATION } from './labels.js';
 import { conditionOf, own } from './objects.js';
 import { podSize } from './pods.js';
-import { amountOf, fitsIn, formatResources, maxResources, parseResources, type Resources } from './resources.js';
+import {
+  amountOf,
+  fitsIn,
+  formatResources,
+  maxResources,
+  parseResources,
+  type Resources,
+} from './resources.js';
 
 function largestOf(...lists: (ResourceList | undefined)[]): Resources {
   return lists.map(parseResources).reduce(maxResources, {});
@@ -19,7 +26,9 @@ function isSameText(left: ResourceList = {}, right: ResourceList = {}): boolean 
 }
 
 function requestsByName({ containers, initContainers = [] }: PodSpec): Map<string, ResourceList | undefined> {
-  return new Map([...containers, ...initContainers].map(({ name, resources }) => [name, resources?.requests]));
+  return new Map(
+    [...containers, ...initContainers].map(({ name, resources }) => [name, resources?.requests]),
+  );
 }
 
 function withRequests(spec: PodSpec, requestsOf: (container: Container) => Resources | undefined): PodSpec {
@@ -27,7 +36,11 @@ function withRequests(spec: PodSpec, requestsOf: (container: Container) => Resou
     const requests = requestsOf(container);
     return requests ? { ...container, resources: { requests: formatResources(requests) } } : container;
   };
-  return { ...spec, containers: spec.containers.map(resized), initContainers: spec.initContainers?.map(resized) };
+  return {
+    ...spec,
+    containers: spec.containers.map(resized),
+    initContainers: spec.initContainers?.map(resized),
+  };
 }
 
 /** The pod with another total size. It is the same object if that is its size already. */
@@ -51,7 +64,10 @@ function statusesOf({ status }: Pod): ContainerStatus[] {
 /** As in kube-scheduler, each container holds the most of what it asks, was granted and runs with. */
 function heldSpec(pod: Pod): PodSpec {
   const statuses = new Map(statusesOf(pod).map((status) => [status.name, status]));
-  const held = (asked: ResourceList | undefined, status: Partial<ContainerStatus> | undefined): Resources | undefined =>
+  const held = (
+    asked: ResourceList | undefined,
+    status: Partial<ContainerStatus> | undefined,
+  ): Resources | undefined =>
     (status?.resources ?? status?.allocatedResources) &&
     // The kubelet will never grant an infeasible resize.
     largestOf(isInfeasible(pod) ? undefined : asked, status?.allocatedResources, status?.resources?.requests);
@@ -102,7 +118,8 @@ function fromTemplate(spec: PodSpec, template: PodSpec, { metadata: { generation
   const next = (present: ResourceList | undefined, original: ResourceList | undefined): Resources =>
     largestOf(generation > 1 ? { ...present, ...original } : present, original);
   const resized = withRequests(spec, ({ name }) => next(asked.get(name), written.get(name)));
-  const added = (containers: Container[] = []): Container[] => containers.filter(({ name }) => !asked.has(name));
+  const added = (containers: Container[] = []): Container[] =>
+    containers.filter(({ name }) => !asked.has(name));
   return {
     ...resized,
     containers: [...resized.containers, ...added(template.containers)],

@@ -38,7 +38,8 @@ export function daemonSizesByType(
   typeOf: (pod: Pod) => string | undefined,
 ): Map<string | undefined, Resources> {
   const generation = own(metadata.annotations, ANNOTATION.templateGeneration);
-  const generationOf = (pod: Pod): string | undefined => generation && own(pod.metadata.labels, GENERATION_LABEL);
+  const generationOf = (pod: Pod): string | undefined =>
+    generation && own(pod.metadata.labels, GENERATION_LABEL);
   const isCurrent = (pod: Pod): boolean =>
     !isFinished(pod) &&
     !isDeleting(pod) &&

@@ -1,4 +1,10 @@
-import type { Labels, NodeSelectorRequirement, NodeSelectorTerm, PersistentVolume, PodSpec } from './kubernetes.js';
+import type {
+  Labels,
+  NodeSelectorRequirement,
+  NodeSelectorTerm,
+  PersistentVolume,
+  PodSpec,
+} from './kubernetes.js';
 import { canonicalLabel, isCloudLabel, LABEL, LABEL_ALIASES } from './labels.js';
 import { isPlacementTooLarge, LIMITS } from './limits.js';
 import { own } from './objects.js';
@@ -110,6 +116,13 @@ export function nodeAlternatives(spec: PodSpec): Requirements[] {
   if (sizeOf(nodeSelector, terms) > FEW)
     remembered.set(terms, (remembered.get(terms) ?? new WeakMap()).set(nodeSelector, [...alternatives]));
   return alternatives;
+}
+
+/** Whether the pod names the nodes that it may run on. */
+export function isPinned(spec: PodSpec): boolean {
+  const namesNodes = (wanted: Requirements): boolean =>
+    [LABEL.hostname, NODE_NAME_FIELD].some((key) => wanted.get(key)?.complement === false);
+  return nodeAlternatives(spec).every(namesNodes);
 }
 
 /**

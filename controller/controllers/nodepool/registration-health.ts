@@ -8,10 +8,10 @@ import {
   JOIN_FAILURES,
   joinFailuresOf,
   nextFailures,
-  recipeOf,
   whyPaused,
 } from '../../operator/state/join-failures.js';
 import { annotate, type ConditionChange } from '../../operator/writes.js';
+import { recipeOf } from '../../plan/hashes.js';
 
 export async function recordJoinFailure(context: Context, nodeClaim: NodeClaim): Promise<void> {
   const { state, timings, events } = context;

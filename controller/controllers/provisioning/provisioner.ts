@@ -4,7 +4,8 @@ import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import type { Context, Controller } from '../../operator/context.js';
 import { createNodeClaim, describeLaunch } from '../../operator/node-claims.js';
-import { inParallel, onChange, onSpecChange, runWork } from '../../operator/running.js';
+import { inParallel, onChange, onSpecChange, reportFailure, runWork } from '../../operator/running.js';
+import { patchUnlocked } from '../../operator/writes.js';
 import type { PlannedNodeClaim, ProvisionPlan } from '../../plan/provision-plan.js';
 import { provisionWork } from '../../plan/provision.js';
 import { isUnschedulable } from '../../plan/state/waiting.js';
@@ -17,6 +18,7 @@ export const provisioner: Controller = (context) =>
   planInBatches(context, async (plan) => {
     try {
       for (const { pod, target } of plan.placements) context.state.nominations.nominate(pod, target);
+      await storeLessons(context, plan);
       await createNodeClaims(context, plan.launches);
       for (const { pod, target } of plan.placements) reportNomination(context, pod, target);
     } finally {
@@ -67,6 +69,13 @@ async function makePlan({ state, reader, metrics, signal }: Context): Promise<Pr
   const plan = await runWork(provisionWork(state.snapshot()), signal);
   stopTimer();
   return plan;
+}
+
+/** A failure holds no launch up: the next plan learns the same from the nodes. */
+export async function storeLessons(context: Context, { lessons = [] }: ProvisionPlan): Promise<void> {
+  await inParallel(lessons, CREATES_AT_ONCE, ({ object, annotations }) =>
+    patchUnlocked(context, object, { metadata: { annotations } }),
+  ).catch((error: unknown) => reportFailure(context, 'provisioner', error));
 }
 
 /** The pods' events wait until every NodeClaim is made, so that they do not slow the launches. */

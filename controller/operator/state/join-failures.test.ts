@@ -1,8 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { MINUTE } from '../../../policies/model/duration.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
+import { recipeOf } from '../../plan/hashes.js';
 import { DEFAULT_TIMINGS } from '../timings.js';
-import { JOIN_FAILURES, type JoinFailures, joinFailuresOf, nextFailures, recipeOf } from './join-failures.js';
+import { JOIN_FAILURES, type JoinFailures, joinFailuresOf, nextFailures } from './join-failures.js';
 
 const spec = {
   nodeClassRef: { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: 'default' },

@@ -1,9 +1,8 @@
 // A pool's record of nodes that never joined. It is kept on the pool, so a restart does not end a back-off.
-import { createHash } from 'node:crypto';
 import { createTimeout } from 'retry';
 import type { NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { isRecord, parsedOrNothing } from '../../../policies/model/objects.js';
-import { providerOfPool } from '../../../policies/providers/index.js';
+import { recipeOf } from '../../plan/hashes.js';
 import type { Timings } from '../timings.js';
 
 export const JOIN_FAILURES = 'banister.dev/join-failures';
@@ -17,12 +16,6 @@ export interface JoinFailures {
   pausedUntil: string;
   /** What was being launched. A change to it is worth a new try. */
   recipe: string;
-}
-
-export function recipeOf(pool: NodePool, nodeClass: NodeClass | undefined): string {
-  const images = nodeClass && providerOfPool(pool)?.nodeClass.imagesOf(nodeClass)?.toSorted();
-  const parts = [pool.spec.template, nodeClass?.spec, images];
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }
 
 /** Nothing if the pool has no record, a damaged one, or one of another recipe. */

@@ -4,6 +4,7 @@ import { sizeWhileResized } from '../../../policies/model/pod-resize.js';
 import type { PodGrouping } from '../state/cluster.js';
 import type { Constraint } from './constraint.js';
 import { dynamicResources } from './dynamic-resources.js';
+import { failedLaunches } from './failed-launches.js';
 import { policyGates } from './gates.js';
 import { hostPorts } from './host-ports.js';
 import { nodeAffinity } from './node-affinity.js';
@@ -24,6 +25,7 @@ export const CONSTRAINTS: readonly Constraint[] = [
   podAntiAffinity,
   topologySpread,
   policyGates,
+  failedLaunches,
 ];
 
 /** All that the planner reads of a pod. */

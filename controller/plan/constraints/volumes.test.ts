@@ -11,10 +11,21 @@ const core = (kind: string, metadata: object, spec: object) => ({ apiVersion: 'v
 const pvcNamed = (name: string, metadata = {}) =>
   core('PersistentVolumeClaim', { name, namespace: 'shop', ...metadata }, { volumeName: 'disk' });
 const volumeWith = (labels: object, ...affinity) =>
-  core('PersistentVolume', { name: 'disk', labels }, {
-    nodeAffinity: affinity.length > 0 ? { required: { nodeSelectorTerms: [{ matchExpressions: affinity }] } } : undefined,
-  });
-const mounting = pendingPods('db', 1, sized('1', '1Gi', { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] }));
+  core(
+    'PersistentVolume',
+    { name: 'disk', labels },
+    {
+      nodeAffinity:
+        affinity.length > 0
+          ? { required: { nodeSelectorTerms: [{ matchExpressions: affinity }] } }
+          : undefined,
+    },
+  );
+const mounting = pendingPods(
+  'db',
+  1,
+  sized('1', '1Gi', { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] }),
+);
 
 describe("a volume's labels", () => {
   const planWith = (...objects) => planFor([nodePool(), mounting, pvcNamed('data'), ...objects]);
@@ -23,7 +34,11 @@ describe("a volume's labels", () => {
     [{ [LABEL.zone]: 'us-east-1d' }, [], ['us-east-1d']],
     [{ [OLD_ZONE]: 'us-east-1d', [LABEL.region]: 'us-east-1' }, [], ['us-east-1d']],
     [{ [LABEL.zone]: 'us-east-1b__us-east-1d' }, [], ['us-east-1b', 'us-east-1d']],
-    [{ [LABEL.zone]: 'us-east-1b__us-east-1d' }, [oneOf(LABEL.zone, 'us-east-1a', 'us-east-1d')], ['us-east-1d']],
+    [
+      { [LABEL.zone]: 'us-east-1b__us-east-1d' },
+      [oneOf(LABEL.zone, 'us-east-1a', 'us-east-1d')],
+      ['us-east-1d'],
+    ],
     [{ [LABEL.zone]: 'us-east-1b__' }, [oneOf(LABEL.zone, 'us-east-1a')], ['us-east-1a']],
   ])('%j, with the affinity %j, allow %j', (labels, affinity, zones) => {
     const [{ nodeClaim }] = planWith(volumeWith(labels, ...affinity)).launches;
@@ -33,7 +48,9 @@ describe("a volume's labels", () => {
   test('of another region allow no node', () => {
     const { launches, unschedulable } = planWith(volumeWith({ [LABEL.region]: 'eu-west-1' }));
     expect(launches).toEqual([]);
-    expect(unschedulable[0].reason).toContain('volume claim "data" needs topology.kubernetes.io/region In [eu-west-1]');
+    expect(unschedulable[0].reason).toContain(
+      'volume claim "data" needs topology.kubernetes.io/region In [eu-west-1]',
+    );
   });
 
   test('rule out a node in another zone, but not one that has no zone', () => {
@@ -47,7 +64,9 @@ test('a pod whose PVC is being deleted gets no node', () => {
   const pvc = pvcNamed('data', { deletionTimestamp: '2027-01-01T00:00:00Z' });
   expect(planFor([nodePool(), mounting, pvc, volumeWith({})])).toMatchObject({
     launches: [],
-    unschedulable: [{ code: 'VolumeNotReady', reason: 'No node would help: volume claim "data" is being deleted.' }],
+    unschedulable: [
+      { code: 'VolumeNotReady', reason: 'No node would help: volume claim "data" is being deleted.' },
+    ],
   });
 });
 
@@ -59,7 +78,13 @@ describe('a generic ephemeral volume', () => {
     foreignNode('there', '2', { [LABEL.zone]: 'us-east-1b' }),
     pvcNamed('job-0-tmp'),
     volumeWith({ [LABEL.zone]: 'us-east-1a' }, oneOf(LABEL.hostname, 'here')),
-    { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name: 'scratch' }, provisioner: 'lvm.example.test', ...storageClass },
+    {
+      apiVersion: 'storage.k8s.io/v1',
+      kind: 'StorageClass',
+      metadata: { name: 'scratch' },
+      provisioner: 'lvm.example.test',
+      ...storageClass,
+    },
   ];
   const inZoneA = [{ matchLabelExpressions: [{ key: LABEL.zone, values: ['us-east-1a'] }] }];
 

@@ -118,7 +118,8 @@ export class Cluster {
     const present = new Set(node.pods.filter(isDaemonPod).map(daemonSetKey));
     for (const { key, group, byType, alternatives } of this.daemons) {
       if (present.has(key) || !daemonPodTolerates(group.pod.spec, node.taints)) continue;
-      if (alternatives.some((wanted) => meetsRequirements(node, wanted))) this.occupy(node, byType.get(node.type?.name ?? '') ?? group, 1);
+      if (alternatives.some((wanted) => meetsRequirements(node, wanted)))
+        this.occupy(node, byType.get(node.type?.name ?? '') ?? group, 1);
     }
   }
 
@@ -193,7 +194,9 @@ export class Cluster {
     const sizes = daemonSizesByType(daemonSet, pod.spec, pods, ({ spec }) =>
       labelValue(find(this.snapshot.nodes, spec.nodeName ?? '')?.metadata.labels, LABEL.instanceType),
     );
-    const group = this.groupOf(sizes.size > 0 ? withSize(pod, [...sizes.values()].reduce(maxResources)) : pod);
+    const group = this.groupOf(
+      sizes.size > 0 ? withSize(pod, [...sizes.values()].reduce(maxResources)) : pod,
+    );
     const byType = new Map([...sizes].map(([type, size]) => [type, this.groupOf(withSize(pod, size))]));
     return { key: keyOf(daemonSet), pod, group, byType, alternatives: nodeAlternatives(pod.spec) };
   }

@@ -56,7 +56,7 @@ export function stateNodeOf(snapshot: Snapshot, { node, nodeClaim }: NodeObjects
   const labels = isInitialized ? known : { ...expected, ...known, ...JOINED_LABELS };
   const allocatable = options
     ? leastAllocatable(options)
-    : allocatableOf(node, isInitialized ? undefined : nodeClaim);
+    : allocatableOf(node, isInitialized ? undefined : nodeClaim, type);
   const taints = taintsOf(node, isInitialized ? undefined : nodeClaim);
   const possible = options?.flatMap(({ offerings }) => offerings) ?? [];
   return {
@@ -116,10 +116,14 @@ function leastAllocatable(options: readonly TypeOfferings[]): Resources {
 }
 
 /** A device plugin may not have reported yet, so a starting node has what its NodeClaim promises. */
-function allocatableOf(node: Node | undefined, starting: NodeClaim | undefined): Resources {
+function allocatableOf(
+  node: Node | undefined,
+  starting: NodeClaim | undefined,
+  type?: InstanceType,
+): Resources {
   const reported = Object.entries(parseResources(node?.status?.allocatable));
   return {
-    ...parseResources(starting?.status?.allocatable),
+    ...(starting && { ...parseResources(starting.status?.allocatable), ...type?.reported }),
     ...Object.fromEntries(reported.filter(([, amount]) => amount > 0)),
   };
 }

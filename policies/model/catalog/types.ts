@@ -45,6 +45,8 @@ export interface InstanceType<Spec extends InstanceSpec = InstanceSpec> {
   labels: Labels;
   capacity: Resources;
   allocatable: Resources;
+  /** The amounts of `allocatable` that real nodes have reported in place of the estimate. */
+  reported?: Resources;
   offerings: readonly Offering[];
   /** The value of its provider's family label. */
   family: string;

@@ -1,0 +1,127 @@
+// Keeps a pod from the kinds of node that were launched for it in vain. The pod carries their record, so it
+// outlasts those nodes and the controller.
+import { unique } from '../../../policies/model/collections.js';
+import { MINUTE, SECOND } from '../../../policies/model/duration.js';
+import type { NodeSelectorRequirement, Pod } from '../../../policies/model/kubernetes.js';
+import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { conditionOf, isRecord, parsedOrNothing } from '../../../policies/model/objects.js';
+import { Requirements } from '../../../policies/model/requirements.js';
+import { fitsIn, maxResources, type Resources } from '../../../policies/model/resources.js';
+import { recipeOf } from '../hashes.js';
+import { find, nodeClassIn, type Snapshot } from '../state/snapshot.js';
+import type { StateNode } from '../state/state-node.js';
+import type { NodeFacts } from '../state/topology-group.js';
+import { isUnschedulable } from '../state/waiting.js';
+import type { Constraint } from './constraint.js';
+
+export interface FailedLaunch {
+  nodeClaim: string;
+  nodePool: string;
+  instanceType: string;
+  /** Absent where the node was too small, which no other zone would mend. */
+  zone?: string;
+  /** The capacity that would have been enough. */
+  least?: Resources;
+  /** A change to it is worth a new try. It is absent where the node took other replicas, and so rules nothing out. */
+  recipe?: string;
+  /** RFC 3339, in 20 characters. */
+  at: string;
+  why: string;
+}
+
+const TRIES_IN_A_POOL = 2;
+const TRIES_IN_ALL = 4;
+const FIRST_PAUSE = 10 * MINUTE;
+/** By then the pause is over a year. */
+const MOST_RECORDED = 12;
+
+/** A bound pod's replacement starts with no record. */
+const recordOn = ({ metadata, spec }: Pod): string | undefined =>
+  spec.nodeName ? undefined : metadata.annotations?.[ANNOTATION.failedLaunches];
+
+/** Whoever may edit a pod may edit its record, so a damaged entry is left out. */
+export function failedLaunchesOf(pod: Pod): FailedLaunch[] {
+  const entries = parsedOrNothing(recordOn(pod) ?? '[]');
+  const isWhole = (entry: unknown): entry is FailedLaunch =>
+    isRecord(entry) &&
+    [entry.nodeClaim, entry.nodePool, entry.instanceType, entry.zone ?? '', entry.why].every(
+      (it) => typeof it === 'string',
+    ) &&
+    typeof entry.at === 'string' &&
+    entry.at.length === 20;
+  return Array.isArray(entries) ? entries.filter(isWhole).slice(-MOST_RECORDED) : [];
+}
+
+export function recipeIn(snapshot: Snapshot, poolName: string): string | undefined {
+  const pool = find(snapshot.nodePools, poolName);
+  return pool && recipeOf(pool, nodeClassIn(snapshot, pool.spec.template.spec.nodeClassRef));
+}
+
+/** Those whose pool and class have not changed since. */
+export function standingFailures(pod: Pod, snapshot: Snapshot): FailedLaunch[] {
+  return failedLaunchesOf(pod).filter(
+    ({ recipe, nodePool }) => recipe && recipe === recipeIn(snapshot, nodePool),
+  );
+}
+
+/** When a pool may launch for the pod again. Each further failure makes the pause four times as long. */
+export function pausedUntil(failures: readonly FailedLaunch[], poolName: string): number {
+  const endOf = (some: readonly FailedLaunch[], tries: number): number =>
+    some.length < tries ? 0 : Date.parse(some.at(-1)?.at ?? '') + FIRST_PAUSE * 4 ** (some.length - tries);
+  const inPool = failures.filter(({ nodePool }) => nodePool === poolName);
+  return Math.max(endOf(inPool, TRIES_IN_A_POOL), endOf(failures, TRIES_IN_ALL));
+}
+
+/** kube-scheduler takes pods one at a time, so a long queue gets longer. */
+const timeToBind = memoize((pods: readonly Pod[]) =>
+  Math.min(30 * SECOND + 100 * pods.filter(isUnschedulable).length, 5 * MINUTE),
+);
+
+/** Whether kube-scheduler has had the time to try every waiting pod on the node. */
+export function wasTried({ node, nodeClaim, isInitialized }: StateNode, { now, pods }: Snapshot): boolean {
+  const since =
+    conditionOf(nodeClaim ?? {}, 'Initialized')?.lastTransitionTime ?? node?.metadata.creationTimestamp;
+  return isInitialized && !(now - Date.parse(since ?? '') < timeToBind(pods));
+}
+
+export const failedLaunches: Constraint = {
+  reads: recordOn,
+  needs({ pod }, cluster) {
+    if (failedLaunchesOf(pod).length === 0) return [];
+    const { snapshot, topologies } = cluster;
+    const text = 'the record of launches that did not help the pod';
+    // The plan was wrong about this pod once, so kube-scheduler's refusal of a node counts for more.
+    const ceiling = ({ node }: NodeFacts): number => {
+      const stateNode = cluster.nodeNamed(node?.metadata.name);
+      return stateNode && wasTried(stateNode, snapshot) ? -1 : Infinity;
+    };
+    return [
+      { kind: 'count', text, ceiling, topology: topologies.get('tried', () => ({ key: LABEL.hostname })) },
+      { kind: 'labels', text, anyOf: untriedKinds(standingFailures(pod, snapshot), snapshot) },
+    ];
+  },
+};
+
+/** The cause may lie in the type, the zone or the pool. The first choice changes both of the first two. */
+function untriedKinds(failures: readonly FailedLaunch[], snapshot: Snapshot): Requirements[] {
+  const notIn = (key: string, values: string[]): NodeSelectorRequirement[] =>
+    values.length > 0 ? [{ key, operator: 'NotIn', values }] : [];
+  const least = failures.map((each) => ({ ...each.least })).reduce(maxResources, {});
+  const types = unique(snapshot.catalogs.values()).flatMap((catalog) => catalog.types);
+  const tooSmall = types.filter(({ capacity }) => !fitsIn(least, capacity)).map(({ name }) => name);
+  const paused = snapshot.nodePools.flatMap(({ metadata: { name = '' } }) =>
+    snapshot.now < pausedUntil(failures, name) ? [name] : [],
+  );
+  const type = notIn(LABEL.instanceType, [...failures.map((each) => each.instanceType), ...tooSmall]);
+  const zone = notIn(
+    LABEL.zone,
+    failures.flatMap((each) => each.zone ?? []),
+  );
+  const pool = notIn(
+    LABEL.nodePool,
+    failures.map((each) => each.nodePool),
+  );
+  const changes = failures.every((each) => each.zone) ? [[...type, ...zone], type, pool, zone] : [type, pool];
+  return changes.map((change) => Requirements.of([...change, ...notIn(LABEL.nodePool, paused)]));
+}
