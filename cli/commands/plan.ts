@@ -34,11 +34,11 @@ export function registerPlan(program: Command): void {
 
 export function registerExplain(program: Command): void {
   addPlanOptions(program.command('explain'))
-    .description('say why a pod is pending, or why a node was made and why it stays')
-    .argument('<subject>', 'pod/NAME, pod/NAMESPACE/NAME or node/NAME')
+    .description('say why pods are pending, why a node was made and why it stays, or what holds up a pool')
+    .argument('<subject>', 'pod/NAME, deploy/NAME, sts/NAME, node/NAME or nodepool/NAME')
     .argument('[path...]', 'manifests or a dump; with none, the cluster of your kubeconfig')
     .action(async (subject: string, paths: string[], options: PlanOptions) => {
-      const { runExplain } = await import('../plan/explain.js');
+      const { runExplain } = await import('../explain/run.js');
       await runExplain(subject, paths, options);
     });
 }

@@ -29,11 +29,12 @@ export function formatDisruptionPlan({
     ...commands.map((command) => `  ${describeCommand(command)}`),
     ...(removals.length > 0 ? ['Removed whatever the budgets:'] : []),
     ...removals.map(({ reason, node, message }) => `  [${reason}] ${node}: ${message}.`),
-    ...formatBlockers(blocked.filter(({ code }) => code !== 'NoSaving')),
+    ...formatBlockers(blocked),
   ];
 }
 
-function formatBlockers(blocked: readonly BlockedNode[]): string[] {
+export function formatBlockers(all: readonly BlockedNode[]): string[] {
+  const blocked = all.filter(({ code }) => code !== 'NoSaving');
   const costOf = (nodes: readonly BlockedNode[]): number => sum(nodes, ({ costPerHour }) => costPerHour);
   const groups = [...groupBy(blocked, ({ code, message }) => `[${code}] ${message}`)];
   const lines = groups
@@ -52,10 +53,16 @@ export function isNamed(name: string): (ref: NodeRef) => boolean {
 }
 
 /** Why a node was removed, is being removed, or stays. */
-export function explainDisruption(plan: DisruptionPlan, name: string, log = EMPTY_COMMAND_LOG): string[] {
+export function explainDisruption(
+  plan: DisruptionPlan,
+  name: string,
+  log = EMPTY_COMMAND_LOG,
+  isThere = false,
+): string[] {
   const isIt = isNamed(name);
   const past = log.history.filter(isIt).map(({ at, failed, reason, message }) => {
-    const what = failed ? 'A move was undone' : 'It was removed';
+    const removed = isThere ? 'Its removal began' : 'It was removed';
+    const what = failed ? 'A move was undone' : removed;
     return `${what} at ${timestamp(at)}: [${reason}] ${withStop(message)}`;
   });
   const begun = log.commands

@@ -7,7 +7,7 @@ import {
   parseCommandLog,
 } from '../../controller/plan/disruption/command-log.js';
 import { explainDisruption, formatDisruptionPlan, isNamed } from './disruption-text.js';
-import type { DisruptionPlan, Command } from '../../controller/plan/disruption/command.js';
+import type { BlockedNode, DisruptionPlan, Command } from '../../controller/plan/disruption/command.js';
 import type { PodController } from '../../policies/model/kubernetes.js';
 import { groupOf, nameOf } from '../../policies/model/objects.js';
 import type { Reading } from './input.js';
@@ -29,9 +29,13 @@ export function disruptionSection(reading: Reading): Section | undefined {
 }
 
 /** It may be asked about a node that is gone. */
-export function disruptionOfNode(reading: Reading, name: string): Section | undefined {
+export function disruptionOfNode(
+  reading: Reading,
+  name: string,
+  isThere: boolean,
+): (Section & { blockedBy?: string }) | undefined {
   const { plan, log } = decide(reading);
-  const lines = explainDisruption(plan, name, log);
+  const lines = explainDisruption(plan, name, log, isThere);
   if (lines.length === 0) return undefined;
   const isIt = isNamed(name);
   const json = {
@@ -41,7 +45,11 @@ export function disruptionOfNode(reading: Reading, name: string): Section | unde
     move: plan.commands.filter(({ nodes }) => nodes.some(isIt)).map(jsonOf)[0],
     blocked: plan.blocked.find(isIt),
   };
-  return { json, lines };
+  return { json, lines, blockedBy: json.blocked?.code };
+}
+
+export function blockedNodesOf(reading: Reading): BlockedNode[] {
+  return decide(reading).plan.blocked;
 }
 
 function decide({ snapshot, objects }: Reading): { plan: DisruptionPlan; log: CommandLog } {

@@ -1,9 +1,10 @@
 // What a plan's input lacks, where that would make the result mislead.
-import type { Snapshot } from '../../controller/plan/state/snapshot.js';
+import { isManagedIn, nodeClassIn, type Snapshot } from '../../controller/plan/state/snapshot.js';
 import type { PolicySet } from '../../policies/engine/policy-set.js';
+import type { NodePool } from '../../policies/model/karpenter.js';
 import type { KubeObject } from '../../policies/model/kubernetes.js';
-import { valueAt } from '../../policies/model/objects.js';
-import { listSome } from '../../policies/model/wording.js';
+import { conditionOf, nameOf, valueAt } from '../../policies/model/objects.js';
+import { listSome, quote } from '../../policies/model/wording.js';
 import { describeObject } from '../check/report.js';
 import { isStored } from './pods.js';
 
@@ -13,6 +14,43 @@ export function gapsOfDump({ nodes, nodeClaims }: Snapshot, objects: KubeObject[
   if (nodes.length === 0 && nodeClaims.some(({ status }) => status?.nodeName))
     return ['The input has NodeClaims but no Node, so the pods on them are planned again.'];
   return [];
+}
+
+/**
+ * Of the pools whose node class is not in the input: those that surely have none, and those where the reader
+ * may be surprised that one is assumed. `unread` is given for a live cluster.
+ */
+export function poolsWithoutClass(
+  snapshot: Snapshot,
+  unread?: string[],
+): { missing: NodePool[]; assumed: NodePool[] } {
+  const classless = snapshot.nodePools.filter(({ spec }) => {
+    const { nodeClassRef } = spec.template.spec;
+    return isManagedIn(snapshot, nodeClassRef) && !nodeClassIn(snapshot, nodeClassRef);
+  });
+  const isMissing = (pool: NodePool): boolean => {
+    const hasAllClasses = unread
+      ? !unread.includes(pool.spec.template.spec.nodeClassRef.kind)
+      : snapshot.nodeClasses.some(isStored);
+    return (
+      (isStored(pool) && hasAllClasses) || conditionOf(pool, 'NodeClassReady')?.reason === 'NodeClassNotFound'
+    );
+  };
+  const isSurprising = (pool: NodePool): boolean =>
+    unread !== undefined ||
+    snapshot.nodeClasses.length > 0 ||
+    conditionOf(pool, 'NodeClassReady')?.status === 'False';
+  return {
+    missing: classless.filter(isMissing),
+    assumed: classless.filter((pool) => !isMissing(pool) && isSurprising(pool)),
+  };
+}
+
+export function assumedClasses(pools: readonly NodePool[]): string[] {
+  return pools.map((pool) => {
+    const { kind, name } = pool.spec.template.spec.nodeClassRef;
+    return `${kind} ${quote(name)} was not found, so default settings are assumed. Pool ${nameOf(pool)} launches nothing unless it exists and is Ready.`;
+  });
 }
 
 export function unplannedWorkloads(objects: KubeObject[], policies: PolicySet): string[] {

@@ -1,4 +1,5 @@
-import type { Snapshot } from '../../controller/plan/state/snapshot.js';
+import { joinFailuresOf, whyPaused } from '../../controller/operator/state/join-failures.js';
+import { catalogKeyOf, nodeClassIn, type Snapshot } from '../../controller/plan/state/snapshot.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
 import { guardrailsOf } from '../../policies/engine/guardrails.js';
 import { isKind, NODE_POOL } from '../../policies/engine/kinds.js';
@@ -15,7 +16,7 @@ import { customKindProblems } from '../check/judge-input.js';
 import { type InputProblem, readInput } from '../input/index.js';
 import { isBanisterObject, loadPolicies } from '../policy-input.js';
 import type { PlanOptions } from '../policy-options.js';
-import { gapsOfDump, unplannedWorkloads } from './gaps.js';
+import { assumedClasses, gapsOfDump, poolsWithoutClass, unplannedWorkloads } from './gaps.js';
 import { overlaid } from './overlay.js';
 import { isStored, podsOf } from './pods.js';
 import { snapshotOf } from './snapshot-of.js';
@@ -41,11 +42,9 @@ export async function readPlanInput(
   const problems = [...given.problems, ...input.problems];
   if (problems.length > 0) return { problems };
 
-  const live = isLive
-    ? await (await import('./live.js')).readLiveCluster(options)
-    : { objects: [], notes: [] };
+  const live = isLive ? await (await import('./live.js')).readLiveCluster(options) : undefined;
   const written = input.objects.filter((each) => !isBanisterObject(each)).map(({ object }) => object);
-  const objects = overlaid([...live.objects, ...written, ...given.policies, ...given.exceptions]);
+  const objects = overlaid([...(live?.objects ?? []), ...written, ...given.policies, ...given.exceptions]);
   const world = worldOf(objects, options);
   const faults = input.objects
     .filter(({ object }) => world.policies.workloadKindOf(object))
@@ -64,11 +63,27 @@ export async function readPlanInput(
     { now: world.now, nodePools, nodeClasses, pods, guardrails },
     world.facts.market,
   );
+  const catalogs = new Map(bare.catalogs);
+  const classless = poolsWithoutClass(bare, live?.unread);
+  for (const { spec } of classless.missing) catalogs.delete(catalogKeyOf(spec.template.spec.nodeClassRef));
   const notes = [
-    ...(isLive ? live.notes : gapsOfDump(bare, objects)),
+    ...(live?.notes ?? gapsOfDump(bare, objects)),
+    ...assumedClasses(classless.assumed),
     ...unplannedWorkloads(objects, world.policies),
   ];
-  return { snapshot: { ...bare, ...assumedStorage(bare, objects) }, objects, notes };
+  const snapshot = { ...bare, ...assumedStorage(bare, objects), catalogs, pausedPools: pausedPoolsIn(bare) };
+  return { snapshot, objects, notes };
+}
+
+/** The controller keeps a pool's back-off in an annotation. */
+function pausedPoolsIn(snapshot: Snapshot): Map<string, string> {
+  const paused = new Map<string, string>();
+  for (const pool of snapshot.nodePools) {
+    const nodeClass = nodeClassIn(snapshot, pool.spec.template.spec.nodeClassRef);
+    const why = whyPaused(joinFailuresOf(pool, nodeClass), snapshot.now);
+    if (why) paused.set(nameOf(pool), why);
+  }
+  return paused;
 }
 
 function worldOf(objects: KubeObject[], options: PlanOptions): World & { facts: FactIndex } {

@@ -28,10 +28,21 @@ const OTHERS = [
   RESOURCES.guardrailExceptions,
 ];
 
-/** All that a plan reads of a cluster, and what to say of the parts that could not be read. */
-export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeObject[]; notes: string[] }> {
+export interface LiveCluster {
+  objects: KubeObject[];
+  /** What to say of the parts that could not be read. */
+  notes: string[];
+  /** The kinds whose objects were not listed. */
+  unread: string[];
+}
+
+/** All that a plan reads of a cluster. */
+export function readLiveCluster(options: PlanOptions): Promise<LiveCluster> {
   return withReadOnlyClient(options, async (client) => {
-    const { objects, forbidden } = await listClusterObjects(client, [...ESSENTIAL, ...OTHERS]);
+    const { objects, forbidden, absent } = await listClusterObjects(client, [
+      ...ESSENTIAL,
+      ...OTHERS
+    ]);
     const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
     if (missing.length > 0)
       throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);
@@ -47,6 +58,6 @@ export function readLiveCluster(options: PlanOptions): Promise<{ objects: KubeOb
     }
     const notes =
       forbidden.length > 0 ? [`Planned without what you may not read: ${forbidden.join(', ')}.`] : [];
-    return { objects, notes };
+    return { objects, notes, unread: [...forbidden, ...absent] };
   });
 }

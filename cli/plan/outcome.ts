@@ -12,11 +12,12 @@ import { keyOf } from '../../policies/model/objects.js';
 import { podSize } from '../../policies/model/pods.js';
 import { Requirements } from '../../policies/model/requirements.js';
 import { addResources } from '../../policies/model/resources.js';
+import { type Refusal, withRemedies } from './remedies.js';
 
 const MAX_STATIC_NODES = 10_000;
 
 /** A plan with its prices, in dollars an hour. Its launches include the nodes that static pools lack. */
-export interface Outcome extends ProvisionPlan {
+export interface Outcome extends Omit<ProvisionPlan, 'unschedulable'> {
   pricePerHour: number;
   /** Of the nodes launched for pods. */
   dynamicPrice: number;
@@ -24,6 +25,7 @@ export interface Outcome extends ProvisionPlan {
   /** The nodes and NodeClaims that there are already, and the price of those whose type is known. */
   existing: { nodes: number; pricePerHour: number; unpriced: number };
   priceNotes: string[];
+  unschedulable: Refusal[];
 }
 
 export function outcomeOf(snapshot: Snapshot): Outcome {
@@ -55,6 +57,7 @@ export function outcomeOf(snapshot: Snapshot): Outcome {
   return {
     ...plan,
     launches,
+    unschedulable: withRemedies(cluster, plan.unschedulable),
     placements: plan.placements.filter(({ target }) => !replicas.has(target)),
     pricePerHour: priceOf(launches),
     dynamicPrice: priceOf(plan.launches),

@@ -76,7 +76,9 @@ function catalogsOf({ nodePools, nodeClasses, nodes }: Launchers, given?: Market
     for (const pool of pools) {
       const { nodeClassRef } = pool.spec.template.spec;
       const nodeClass = nodeClassIn({ nodeClasses }, nodeClassRef);
-      const isBroken = nodeClass && conditionOf(nodeClass, 'Ready')?.status === 'False';
+      const isBroken =
+        nodeClass &&
+        (isDeleting(nodeClass) || (conditionOf(nodeClass, 'Ready')?.status ?? 'True') !== 'True');
       if (!isBroken) catalogs.set(catalogKeyOf(nodeClassRef), provider.catalog(market, nodeClass));
     }
   }

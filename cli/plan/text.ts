@@ -1,10 +1,11 @@
 import { groupBy } from '../../policies/model/collections.js';
-import type { PlannedNodeClaim, PodReport } from '../../controller/plan/provision-plan.js';
+import type { PlannedNodeClaim } from '../../controller/plan/provision-plan.js';
 import { percentUsed } from '../../controller/plan/scheduling/planned-node-claim.js';
 import { HOURS_IN_A_MONTH } from '../../policies/model/duration.js';
 import { count, formatDollars, listSome } from '../../policies/model/wording.js';
 import { printable } from '../terminal.js';
 import type { Outcome } from './outcome.js';
+import type { Refusal } from './remedies.js';
 
 const HEADINGS = ['POOL', 'TYPE', 'ZONE', 'CAPACITY', 'PODS', 'CPU', 'MEMORY', '$/HOUR'];
 const TEXT_COLUMNS = 4;
@@ -76,7 +77,7 @@ function summaryOf({
 }
 
 /** Pods with the same reason are listed together. */
-function describeReports(title: string, reports: readonly PodReport[]): string[] {
+function describeReports(title: string, reports: readonly Refusal[]): string[] {
   const groups = [...groupBy(reports, ({ reason }) => reason).values()];
   const entries = groups.flatMap((alike) => [
     `  ${listSome(alike.map(({ pod }) => pod))}`,
@@ -85,7 +86,7 @@ function describeReports(title: string, reports: readonly PodReport[]): string[]
   return entries.length > 0 ? [`${title}:`, ...entries] : [];
 }
 
-export function describeReport({ reason, pools }: PodReport): string[] {
+function describeReport({ reason, pools }: Refusal): string[] {
   if (!pools?.length) return [reason];
   return pools.flatMap(({ nodePool, reason: why, remedy }) => [
     `Pool ${nodePool}: ${why}.`,

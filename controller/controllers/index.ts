@@ -2,6 +2,7 @@ import type { Controller, OperatorMode } from '../operator/context.js';
 import { disruption, observeDisruption } from './disruption/controller.js';
 import { driftConditions } from './disruption/node-claim-status.js';
 import { clusterMetrics } from './metrics/cluster-metrics.js';
+import { delayEvents } from './metrics/delays.js';
 import { garbageCollection } from './nodeclaim/garbage-collection.js';
 import { nodeClaimLifecycle } from './nodeclaim/lifecycle.js';
 import { nodeClassStatus, publishMarket, resolveNodeClassesOnce } from './nodeclass/nodeclass.js';
@@ -23,6 +24,7 @@ const CONTROLLERS: Record<OperatorMode, Controller[]> = {
     garbageCollection,
     disruption,
     driftConditions,
+    delayEvents,
     cloudUpkeep,
   ],
   observe: [observeProvisioning, observeDisruption],

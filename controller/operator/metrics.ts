@@ -102,6 +102,11 @@ export class Metrics {
       "The price of a pool's instances, without disks, traffic or discounts.",
       ['nodepool', 'capacity_type'],
     ),
+    delay: this.measured(
+      'banister_delay_seconds',
+      'The longest that a pool, or one of its NodeClaims, has now been waiting for this reason.',
+      ['nodepool', 'reason'],
+    ),
     backingOff: this.measured(
       'banister_nodepool_backing_off',
       '1 while a pool may not launch, because its nodes failed to launch or join.',
@@ -133,6 +138,7 @@ export class Metrics {
       ['nodepool', 'reason'],
     ),
     blocked: this.gauge('banister_blocked_nodes', 'Nodes kept from disruption, by blocker code.', ['reason']),
+    blockedFor: this.gauge('banister_blocked_seconds', 'The longest that this has kept a node.', ['reason']),
     blockedCost: this.gauge(
       'banister_blocked_hourly_dollars',
       'What removing the blocked nodes would save.',
@@ -141,8 +147,8 @@ export class Metrics {
     saving: this.gauge('banister_planned_saving_hourly_dollars', 'What the last disruption plan saves.'),
     /** The gauges describe one plan. */
     forgetPlan(): void {
-      for (const gauge of [this.eligible, this.allowed, this.blocked, this.blockedCost, this.saving])
-        gauge.reset();
+      const { eligible, allowed, blocked, blockedFor, blockedCost, saving } = this;
+      for (const gauge of [eligible, allowed, blocked, blockedFor, blockedCost, saving]) gauge.reset();
     },
   };
 

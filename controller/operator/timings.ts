@@ -11,6 +11,8 @@ export const DEFAULT_TIMINGS = {
   registrationTimeout: 15 * MINUTE,
   poolBackoff: 5 * MINUTE,
   poolBackoffMax: 4 * HOUR,
+  delayEvent: 30 * SECOND,
+  delayWarning: 5 * MINUTE,
   drainPoll: SECOND,
   replicaGap: SECOND,
   stuckPod: MINUTE,

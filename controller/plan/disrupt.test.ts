@@ -104,7 +104,7 @@ describe('consolidation', () => {
     const narrow = generalPool('default', { capacityTypes: ['spot'] });
     narrow.spec.template.spec.requirements.push(requirement(EC2_LABEL.family, 'In', 'c6a', 'c5a', 'm6a'));
     simulation.setPool(narrow);
-    expect(codesOf(planOf(simulation))).toEqual(['NoSaving']);
+    expect(codesOf(planOf(simulation))).toEqual(['TooFewSpotTypes']);
   });
 
   test('gives up no preference to save money', async () => {

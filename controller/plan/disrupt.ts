@@ -4,7 +4,7 @@ import { consolidationBlocker } from './disruption/blockers.js';
 import { type Candidate, isEmptyNode } from './disruption/candidates.js';
 import { type CommandLog, EMPTY_COMMAND_LOG } from './disruption/command-log.js';
 import type { Blocker, DisruptionPlan } from './disruption/command.js';
-import { consolidate, removeEmpty, simulateCheaper } from './disruption/consolidation.js';
+import { consolidate, removeEmpty, simulateCheaper, spotTypesBlocker } from './disruption/consolidation.js';
 import { type DriftedNode, findDrifted, replaceDrifted } from './disruption/drift.js';
 import { expire, repair } from './disruption/forceful.js';
 import { DisruptionPass } from './disruption/pass.js';
@@ -86,8 +86,10 @@ function* explain(
   if (known?.code === 'PodsArriving' || pass.isNominated(candidate))
     return noSaving('its room is better used for the pods of other nodes');
   const { plan, blocker: unplaced } = yield* simulateCheaper(pass, [candidate], 0);
-  if (unplaced?.code === 'NoReplacement')
-    return noSaving('its pods fit neither on other nodes nor on cheaper ones');
+  if (unplaced?.code === 'NoReplacement') {
+    const tooFew = known ? undefined : yield* spotTypesBlocker(pass, candidate);
+    return tooFew ?? noSaving('its pods fit neither on other nodes nor on cheaper ones');
+  }
   if (unplaced) return { blocker: known ?? unplaced };
   const isEmpty = isEmptyNode(candidate);
   const blocker =

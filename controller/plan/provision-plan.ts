@@ -1,5 +1,5 @@
 import type { CapacityType, NodeClaim } from '../../policies/model/karpenter.js';
-import type { KubeObject } from '../../policies/model/kubernetes.js';
+import type { KubeObject, NodeSelectorRequirement, Taint } from '../../policies/model/kubernetes.js';
 import type { Resources } from '../../policies/model/resources.js';
 
 /** Pods are named by `keyOf`: `namespace/name`. */
@@ -44,5 +44,14 @@ export interface PodReport {
   code: string;
   reason: string;
   /** For each pool: the constraint that failed, with its values, and the smallest change that would help. */
-  pools?: { nodePool: string; reason: string; remedy?: string }[];
+  pools?: { nodePool: string; reason: string; remedy?: string; code: string; change?: Change }[];
 }
+
+/** A remedy as data. The commands work out its details, and try it out. */
+export type Change =
+  | { tolerate: Taint }
+  | { allow: NodeSelectorRequirement[] }
+  | { otherType: true }
+  | { raiseCap: number }
+  | { lowerMinValues: string; to: number }
+  | { raise: string; by: number };

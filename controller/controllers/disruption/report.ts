@@ -1,8 +1,11 @@
 // Events, logs and metrics about disruption.
+import { SECOND } from '../../../policies/model/duration.js';
+import { memoize } from '../../../policies/model/memo.js';
 import { allowedNodeDisruptions, DISRUPTION_REASONS } from '../../../policies/model/node-budgets.js';
 import { hasCondition, nameOf } from '../../../policies/model/objects.js';
 import type { Context } from '../../operator/context.js';
 import {
+  type BlockedNode,
   type Blocker,
   type Command,
   describeCommand,
@@ -10,6 +13,7 @@ import {
   type NodeRef,
 } from '../../plan/disruption/command.js';
 import type { StartedCommand } from '../../plan/disruption/command-log.js';
+import { withSince } from '../../plan/state/delays.js';
 
 type EventType = 'normal' | 'warning';
 
@@ -21,6 +25,10 @@ const UNREMARKABLE = new Set<Blocker['code']>([
   'ConsolidationOff',
   'NotConsidered',
 ]);
+
+/** When this leader first saw each node's present blocker, by `keyOfBlocker`. */
+const firstSeenIn = memoize<Context, { times: Map<string, number> }>(() => ({ times: new Map() }));
+const keyOfBlocker = ({ nodeClaim, code }: BlockedNode): string => `${nodeClaim} ${code}`;
 
 /** Logs the message, and records it as an event on the Node and its NodeClaim. */
 export function announce(
@@ -47,8 +55,16 @@ function recordEvent(
 }
 
 export function announceBlocked(context: Context, { blocked }: DisruptionPlan): void {
-  for (const node of blocked.filter(({ code }) => !UNREMARKABLE.has(code)))
-    recordEvent(context, node, 'normal', 'DisruptionBlocked', `${node.code}: ${node.message}`);
+  for (const node of blocked.filter(({ code }) => !UNREMARKABLE.has(code))) {
+    const since = firstSeenIn(context).times.get(keyOfBlocker(node));
+    recordEvent(
+      context,
+      node,
+      'normal',
+      'DisruptionBlocked',
+      withSince(`${node.code}: ${node.message}`, since),
+    );
+  }
 }
 
 export function reportStarted(context: Context, command: Command): void {
@@ -76,7 +92,13 @@ export function measurePlan(context: Context, plan: DisruptionPlan, seconds: num
   metrics.saving.set(plan.savingPerHour);
   for (const { reason, nodes } of plan.commands)
     metrics.eligible.inc({ reason: reason.toLowerCase() }, nodes.length);
-  for (const { code, costPerHour } of plan.blocked.filter(({ code }) => code !== 'NoSaving')) {
+  const firstSeen = firstSeenIn(context);
+  const blocked = plan.blocked
+    .filter(({ code }) => code !== 'NoSaving')
+    .map((node) => ({ ...node, since: firstSeen.times.get(keyOfBlocker(node)) ?? now() }));
+  firstSeen.times = new Map(blocked.map((node) => [keyOfBlocker(node), node.since]));
+  for (const { code, costPerHour, since } of blocked.sort((a, b) => b.since - a.since)) {
+    metrics.blockedFor.set({ reason: code }, (now() - since) / SECOND);
     metrics.blocked.inc({ reason: code });
     metrics.blockedCost.inc({ reason: code }, costPerHour);
   }

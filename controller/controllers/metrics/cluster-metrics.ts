@@ -13,6 +13,7 @@ import type { Context, Controller } from '../../operator/context.js';
 import { poolNameOf } from '../../operator/node-claims.js';
 import { onChange, runWork } from '../../operator/running.js';
 import type { Work } from '../../plan/work.js';
+import { measureDelays } from './delays.js';
 
 export const clusterMetrics: Controller = async (context) => {
   const { metrics, signal } = context;
@@ -43,6 +44,7 @@ function* measure(context: Context): Work<void> {
   const { state, now } = context;
   const gauges = context.metrics.cluster;
   for (const gauge of Object.values(gauges)) gauge.reset();
+  measureDelays(context);
   const paused = state.pausedPools(now());
   for (const pool of state.nodePools.list().filter(state.isManaged)) {
     addByResource(gauges.usage, nameOf(pool), state.usageOf(pool));

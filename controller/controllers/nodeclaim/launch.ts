@@ -9,10 +9,10 @@ import { conditionOf, createdAt, isDeleting, nameOf } from '../../../policies/mo
 import { allows, type Requirement, someValue } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatResources } from '../../../policies/model/resources.js';
-import { quote } from '../../../policies/model/wording.js';
 import type { Context } from '../../operator/context.js';
-import { deleteNodeClaim, NO_CAPACITY } from '../../operator/node-claims.js';
+import { deleteNodeClaim, NO_CAPACITY, poolNameOf } from '../../operator/node-claims.js';
 import { type ConditionChange, patch, patchStatus } from '../../operator/writes.js';
+import { whyClassUnusable } from '../../plan/state/delays.js';
 import { type Instance, NoCapacityError } from '../../providers/cloud.js';
 import { recordJoinFailure } from '../nodepool/registration-health.js';
 
@@ -36,16 +36,16 @@ export async function launch(context: Context, nodeClaim: NodeClaim): Promise<nu
     .catch((error: unknown) => handleFailure(context, nodeClaim, usable.catalog, error));
   if (!launched) return undefined;
   state.unavailable.add(...launched.exhausted);
+  state.shortages.delete(poolNameOf(nodeClaim));
   await recordLaunch(context, nodeClaim, launched.instance, usable.catalog);
   return 0;
 }
 
 async function waitForNodeClass(context: Context, nodeClaim: NodeClaim): Promise<number | undefined> {
-  const { kind, name } = nodeClaim.spec.nodeClassRef;
-  const nodeClass = context.state.nodeClasses.get(name);
+  const nodeClass = context.state.nodeClasses.get(nodeClaim.spec.nodeClassRef.name);
   const isHopeless =
     !nodeClass || isDeleting(nodeClass) || conditionOf(nodeClass, 'Ready')?.status === 'False';
-  const message = `${kind} ${quote(name)} is ${nodeClass ? 'not Ready' : 'missing'}`;
+  const { message } = whyClassUnusable(nodeClaim.spec.nodeClassRef, nodeClass);
   if (isHopeless || isOverdue(context, nodeClaim))
     return giveUp(context, nodeClaim, 'nodeclass_not_ready', message);
   await patchStatus(context, nodeClaim, {}, pending(['Launched', 'Ready'], 'NodeClassNotReady', message));
@@ -64,6 +64,9 @@ async function handleFailure(
     // With nothing to avoid, the next plan would make the very same NodeClaim.
     const exhausted = error.exhausted.length > 0 ? error.exhausted : offeringsOf(nodeClaim, catalog);
     for (const key of exhausted) state.unavailable.add(key);
+    const bought = Requirements.of(nodeClaim.spec.requirements).get(LABEL.capacityType)?.values ?? [];
+    const shortage = `its launches have found no ${[...bought].join(' or ') || 'free'} capacity`;
+    state.shortages.set(poolNameOf(nodeClaim), { message: shortage, at: context.now() });
     const refusal = { type: 'Launched', status: 'False', reason: NO_CAPACITY, message } as const;
     const refused = await patchStatus(context, nodeClaim, {}, [refusal]);
     return giveUp(context, refused, 'insufficient_capacity', message);

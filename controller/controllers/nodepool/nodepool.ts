@@ -10,6 +10,7 @@ import { poolNameOf } from '../../operator/node-claims.js';
 import { follow, onChange, onSpecChange, queueFor } from '../../operator/running.js';
 import { annotate, type ConditionChange, patchStatus, readiness } from '../../operator/writes.js';
 import { hashAnnotations } from '../../plan/hashes.js';
+import { CAPACITY_AVAILABLE, whyClassUnusable } from '../../plan/state/delays.js';
 import { registrationHealth } from './registration-health.js';
 
 // Lets a burst of NodeClaims share one write.
@@ -62,8 +63,8 @@ async function reconcile(context: Context, found: NodePool | undefined): Promise
     nodeClassObservedGeneration: nodeClass?.metadata.generation,
   };
   const needed = [validation(pool), classReadiness(pool, nodeClass)];
-  const conditions = [...needed, registrationHealth(context, pool, nodeClass), readiness(needed)];
-  await patchStatus(context, pool, fields, conditions);
+  const health = [registrationHealth(context, pool, nodeClass), capacity(context, pool)];
+  await patchStatus(context, pool, fields, [...needed, ...health, readiness(needed)]);
   return timings.refresh;
 }
 
@@ -77,15 +78,15 @@ function validation(pool: NodePool): ConditionChange {
 
 function classReadiness(pool: NodePool, nodeClass: NodeClass | undefined): ConditionChange {
   const type = 'NodeClassReady';
-  const { kind, name } = pool.spec.template.spec.nodeClassRef;
-  const named = `${kind} ${quote(name)}`;
-  if (!nodeClass)
-    return { type, status: 'False', reason: 'NodeClassNotFound', message: `${named} does not exist` };
-  if (isDeleting(nodeClass)) {
-    return { type, status: 'False', reason: 'NodeClassTerminating', message: `${named} is being deleted` };
-  }
-  const { status = 'Unknown', message = 'it has not been resolved yet' } =
-    conditionOf(nodeClass, 'Ready') ?? {};
+  const status = nodeClass && !isDeleting(nodeClass) ? conditionOf(nodeClass, 'Ready')?.status : 'False';
   if (status === 'True') return { type, status };
-  return { type, status, reason: 'NodeClassNotReady', message: `${named} is not Ready: ${message}` };
+  const cause = whyClassUnusable(pool.spec.template.spec.nodeClassRef, nodeClass);
+  return { type, status: status ?? 'Unknown', ...cause };
+}
+
+/** A launch is tried again once its offerings are no longer avoided. If none is, nothing waits for them. */
+function capacity({ state, timings, now }: Context, pool: NodePool): ConditionChange {
+  const { message, at = -Infinity } = state.shortages.get(nameOf(pool)) ?? {};
+  const isShort = now() - at < 2 * timings.unavailable;
+  return { type: CAPACITY_AVAILABLE, ...(isShort && { status: 'False', reason: 'NoCapacity', message }) };
 }

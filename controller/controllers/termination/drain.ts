@@ -52,7 +52,8 @@ export class Drainer {
       const hold = await this.evict(pod, terms);
       if (hold) holds.push(hold);
     });
-    return holds.length > 0 ? listSome(holds.sort()) : 'pods are stopping';
+    if (holds.length > 0) return listSome(holds.sort());
+    return `pods are stopping: ${listSome(firstToEvict(pods).map(keyOf).sort())}`;
   }
 
   private drainable(node: Node): Pod[] {

@@ -79,6 +79,8 @@ export class ClusterState extends Caches {
   readonly usableClasses = new Map<string, UsableClass>();
   /** The `offeringKey` of each offering that lately had no capacity. */
   readonly unavailable: ExpiringSet;
+  /** By pool: what its last launch found no capacity for, and when. A launch that succeeds removes it. */
+  readonly shortages = new Map<string, { message: string; at: number }>();
   readonly nominations: Nominations;
   /** The pods for which the last plan found no place. */
   unplaceable: ReadonlySet<string> = new Set();

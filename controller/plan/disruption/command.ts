@@ -53,6 +53,7 @@ export interface Blocker {
     | 'HourlyRate'
     | 'MinNodeAge'
     | 'MinSaving'
+    | 'TooFewSpotTypes'
     | 'Settled'
     | 'NotBalanced'
     | 'ConsolidateAfter'

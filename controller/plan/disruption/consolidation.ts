@@ -132,12 +132,11 @@ export function* simulateCheaper(
   saving: number,
   options: RemovalOptions = {},
 ): Work<SimulatedRemoval> {
-  const isOneSpotNode = group.length === 1 && own(group[0]?.stateNode.labels, LABEL.capacityType) === 'spot';
   const cheaper = (lostAnyway: number): Work<SimulatedRemoval> =>
     pass.simulate(group, {
+      spotTypes: isOneSpotNode(group) ? SPOT_TYPES : undefined,
       ...options,
       maxPrice: totalPrice(group) - Math.max(saving, LEAST_DIFFERENCE),
-      spotTypes: isOneSpotNode ? SPOT_TYPES : undefined,
       judge: (plan) => preferenceBlocker(lostPreferences(plan)[lostAnyway]) ?? options.judge?.(plan),
     });
   const first = yield* cheaper(0);
@@ -145,6 +144,26 @@ export function* simulateCheaper(
   const atAnyPrice = yield* pass.simulate(group, { dryRun: true });
   const lostAnyway = lostPreferences(atAnyPrice.plan).length;
   return lostPreferences(first.plan).length <= lostAnyway ? yield* cheaper(lostAnyway) : first;
+}
+
+function isOneSpotNode(group: readonly Candidate[]): boolean {
+  return group.length === 1 && own(group[0]?.stateNode.labels, LABEL.capacityType) === 'spot';
+}
+
+/** For a node that has no cheaper replacement. Gives nothing unless it would have one but for `SPOT_TYPES`. */
+export function* spotTypesBlocker(
+  pass: DisruptionPass,
+  candidate: Candidate,
+): Work<{ blocker: Blocker; saving: number } | undefined> {
+  if (!isOneSpotNode([candidate])) return undefined;
+  const { plan, blocker } = yield* simulateCheaper(pass, [candidate], 0, {
+    spotTypes: undefined,
+    dryRun: true,
+  });
+  if (blocker) return undefined;
+  const message = `fewer than ${SPOT_TYPES} cheaper instance types hold its pods, and a spot node is replaced only with that many to choose from`;
+  const tooSmall = savingBlocker(pass, [candidate], plan);
+  return { blocker: tooSmall ?? { code: 'TooFewSpotTypes', message }, saving: savingOf([candidate], plan) };
 }
 
 function lostPreferences({ notes }: ProvisionPlan): PodReport[] {

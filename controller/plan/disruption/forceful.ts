@@ -2,9 +2,10 @@
 import { formatDuration, parseDuration } from '../../../policies/model/duration.js';
 import type { Condition, Node } from '../../../policies/model/kubernetes.js';
 import { createdAt, isDeleting, nameOf } from '../../../policies/model/objects.js';
-import { count, quote } from '../../../policies/model/wording.js';
+import { count } from '../../../policies/model/wording.js';
 import { groupBy } from '../../../policies/model/collections.js';
-import { catalogKeyOf } from '../state/snapshot.js';
+import { whyClassUnusable } from '../state/delays.js';
+import { catalogIn, nodeClassIn } from '../state/snapshot.js';
 import type { Work } from '../work.js';
 import { admissionBlocker } from './blockers.js';
 import type { Candidate } from './candidates.js';
@@ -85,8 +86,8 @@ function* expiryBlocker(pass: DisruptionPass, candidate: Candidate): Work<Blocke
 }
 
 export function whyPoolCannotLaunch({ snapshot }: DisruptionPass, { pool }: Candidate): string | undefined {
-  const { kind, name } = pool.spec.template.spec.nodeClassRef;
-  if (!snapshot.catalogs.has(catalogKeyOf({ kind, name }))) return `${kind} ${quote(name)} is not Ready`;
+  const ref = pool.spec.template.spec.nodeClassRef;
+  if (!catalogIn(snapshot, ref)) return whyClassUnusable(ref, nodeClassIn(snapshot, ref)).message;
   if (isDeleting(pool)) return 'its pool is being deleted';
   const pause = snapshot.pausedPools.get(nameOf(pool));
   return pause && `its pool is paused (${pause})`;

@@ -1,21 +1,22 @@
 // Says why a pod got no node, or what it gave up to get one. Whether a pool fits a pod is decided by
 // `findMisfit`, as it is for the admission rules. This adds what only a plan knows, and the wording.
-import { offeringLabels, optionsFor } from '../../../policies/model/catalog/catalog.js';
+import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
+import type { NodePool } from '../../../policies/model/karpenter.js';
 import type { Taint } from '../../../policies/model/kubernetes.js';
 import { isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { nameOf, own } from '../../../policies/model/objects.js';
-import { fitsBeside } from '../../../policies/model/pool-daemons.js';
-import { findMisfit, type Misfit, type Shortage } from '../../../policies/model/pool-fit.js';
-import { conflictWithPool, isStaticPool } from '../../../policies/model/pools.js';
-import { formatRequirement, type Requirement } from '../../../policies/model/requirement.js';
+import { findMisfit, type Misfit, type PodDemands, type Shortage } from '../../../policies/model/pool-fit.js';
+import { conflictWithPool, isStaticPool, poolRequirements } from '../../../policies/model/pools.js';
+import { formatRequirement, type Requirement, toSelectors } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatAmount, MiB } from '../../../policies/model/resources.js';
 import { formatTaint } from '../../../policies/model/taints.js';
-import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
+import { formatDollars, listSome } from '../../../policies/model/wording.js';
 import { lowest, unique } from '../../../policies/model/collections.js';
 import type { CountNeed } from '../constraints/constraint.js';
-import type { PodReport } from '../provision-plan.js';
+import type { Change, PodReport } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
+import { CAPACITY_AVAILABLE, sinceOf, withSince } from '../state/delays.js';
 import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';
 import type { NodeClaimTemplate } from '../supply/node-claim-template.js';
@@ -58,46 +59,38 @@ export function explainRefusal(
   }
   const refusals = [...supplyOf(cluster).templates].map(([pool, template]) => ({
     nodePool: nameOf(pool),
-    ...(typeof template === 'string'
-      ? refusal('PoolUnavailable', template)
-      : explainPool({ cluster, level, template, limits })),
+    ...(mismatch(level, pool) ??
+      (typeof template === 'string'
+        ? refusal('PoolUnavailable', template)
+        : explainPool({ cluster, level, template, limits }))),
   }));
   // The pool that came nearest to taking the pod says most about it.
-  const ranked = refusals.toSorted((a, b) => b.depth - a.depth);
+  const ranked = refusals.toSorted((a, b) => CODES.indexOf(b.code) - CODES.indexOf(a.code));
   const [nearest] = ranked;
   if (!nearest)
     return { code: 'NoNodePool', reason: 'There is no NodePool, and no node has room.', pools: [] };
   const shown = ranked.slice(0, 3).map(({ nodePool, reason }) => `Pool ${nodePool}: ${reason}.`);
   const more = ranked.length > shown.length ? [`No other pool of the ${ranked.length} can take it.`] : [];
-  return {
-    code: nearest.code,
-    reason: [...shown, ...more].join(' '),
-    pools: refusals.map(({ nodePool, reason, remedy }) => ({ nodePool, reason, remedy })),
-  };
+  return { code: nearest.code, reason: [...shown, ...more].join(' '), pools: refusals };
 }
 
 /** The later its code, the nearer a pool came to taking the pod. */
-const CODES = [
-  'PoolUnavailable',
+export const CODES = [
   'UntoleratedTaint',
   'IncompatibleRequirements',
-  'NoCapacity',
   'TooLarge',
   'NodeConflict',
+  'PoolUnavailable',
   'TooFewInstanceTypes',
   'TopologyUnsatisfiable',
   'LimitReached',
+  'NoCapacity',
 ] as const;
 
-interface Refusal {
-  code: (typeof CODES)[number];
-  depth: number;
-  reason: string;
-  remedy?: string;
-}
+type Refusal = { code: (typeof CODES)[number]; reason: string; remedy?: string; change?: Change };
 
-function refusal(code: Refusal['code'], reason: string, remedy?: string): Refusal {
-  return { code, depth: CODES.indexOf(code), reason, remedy };
+function refusal(code: Refusal['code'], reason: string, remedy?: string, change?: Change): Refusal {
+  return { code, reason, remedy, change };
 }
 
 /** A pod and a pool that did not take it. */
@@ -108,18 +101,45 @@ interface Case {
   limits: NodePoolLimits;
 }
 
+function demandsOf(level: RelaxationLevel): PodDemands<LaunchOption, CountNeed> {
+  return {
+    size: level.group.size,
+    alternatives: level.alternatives(),
+    refusedTaint: (taints) => level.refusedTaint(taints),
+    conflictOn: (option) => brokenAlone(level, option),
+  };
+}
+
+/** Taints and labels come first, since a pool that is not meant for the pod has no part in why it waits. */
+function mismatch(level: RelaxationLevel, pool: NodePool): Refusal | undefined {
+  const nothing = { kinds: [], minValues: [], filterFor: () => () => false, isOverLimit: () => false };
+  const misfit = findMisfit(pool, demandsOf(level), () => nothing);
+  if (misfit?.cause === 'taint') return untolerated(level, misfit.taint);
+  return misfit?.cause === 'requirements' ? incompatible(level, pool, misfit.conflicts[0]) : undefined;
+}
+
+/** A shortage or a price cap hides instance types, and what fails among the rest is only its effect. */
 function explainPool(subject: Case): Refusal {
-  const { level, template } = subject;
+  const { cluster, template } = subject;
+  const inStock = (cap?: number): Case => ({
+    ...subject,
+    template: supplyOf(cluster).inStock(template, cap),
+  });
+  const obstacle = obstacleOf(inStock());
+  if (obstacle && obstacle.code !== 'LimitReached') {
+    if (template.maxNodePrice === Infinity) return obstacle;
+    return obstacleOf(inStock(Infinity)) ?? overPriceCap(template.maxNodePrice);
+  }
+  const onSale = inStock().template === template ? obstacle : obstacleOf(subject);
+  if (onSale) return onSale.code === obstacle?.code ? onSale : noCapacity(inStock());
+  return isStaticPool(template.pool) ? staticPool('Raise its spec.replicas.') : crowdedOut(subject);
+}
+
+function obstacleOf(subject: Case): Refusal | undefined {
   const misfit = misfitOf(subject);
   switch (misfit?.cause) {
-    case 'taint':
-      return untolerated(level, misfit.taint);
-    case 'requirements':
-      return incompatible(subject, misfit.conflicts[0]);
-    case 'notOffered':
-      return notOffered(subject);
     case 'size':
-      return tooLarge(subject, misfit.kinds, misfit.shortages[0]);
+      return tooLarge(subject, misfit.shortages[0]);
     case 'daemonSet': {
       const { text, remedy } = misfit.conflict;
       return refusal('NodeConflict', `a new node with its DaemonSet pods already breaks ${text}`, remedy);
@@ -127,7 +147,8 @@ function explainPool(subject: Case): Refusal {
     case 'minValues': {
       const { key, least, found } = misfit.unmet;
       const reason = `minValues asks for ${least} values of ${key}, but the types that suit the pod have ${found}`;
-      return refusal('TooFewInstanceTypes', reason, `Lower minValues to ${found}.`);
+      const change = { lowerMinValues: key, to: found };
+      return refusal('TooFewInstanceTypes', reason, `Lower minValues to ${found}.`, change);
     }
     case 'limit':
       return overLimit(subject, misfit.kinds);
@@ -138,21 +159,16 @@ function explainPool(subject: Case): Refusal {
       );
     }
     case undefined:
-      if (isStaticPool(template.pool)) return staticPool('Raise its spec.replicas.');
-      return unsatisfiableTopology(subject) ?? crowdedOut();
+      return isStaticPool(subject.template.pool) ? undefined : unsatisfiableTopology(subject);
+    default:
+      return noSuchType(subject);
   }
 }
 
 function misfitOf(subject: Case): Misfit<LaunchOption, CountNeed> | undefined {
   const { level, template, limits } = subject;
   const isStatic = isStaticPool(template.pool);
-  const pod = {
-    size: level.group.size,
-    alternatives: level.alternatives(),
-    refusedTaint: (taints?: readonly Taint[]) => level.refusedTaint(taints),
-    conflictOn: (option: LaunchOption) => brokenAlone(level, option),
-  };
-  return findMisfit(template.pool, pod, () => ({
+  return findMisfit(template.pool, demandsOf(level), () => ({
     kinds: optionsOf(subject, Requirements.NONE),
     staticKinds: isStatic ? staticOptionsOf(subject) : undefined,
     minValues: template.minValues.filter(({ isSoft }) => !isSoft),
@@ -180,13 +196,13 @@ function compatibleWith({ level, template }: Case): Requirements[] {
 }
 
 function staticPool(remedy: string): Refusal {
-  const reason = 'it is static, and none of its nodes can take the pod';
-  return { ...refusal('PoolUnavailable', reason, remedy), depth: CODES.indexOf('TooLarge') };
+  return refusal('PoolUnavailable', 'it is static, and none of its nodes can take the pod', remedy);
 }
 
 function untolerated({ needs }: RelaxationLevel, taint: Taint): Refusal {
   const need = needs.find((each) => each.kind === 'taints' && each.refused([taint]));
-  return refusal('UntoleratedTaint', `${need?.text} its taint ${formatTaint(taint)}`, need?.remedy);
+  const reason = `${need?.text} its taint ${formatTaint(taint)}`;
+  return refusal('UntoleratedTaint', reason, need?.remedy, { tolerate: taint });
 }
 
 /** The pod itself, or those of its volumes, that ask something of this label. */
@@ -195,7 +211,7 @@ function askersOf({ needs }: RelaxationLevel, { key }: Requirement): string {
   return askers.map(({ text }) => text).join(' and ');
 }
 
-function incompatible({ level, template }: Case, conflict: Requirement | undefined): Refusal {
+function incompatible(level: RelaxationLevel, pool: NodePool, conflict: Requirement | undefined): Refusal {
   const code = 'IncompatibleRequirements';
   if (!conflict) return refusal(code, 'no node can match the pod');
   const contradiction = level.alternatives()[0]?.contradiction();
@@ -203,33 +219,29 @@ function incompatible({ level, template }: Case, conflict: Requirement | undefin
     const reason = `no value of ${contradiction.key} suits ${askersOf(level, contradiction)}`;
     return refusal(code, reason, `Change what the pod asks of ${contradiction.key}.`);
   }
-  const offered = template.requirements.get(conflict.key);
+  const offered = poolRequirements(pool).get(conflict.key);
   const needed = formatRequirement(conflict);
   const has = offered ? `requires ${formatRequirement(offered)}` : 'does not set that label';
-  const remedy = offered
-    ? `Widen the pool's requirement on ${conflict.key} to allow ${needed}.`
-    : `Give the pool a label that meets ${needed}.`;
-  return refusal(code, `${askersOf(level, conflict)} needs ${needed}, but the pool ${has}`, remedy);
+  const reason = `${askersOf(level, conflict)} needs ${needed}, but the pool ${has}`;
+  return refusal(code, reason, undefined, { allow: toSelectors(conflict) });
 }
 
-function notOffered(subject: Case): Refusal {
-  const { catalog, requirements, maxNodePrice } = subject.template;
-  const alternatives = compatibleWith(subject);
-  const options = alternatives.flatMap((wanted) => optionsFor(catalog, requirements.and(wanted)));
-  const offerings = unique(options.flatMap((option) => option.offerings));
-  const cheapest = lowest(offerings, ({ price }) => price)?.price;
-  if (cheapest === undefined) return noSuchType(subject, alternatives[0] ?? Requirements.NONE);
-  if (cheapest > maxNodePrice) {
-    const reason = `its cheapest match costs ${formatDollars(cheapest)} an hour, over policy's cap of ${formatDollars(maxNodePrice)}`;
-    return refusal('LimitReached', reason, `Raise the cap to ${formatDollars(cheapest)}.`);
-  }
-  const reason = `its ${count(offerings.length, 'matching offering')} lately had no capacity`;
+function overPriceCap(cap: number): Refusal {
+  const reason = `the nodes that would suit the pod cost more than policy's cap of ${formatDollars(cap)} an hour`;
+  return refusal('LimitReached', reason, undefined, { raiseCap: cap });
+}
+
+function noCapacity(subject: Case): Refusal {
+  const options = compatibleWith(subject).flatMap((wanted) => optionsOf(subject, wanted));
+  const bought = unique(options.map(({ capacityType }) => capacityType)).join(' or ');
+  const reason = `there is no ${bought} capacity for the instance types and zones that it could use for the pod`;
   const remedy = 'Wait a few minutes, or allow more instance types, zones or capacity types.';
-  return refusal('NoCapacity', reason, remedy);
+  return refusal('NoCapacity', withSince(reason, sinceOf(subject.template.pool, CAPACITY_AVAILABLE)), remedy);
 }
 
 /** Applies the pod's requirements one at a time, and names the one that leaves no instance type. */
-function noSuchType(subject: Case, wanted: Requirements): Refusal {
+function noSuchType(subject: Case): Refusal {
+  const [wanted = Requirements.NONE] = compatibleWith(subject);
   const code = 'IncompatibleRequirements';
   let met = Requirements.NONE;
   for (const requirement of wanted.filter(({ key }) => isCloudLabel(key))) {
@@ -243,12 +255,12 @@ function noSuchType(subject: Case, wanted: Requirements): Refusal {
     const values = unique(labelled.flatMap((labels) => own(labels, key) ?? [])).sort();
     const needs = `${askersOf(subject.level, requirement)} needs ${formatRequirement(requirement)}`;
     const reason = `${needs}, but its instance types have ${values.length > 0 ? listSome(values, 6) : 'no such label'}`;
-    return refusal(code, reason, `Widen the pool, or change what the pod asks of ${key}.`);
+    return refusal(code, reason, `Change what the pod asks of ${key}.`, { otherType: true });
   }
-  return refusal(code, 'its own requirements match no instance type', 'Widen its requirements.');
+  return refusal(code, 'its own requirements match no instance type', 'Widen them.', { otherType: true });
 }
 
-function tooLarge(subject: Case, [example]: LaunchOption[], short: Shortage | undefined): Refusal {
+function tooLarge(subject: Case, short: Shortage | undefined): Refusal {
   const { size } = subject.level.group;
   const asked = Object.entries(size).filter(([name]) => (short ? name === short.name : name !== 'pods'));
   const needs = `the pod needs ${asked.map(([name, amount]) => `${name} ${formatAmount(name, amount)}`).join(' and ')}`;
@@ -258,15 +270,8 @@ function tooLarge(subject: Case, [example]: LaunchOption[], short: Shortage | un
   const reason = short
     ? `${needs}, but its largest instance type has ${most} free after DaemonSets`
     : `${needs}, and none of its instance types has all that free`;
-  const holds = ({ type }: Pick<LaunchOption, 'type'>): boolean =>
-    fitsBeside(example?.daemons ?? [], size, type.allocatable);
-  const inCatalog = compatibleWith(subject).flatMap((wanted) => optionsFor(subject.template.catalog, wanted));
-  const larger = lowest(inCatalog.filter(holds), ({ offerings }) => offerings[0]?.price ?? 0);
-  if (larger) return refusal('TooLarge', reason, `Let the pool launch ${larger.type.name}, or request less.`);
-  if (short?.name === 'ephemeral-storage')
-    return refusal('TooLarge', reason, 'Give the node class a larger volume, or request less.');
-  const remedy = short && short.free > 0 ? `Request at most ${short.name} ${most}.` : undefined;
-  return refusal('TooLarge', reason, remedy);
+  const remedy = short && short.free > 0 ? `Request at most ${short.name} ${most}.` : 'Request less.';
+  return refusal('TooLarge', reason, remedy, { otherType: true });
 }
 
 function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refusal | undefined {
@@ -294,17 +299,22 @@ function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refu
 }
 
 /** The pool could take the pod alone. */
-function crowdedOut(): Refusal {
+function crowdedOut({ template }: Case): Refusal {
   const reason = 'its limits leave too little for this pod and those planned with it';
   return refusal('LimitReached', reason, 'Raise its limits.');
 }
 
-function overLimit({ limits }: Case, fitting: readonly LaunchOption[]): Refusal {
+function overLimit(subject: Case, fitting: readonly LaunchOption[]): Refusal {
+  const { limits } = subject;
   const excluded = fitting.filter((each) => limits.exceededBy(each));
-  const option = lowest(excluded, ({ price }) => price);
-  const limit = option && limits.exceededBy(option);
-  if (!option || !limit) return crowdedOut();
+  const cheapest = lowest(excluded, ({ price }) => price);
+  const limit = cheapest && limits.exceededBy(cheapest);
+  const overIt = excluded.filter((each) => limits.exceededBy(each) === limit);
+  const option = limit && lowest(overIt, (each) => limit.costOf(each));
+  if (!option || !limit) return crowdedOut(subject);
   const [left, cost] = [limits.leftOf(limit), limit.costOf(option)];
-  const reason = `${limit.name} has ${limit.format(Math.max(0, left))} left, and a ${option.type.name} takes ${limit.format(cost)}`;
-  return refusal('LimitReached', reason, `Raise it by at least ${limit.format(cost - left)}.`);
+  const planned = left < limit.left ? ' beside the nodes planned now' : '';
+  const reason = `${limit.name} has ${limit.format(Math.max(0, left))} left${planned}, and a ${option.type.name} takes ${limit.format(cost)}`;
+  const remedy = `Raise it by ${planned ? 'about' : 'at least'} ${limit.format(cost - left)}.`;
+  return refusal('LimitReached', reason, remedy, { raise: limit.name, by: cost - left });
 }

@@ -174,7 +174,7 @@ export function reportFailedLaunches(plan: ProvisionPlan, pods: readonly Pod[], 
         snapshot.now < until
           ? `launches for the pod are paused until ${timestamp(until)}`
           : own.length > 0 && 'no other kind of its nodes can take the pod';
-      return next ? { ...entry, reason: [next, ...own].join('. '), remedy } : entry;
+      return next ? { ...entry, reason: [next, ...own].join('. '), remedy, change: undefined } : entry;
     });
     report.code = CODE;
     report.reason = `${past.join('. ')}. No launch is repeated unchanged. ${remedy}`;

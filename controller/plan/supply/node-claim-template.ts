@@ -6,9 +6,9 @@ import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { type MinValues, poolMinValues } from '../../../policies/model/pool-fit.js';
 import { poolRequirements } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import { quote } from '../../../policies/model/wording.js';
 import { providerOfMarket } from '../../../policies/providers/index.js';
 import { customLabels } from '../node-claims.js';
+import { sinceOf, whyClassUnusable, withSince } from '../state/delays.js';
 import { catalogIn, isManagedIn, nodeClassIn, type Snapshot } from '../state/snapshot.js';
 import type { LaunchLimit } from './limits.js';
 
@@ -46,10 +46,12 @@ export function nodeClaimTemplateOf(
   const name = nameOf(pool);
   const { nodeClassRef, taints = [] } = pool.spec.template.spec;
   const catalog = catalogIn(snapshot, nodeClassRef);
+  const nodeClass = nodeClassIn(snapshot, nodeClassRef);
   if (!isManagedIn(snapshot, nodeClassRef))
     return `its node class is another provider's ${nodeClassRef.kind}`;
   if (isDeleting(pool)) return 'it is being deleted';
-  if (!catalog) return `its node class ${quote(nodeClassRef.name)} is missing or not Ready`;
+  if (!catalog)
+    return withSince(whyClassUnusable(nodeClassRef, nodeClass).message, sinceOf(pool, 'NodeClassReady'));
   const pause = snapshot.pausedPools.get(name);
   if (pause !== undefined) return `it is paused: ${pause}`;
 
@@ -60,7 +62,7 @@ export function nodeClaimTemplateOf(
   return {
     name,
     pool,
-    nodeClass: nodeClassIn(snapshot, nodeClassRef),
+    nodeClass,
     catalog,
     requirements,
     labels: customLabels(requirements),

@@ -1,5 +1,10 @@
-import { offeringKey, offeringLabels, optionsFor } from '../../../policies/model/catalog/catalog.js';
-import type { InstanceType, Offering } from '../../../policies/model/catalog/types.js';
+import {
+  offeringKey,
+  offeringLabels,
+  optionsFor,
+  type TypeOfferings,
+} from '../../../policies/model/catalog/catalog.js';
+import type { Offering } from '../../../policies/model/catalog/types.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { INSTANCE_LABELS, isCloudLabel, LABEL, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
@@ -79,7 +84,8 @@ class Supply {
   private readonly zoneBits = new ZoneBits();
   /** By reservation ID. Pools share them. */
   private readonly reservations = new Map<string, LaunchLimit>();
-  private readonly options: LaunchOption[];
+  private readonly options: LaunchOption[] = [];
+  private readonly variants = new Map<string, NodeClaimTemplate>();
   private readonly sets = new Map<string, LaunchOptionSet>();
 
   constructor(private readonly cluster: Cluster) {
@@ -92,17 +98,28 @@ class Supply {
     }
     const usable = [...this.templates.values()].filter((template) => typeof template !== 'string');
     this.dynamicTemplates = usable.filter(({ pool }) => !isStaticPool(pool));
-    this.options = usable.flatMap((template) => {
-      const daemons = new DaemonsOfPool(template, cluster.daemons);
-      const allowed = optionsFor(template.catalog, template.requirements);
-      return allowed.flatMap(({ type, offerings }) =>
-        this.launchOptionsOf(template, type, offerings, daemons),
-      );
+    this.addOptions(usable, snapshot.unavailable);
+  }
+
+  /** For explanations: a pool as it would be if the cloud had every offering, under this cap on a node's price. */
+  inStock(template: NodeClaimTemplate, maxNodePrice = template.maxNodePrice): NodeClaimTemplate {
+    if (this.cluster.snapshot.unavailable.size === 0 && maxNodePrice === template.maxNodePrice)
+      return template;
+    const variant = { ...template, name: `${template.name} up to ${maxNodePrice}`, maxNodePrice };
+    return getOrAdd(this.variants, variant.name, () => {
+      this.addOptions([variant], new Set());
+      return variant;
     });
-    this.options.sort(
-      (a, b) => b.template.weight - a.template.weight || a.tier - b.tier || a.price - b.price,
-    );
-    this.options.forEach((option, index) => (option.index = index));
+  }
+
+  private addOptions(templates: readonly NodeClaimTemplate[], unavailable: ReadonlySet<string>): void {
+    const added = templates.flatMap((template) => {
+      const daemons = new DaemonsOfPool(template, this.cluster.daemons);
+      const allowed = optionsFor(template.catalog, template.requirements);
+      return allowed.flatMap((each) => this.launchOptionsOf(template, each, daemons, unavailable));
+    });
+    added.sort((a, b) => b.template.weight - a.template.weight || a.tier - b.tier || a.price - b.price);
+    for (const option of added) option.index = this.options.push(option) - 1;
   }
 
   scopeOf(requirements: Requirements, among: readonly NodeClaimTemplate[]): LaunchScope {
@@ -135,11 +152,10 @@ class Supply {
   /** Splits an instance type's offerings so that those of one option differ only in zone and price. */
   private launchOptionsOf(
     template: NodeClaimTemplate,
-    type: InstanceType,
-    offerings: Offering[],
+    { type, offerings }: TypeOfferings,
     daemons: DaemonsOfPool<DaemonSetPod>,
+    unavailable: ReadonlySet<string>,
   ): LaunchOption[] {
-    const { unavailable } = this.cluster.snapshot;
     const overpriced = offerings.filter(({ price }) => price > template.maxNodePrice);
     const isOnSale = (offering: Offering): boolean =>
       offering.price <= template.maxNodePrice &&

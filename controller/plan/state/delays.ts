@@ -1,0 +1,65 @@
+// What a NodeClaim or a NodePool is waiting for, and since when. Events, metrics and `explain` all read it here.
+import type { NodeClaim, NodeClass, NodeClassRef, NodePool } from '../../../policies/model/karpenter.js';
+import { conditionOf, createdAt, isDeleting, timestamp } from '../../../policies/model/objects.js';
+import { quote } from '../../../policies/model/wording.js';
+
+export interface Delay {
+  /** The object's condition that is not true. `reason` and `message` are its own. */
+  condition: string;
+  reason: string;
+  message: string;
+  /** Milliseconds since the epoch, or `NaN` if the object does not say. */
+  since: number;
+}
+
+/** A pool's condition. It is false while the cloud refuses the pool's launches for lack of capacity. */
+export const CAPACITY_AVAILABLE = 'CapacityAvailable';
+
+const STARTING = ['Launched', 'Registered', 'Initialized'];
+const ENDING = ['Drained', 'VolumesDetached', 'InstanceTerminating'];
+const OF_A_POOL = ['ValidationSucceeded', 'NodeClassReady', 'NodeRegistrationHealthy', CAPACITY_AVAILABLE];
+
+/** The first step that a NodeClaim has not finished. The step began when the one before it ended. */
+export function nodeClaimDelay(nodeClaim: NodeClaim): Delay | undefined {
+  let since = isDeleting(nodeClaim) ? timeOf(nodeClaim.metadata.deletionTimestamp) : createdAt(nodeClaim);
+  for (const condition of isDeleting(nodeClaim) ? ENDING : STARTING) {
+    const { status, reason, message = '', lastTransitionTime } = conditionOf(nodeClaim, condition) ?? {};
+    if (status === 'True') since = timeOf(lastTransitionTime);
+    else if (reason) return { condition, reason, message, since };
+  }
+  return undefined;
+}
+
+export function nodePoolDelays({ status }: NodePool): Delay[] {
+  return (status?.conditions ?? [])
+    .filter(({ type, status }) => OF_A_POOL.includes(type) && status !== 'True')
+    .filter(({ type, status }) => status === 'False' || type === 'NodeClassReady')
+    .map(({ type: condition, reason = condition, message = '', lastTransitionTime }) => {
+      return { condition, reason, message, since: timeOf(lastTransitionTime) };
+    });
+}
+
+/** It gives a time and not an age, so that an event stays the same for as long as its cause does. */
+export function withSince(text: string, since = NaN): string {
+  return Number.isNaN(since) ? text : `${text} (since ${timestamp(since)})`;
+}
+
+export function sinceOf(pool: NodePool, condition: string): number | undefined {
+  return nodePoolDelays(pool).find((delay) => delay.condition === condition)?.since;
+}
+
+/** For a class that cannot be used. */
+export function whyClassUnusable(
+  { kind, name }: NodeClassRef,
+  nodeClass: NodeClass | undefined,
+): Pick<Delay, 'reason' | 'message'> {
+  const named = `${kind} ${quote(name)}`;
+  if (!nodeClass) return { reason: 'NodeClassNotFound', message: `${named} does not exist` };
+  if (isDeleting(nodeClass)) return { reason: 'NodeClassTerminating', message: `${named} is being deleted` };
+  const cause = conditionOf(nodeClass, 'Ready')?.message || 'it has not been resolved yet';
+  return { reason: 'NodeClassNotReady', message: `${named} is not Ready: ${cause}` };
+}
+
+function timeOf(text: string | null | undefined): number {
+  return Date.parse(text ?? '');
+}
