@@ -39,10 +39,7 @@ export interface LiveCluster {
 /** All that a plan reads of a cluster. */
 export function readLiveCluster(options: PlanOptions): Promise<LiveCluster> {
   return withReadOnlyClient(options, async (client) => {
-    const { objects, forbidden, absent } = await listClusterObjects(client, [
-      ...ESSENTIAL,
-      ...OTHERS
-    ]);
+    const { objects, forbidden, absent } = await listClusterObjects(client, [...ESSENTIAL, ...OTHERS]);
     const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
     if (missing.length > 0)
       throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);

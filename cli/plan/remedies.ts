@@ -116,7 +116,13 @@ function suitableTypes(
     .flatMap((wanted) => optionsFor(catalog, wanted.and(onOffering)))
     .flatMap(({ type, offerings }) => {
       const cheapest = lowest(offerings, ({ price }) => price);
-      const holds = cheapest && fitsBeside(daemons.on(type, cheapest), level.group.size, type.allocatable);
+      const holds =
+        cheapest &&
+        fitsBeside(
+          daemons.on(type, cheapest).map(({ group }) => group),
+          level.group.size,
+          type.allocatable,
+        );
       return holds ? [{ type, price: cheapest.price }] : [];
     });
 }

@@ -132,7 +132,7 @@ function explainPool(subject: Case): Refusal {
   }
   const onSale = inStock().template === template ? obstacle : obstacleOf(subject);
   if (onSale) return onSale.code === obstacle?.code ? onSale : noCapacity(inStock());
-  return isStaticPool(template.pool) ? staticPool('Raise its spec.replicas.') : crowdedOut(subject);
+  return isStaticPool(template.pool) ? staticPool('Raise its spec.replicas.') : crowdedOut();
 }
 
 function obstacleOf(subject: Case): Refusal | undefined {
@@ -299,19 +299,18 @@ function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refu
 }
 
 /** The pool could take the pod alone. */
-function crowdedOut({ template }: Case): Refusal {
+function crowdedOut(): Refusal {
   const reason = 'its limits leave too little for this pod and those planned with it';
   return refusal('LimitReached', reason, 'Raise its limits.');
 }
 
-function overLimit(subject: Case, fitting: readonly LaunchOption[]): Refusal {
-  const { limits } = subject;
+function overLimit({ limits }: Case, fitting: readonly LaunchOption[]): Refusal {
   const excluded = fitting.filter((each) => limits.exceededBy(each));
   const cheapest = lowest(excluded, ({ price }) => price);
   const limit = cheapest && limits.exceededBy(cheapest);
   const overIt = excluded.filter((each) => limits.exceededBy(each) === limit);
   const option = limit && lowest(overIt, (each) => limit.costOf(each));
-  if (!option || !limit) return crowdedOut(subject);
+  if (!option || !limit) return crowdedOut();
   const [left, cost] = [limits.leftOf(limit), limit.costOf(option)];
   const planned = left < limit.left ? ' beside the nodes planned now' : '';
   const reason = `${limit.name} has ${limit.format(Math.max(0, left))} left${planned}, and a ${option.type.name} takes ${limit.format(cost)}`;
