@@ -7,7 +7,6 @@ import { garbageCollection } from './nodeclaim/garbage-collection.js';
 import { nodeClaimLifecycle } from './nodeclaim/lifecycle.js';
 import { nodeClassStatus, publishMarket, resolveNodeClassesOnce } from './nodeclass/nodeclass.js';
 import { nodePoolFindings, nodePoolStatus } from './nodepool/nodepool.js';
-import { nominatedNodeNames } from './provisioning/nominated-node-name.js';
 import { observeProvisioning, provisioner } from './provisioning/provisioner.js';
 import { staticProvisioning } from './provisioning/static-pools.js';
 
@@ -18,7 +17,6 @@ const IN_BOTH_MODES = [publishMarket, nodeClassStatus, nodePoolStatus, nodePoolF
 const CONTROLLERS: Record<OperatorMode, Controller[]> = {
   active: [
     provisioner,
-    nominatedNodeNames,
     staticProvisioning,
     nodeClaimLifecycle,
     garbageCollection,

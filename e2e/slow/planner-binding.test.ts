@@ -2,8 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { mixOf, MIX_LABEL } from '../../controller/plan/testing/mixes.js';
 import { banister } from '../../cli/testing/banister.js';
-import { embeddedMarket } from '../../policies/providers/aws/market.js';
-import { CLAIMS, conditionIn } from '../support/fleet.js';
+import { billOf, CLAIMS, conditionIn } from '../support/fleet.js';
 import { eventually, type Json, nodeClass, useCluster } from '../support/index.js';
 
 const cluster = useCluster({ components: ['scheduler', 'controller-manager'] });
@@ -14,17 +13,6 @@ const keyOf = ({ metadata }: Json): string => `${metadata.namespace}/${metadata.
 const items = async (path: string): Promise<Json[]> => (await cluster.api('GET', path)).items;
 const podsOf = (claim: Json): string[] => claim.metadata.annotations['banister.dev/planned-pods'].split(',');
 const live = (...args: string[]) => banister([...args, '--kubeconfig', cluster.kubeconfig]);
-
-function billOf(claims: Json[]): number {
-  const prices = claims.map(({ metadata: { labels } }) => {
-    const type = embeddedMarket().types.find(
-      ({ spec }) => spec.name === labels['node.kubernetes.io/instance-type'],
-    );
-    return type!.offerings.find(({ capacityType }) => capacityType === labels['karpenter.sh/capacity-type'])!
-      .price;
-  });
-  return prices.reduce((total, price) => total + price, 0);
-}
 
 /** The claims that were made for a pod that already had one. */
 function secondLaunches(claims: Json[]): Json[] {

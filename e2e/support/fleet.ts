@@ -1,5 +1,6 @@
 import { BANISTER_NAMESPACE } from '../../cli/sandbox/servers.js';
 import { eventually } from '../../cli/sandbox/wait.js';
+import { embeddedMarket } from '../../policies/providers/aws/market.js';
 import { deployment, nodePool, type PoolOptions, type WorkloadOptions } from './builders.js';
 import type { Cluster, Json } from './cluster.js';
 
@@ -21,6 +22,18 @@ export function conditionIn(object: Json, type: string): Json {
 
 export function namesOf(objects: Json[]): string[] {
   return objects.map(({ metadata }) => metadata.name).sort();
+}
+
+/** What these launched NodeClaims cost for an hour. */
+export function billOf(claims: Json[]): number {
+  const prices = claims.map(({ metadata: { labels } }) => {
+    const type = embeddedMarket().types.find(
+      ({ spec }) => spec.name === labels['node.kubernetes.io/instance-type'],
+    );
+    return type!.offerings.find(({ capacityType }) => capacityType === labels['karpenter.sh/capacity-type'])!
+      .price;
+  });
+  return prices.reduce((total, price) => total + price, 0);
 }
 
 /** One pool, and the pods that are bound to it by name, so that tests can share a cluster. */

@@ -38,6 +38,8 @@ export const ANNOTATION = {
   replaces: 'banister.dev/replaces',
   /** On a pod that was released so that its replacement starts first: its ReplicaSet. */
   surged: 'banister.dev/surged',
+  /** On a new Node that is kept for its own pods: the time at which the present step ends at the latest. */
+  reservedUntil: 'banister.dev/reserved-until',
 } as const;
 
 /** The labels whose value depends on where and how an instance is bought, not on its type. */

@@ -1,7 +1,11 @@
-import type { Taint, Toleration } from './kubernetes.js';
+import type { Node, PodSpec, Taint, Toleration } from './kubernetes.js';
+import { ANNOTATION } from './labels.js';
 
 export const UNREGISTERED_TAINT: Taint = { key: 'karpenter.sh/unregistered', effect: 'NoExecute' };
 export const DISRUPTED_TAINT: Taint = { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' };
+export const CORDON_TAINT: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+/** Keeps a new node for the pods that were nominated for it. Its value is the NodeClaim's UID. */
+export const RESERVED_TAINT: Taint = { key: 'banister.dev/reserved', effect: 'NoSchedule' };
 
 const STARTING_TAINTS = new Set([
   UNREGISTERED_TAINT.key,
@@ -18,6 +22,29 @@ export function isDisrupted(taints: readonly Taint[] = []): boolean {
 /** Whether any node may have this taint while it starts, whatever its pool says. */
 export function isStartingTaint({ key }: Taint): boolean {
   return STARTING_TAINTS.has(key) || key.startsWith('readiness.k8s.io/');
+}
+
+export function isReserved({ metadata }: Node): boolean {
+  return metadata.annotations?.[ANNOTATION.reservedUntil] !== undefined;
+}
+
+export function isReservedTaint({ key }: Taint | Toleration): boolean {
+  return key === RESERVED_TAINT.key;
+}
+
+/** A node's taints once it is no longer reserved. A cordon is the reservation's only until its taint is set. */
+export function withoutReservation(node: Node): Taint[] {
+  const { taints = [], unschedulable } = node.spec ?? {};
+  if (isReserved(node) && !taints.some(isReservedTaint))
+    return taints.filter((taint) => !isSameTaint(taint, CORDON_TAINT));
+  const others = taints.filter((taint) => !isReservedTaint(taint));
+  const lacksCordon = unschedulable && !others.some((taint) => isSameTaint(taint, CORDON_TAINT));
+  return lacksCordon ? [...others, CORDON_TAINT] : others;
+}
+
+/** Without those for reservations, which would tell replicas apart by their nodes. */
+export function ownTolerations({ tolerations }: PodSpec): PodSpec['tolerations'] {
+  return tolerations?.some(isReservedTaint) ? tolerations.filter((it) => !isReservedTaint(it)) : tolerations;
 }
 
 /** What the DaemonSet controller adds to its pods. Every pod gets the first two, and host-network ones the last. */

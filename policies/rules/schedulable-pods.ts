@@ -12,6 +12,7 @@ import { type DaemonPod, fitsBeside } from '../model/pool-daemons.js';
 import { poolRequirements } from '../model/pools.js';
 import { nodeAlternatives } from '../model/requirements.js';
 import { parseResources } from '../model/resources.js';
+import { withoutReservation } from '../model/taints.js';
 import { quote } from '../model/wording.js';
 import { gateNote } from './advice/other-rules.js';
 import { daemonsIn } from './daemon-overhead.js';
@@ -158,9 +159,9 @@ function nodesFor({ spec, size, conflicts, key, daemons, facts }: Question): Nod
   return nodeCaches(nodes)(daemons).get(key, () => nodes.filter(couldRun));
 }
 
-/** Kubernetes' own taints, for a node that is cordoned or not ready, come and go. */
+/** Kubernetes' own taints, for a node that is cordoned or not ready, come and go. So does a reservation. */
 const atRest = memoize((node: Node): Node => {
-  const taints = node.spec?.taints?.filter(({ key }) => !key.startsWith('node.kubernetes.io/'));
+  const taints = withoutReservation(node).filter(({ key }) => !key.startsWith('node.kubernetes.io/'));
   return { ...node, spec: { taints } };
 });
 

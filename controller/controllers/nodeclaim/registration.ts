@@ -2,11 +2,13 @@
 import { formatDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js';
 import type { Node, Taint } from '../../../policies/model/kubernetes.js';
-import { LABEL } from '../../../policies/model/labels.js';
-import { conditionOf, hasCondition, isDeleting, nameOf } from '../../../policies/model/objects.js';
+import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
+import { conditionOf, hasCondition, isDeleting, nameOf, timestamp } from '../../../policies/model/objects.js';
 import { amountOf, parseResources } from '../../../policies/model/resources.js';
 import {
+  CORDON_TAINT,
   formatTaint,
+  isReserved,
   isSameTaint,
   isStartingTaint,
   UNREGISTERED_TAINT,
@@ -16,18 +18,16 @@ import type { Context } from '../../operator/context.js';
 import { deleteNodeClaim, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import { patch, patchStatus } from '../../operator/writes.js';
 import { recordJoin, recordJoinFailure } from '../nodepool/registration-health.js';
-import { publishNominations } from '../provisioning/nominated-node-name.js';
+import { advanceReservation, isContested, RESERVATION_POLL_MS } from '../provisioning/reservation.js';
 
-/** Gives a node that has joined what its NodeClaim promises, and opens it to pods. */
+/** Gives a node that has joined what its NodeClaim promises. It is cordoned if other pods could take its room. */
 export async function register(context: Context, nodeClaim: NodeClaim): Promise<number | undefined> {
   const { state, metrics } = context;
   const node = state.nodeOf(nodeClaim);
   if (!node) return waitForNode(context, nodeClaim);
   // Only once: a startup taint put back after it was cleared would block the node for good.
-  if (!isRegistered(node)) {
-    await publishNominations(context, nodeClaim);
-    await syncNode(context, nodeClaim, state.nodeOf(nodeClaim) ?? node);
-  }
+  if (!isRegistered(node))
+    await syncNode(context, nodeClaim, node, !node.spec?.unschedulable && isContested(context, nodeClaim));
   await recordJoin(context, nodeClaim);
   await patchStatus(context, nodeClaim, { nodeName: nameOf(node) }, [{ type: 'Registered', status: 'True' }]);
   metrics.nodesCreated.inc({
@@ -65,11 +65,13 @@ function isRegistered({ metadata }: Node): boolean {
   );
 }
 
-async function syncNode(context: Context, nodeClaim: NodeClaim, node: Node): Promise<void> {
+async function syncNode(context: Context, nodeClaim: NodeClaim, node: Node, cordons = false): Promise<void> {
   const { uid, labels, annotations = {} } = nodeClaim.metadata;
   const { ownerReferences = [], finalizers = [] } = node.metadata;
   const owner = { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', name: nameOf(nodeClaim), uid };
   const forNode = Object.entries(annotations).filter(([key]) => !key.startsWith('banister.dev/'));
+  const taints = taintsFor(nodeClaim, context.state.nodeClasses.get(nodeClaim.spec.nodeClassRef.name), node);
+  if (cordons) forNode.push([ANNOTATION.reservedUntil, timestamp(context.now() + context.timings.cordon)]);
   await patch(context, node, {
     metadata: {
       labels: {
@@ -81,9 +83,7 @@ async function syncNode(context: Context, nodeClaim: NodeClaim, node: Node): Pro
       finalizers: [...new Set([...finalizers, TERMINATION_FINALIZER])],
       ownerReferences: [...ownerReferences.filter((other) => other.uid !== uid), owner],
     },
-    spec: {
-      taints: taintsFor(nodeClaim, context.state.nodeClasses.get(nodeClaim.spec.nodeClassRef.name), node),
-    },
+    spec: cordons ? { unschedulable: true, taints: [...taints, CORDON_TAINT] } : { taints },
   });
 }
 
@@ -99,10 +99,11 @@ export function taintsFor(nodeClaim: NodeClaim, nodeClass: NodeClass | undefined
   return [...present, ...wanted.filter((taint) => !present.some((other) => isSameTaint(taint, other)))];
 }
 
-export async function initialize(context: Context, nodeClaim: NodeClaim): Promise<void> {
+export async function initialize(context: Context, nodeClaim: NodeClaim): Promise<number | undefined> {
   const { state, logger } = context;
-  const node = state.nodeOf(nodeClaim);
-  if (!node) return;
+  const found = state.nodeOf(nodeClaim);
+  if (!found) return undefined;
+  const node = await advanceReservation(context, nodeClaim, found);
   const obstacle = whyNotInitialized(nodeClaim, node);
   if (!obstacle) {
     await patch(context, node, { metadata: { labels: { [LABEL.initialized]: 'true' } } });
@@ -111,6 +112,7 @@ export async function initialize(context: Context, nodeClaim: NodeClaim): Promis
   const status = obstacle ? 'Unknown' : 'True';
   const conditions = ['Initialized', 'Ready'].map((type) => ({ type, status, ...obstacle }) as const);
   await patchStatus(context, nodeClaim, {}, conditions);
+  return isReserved(node) ? RESERVATION_POLL_MS : undefined;
 }
 
 export function whyNotInitialized(
@@ -128,6 +130,7 @@ export function whyNotInitialized(
     Object.entries(parseResources(spec.resources?.requests)).find(
       ([name, amount]) => amount > 0 && amountOf(allocatable, name) === 0,
     ) ?? [];
-  if (missing === undefined) return undefined;
-  return { reason: 'ResourceNotRegistered', message: `the node does not offer ${missing} yet` };
+  if (missing) return { reason: 'ResourceNotRegistered', message: `the node does not offer ${missing} yet` };
+  if (!isReserved(node)) return undefined;
+  return { reason: 'Reserved', message: 'the node is kept for its DaemonSets and its nominated pods' };
 }

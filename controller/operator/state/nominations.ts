@@ -1,4 +1,5 @@
 import type { ObjectStore } from '../../../kube/index.js';
+import { getOrAdd } from '../../../policies/model/collections.js';
 import { SECOND } from '../../../policies/model/duration.js';
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
@@ -7,10 +8,12 @@ import { plannedPods } from '../../plan/node-claims.js';
 
 /**
  * The one owner of which NodeClaim or Node each waiting pod is meant for, by the pod's key. The annotation
- * `banister.dev/planned-pods` carries that to other replicas, and `nominatedNodeName` to kube-scheduler.
+ * `banister.dev/planned-pods` carries that to other replicas, and a node's reservation to kube-scheduler.
  */
 export class Nominations {
   private readonly byPod = new Map<string, { target: string; until: number }>();
+  /** May list pods that have since gone elsewhere. */
+  private readonly byTarget = new Map<string, Set<string>>();
 
   constructor(
     pods: ObjectStore<Pod>,
@@ -31,6 +34,11 @@ export class Nominations {
 
   nominate(pod: string, target: string): void {
     this.byPod.set(pod, { target, until: this.now() + this.lifetimeMs });
+    if (this.nodeClaims.get(target)) getOrAdd(this.byTarget, target, () => new Set()).add(pod);
+  }
+
+  podsFor(nodeClaim: string): string[] {
+    return [...(this.byTarget.get(nodeClaim) ?? [])].filter((pod) => this.targetOf(pod) === nodeClaim);
   }
 
   targetOf(pod: string): string | undefined {
@@ -45,6 +53,7 @@ export class Nominations {
   /** All that still hold. It forgets the others. */
   current(): Map<string, string> {
     for (const pod of this.byPod.keys()) if (!this.targetOf(pod)) this.byPod.delete(pod);
+    for (const name of this.byTarget.keys()) if (this.podsFor(name).length === 0) this.byTarget.delete(name);
     return new Map([...this.byPod].map(([pod, { target }]) => [pod, target]));
   }
 

@@ -16,6 +16,7 @@ import type {
 import { BoundedCache } from '../../../policies/model/memo.js';
 import { controllerOf } from '../../../policies/model/objects.js';
 import { sizeWhileResized } from '../../../policies/model/pod-resize.js';
+import { ownTolerations } from '../../../policies/model/taints.js';
 
 /** An object of this type has to list every field of `T`, the optional ones too. */
 type Complete<T> = NonNullable<T> & Record<keyof NonNullable<T>, unknown>;
@@ -65,7 +66,8 @@ function without<T extends object>(object: T, names: ReadonlySet<string>): T {
 }
 
 export function trimPod(pod: Pod): Pod {
-  const { metadata, spec, status } = pod;
+  const { metadata, status } = pod;
+  const spec = pod.spec.nodeName ? { ...pod.spec, tolerations: ownTolerations(pod.spec) } : pod.spec;
   // A policy may judge the replacement of any other pod, and a CEL rule can read every field.
   const isJudged = !isOwnedByKubernetes(pod);
   const { tolerations, affinity } = spec;

@@ -1,6 +1,6 @@
 import type { Taint } from '../../../policies/model/kubernetes.js';
 import { memoize } from '../../../policies/model/memo.js';
-import { blockingTaint, isTolerated } from '../../../policies/model/taints.js';
+import { blockingTaint, isTolerated, ownTolerations } from '../../../policies/model/taints.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Constraint, Need } from './constraint.js';
 
@@ -13,7 +13,7 @@ const hasSoftTaints = memoize(
 );
 
 export const taintToleration: Constraint = {
-  reads: ({ spec }) => spec.tolerations,
+  reads: ({ spec }) => ownTolerations(spec),
   needs({ pod }, cluster) {
     const { tolerations } = pod.spec;
     const required: Need = {

@@ -4,7 +4,6 @@ import { SECOND } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { conditionOf, keyOf } from '../../../policies/model/objects.js';
 import { getOrAdd } from '../../../policies/model/collections.js';
-import { isMadeFor } from '../node-claims.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
@@ -22,7 +21,8 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<K
   const kept: Kept = { placements: [], rest: [] };
   const levels = new Map<PodGroup, RelaxationLevel>();
   const placeOf = (pod: Pod): StateNode | undefined => {
-    const preempted = preemptedFor(pod, cluster);
+    // kube-scheduler is making room for the pod there, by evicting others.
+    const preempted = pod.spec.nodeName ? undefined : cluster.nodeNamed(pod.status?.nominatedNodeName);
     const node = preempted ?? cluster.nodeNamed(cluster.snapshot.nominations.get(keyOf(pod)));
     if (!node || node.isGone) return undefined;
     const group = cluster.groupOf(pod);
@@ -39,12 +39,6 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<K
     }
   });
   return kept;
-}
-
-/** Where kube-scheduler is making room for the pod by evicting others. Banister nominates only a pod's own node. */
-function preemptedFor(pod: Pod, cluster: Cluster): StateNode | undefined {
-  const node = pod.spec.nodeName ? undefined : cluster.nodeNamed(pod.status?.nominatedNodeName);
-  return node?.nodeClaim && isMadeFor(node.nodeClaim, keyOf(pod)) ? undefined : node;
 }
 
 const TIME_TO_BIND = 30 * SECOND;

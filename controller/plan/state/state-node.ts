@@ -6,7 +6,12 @@ import { LABEL } from '../../../policies/model/labels.js';
 import { hasCondition, isDeleting, nameOf, own } from '../../../policies/model/objects.js';
 import { labelValue, Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, parseResources, type Resources } from '../../../policies/model/resources.js';
-import { isDisrupted, isSameTaint, isStartingTaint } from '../../../policies/model/taints.js';
+import {
+  isDisrupted,
+  isSameTaint,
+  isStartingTaint,
+  withoutReservation,
+} from '../../../policies/model/taints.js';
 import { lowest } from '../../../policies/model/collections.js';
 import type { PodGroup } from './pod-group.js';
 import { ResourceVector } from './resource-vector.js';
@@ -36,7 +41,6 @@ export interface StateNode extends CountedNode {
 type NodeObjects = Pick<StateNode, 'node' | 'nodeClaim'>;
 
 const JOINED_LABELS = { [LABEL.registered]: 'true', [LABEL.initialized]: 'true' };
-const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
 export function stateNodeOf(snapshot: Snapshot, { node, nodeClaim }: NodeObjects): StateNode {
   const poolName = nodeClaim?.metadata.labels?.[LABEL.nodePool];
@@ -129,7 +133,7 @@ function allocatableOf(
 }
 
 function taintsOf(node: Node | undefined, starting: NodeClaim | undefined): Taint[] {
-  const taints = [...(node?.spec?.taints ?? []), ...(node?.spec?.unschedulable ? [CORDON] : [])];
+  const taints = node ? withoutReservation(node) : [];
   if (!starting) return taints;
   const isPassing = (taint: Taint): boolean =>
     isStartingTaint(taint) ||

@@ -64,14 +64,11 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # delete: for the end of a terminationGracePeriod. patch: to start a single replica's replacement first.
+  # delete: for the end of a terminationGracePeriod. patch: to start a single replica's replacement first,
+  # and to let a pod onto the new node that is reserved for it.
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete, patch]
-  # To tell kube-scheduler which new node a pod was planned for.
-  - apiGroups: [""]
-    resources: [pods/status]
-    verbs: [patch]
   {{- end }}
   {{- if and $isActive (eq .Values.controller.cloud "simulated") }}
   # What a kubelet would do.
@@ -79,7 +76,7 @@ rules:
     resources: [nodes]
     verbs: [create]
   - apiGroups: [""]
-    resources: [nodes/status]
+    resources: [nodes/status, pods/status]
     verbs: [patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -1,0 +1,92 @@
+// kube-scheduler would fill the first new node with any waiting pods, and the rest would no longer fit the
+// later nodes. So a new node is cordoned while it starts, which lets only DaemonSets in. Then it gets a taint
+// that only the pods nominated for it are made to tolerate. The Node holds each step and its deadline.
+import type { NodeClaim } from '../../../policies/model/karpenter.js';
+import type { Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
+import { ANNOTATION } from '../../../policies/model/labels.js';
+import { nameOf } from '../../../policies/model/objects.js';
+import { extendedResourcesOf, isDaemonPod } from '../../../policies/model/pods.js';
+import { daemonPodTolerates } from '../../../policies/model/pool-daemons.js';
+import { nodeAlternatives } from '../../../policies/model/requirements.js';
+import { amountOf, parseResources } from '../../../policies/model/resources.js';
+import {
+  blockingTaint,
+  isReservedTaint,
+  isTolerated,
+  RESERVED_TAINT,
+  withoutReservation,
+} from '../../../policies/model/taints.js';
+import type { Context } from '../../operator/context.js';
+import { inParallel, reportFailure } from '../../operator/running.js';
+import { patch, patchUnlocked } from '../../operator/writes.js';
+import { isUnschedulable } from '../../plan/state/waiting.js';
+
+export const RESERVATION_POLL_MS = 500;
+const PATCHES_AT_ONCE = 16;
+
+/** Whether pods wait for this NodeClaim, and other pods wait too and could take their room. */
+export function isContested(context: Context, nodeClaim: NodeClaim): boolean {
+  const own = new Set(waitingFor(context, nodeClaim));
+  return own.size > 0 && context.state.podsOn('').some((pod) => !own.has(pod) && isUnschedulable(pod));
+}
+
+function waitingFor({ state }: Context, nodeClaim: NodeClaim): Pod[] {
+  const nominated = state.nominations.podsFor(nameOf(nodeClaim)).flatMap((key) => state.podAt(key) ?? []);
+  return nominated.filter(isUnschedulable);
+}
+
+/** Ends a reservation, or takes it to its next step when that is due. */
+export async function advanceReservation(context: Context, nodeClaim: NodeClaim, node: Node): Promise<Node> {
+  const { timings, now } = context;
+  const deadline = node.metadata.annotations?.[ANNOTATION.reservedUntil];
+  if (deadline === undefined) return node;
+  const left = Date.parse(deadline) - now();
+  const taints = withoutReservation(node);
+  const reserved = node.spec?.taints?.find(isReservedTaint);
+  const waiting = waitingFor(context, nodeClaim);
+  const ready = waiting.filter((pod) => canStart(pod, node, taints));
+  const change = (lastsMs: number | undefined, spec?: object): Promise<Node> => {
+    const until = lastsMs === undefined ? null : new Date(now() + lastsMs).toISOString();
+    return patch(context, node, { metadata: { annotations: { [ANNOTATION.reservedUntil]: until } }, spec });
+  };
+  if (reserved) {
+    const holds = left > 0 && ready.length > 0 && (await admit(context, ready, reserved));
+    return holds ? node : change(undefined, { taints });
+  }
+  const isHeld = node.spec?.unschedulable && waiting.length > 0;
+  if (isHeld && left > 0 && (ready.length === 0 || lacksDaemons(context, node, taints)))
+    return ready.length > 0 && left > timings.daemonWait ? change(timings.daemonWait) : node;
+  if (!isHeld || !isContested(context, nodeClaim)) return change(undefined, { unschedulable: null, taints });
+  const taint = { ...RESERVED_TAINT, value: nodeClaim.metadata.uid };
+  return change(timings.reservation, { unschedulable: null, taints: [...taints, taint] });
+}
+
+/** Whether the node has come far enough for the pod. Until one can start, holding the node delays none of them. */
+function canStart({ spec }: Pod, node: Node, taints: readonly Taint[]): boolean {
+  const allocatable = parseResources(node.status?.allocatable);
+  const isOffered = (name: string): boolean => amountOf(allocatable, name) > 0;
+  return !blockingTaint(taints, spec.tolerations) && extendedResourcesOf(spec).every(isOffered);
+}
+
+function lacksDaemons({ state }: Context, node: Node, taints: readonly Taint[]): boolean {
+  const expected = state.daemonSets.list().filter(({ spec: { template } }) => {
+    const terms = nodeAlternatives(template.spec);
+    const isSelected = terms.some((term) => !term.unmetBy(node.metadata.labels, nameOf(node)));
+    return isSelected && daemonPodTolerates(template.spec, taints);
+  });
+  return state.podsOn(nameOf(node)).filter(isDaemonPod).length < expected.length;
+}
+
+/** Gives the pods a toleration of the taint. It is false if one is refused, as by a webhook. */
+async function admit(context: Context, pods: readonly Pod[], taint: Taint): Promise<boolean> {
+  const outside = pods.filter(({ spec }) => !isTolerated(taint, spec.tolerations));
+  try {
+    await inParallel(outside, PATCHES_AT_ONCE, (pod) =>
+      patchUnlocked(context, pod, { spec: { tolerations: [...(pod.spec.tolerations ?? []), taint] } }),
+    );
+    return true;
+  } catch (error) {
+    reportFailure(context, 'steering', error);
+    return false;
+  }
+}
