@@ -33,6 +33,7 @@ function jsonOf({
   lowerBound,
   placements,
   notes,
+  warnings = [],
   existing,
 }: Outcome): object {
   const nodeClaims = launches.map((launch) => ({
@@ -45,5 +46,5 @@ function jsonOf({
     labels: launch.nodeClaim.metadata.labels,
     reason: launch.reason,
   }));
-  return { pricePerHour, nodeClaims, unschedulable, lowerBound, placements, existing, notes };
+  return { pricePerHour, nodeClaims, unschedulable, lowerBound, placements, existing, notes, warnings };
 }

@@ -21,10 +21,11 @@ export function describePrice(pricePerHour: number): string {
 }
 
 export function describeOutcome(outcome: Outcome): string[][] {
-  const { launches, notes, unschedulable } = outcome;
+  const { launches, notes, warnings = [], unschedulable } = outcome;
   return [
     launches.length > 0 ? table([HEADINGS, ...launches.map(rowOf)]) : [],
     summaryOf(outcome),
+    warnings.length > 0 ? ['Warnings:', ...warnings.map(({ reason }) => `  ${reason}`)] : [],
     describeReports('Notes', notes),
     describeReports(`${count(unschedulable.length, 'pod')} cannot be placed`, unschedulable),
   ];

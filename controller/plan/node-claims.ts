@@ -13,6 +13,8 @@ export const PLAN_ANNOTATION = {
   reason: 'banister.dev/reason',
   /** The pods that it was made for, as `namespace/name` with commas between. A long list is cut. */
   pods: 'banister.dev/planned-pods',
+  /** The zone to try first. The NodeClaim allows others, for when that one has no capacity. */
+  zone: 'banister.dev/preferred-zone',
 } as const;
 
 const MAX_REASON_LENGTH = 1000;
@@ -65,6 +67,10 @@ export function planAnnotations(reason: string, pods: readonly string[]): Record
     [PLAN_ANNOTATION.reason]: reason.slice(0, MAX_REASON_LENGTH),
     ...(cut && { [PLAN_ANNOTATION.pods]: cut }),
   };
+}
+
+export function preferredZoneOf(nodeClaim: NodeClaim): string | undefined {
+  return nodeClaim.metadata.annotations?.[PLAN_ANNOTATION.zone];
 }
 
 export function plannedPods(nodeClaim: NodeClaim): string[] {

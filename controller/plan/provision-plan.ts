@@ -10,6 +10,8 @@ export interface ProvisionPlan {
   unschedulable: PodReport[];
   /** Pods that were placed, with something to say: gated capacity, a preference that was dropped. */
   notes: PodReport[];
+  /** Risks that the new nodes carry. Each names one pod of its workload. */
+  warnings?: PodReport[];
   /** What the cluster has taught this plan. Store it first, for when the nodes that showed it are gone. */
   lessons?: Lesson[];
 }

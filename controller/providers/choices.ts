@@ -3,7 +3,7 @@ import { offeringKey, optionsFor } from '../../policies/model/catalog/catalog.js
 import type { Catalog, InstanceType, Offering } from '../../policies/model/catalog/types.js';
 import { Requirements } from '../../policies/model/requirements.js';
 import { fitsIn, parseResources } from '../../policies/model/resources.js';
-import { PLAN_ANNOTATION } from '../plan/node-claims.js';
+import { PLAN_ANNOTATION, preferredZoneOf } from '../plan/node-claims.js';
 import type { LaunchRequest } from './cloud.js';
 
 /** An instance type, bought in one zone and one way. */
@@ -14,6 +14,11 @@ export interface LaunchChoice {
 
 export function keyOfChoice({ type, offering }: LaunchChoice): string {
   return offeringKey(type.name, offering);
+}
+
+/** Whether a choice is in the zone that the plan would like, to spread the node's pods. */
+export function isInPreferredZone({ nodeClaim }: LaunchRequest, { offering }: LaunchChoice): boolean {
+  return offering.zone === preferredZoneOf(nodeClaim);
 }
 
 /** Each choice that suits the NodeClaim and is not known to be sold out, cheapest first. */

@@ -116,7 +116,7 @@ function reportPlan({ state, events, metrics }: Context, plan: ProvisionPlan, la
   };
   state.unplaceable = new Set(plan.unschedulable.map(({ pod }) => pod));
   for (const { pod, code, reason } of plan.unschedulable) warn(pod, 'FailedScheduling', `${code}: ${reason}`);
-  for (const { pod, code, reason } of plan.notes) warn(pod, code, reason);
+  for (const { pod, code, reason } of [...plan.notes, ...(plan.warnings ?? [])]) warn(pod, code, reason);
   for (const gauge of [metrics.pendingPods, metrics.plannedNodes, metrics.plannedSpend]) gauge.reset();
   for (const { pod, code } of plan.unschedulable) countPending(pod, code);
   for (const { pod } of plan.placements) countPending(pod, 'NodeStarting');

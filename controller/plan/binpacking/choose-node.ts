@@ -5,7 +5,6 @@ import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';
 import type { MinValuesRule } from '../supply/node-claim-template.js';
 import type { Meter } from '../work.js';
-import type { HostnameAffinityGroup } from './hostname-affinity.js';
 import type { ItemCounts, PackItem } from './pack-item.js';
 import { priceAlone, shadowPrices } from './shadow-prices.js';
 import { minValuesOn, TrialNode, trimToMinValues } from './trial-node.js';
@@ -21,14 +20,6 @@ export interface PackingContext {
   readonly jitter?: () => number;
 }
 
-interface NodeChoice {
-  /** The item that starts the node. */
-  first: PackItem;
-  /** The first item and those that may join it, each with the most pods that one node may take. */
-  items: ItemCounts;
-  affinity: HostnameAffinityGroup;
-}
-
 const MAX_OPTIONS_FILLED = 16;
 /** A pod that could run this much cheaper elsewhere only fills gaps, and does not decide the node's type. */
 const PEER_PRICE_RATIO = 1.25;
@@ -36,14 +27,20 @@ const PEER_PRICE_RATIO = 1.25;
 const URGENCY_OF_SPREAD_PODS = 8;
 const STEPS_FOR_AN_ENTRY = 10;
 
-/** Tries the first item's ranks in order: pool weight and capacity type come before price. */
-export function chooseNode(choice: NodeChoice, context: PackingContext): TrialNode | undefined {
-  const { scope, requests } = choice.first;
-  const isAffordable = (option: LaunchOption): boolean => !context.limits.exceededBy(option);
+/**
+ * `first` starts the node. `items` has it and those that may join it, each with the most pods that one node may
+ * take. Its ranks are tried in order: pool weight and capacity type come before price.
+ */
+export function chooseNode(
+  first: PackItem,
+  items: ItemCounts,
+  context: PackingContext,
+): TrialNode | undefined {
+  const { scope, requests } = first;
   for (const rank of scope.options.ranks.keys()) {
-    const options = scope.options.worthTrying(rank, scope.zones, requests, isAffordable);
-    context.meter.spend((options.length + choice.items.size) * STEPS_FOR_AN_ENTRY);
-    const node = options.length > 0 ? bestNode(options, choice, context) : undefined;
+    const options = scope.options.worthTrying(rank, scope.zones, requests, context.limits);
+    context.meter.spend((options.length + items.size) * STEPS_FOR_AN_ENTRY);
+    const node = options.length > 0 ? bestNode(options, first, items, context) : undefined;
     if (node) return node;
   }
   return undefined;
@@ -52,47 +49,55 @@ export function chooseNode(choice: NodeChoice, context: PackingContext): TrialNo
 /** Fills the most promising options, until none is left that could beat the best. */
 function bestNode(
   options: LaunchOption[],
-  choice: NodeChoice,
+  first: PackItem,
+  items: ItemCounts,
   context: PackingContext,
 ): TrialNode | undefined {
-  const { first, affinity } = choice;
   const { meter, limits, surcharge = () => 0 } = context;
   const costOf = (option: LaunchOption): number => option.price + option.type.diskPrice + surcharge(option);
-  const { prices, values } = appraise(options, choice, costOf, context.jitter);
+  const { prices, values } = appraise(options, first, items, costOf, context.jitter);
   const worthPerDollar = (node: TrialNode): number =>
     sum(node.contents, ([item, count]) => (values.get(item)?.worth ?? 0) * count) /
-    (node.cost + surcharge(node.option));
-  const totalWorth = sum(values.values(), ({ worth, count }) => worth * count);
-  const prospects = options.map((option) => ({
-    option,
-    bound: Math.min(totalWorth, option.available.worthAt(prices)) / costOf(option),
-  }));
+    (node.cost + node.risk + surcharge(node.option));
 
-  // Keeping more pods with hostname affinity together comes before price.
-  let best: { node: TrialNode; together: number; score: number } | undefined;
-  let filled = 0;
-  for (const { option, bound } of prospects.sort((a, b) => b.bound - a.bound)) {
-    if (best && !first.hasAffinity && (bound <= best.score || filled >= MAX_OPTIONS_FILLED)) break;
-    const full = new TrialNode(option);
-    const together = affinity.start(full, first);
-    if (together === 0 || (best && together < best.together)) continue;
-    const minValues = minValuesOn(option, context.minValues);
-    const core = minValues.length > 0 ? TrialNode.of(option, full.contents) : undefined;
-    fillNode(full, values, prices, meter);
-    filled++;
-    const toBeat = best && together === best.together ? best.score : -Infinity;
-    if (worthPerDollar(full) <= toBeat) continue;
-    if (core) meter.spend(first.scope.options.list.length);
-    const node = core ? trimToMinValues(full, core, minValues, limits) : full;
-    if (node && worthPerDollar(node) > toBeat) best = { node, together, score: worthPerDollar(node) };
+  let best: TrialNode | undefined;
+  let toBeat = -Infinity;
+  const tryWith = (offered: ReadonlyMap<PackItem, ItemValue>): void => {
+    const totalWorth = sum(offered.values(), ({ worth, count }) => worth * count);
+    const prospects = options.map((option) => ({
+      option,
+      bound: Math.min(totalWorth, option.available.worthAt(prices)) / costOf(option),
+    }));
+    let filled = 0;
+    for (const { option, bound } of prospects.sort((a, b) => b.bound - a.bound)) {
+      if (best && (bound <= toBeat || filled >= MAX_OPTIONS_FILLED)) break;
+      const full = TrialNode.of(option, [[first, 1]]);
+      if (!full) continue;
+      const minValues = minValuesOn(option, context.minValues);
+      const core = minValues.length > 0 ? TrialNode.of(option, full.contents) : undefined;
+      fillNode(full, offered, prices, meter);
+      filled++;
+      if (worthPerDollar(full) <= toBeat) continue;
+      if (core) meter.spend(first.scope.options.list.length);
+      const node = core ? trimToMinValues(full, core, minValues, limits) : full;
+      if (node && worthPerDollar(node) > toBeat) [best, toBeat] = [node, worthPerDollar(node)];
+    }
+  };
+  tryWith(values);
+  if (best?.risk) {
+    const fair = [...values].map(
+      ([item, value]) => [item, { ...value, count: Math.min(value.count, item.fairShare) }] as const,
+    );
+    tryWith(new Map(fair));
   }
-  return best?.node;
+  return best;
 }
 
 /** Prices resources by the items that suit these options, and so puts a worth on every item. */
 function appraise(
   options: readonly LaunchOption[],
-  { first, items }: NodeChoice,
+  first: PackItem,
+  items: ItemCounts,
   costOf: (option: LaunchOption) => number,
   jitter = (): number => 1,
 ): { prices: ResourceVector; values: Map<PackItem, ItemValue> } {

@@ -1,77 +1,103 @@
-import { sum } from '../../../policies/model/collections.js';
+// A pod with affinity by hostname, called a follower here, is packed as one item with the pods that it must be
+// beside, called its anchors. The packer then places such a bundle as it does any pod.
+import { append, bump, sum } from '../../../policies/model/collections.js';
 import type { TopologyGroup } from '../state/topology-group.js';
-import type { ItemCounts, PackItem } from './pack-item.js';
-import type { TrialNode } from './trial-node.js';
+import type { Work } from '../work.js';
+import { chooseNode, type PackingContext } from './choose-node.js';
+import { bundleOf, type ItemCounts, type PackItem } from './pack-item.js';
 
 const MAX_CHAIN = 8;
 
-/**
- * The items with pod affinity by hostname, called followers here. A follower starts a node together with the
- * pods that it must be beside, called its anchors.
- */
-export class HostnameAffinityGroup {
-  private readonly followers: PackItem[];
-  /** The topology groups of which a new node already holds a pod. */
+/** Gives the bundles, and the pods that are in none. */
+export function* bundleFollowers(items: ItemCounts, context: PackingContext): Work<ItemCounts> {
+  const bundler = new Bundler(items, context);
+  for (const item of items.keys())
+    while (affinitiesOf(item).length > 0 && bundler.bundle(item)) if (context.meter.isPauseDue()) yield;
+  return bundler.left;
+}
+
+class Bundler {
+  readonly left: ItemCounts;
+  private readonly followers = new Map<TopologyGroup, PackItem[]>();
+  private readonly anchors = new Map<TopologyGroup, PackItem[]>();
+  /** The topology groups of which some bundle holds a pod. */
   private readonly started = new Set<TopologyGroup>();
 
-  /** The packer keeps `waiting` up to date. */
-  constructor(private readonly waiting: ItemCounts) {
-    this.followers = [...waiting.keys()].filter(({ hasAffinity }) => hasAffinity);
-  }
-
-  /** Whether a follower may still need this item as its anchor, so that it must not fill a gap. */
-  isReserved(item: PackItem, first: PackItem): boolean {
-    const follows = (follower: PackItem): boolean =>
-      this.leftOf(follower) > 0 && affinitiesOf(follower).some((topology) => item.weights.has(topology));
-    return first.hasAffinity && item !== first && this.followers.some(follows);
-  }
-
-  /** Puts a pod on an empty node, with its anchors and other followers. Counts it and them, or gives zero. */
-  start(node: TrialNode, first: PackItem): number {
-    if (!this.addWithAnchors(node, first, 0)) return 0;
-    let placed = 1;
-    for (const follower of first.hasAffinity ? this.followers : []) {
-      const present = node.contents.get(follower) ?? 0;
-      const count = Math.min(this.shareOf(follower) - present, node.headroom(follower));
-      if (count > 0) node.add(follower, count);
-      placed += Math.max(0, count);
+  constructor(
+    items: ItemCounts,
+    private readonly context: PackingContext,
+  ) {
+    this.left = new Map(items);
+    for (const item of items.keys()) {
+      const followed = new Set(affinitiesOf(item));
+      for (const topology of followed) append(this.followers, topology, item);
+      for (const topology of item.weights.keys())
+        if (!followed.has(topology)) append(this.anchors, topology, item);
     }
-    return placed;
   }
 
-  record({ contents }: TrialNode): void {
-    for (const { weights } of contents.keys())
-      for (const topology of weights.keys()) this.started.add(topology);
+  /** Makes bundles of one kind for a follower, and says whether it could. */
+  bundle(first: PackItem): boolean {
+    const members: ItemCounts = new Map();
+    if (!this.fits(members, [[first, 1]]) || !this.addWithAnchors(members, first, [])) return false;
+    // The loop also visits the members that it adds.
+    for (const { weights } of members.keys())
+      for (const topology of weights.keys())
+        for (const follower of this.followers.get(topology) ?? []) this.addShare(members, follower);
+    const isOnlyOne = [...members.keys()].flatMap(affinitiesOf).some((each) => !this.anchors.has(each));
+    const possible = [...members].map(([item, count]) => Math.floor(this.leftOf(item) / count));
+    const copies = isOnlyOne ? 1 : Math.min(...possible);
+    const bundle = bundleOf(members);
+    for (const [item, count] of members) bump(this.left, item, -count * copies);
+    for (const topology of bundle.weights.keys()) this.started.add(topology);
+    this.left.set(bundle, copies);
+    return true;
   }
 
-  private addWithAnchors(node: TrialNode, item: PackItem, depth: number): boolean {
-    const mayBeFirst = affinitiesOf(item).every(
-      (topology) => topology.counts.size === 0 && !this.started.has(topology),
-    );
-    for (let need; (need = node.unmetAffinity(item, mayBeFirst));) {
-      const anchors = depth < MAX_CHAIN ? this.anchorsOf(item, need.topology) : [];
-      const anchor = anchors.find((other) => other.hasAffinity || node.headroom(other) > 0);
-      if (!anchor || !this.addWithAnchors(node, anchor, depth + 1)) return false;
+  /** `waiting` has the followers that this item is an anchor for. They join after it. */
+  private addWithAnchors(members: ItemCounts, item: PackItem, waiting: [PackItem, number][]): boolean {
+    const chain: [PackItem, number][] = [...waiting, [item, 1]];
+    for (const topology of affinitiesOf(item)) {
+      if (holds(members, topology) || this.mayBeFirst(item, topology)) continue;
+      const anchors = chain.length < MAX_CHAIN ? this.anchors.get(topology) : undefined;
+      const anchor = anchors?.find((other) => this.fits(members, [...chain, [other, 1]]));
+      if (!anchor || !this.addWithAnchors(members, anchor, chain)) return false;
     }
-    const fits = node.headroom(item, mayBeFirst) > 0 && (node.contents.get(item) ?? 0) < this.leftOf(item);
-    if (fits) node.add(item, 1);
-    return fits;
+    bump(members, item, 1);
+    return true;
   }
 
-  private anchorsOf(follower: PackItem, topology: TopologyGroup): PackItem[] {
-    return [...this.waiting.keys()].filter((item) => item !== follower && item.weights.has(topology));
+  /** kube-scheduler lets the first pod with affinity to its own kind go anywhere. */
+  private mayBeFirst({ weights }: PackItem, topology: TopologyGroup): boolean {
+    const hasOthers = topology.counts.size > 0 || this.started.has(topology) || this.anchors.has(topology);
+    return weights.has(topology) && !hasOthers;
   }
 
-  /** How many must go on each node, so that none is left when their anchors run out. */
-  private shareOf(follower: PackItem): number {
-    const anchors = affinitiesOf(follower).map((topology) =>
-      sum(this.anchorsOf(follower, topology), (item) => this.leftOf(item)),
-    );
-    return Math.ceil(this.leftOf(follower) / Math.max(1, Math.min(...anchors)));
+  /** Adds as many as must go with each anchor for none to be left over, or else as many as fit. */
+  private addShare(members: ItemCounts, follower: PackItem): void {
+    const followed = affinitiesOf(follower);
+    if (!followed.every((topology) => holds(members, topology))) return;
+    const anchors = followed.map((each) => sum(this.anchors.get(each) ?? [], (item) => this.leftOf(item)));
+    const share = Math.ceil(this.leftOf(follower) / Math.max(1, Math.min(...anchors)));
+    let [least, most] = [0, Math.min(share, follower.maxPerNode) - (members.get(follower) ?? 0)];
+    for (let count = most; least < most; count = Math.ceil((least + most) / 2)) {
+      if (this.fits(members, [[follower, count]])) least = count;
+      else most = count - 1;
+    }
+    bump(members, follower, least);
+  }
+
+  /** Whether there are so many pods left, and one new node could hold them all. */
+  private fits(members: ItemCounts, more: [PackItem, number][]): boolean {
+    const all = new Map(members);
+    for (const [item, count] of more) bump(all, item, count);
+    if (more.some(([item]) => (all.get(item) ?? 0) > this.leftOf(item))) return false;
+    const bundle = bundleOf(all);
+    return chooseNode(bundle, new Map([[bundle, 1]]), this.context) !== undefined;
   }
 
   private leftOf(item: PackItem): number {
-    return this.waiting.get(item) ?? 0;
+    return this.left.get(item) ?? 0;
   }
 }
 
@@ -79,6 +105,6 @@ function affinitiesOf({ needs }: PackItem): TopologyGroup[] {
   return needs.filter(({ isAffinity }) => isAffinity).map(({ topology }) => topology);
 }
 
-export function hasFollowers({ contents }: TrialNode): boolean {
-  return [...contents.keys()].some(({ hasAffinity }) => hasAffinity);
+function holds(members: ItemCounts, topology: TopologyGroup): boolean {
+  return [...members.keys()].some(({ weights }) => weights.has(topology));
 }

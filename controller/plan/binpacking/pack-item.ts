@@ -1,10 +1,10 @@
-import { groupBy } from '../../../policies/model/collections.js';
+import { bump, groupBy } from '../../../policies/model/collections.js';
 import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
 import type { PodGroup } from '../state/pod-group.js';
-import type { ResourceVector } from '../state/resource-vector.js';
+import { ResourceVector } from '../state/resource-vector.js';
 import type { TopologyGroup } from '../state/topology-group.js';
 import type { LaunchOption } from '../supply/launch-option.js';
-import type { LaunchScope } from '../supply/supply.js';
+import { commonScope, type LaunchScope } from '../supply/supply.js';
 import { priceAlone } from './shadow-prices.js';
 
 /** What one group's pods ask of new nodes. Their zones and other domains are already in the scope. */
@@ -21,8 +21,6 @@ export class PackItem {
   readonly priority: number;
   readonly scope: LaunchScope;
   readonly needs: readonly CountNeed[];
-  /** Whether its pods must share a node with certain other pods. */
-  readonly hasAffinity: boolean;
   /** Dollars an hour for one pod, if the item had nodes to itself. */
   readonly priceAlone: number;
   /** Of the heaviest pool that can hold a pod. */
@@ -34,12 +32,15 @@ export class PackItem {
     { group, scope, needs }: PackSource,
     /** What one pod adds to each topology group that some item's needs count. */
     readonly weights: ReadonlyMap<TopologyGroup, number> = new Map(),
+    /** A node with more of its pods than this holds too much of a workload. */
+    readonly fairShare: number = Infinity,
+    /** For a bundle, the pods that one unit of it stands for. */
+    readonly members?: ItemCounts,
   ) {
     this.requests = group.requests;
     this.priority = group.priority;
     this.scope = scope;
     this.needs = needs;
-    this.hasAffinity = needs.some(({ isAffinity }) => isAffinity);
     const preferred = preferredOptions(scope, group.requests);
     const [first] = preferred;
     const mostUnder = (need: CountNeed): number =>
@@ -63,7 +64,10 @@ function preferredOptions({ options, zones }: LaunchScope, requests: ResourceVec
 }
 
 /** Makes one item for sources that are alike, and says which those are. */
-export function packItemsOf<Source extends PackSource>(sources: readonly Source[]): Map<PackItem, Source[]> {
+export function packItemsOf<Source extends PackSource>(
+  sources: readonly Source[],
+  fairShareOf?: (alike: Source[]) => number,
+): Map<PackItem, Source[]> {
   const counted = new Set(sources.flatMap(({ needs }) => needs.map(({ topology }) => topology)));
   const weightsOf = ({ group }: Source): [TopologyGroup, number][] =>
     [...group.weights].filter(([topology]) => counted.has(topology));
@@ -74,5 +78,23 @@ export function packItemsOf<Source extends PackSource>(sources: readonly Source[
     return [source.scope.id, cpu, memory, [...extras], source.group.priority, needs, weights].join('|');
   };
   const sets = [...groupBy(sources, keyOf).values()];
-  return new Map(sets.map((alike) => [new PackItem(alike[0], new Map(weightsOf(alike[0]))), alike]));
+  return new Map(
+    sets.map((alike) => [new PackItem(alike[0], new Map(weightsOf(alike[0])), fairShareOf?.(alike)), alike]),
+  );
+}
+
+/** One item for pods that share a node, and that meet each other's affinities there. */
+export function bundleOf(members: ItemCounts): PackItem {
+  const items = [...members.keys()];
+  const weights = new Map<TopologyGroup, number>();
+  for (const [item, count] of members)
+    for (const [topology, weight] of item.weights) bump(weights, topology, weight * count);
+  const priority = Math.max(...items.map((item) => item.priority));
+  const source = {
+    group: { requests: ResourceVector.total(members), priority, weights },
+    scope: items.map(({ scope }) => scope).reduce(commonScope),
+    needs: items.flatMap(({ needs }) => needs.filter(({ isAffinity }) => !isAffinity)),
+  };
+  const shares = [...members].map(([{ fairShare }, count]) => Math.ceil(fairShare / count));
+  return new PackItem(source, weights, Math.min(...shares), members);
 }

@@ -1,8 +1,9 @@
 // Packs node by node. The first item in line starts each node, and prices choose its type and its other pods.
 import { bump } from '../../../policies/model/collections.js';
+import { memoize } from '../../../policies/model/memo.js';
+import type { LaunchOptionSet } from '../supply/supply.js';
 import type { Work } from '../work.js';
 import { chooseNode, type PackingContext } from './choose-node.js';
-import { hasFollowers, HostnameAffinityGroup } from './hostname-affinity.js';
 import type { ItemCounts, PackItem } from './pack-item.js';
 import type { TrialNode } from './trial-node.js';
 
@@ -19,19 +20,23 @@ const FROM_THE_REST = 20;
 export function* pack(items: ItemCounts, context: PackingContext): Work<Packing> {
   const { limits, meter } = context;
   const waiting = new Map(items);
-  const affinity = new HostnameAffinityGroup(waiting);
   const line = [...waiting.keys()].sort((a, b) => leastChoiceFirst(a, b, items));
   const nodes: TrialNode[] = [];
   for (let first = line[0]; first; first = line[0]) {
     if (meter.isPauseDue(NEXT_IN_LINE)) yield;
     const mostOf = (item: PackItem): number => Math.min(waiting.get(item) ?? 0, item.maxPerNode);
-    const sample = new Map(sampleFor(first, line, affinity).map((item) => [item, mostOf(item)]));
-    const node = chooseNode({ first, items: sample, affinity }, context);
+    const sample = new Map(sampleFor(first, line).map((item) => [item, mostOf(item)]));
+    const node = chooseNode(first, sample, context);
     if (!node) {
       line.shift();
+      // The anchors of a bundle may still fit without their followers.
+      for (const [item, count] of first.members ?? []) {
+        if (!line.includes(item)) line.push(item);
+        bump(waiting, item, count * (waiting.get(first) ?? 0));
+      }
+      if (first.members) waiting.delete(first);
       continue;
     }
-    affinity.record(node);
     for (let left = copiesOf(node, waiting); left > 0; left--) {
       if (node.required.some((option) => limits.exceededBy(option))) break;
       limits.add(node.required);
@@ -50,7 +55,6 @@ export function* pack(items: ItemCounts, context: PackingContext): Work<Packing>
 function leastChoiceFirst(a: PackItem, b: PackItem, counts: ItemCounts): number {
   const leastNodes = (item: PackItem): number => Math.floor((counts.get(item) ?? 0) / item.maxPerNode);
   return (
-    Number(b.hasAffinity) - Number(a.hasAffinity) ||
     b.poolWeight - a.poolWeight ||
     b.priority - a.priority ||
     leastNodes(b) - leastNodes(a) ||
@@ -61,18 +65,20 @@ function leastChoiceFirst(a: PackItem, b: PackItem, counts: ItemCounts): number 
 
 /** A good node is made again, but not to the end: prices shift as the items run out. */
 function copiesOf(node: TrialNode, waiting: ItemCounts): number {
-  if (hasFollowers(node)) return 1;
   const possible = Math.min(...[...node.contents].map(([item, count]) => (waiting.get(item) ?? 0) / count));
   return Math.max(1, Math.floor(possible / 2));
 }
 
 /** The items next in line that could share the first one's node, and an even sample of those after them. */
-function sampleFor(first: PackItem, line: readonly PackItem[], affinity: HostnameAffinityGroup): PackItem[] {
-  const sample: PackItem[] = [];
-  let index = 0;
+function sampleFor(first: PackItem, line: readonly PackItem[]): PackItem[] {
+  const sharesPool = memoize(({ byTemplate }: LaunchOptionSet) =>
+    [...byTemplate.keys()].some((template) => first.scope.options.byTemplate.has(template)),
+  );
+  const sample = [first];
+  let index = 1;
   const takeNext = (): void => {
     for (let item; (item = line[index++]);) {
-      if ((item.scope.zones & first.scope.zones) === 0 || affinity.isReserved(item, first)) continue;
+      if ((item.scope.zones & first.scope.zones) === 0 || !sharesPool(item.scope.options)) continue;
       sample.push(item);
       return;
     }

@@ -2,7 +2,6 @@
 import { bump, groupBy, sum } from '../../../policies/model/collections.js';
 import type { Work } from '../work.js';
 import type { PackingContext } from './choose-node.js';
-import { hasFollowers } from './hostname-affinity.js';
 import type { ItemCounts } from './pack-item.js';
 import { pack } from './packer.js';
 import type { TrialNode } from './trial-node.js';
@@ -14,17 +13,21 @@ const MIN_ROUNDS = 8;
 const MOST_TAKEN_APART = 5;
 const LAST_NODES = 6;
 
-/** Gives nodes for the same pods that cost no more, in pools of no lower weight. */
+/** Gives nodes for the same pods that cost no more, their risk included, in pools of no lower weight. */
 export function* repack(nodes: readonly TrialNode[], context: PackingContext): Work<TrialNode[]> {
-  const movable = nodes.filter((node) => !hasFollowers(node));
-  let repacked = nodes.filter(hasFollowers);
-  for (const peers of groupBy(movable, weightOf).values())
-    repacked = repacked.concat(yield* repackAmong(peers, context));
+  let repacked: TrialNode[] = [];
+  for (const peers of groupBy(nodes, weightOf).values()) {
+    // Each pool has last nodes of its own. Pools of one weight may then take each other's pods.
+    const pools = groupBy(peers, ({ option }) => option.template);
+    let all: TrialNode[] = [];
+    for (const own of pools.values()) all = all.concat(yield* repackAmong(own, context));
+    repacked = repacked.concat(pools.size > 1 ? yield* repackAmong(all, context) : all);
+  }
   return repacked;
 }
 
 const weightOf = ({ option }: TrialNode): number => option.template.weight;
-const costOf = (nodes: readonly TrialNode[]): number => sum(nodes, ({ cost }) => cost);
+const costOf = (nodes: readonly TrialNode[]): number => sum(nodes, ({ cost, risk }) => cost + risk);
 
 /** A fixed sequence that looks random, so that the same snapshot gives the same plan. */
 function sequence(): () => number {

@@ -1,6 +1,6 @@
 import { labelValuesOf } from '../../../policies/model/pool-fit.js';
-import type { Requirements } from '../../../policies/model/requirements.js';
-import { bump, lowest, unique } from '../../../policies/model/collections.js';
+import { Requirements } from '../../../policies/model/requirements.js';
+import { bump, lowest, sum, unique } from '../../../policies/model/collections.js';
 import { type CountNeed, headroomUnder } from '../constraints/constraint.js';
 import { ResourceVector } from '../state/resource-vector.js';
 import type { TopologyGroup } from '../state/topology-group.js';
@@ -10,6 +10,8 @@ import type { MinValuesRule } from '../supply/node-claim-template.js';
 import type { ItemCounts, PackItem } from './pack-item.js';
 
 const ALL_ZONES = -1;
+/** To keep a pod within its workload's fair share of a node is worth this much of what the pod costs. */
+const SPREAD_PREMIUM = 0.075;
 
 /** A new node, as the packer fills it. */
 export class TrialNode {
@@ -34,7 +36,7 @@ export class TrialNode {
   static of(option: LaunchOption, contents: Iterable<[PackItem, number]>): TrialNode | undefined {
     const node = new TrialNode(option);
     for (const [item, count] of contents) {
-      if (node.headroom(item, true) < count) return undefined;
+      if (node.headroom(item) < count) return undefined;
       node.add(item, count);
     }
     return node;
@@ -45,13 +47,28 @@ export class TrialNode {
     return this.option.cheapestIn(this.zones).price + this.option.type.diskPrice;
   }
 
-  /** How many more pods fit. With `mayBeFirst`, a pod with affinity to its own kind needs no other here. */
-  headroom(item: PackItem, mayBeFirst = false): number {
+  /** Dollars an hour that it is worth to avoid so much of its workloads on one node. */
+  get risk(): number {
+    // Where nodes are counted, one more for a spread may be one too few for the next pod.
+    if (this.option.limits.some(({ countsNodes }) => countsNodes)) return 0;
+    const crowded = sum(
+      this.contents,
+      ([item, count]) => Math.max(0, count - item.fairShare) * item.priceAlone,
+    );
+    return crowded * SPREAD_PREMIUM;
+  }
+
+  /** How many more pods fit. */
+  headroom(item: PackItem): number {
     let most = this.available.fit(item.requests);
-    if (most === 0 || !this.isInScope(item) || this.unmetAffinity(item, mayBeFirst)) return 0;
+    if (most === 0 || !this.isInScope(item)) return 0;
     for (const need of item.needs) {
-      const weight = item.weights.get(need.topology) ?? 0;
-      most = Math.min(most, headroomUnder(need.ceiling(this.option), this.countOf(need.topology), weight));
+      const count = this.countOf(need.topology);
+      if (need.isAffinity && count === 0) return 0;
+      most = Math.min(
+        most,
+        headroomUnder(need.ceiling(this.option), count, item.weights.get(need.topology) ?? 0),
+      );
     }
     for (const [topology, weight] of item.weights) {
       const ceiling = this.ceilings.get(topology);
@@ -59,13 +76,6 @@ export class TrialNode {
         most = Math.min(most, headroomUnder(ceiling, this.countOf(topology), weight));
     }
     return most;
-  }
-
-  unmetAffinity({ needs, weights }: PackItem, mayBeFirst: boolean): CountNeed | undefined {
-    return needs.find(
-      ({ isAffinity, topology }) =>
-        isAffinity && this.countOf(topology) === 0 && !(mayBeFirst && weights.has(topology)),
-    );
   }
 
   add(item: PackItem, count: number): void {
@@ -103,13 +113,14 @@ export class TrialNode {
   *alternatives(): Generator<LaunchOption, void, void> {
     const holds = this.holdsPods();
     const narrowest = lowest(this.contents.keys(), ({ scope }) => scope.options.list.length);
-    for (const option of narrowest?.scope.options.list ?? []) if (holds(option)) yield option;
+    for (const option of narrowest?.scope.options.byTemplate.get(this.option.template) ?? [])
+      if (holds(option)) yield option;
   }
 
   private isInScope({ scope }: PackItem): boolean {
-    const { option, open } = this;
+    const { option, open = Requirements.NONE } = this;
     if (!option.isSoldIn(this.zones & scope.zones) || !scope.options.members.has(option)) return false;
-    return !scope.open || !open || !option.template.requirements.and(open).and(scope.open).contradiction();
+    return !scope.open || !option.template.requirements.and(open).and(scope.open).contradiction();
   }
 
   private countOf(topology: TopologyGroup, option = this.option): number {
@@ -170,7 +181,8 @@ export function trimToMinValues(
 }
 
 function withFewerPods(node: TrialNode, core: TrialNode): TrialNode | undefined {
-  let kept = Math.floor((core.available.pods - node.available.pods) * SHARE_KEPT);
+  const sizeOf = ({ contents }: TrialNode): number => sum(contents.values(), (count) => count);
+  let kept = Math.floor((sizeOf(node) - sizeOf(core)) * SHARE_KEPT);
   const contents = new Map(core.contents);
   for (const [item, count] of node.contents) {
     const extra = Math.min(count - (core.contents.get(item) ?? 0), kept);

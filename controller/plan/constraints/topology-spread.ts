@@ -26,7 +26,9 @@ export const topologySpread: Constraint = {
         kind: 'count',
         text: `spread of ${describeSelector(labelSelector)} by ${topologyKey}${atLeast} with maxSkew ${maxSkew}`,
         remedy: `Let a pool launch in the emptiest ${topologyKey}, raise maxSkew, or use ScheduleAnyway.`,
-        soft: whenUnsatisfiable === 'ScheduleAnyway' ? { kind: 'spread' } : undefined,
+        // A spread over nodes is given up before one over zones.
+        soft:
+          whenUnsatisfiable === 'ScheduleAnyway' ? { kind: 'spread', weight: domains ? 1 : 0 } : undefined,
         topology,
         domains,
         ceiling: () => maxSkew + (domains && domains.size >= minDomains ? emptiest(topology, domains) : 0),

@@ -2,14 +2,15 @@
 // packs the new nodes.
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import type { PackingContext } from '../binpacking/choose-node.js';
-import { type PackItem, packItemsOf } from '../binpacking/pack-item.js';
+import { bundleFollowers } from '../binpacking/hostname-affinity.js';
+import { type ItemCounts, packItemsOf } from '../binpacking/pack-item.js';
 import { pack } from '../binpacking/packer.js';
 import { repack } from '../binpacking/repack.js';
-import type { TrialNode } from '../binpacking/trial-node.js';
-import { allLowest, append, bump, lowest, sum } from '../../../policies/model/collections.js';
+import { allLowest, append, bump, groupBy, lowest, sum } from '../../../policies/model/collections.js';
 import type { Cluster } from '../state/cluster.js';
 import type { StateNode } from '../state/state-node.js';
 import { type Meter, STEPS_FOR_A_POD, type Work } from '../work.js';
+import { DefaultSpread } from './default-spread.js';
 import { type Attempt, type DomainBatch, type Feedback, routeOf } from './feedback.js';
 import type { PodBatch, RelaxationLevel } from './preferences.js';
 import { admitsPod, type DomainChoice, domainChoicesOf, domainsAmong, wideTopologiesOf } from './topology.js';
@@ -33,39 +34,51 @@ export function* attemptPlan(batches: readonly PodBatch[], context: AttemptConte
   const { cluster, feedback, limits } = context;
   const undo = cluster.checkpoint();
   const assigner = new Assigner(context);
-  for (const batch of batches) yield* assigner.assign(feedback.relax(batch));
+  for (const batch of batches) yield* assigner.assign(batch);
   const sources = [...assigner.forNewNodes].map(([choice, pods]) => {
     const { level } = choice;
     return { choice, level, pods, group: level.group, scope: choice.scope(), needs: level.nodeNeeds };
   });
-  const items = packItemsOf(sources);
-  const counts = new Map([...items].map(([item, alike]) => [item, sum(alike, ({ pods }) => pods.length)]));
+  // A simulation replaces nodes that there are, and does not pay for more of them.
+  const spread = context.arePending ? new DefaultSpread(cluster, sources) : undefined;
+  const items = packItemsOf(sources, spread && ((alike) => spread.fairShareOf(alike)));
+  const queues = new Map([...items].map(([item, alike]) => [item, interleaved(alike)]));
+  const counts = yield* bundleFollowers(
+    new Map([...queues].map(([item, { length }]) => [item, length])),
+    context,
+  );
   const packing = yield* pack(counts, { ...context, surcharge: feedback.surchargeUnder(limits) });
   // A simulation that leaves pods without a node is of no use at any price.
   const isUseless = packing.unplaced.size > 0 && !context.arePending;
   const nodes = isUseless ? packing.nodes : yield* repack(packing.nodes, context);
   undo();
-  const onNew = nodes.map((node) => ({ node, batches: takePods(node, items) }));
-  const unpacked = sources.filter(({ pods }) => pods.length > 0);
-  return { onExisting: assigner.onExisting, onNew, unpacked, refused: assigner.refused, limits };
+  const take = (contents: ItemCounts, times = 1): QueuedPod[] =>
+    [...contents].flatMap(([item, count]) =>
+      item.members ? take(item.members, count) : (queues.get(item)?.splice(0, count * times) ?? []),
+    );
+  const onNew = nodes.map((node) => ({ node, batches: asBatches(take(node.contents)) }));
+  const unpacked = asBatches([...queues.values()].flat());
+  return { onExisting: assigner.onExisting, onNew, unpacked, refused: assigner.refused, limits, feedback };
 }
 
-/** Takes a node's pods out of their items' batches. What stays in a batch got no node. */
-function takePods(
-  { contents }: TrialNode,
-  items: Map<PackItem, (DomainBatch & { pods: Pod[] })[]>,
-): DomainBatch[] {
-  const taken: DomainBatch[] = [];
-  for (const [item, count] of contents) {
-    const queue = items.get(item) ?? [];
-    for (let left = count, batch = queue[0]; batch && left > 0; batch = queue[0]) {
-      const pods = batch.pods.splice(0, left);
-      taken.push({ level: batch.level, choice: batch.choice, pods });
-      left -= pods.length;
-      if (batch.pods.length === 0) queue.shift();
-    }
-  }
-  return taken;
+interface QueuedPod {
+  pod: Pod;
+  choice: DomainChoice;
+}
+
+/** Orders an item's pods so that any run of them has each workload in proportion. */
+function interleaved(batches: readonly DomainBatch[]): QueuedPod[] {
+  const all = batches.flatMap(({ choice, pods }) => pods.map((pod) => ({ pod, choice })));
+  return [...groupBy(all, ({ choice }) => choice.level.group.workload).values()]
+    .flatMap((own) =>
+      own.map(({ pod, choice }, index) => ({ pod, choice, place: (index + 0.5) / own.length })),
+    )
+    .sort((a, b) => a.place - b.place);
+}
+
+function asBatches(queued: readonly QueuedPod[]): DomainBatch[] {
+  const byChoice = [...groupBy(queued, ({ choice }) => choice)];
+  return byChoice.map(([choice, own]) => ({ level: choice.level, choice, pods: own.map(({ pod }) => pod) }));
 }
 
 /** Counts pods in the domains of a node that does not exist yet, so that later pods reckon with them. */

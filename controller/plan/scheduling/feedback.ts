@@ -1,10 +1,11 @@
 // Domains are chosen before nodes are, on the assumption that every pod will get its node. Where a limit or
 // an affinity breaks that assumption, the plan is tried again. This is all that one try tells the next.
 import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
+import type { Offering } from '../../../policies/model/catalog/types.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import type { TrialNode } from '../binpacking/trial-node.js';
 import { append, bump, sum } from '../../../policies/model/collections.js';
-import type { CountNeed, Need } from '../constraints/constraint.js';
+import type { CountNeed } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
 import type { StateNode } from '../state/state-node.js';
@@ -28,6 +29,8 @@ export interface Attempt {
   refused: PodBatch[];
   /** With the new nodes counted. */
   limits: NodePoolLimits;
+  /** What the tries before it taught. */
+  feedback: Feedback;
 }
 
 /** A route is one group's way to new nodes, at one level and by one alternative. */
@@ -44,24 +47,19 @@ export class Feedback {
   readonly hints: TopologyHints;
   /** The most pods that may get new nodes by each route. The rest move on to their next alternative or level. */
   private readonly quotas = new Map<string, number>();
+  private readonly spreads: CountNeed[];
   private tries = 0;
-  /** Whether a limit turned pods away from the packer's first choice. */
-  private isAtLimit = false;
-  /** Whether the packer looks for the nodes that use least of the limits, and not for the cheapest. */
-  private sparesLimits = false;
-  /** The groups that start without their preferences. */
-  private relaxed = new Set<PodGroup>();
+  /** Whether a limit turned pods away from the packer's first choice, in any try. */
+  isAtLimit = false;
 
   constructor(
-    private readonly cluster: Cluster,
-    private readonly batches: readonly PodBatch[],
+    cluster: Cluster,
+    batches: readonly PodBatch[],
+    private readonly sparesLimits: boolean,
   ) {
     const lastLevels = batches.map(({ level }) => level.last);
     this.hints = new TopologyHints(cluster, lastLevels);
-  }
-
-  relax({ level, pods }: PodBatch): PodBatch {
-    return { level: this.relaxed.has(level.group) ? level.without(isPreference) : level, pods };
+    this.spreads = lastLevels.flatMap(({ spreads }) => spreads);
   }
 
   quotaOf(choice: DomainChoice): number {
@@ -88,36 +86,6 @@ export class Feedback {
   }
 
   /**
-   * Gives something up at a limit, and says whether there was anything. Price goes first. Then preferences go,
-   * which can spend a limit on many small nodes and leave other pods with none. Then both go.
-   */
-  giveWayAtLimit(best: Attempt, mayRelaxPreferences: boolean): boolean {
-    if (!this.isAtLimit) return false;
-    if (this.sparesLimits) {
-      if (!mayRelaxPreferences || this.relaxed.size > 0 || !this.relaxPreferencesAtLimit(best)) return false;
-      this.isAtLimit = false;
-    }
-    this.sparesLimits = !this.sparesLimits;
-    this.quotas.clear();
-    this.tries = 0;
-    return true;
-  }
-
-  /** Relaxes the groups that kept a preference in a pool that has no room left for some pod, and that pod's group. */
-  private relaxPreferencesAtLimit({ onNew, unpacked, refused, limits }: Attempt): boolean {
-    const pending = [...refused, ...unpacked];
-    const wanted = pending.flatMap(({ level }) => domainChoicesOf(this.cluster, level.last));
-    const full = new Set(
-      wanted.filter(({ option }) => limits.exceededBy(option)).map(({ option }) => option.template),
-    );
-    const choosy = onNew
-      .flatMap(({ node, batches }) => (full.has(node.option.template) ? batches : []))
-      .filter(({ level }) => level.needs.some(isPreference));
-    if (choosy.length > 0) this.relaxed = new Set([...choosy, ...pending].map(({ level }) => level.group));
-    return choosy.length > 0;
-  }
-
-  /**
    * A route that left pods without a node may take only as many as it did place. That matters if other pods
    * counted on them being in their domains, or if they have something else to try.
    */
@@ -135,48 +103,29 @@ export class Feedback {
 
   /** A node for other pods may open a domain that a spread did not reckon with, and kube-scheduler will count it. */
   private learnDomains({ onNew }: Attempt): boolean {
-    const spreads = this.batches.flatMap(({ level }) => level.last.spreads);
-    const known = (): number => sum(spreads, ({ domains }) => domains?.size ?? 0);
-    const before = known();
     const distinct = new Map(onNew.map(({ node }) => [`${node.option.index} ${node.zones}`, node]));
+    let isNew = false;
     for (const { option, zones } of distinct.values()) {
-      const labels = {
-        ...option.template.labels,
-        ...option.labels,
-        ...offeringLabels(option.cheapestIn(zones)),
-      };
-      for (const { domains, topology } of spreads) {
-        const domain = labelValue(labels, topology.key);
-        if (
-          domain !== undefined &&
-          !domains?.has(domain) &&
-          topology.covers({ labels, taints: option.taints })
-        )
-          domains?.add(domain);
+      for (const [domains, domain] of this.domainsOpenedBy(option, option.cheapestIn(zones))) {
+        domains.add(domain);
+        isNew = true;
       }
     }
-    return known() > before;
+    return isNew;
+  }
+
+  /** The domain that such a node would add to each spread that does not count it yet. */
+  domainsOpenedBy(option: LaunchOption, offering: Offering): [domains: Set<string>, domain: string][] {
+    const labels = { ...option.template.labels, ...option.labels, ...offeringLabels(offering) };
+    return this.spreads.flatMap(({ domains, topology }): [Set<string>, string][] => {
+      const domain = labelValue(labels, topology.key);
+      if (domain === undefined || !domains || domains.has(domain)) return [];
+      return topology.covers({ labels, taints: option.taints }) ? [[domains, domain]] : [];
+    });
   }
 }
 
-/** A taint or a gate says where a pod is unwanted, and is not given up to make room. */
-function isPreference({ soft }: Need): boolean {
-  return soft !== undefined && soft.kind !== 'taint' && soft.kind !== 'gate';
-}
-
-/** Whether `a` leaves fewer pods pending, or else gives less up, or else puts fewer pods in pools of lower weight. */
-export function isBetterAttempt(a: Attempt, b: Attempt): boolean {
-  const pending = ({ refused, unpacked }: Attempt): number =>
-    sum([...refused, ...unpacked], ({ pods }) => pods.length);
-  const givenUpBy = ({ level, pods, choice }: PodBatch & { choice?: DomainChoice }): number =>
-    (level.dropped.length + (choice?.alternative ?? 0)) * pods.length;
-  const givenUp = ({ onExisting, onNew }: Attempt): number =>
-    sum([...onExisting, ...onNew.flatMap(({ batches }) => batches)], givenUpBy);
-  const deciding = [pending, givenUp, podsInLighterPools].find((measure) => measure(a) !== measure(b));
-  return deciding !== undefined && deciding(a) < deciding(b);
-}
-
-function podsInLighterPools({ onNew }: Attempt): number {
+export function podsInLighterPools({ onNew }: Attempt): number {
   return sum(onNew, ({ node }) =>
     sum(node.contents, ([item, count]) => (item.poolWeight > node.option.template.weight ? count : 0)),
   );

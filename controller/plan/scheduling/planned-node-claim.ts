@@ -9,12 +9,16 @@ import { Requirements } from '../../../policies/model/requirements.js';
 import { amountOf, formatResources, type Resources } from '../../../policies/model/resources.js';
 import { count, formatDollars, listSome } from '../../../policies/model/wording.js';
 import { MAX_INSTANCE_TYPES, type TrialNode } from '../binpacking/trial-node.js';
-import { lowest } from '../../../policies/model/collections.js';
-import { nodeClaimFor, planAnnotations } from '../node-claims.js';
+import { groupBy } from '../../../policies/model/collections.js';
+import { nodeClaimFor, PLAN_ANNOTATION, planAnnotations } from '../node-claims.js';
 import type { PlannedNodeClaim } from '../provision-plan.js';
 import { ResourceVector } from '../state/resource-vector.js';
 import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';
+import type { NodeClaimTemplate } from '../supply/node-claim-template.js';
+
+/** A zone with fewer of a node's workloads may cost this many times as much as the cheapest. */
+const ZONE_PREMIUM = 1.05;
 
 interface NodeClaimPurpose {
   /** Without any, the node's contents only stood in for a pod. */
@@ -23,15 +27,27 @@ interface NodeClaimPurpose {
   purpose?: string;
   /** A spot NodeClaim keeps this many instance types, and does not fall back on on-demand. */
   spotTypes?: number;
+  /** Gives the zone to try first, among the cheapest offering and those that cost little more. */
+  chooseZone?: (offerings: Offering[]) => string | undefined;
 }
 
 export function plannedNodeClaimOf(
   node: TrialNode,
   limits: NodePoolLimits,
-  { pods, purpose = `For ${count(pods.length, 'pod')}: ${listSome(pods)}.`, spotTypes }: NodeClaimPurpose,
+  {
+    pods,
+    purpose = `For ${count(pods.length, 'pod')}: ${listSome(pods)}.`,
+    spotTypes,
+    chooseZone,
+  }: NodeClaimPurpose,
 ): PlannedNodeClaim {
   const types = addFallbackTypes(node, limits, node.option.capacityType === 'spot' ? spotTypes : undefined);
-  const { option, offering } = types;
+  const [cheapest] = types.byZone;
+  const near = types.byZone.filter(
+    ({ offering }) => offering.price <= cheapest.offering.price * ZONE_PREMIUM,
+  );
+  const zone = chooseZone?.(near.map(({ offering }) => offering));
+  const { option, offering } = near.find((each) => each.offering.zone === zone) ?? cheapest;
   const total = ResourceVector.total(pods.length > 0 ? node.contents : []);
   for (const { requests } of option.daemons) total.add(requests, 1);
   const amounts = [
@@ -39,9 +55,10 @@ export function plannedNodeClaimOf(
     ...total.extras,
   ];
   const requested = Object.fromEntries(amounts.filter(([, amount]) => amount > 0));
-  const reason = `${purpose} ${describeChoice(types, requested)}`;
-  const nodeClaim = nodeClaimOf(types, node.open ?? Requirements.NONE);
+  const reason = `${purpose} ${describeChoice({ option, offering }, types.options, requested)}`;
+  const nodeClaim = nodeClaimOf(option.template, types.requirements, node.open ?? Requirements.NONE);
   nodeClaim.metadata.annotations = { ...nodeClaim.metadata.annotations, ...planAnnotations(reason, pods) };
+  if (zone && types.byZone.length > 1) nodeClaim.metadata.annotations[PLAN_ANNOTATION.zone] = zone;
   nodeClaim.spec.resources = { requests: formatResources(requested) };
   return {
     nodePool: option.template.name,
@@ -58,10 +75,7 @@ export function plannedNodeClaimOf(
 }
 
 /** `open` is what the pods ask of the labels that they may choose. */
-function nodeClaimOf(
-  { option: { template }, requirements }: InstanceTypeOptions,
-  open: Requirements,
-): NodeClaim {
+function nodeClaimOf(template: NodeClaimTemplate, requirements: Requirements, open: Requirements): NodeClaim {
   const chosen = [...open].filter(({ key }) => isCloudLabel(key) || template.requirements.get(key));
   // A label that the catalog does not know is taken to be as the pods ask.
   const assumed = chosen.filter(({ key, allowsAbsent }) => isCloudLabel(key) && !allowsAbsent);
@@ -73,7 +87,12 @@ export function percentUsed(requested: Resources, allocatable: Resources, name: 
   return Math.round((100 * amountOf(requested, name)) / (amountOf(allocatable, name) || 1));
 }
 
-function describeChoice({ option, offering, fallbacks }: InstanceTypeOptions, requested: Resources): string {
+function describeChoice(
+  { option, offering }: Purchase,
+  options: readonly LaunchOption[],
+  requested: Resources,
+): string {
+  const fallbacks = options.filter(({ type }) => type !== option.type).sort((a, b) => a.price - b.price);
   const { name, allocatable } = option.type;
   const used = (resource: string): string => `${percentUsed(requested, allocatable, resource)}%`;
   // Only the first three are shown, and the rest are counted.
@@ -87,13 +106,17 @@ function describeChoice({ option, offering, fallbacks }: InstanceTypeOptions, re
   ].join(' ');
 }
 
-/** What a NodeClaim lets the cloud choose from. */
-interface InstanceTypeOptions {
-  /** The option and the offering that it will get if it can. */
+interface Purchase {
   readonly option: LaunchOption;
   readonly offering: Offering;
-  /** One option for each other instance type, cheapest first. */
-  readonly fallbacks: readonly LaunchOption[];
+}
+
+/** What a NodeClaim lets the cloud choose from. */
+interface InstanceTypeOptions {
+  /** What it will get in each zone if it can, cheapest first. */
+  readonly byZone: readonly [Purchase, ...Purchase[]];
+  /** One for each instance type. */
+  readonly options: readonly LaunchOption[];
   readonly requirements: Requirements;
 }
 
@@ -138,12 +161,17 @@ function addFallbackTypes(node: TrialNode, limits: NodePoolLimits, mostTypes?: n
   limits.add(allowed);
 
   const preferred = allowed.filter(({ capacityType }) => capacityType === own.capacityType);
-  const option = lowest(preferred, (each) => each.cheapestIn(span.zones).price) ?? own;
+  const purchases = preferred
+    .flatMap((option) => option.offerings.map((offering) => ({ option, offering })))
+    .filter(({ offering }) => (own.zoneBits.bitOf(offering) & span.zones) !== 0)
+    .sort((a, b) => a.offering.price - b.offering.price);
+  const [cheapest = { option: own, offering: own.offerings[0] }, ...dearer] = [
+    ...groupBy(purchases, ({ offering }) => offering.zone).values(),
+  ].map(([first]) => first);
   const sold = allowed.reduce((bits, { zones }) => bits | zones, 0);
   return {
-    option,
-    offering: option.cheapestIn(span.zones),
-    fallbacks: types.filter(({ type }) => type !== option.type).sort((a, b) => a.price - b.price),
+    byZone: [cheapest, ...dearer],
+    options: types,
     requirements: requirementsOf(allowed, own.zoneBits.namesOf(sold & span.zones)),
   };
 }

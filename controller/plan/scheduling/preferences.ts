@@ -2,7 +2,7 @@
 import type { Pod, Taint } from '../../../policies/model/kubernetes.js';
 import { describeExcess, type Excess } from '../../../policies/model/limits.js';
 import { Requirements } from '../../../policies/model/requirements.js';
-import { combinations } from '../../../policies/model/collections.js';
+import { allLowest, combinations, lowest } from '../../../policies/model/collections.js';
 import { type CountNeed, headroomIn, type Need, RELAXATION_ORDER } from '../constraints/constraint.js';
 import { CONSTRAINTS } from '../constraints/index.js';
 import type { Cluster } from '../state/cluster.js';
@@ -86,21 +86,15 @@ export function firstLevelOf(group: PodGroup, cluster: Cluster): RelaxationLevel
   const needs = group.excess
     ? [tooComplex(group.excess)]
     : CONSTRAINTS.flatMap((constraint) => constraint.needs(group, cluster));
-  const orderOf = ({ soft }: Need): number => (soft ? RELAXATION_ORDER.indexOf(soft.kind) : 0);
-  const soft = needs
-    .filter((need) => need.soft)
-    .sort((a, b) => orderOf(a) - orderOf(b) || (a.soft?.weight ?? 0) - (b.soft?.weight ?? 0));
-  const levelWithout = (count: number): RelaxationLevel => {
-    const dropped = new Set(soft.slice(0, count));
-    const kept = needs.filter((need) => !dropped.has(need));
-    return new RelaxationLevel(
-      group,
-      kept,
-      [...dropped],
-      count < soft.length ? levelWithout(count + 1) : undefined,
-    );
-  };
-  return levelWithout(0);
+  return levelOf(group, needs, []);
+}
+
+/** The level that has these needs, with those that follow from it. */
+export function levelOf(group: PodGroup, needs: readonly Need[], dropped: readonly Need[]): RelaxationLevel {
+  const orderOf = ({ soft }: Need): number => (soft ? RELAXATION_ORDER.indexOf(soft.kind) : Infinity);
+  const least = lowest(allLowest(needs, orderOf), ({ soft }) => soft?.weight ?? 0);
+  const kept = needs.filter((need) => need !== least);
+  return new RelaxationLevel(group, needs, dropped, least?.soft && levelOf(group, kept, [...dropped, least]));
 }
 
 function tooComplex(excess: Excess): Need {

@@ -1,4 +1,5 @@
 // Places pods on existing nodes, and else on new ones. Provisioning and simulations both end here.
+import type { Offering } from '../../../policies/model/catalog/types.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { keyOf } from '../../../policies/model/objects.js';
@@ -10,9 +11,11 @@ import { stateNodeOf } from '../state/state-node.js';
 import type { TopologyGroup } from '../state/topology-group.js';
 import { type LaunchLimit, NodePoolLimits } from '../supply/limits.js';
 import { type Meter, readEach, STEPS_FOR_A_POD, type Work } from '../work.js';
+import { giveWayAtLimits } from './at-limit.js';
 import { type AttemptOptions, attemptPlan, countInDomains, STEPS_FOR_A_LEVEL } from './attempt.js';
+import { DefaultSpread } from './default-spread.js';
 import { DEFERRED, explainRefusal, explainRelaxation } from './explain.js';
-import { type Attempt, Feedback, isBetterAttempt } from './feedback.js';
+import { type Attempt, Feedback } from './feedback.js';
 import { plannedNodeClaimOf } from './planned-node-claim.js';
 import { firstLevelOf, type PodBatch } from './preferences.js';
 
@@ -39,16 +42,35 @@ export function* schedule(
   const all = yield* batchesOf(cluster, pods);
   const deferred = options.arePending ? beyondThisPass(all, meter) : new Set<PodBatch>();
   const batches = all.filter((batch) => !deferred.has(batch));
-  const best = yield* bestAttempt(cluster, batches, options);
+  const best = yield* giveWayAtLimits(cluster, batches, options, (tried, sparesLimits) =>
+    soundAttempt(cluster, tried, options, sparesLimits),
+  );
 
   const plan: ProvisionPlan = { launches: [], placements: [], unschedulable: [], notes: [] };
   for (const { node, level, pods: placed } of best.onExisting) {
     cluster.occupy(node, level.group, placed.length);
     for (const pod of placed) plan.placements.push({ pod: keyOf(pod), target: node.name });
   }
-  for (const { node, batches: onNode } of best.onNew) {
+  const spread = new DefaultSpread(
+    cluster,
+    best.onNew.flatMap((each) => each.batches),
+  );
+  plan.warnings = spread.warnings(best);
+  // The nodes whose zones are fixed come first, so that the others can avoid them.
+  const isPinned = ({ node }: Attempt['onNew'][number]): number =>
+    Number((node.zones & (node.zones - 1)) === 0);
+  for (const { node, batches: onNode } of best.onNew.sort((a, b) => isPinned(b) - isPinned(a))) {
+    const chooseZone = (offerings: Offering[]): string | undefined => {
+      const harmless = offerings.filter(
+        (each) => best.feedback.domainsOpenedBy(node.option, each).length === 0,
+      );
+      return spread.chooseZone(
+        onNode,
+        harmless.map(({ zone }) => zone),
+      );
+    };
     const names = onNode.flatMap((batch) => batch.pods.map(keyOf));
-    plan.launches.push(plannedNodeClaimOf(node, best.limits, { pods: names, spotTypes }));
+    plan.launches.push(plannedNodeClaimOf(node, best.limits, { pods: names, spotTypes, chooseZone }));
     if (meter.isPauseDue(STEPS_FOR_A_RESULT)) yield;
   }
   yield* addReports(plan, cluster, best, meter);
@@ -70,24 +92,21 @@ function* addNewNodes(plan: ProvisionPlan, cluster: Cluster, attempt: Attempt, m
   }
 }
 
-/** The planner's one retry loop. A try is corrected until it is sound, and at a limit another may be better. */
-function* bestAttempt(
+/** The planner's one retry loop. A try is corrected until it is sound. */
+function* soundAttempt(
   cluster: Cluster,
   batches: readonly PodBatch[],
   options: ScheduleOptions,
+  sparesLimits: boolean,
 ): Work<Attempt> {
-  const { meter, spotTypes, arePending = false } = options;
-  const minValues = spotTypes
-    ? [{ key: LABEL.instanceType, least: spotTypes, capacityTypes: ['spot'] as const }]
+  const minValues = options.spotTypes
+    ? [{ key: LABEL.instanceType, least: options.spotTypes, capacityTypes: ['spot'] as const }]
     : [];
-  const feedback = new Feedback(cluster, batches);
-  let best: Attempt | undefined;
+  const feedback = new Feedback(cluster, batches, sparesLimits);
   for (;;) {
     const limits = new NodePoolLimits(options.limits);
     const attempt = yield* attemptPlan(batches, { ...options, cluster, feedback, limits, minValues });
-    if (feedback.correct(attempt)) continue;
-    if (!best || isBetterAttempt(attempt, best)) best = attempt;
-    if (meter.isSpent || !feedback.giveWayAtLimit(best, arePending)) return best;
+    if (!feedback.correct(attempt)) return attempt;
   }
 }
 

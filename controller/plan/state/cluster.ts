@@ -7,7 +7,7 @@ import { isDaemonPod, podFromTemplate, workloadOf } from '../../../policies/mode
 import { daemonPodTolerates, daemonSizesByType } from '../../../policies/model/pool-daemons.js';
 import { labelValue, nodeAlternatives, type Requirements } from '../../../policies/model/requirements.js';
 import { maxResources } from '../../../policies/model/resources.js';
-import { bump, getOrAdd, groupBy } from '../../../policies/model/collections.js';
+import { append, bump, getOrAdd, groupBy } from '../../../policies/model/collections.js';
 import { PodGroup, TopologyIndex } from './pod-group.js';
 import type { ResourceVector } from './resource-vector.js';
 import { find, type Snapshot } from './snapshot.js';
@@ -56,6 +56,7 @@ export class Cluster {
   private readonly byName = new Map<string, StateNode>();
   private readonly workloads: ReadonlyMap<string | undefined, PodController>;
   private readonly groups = new Map<string, PodGroup>();
+  private readonly groupsByWorkload = new Map<string | undefined, PodGroup[]>();
   private readonly domains = new Map<string, Map<string | undefined, StateNode[]>>();
   private readonly blocks: NodeBlock[] = [];
   private readonly undoLog: (() => void)[] = [];
@@ -78,6 +79,10 @@ export class Cluster {
   /** The group of a pod that needs a place. A bound pod needs one only for its replacement. */
   groupOf(pod: Pod): PodGroup {
     return this.groupAsItIs(pod.spec.nodeName ? this.replacementOf(pod) : pod);
+  }
+
+  groupsOf(workload: string): readonly PodGroup[] {
+    return this.groupsByWorkload.get(workload) ?? [];
   }
 
   /** Initialized nodes come first, and among them the fullest, so that the emptiest can be removed. */
@@ -174,6 +179,7 @@ export class Cluster {
   private groupAsItIs(pod: Pod): PodGroup {
     return getOrAdd(this.groups, this.grouping.signatureOf(pod), () => {
       const group = new PodGroup(this.groups.size, pod);
+      append(this.groupsByWorkload, group.workload, group);
       this.topologies.addPodGroup(group);
       this.grouping.register(group, this);
       return group;

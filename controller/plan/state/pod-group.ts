@@ -1,7 +1,7 @@
 import type { Pod } from '../../../policies/model/kubernetes.js';
 import { type Excess, podExcesses } from '../../../policies/model/limits.js';
 import { sizeWhileResized } from '../../../policies/model/pod-resize.js';
-import { podSize } from '../../../policies/model/pods.js';
+import { podSize, workloadOf } from '../../../policies/model/pods.js';
 import type { Resources } from '../../../policies/model/resources.js';
 import { labelPairs } from '../../../policies/model/selector.js';
 import { append, lowest } from '../../../policies/model/collections.js';
@@ -14,6 +14,8 @@ export class PodGroup {
   readonly size: Resources;
   readonly requests: ResourceVector;
   readonly priority: number;
+  /** What its pods are replicas of, if anything. */
+  readonly workload: string | undefined;
   /** The first limit on size that the pod is past. Such a pod is counted where it runs, but is never placed. */
   readonly excess: Excess | undefined;
   /** What one pod adds to each topology group that counts it. */
@@ -30,6 +32,7 @@ export class PodGroup {
     this.size = sizeWhileResized(pod) ?? podSize(pod.spec);
     this.requests = ResourceVector.of(this.size);
     this.priority = pod.spec.priority ?? 0;
+    this.workload = workloadOf(pod);
   }
 }
 

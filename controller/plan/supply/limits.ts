@@ -14,6 +14,7 @@ export interface LaunchLimit {
   /** Such as `spec.limits.cpu of 100`. */
   readonly name: string;
   left: number;
+  readonly countsNodes?: boolean;
   costOf(option: TypeOfferings): number;
   format(amount: number): string;
 }
@@ -30,7 +31,7 @@ export class NodePoolLimits {
   /** `extra` limits hold for the new nodes of every pool. */
   constructor(private readonly extra: readonly LaunchLimit[] = []) {}
 
-  on({ limits }: LimitedOption): readonly LaunchLimit[] {
+  on({ limits }: Pick<LimitedOption, 'limits'>): readonly LaunchLimit[] {
     return this.extra.length === 0 ? limits : [...limits, ...this.extra];
   }
 
@@ -80,7 +81,7 @@ export function dollarLimit(name: string, left: number): LaunchLimit {
 }
 
 export function nodeLimit(name: string, left: number): LaunchLimit {
-  return { name, left, costOf: () => 1, format: String };
+  return { name, left, countsNodes: true, costOf: () => 1, format: String };
 }
 
 /**

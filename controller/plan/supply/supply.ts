@@ -12,11 +12,11 @@ import { nameOf } from '../../../policies/model/objects.js';
 import { DaemonsOfPool } from '../../../policies/model/pool-daemons.js';
 import { conflictWithPool, isStaticPool, poolOptIn } from '../../../policies/model/pools.js';
 import type { Requirements } from '../../../policies/model/requirements.js';
-import { compareText, getOrAdd, groupBy } from '../../../policies/model/collections.js';
+import { compareText, getOrAdd, groupBy, unique } from '../../../policies/model/collections.js';
 import type { Cluster, DaemonSetPod } from '../state/cluster.js';
 import type { ResourceVector } from '../state/resource-vector.js';
 import { LaunchOption, ZoneBits } from './launch-option.js';
-import { type LaunchLimit, limitsByPool, reservationLimit } from './limits.js';
+import { type LaunchLimit, limitsByPool, type NodePoolLimits, reservationLimit } from './limits.js';
 import { isOpenLabel, type NodeClaimTemplate, nodeClaimTemplateOf } from './node-claim-template.js';
 
 /** Some launch options, in order of preference. */
@@ -24,6 +24,8 @@ export class LaunchOptionSet {
   readonly members: ReadonlySet<LaunchOption>;
   /** Runs of options that only price tells apart. A pod gets a later rank only if no earlier one will do. */
   readonly ranks: LaunchOption[][];
+  readonly byTemplate: ReadonlyMap<NodeClaimTemplate, readonly LaunchOption[]>;
+  private readonly limitsByRank: LaunchLimit[][];
   private readonly candidates = new Map<string, LaunchOption[]>();
 
   constructor(
@@ -32,6 +34,8 @@ export class LaunchOptionSet {
   ) {
     this.members = new Set(list);
     this.ranks = [...groupBy(list, ({ template, tier }) => `${template.weight} ${tier}`).values()];
+    this.byTemplate = groupBy(list, ({ template }) => template);
+    this.limitsByRank = this.ranks.map((rank) => unique(unique(rank.map(({ limits }) => limits)).flat()));
   }
 
   /** The options of a rank that are affordable and hold the pod, less those that a cheaper one matches. */
@@ -39,15 +43,21 @@ export class LaunchOptionSet {
     rank: number,
     zones: number,
     requests: ResourceVector,
-    isAffordable: (option: LaunchOption) => boolean = () => true,
+    limits?: NodePoolLimits,
   ): LaunchOption[] {
     const extras = [...requests.extras.keys()];
     const sold = (): LaunchOption[] => this.ranks[rank]?.filter((option) => option.isSoldIn(zones)) ?? [];
     const fits = ({ available }: LaunchOption): boolean => available.fit(requests) > 0;
     const key = `${rank} ${zones} ${extras.join()}`;
     const usual = getOrAdd(this.candidates, key, () => undominated(sold(), extras)).filter(fits);
-    // The cached answer holds until a limit rules one of its options out.
-    return usual.every(isAffordable) ? usual : undominated(sold().filter(fits).filter(isAffordable), extras);
+    const isAffordable = (option: LaunchOption): boolean => !limits?.exceededBy(option);
+    if (!limits || usual.every(isAffordable)) return usual;
+    // Most pools that a limit rules out stay as full as they are, so this answer is kept too.
+    const left = limits
+      .on({ limits: this.limitsByRank[rank] ?? [] })
+      .map((limit) => [limit.name, limits.leftOf(limit)]);
+    const affordable = (): LaunchOption[] => undominated(sold().filter(isAffordable), extras);
+    return getOrAdd(this.candidates, `${key} ${left.join()}`, affordable).filter(fits);
   }
 }
 
@@ -70,6 +80,20 @@ export interface LaunchScope {
   readonly open?: Requirements;
   /** Equal for equal scopes. */
   readonly id: string;
+}
+
+/** What two scopes both allow. */
+export function commonScope(a: LaunchScope, b: LaunchScope): LaunchScope {
+  const { members } = b.options;
+  const options =
+    a.options === b.options
+      ? a.options
+      : new LaunchOptionSet(
+          -1,
+          a.options.list.filter((each) => members.has(each)),
+        );
+  const open = a.open && b.open ? a.open.and(b.open) : (a.open ?? b.open);
+  return { options, zones: a.zones & b.zones, open, id: `${a.id} and ${b.id}` };
 }
 
 /** It is worked out only when some pod needs a new node. */

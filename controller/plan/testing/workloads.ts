@@ -28,7 +28,7 @@ export class Dice {
   }
 }
 
-const DAEMON_SETS = [
+export const DAEMON_SETS = [
   daemonSet('cni', sized('50m', '128Mi')),
   daemonSet('logs', sized('100m', '256Mi')),
   daemonSet('metrics', sized('100m', '128Mi')),

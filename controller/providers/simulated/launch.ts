@@ -8,20 +8,21 @@ import type { InstanceDetails } from '../../../policies/model/provider.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import { UNREGISTERED_TAINT } from '../../../policies/model/taints.js';
 import { listSome } from '../../../policies/model/wording.js';
-import { choicesFor, keyOfChoice, type LaunchChoice } from '../choices.js';
+import { choicesFor, isInPreferredZone, keyOfChoice, type LaunchChoice } from '../choices.js';
 import { type LaunchRequest, NoCapacityError } from '../cloud.js';
 import type { InjectedFaults } from './faults.js';
 import { PROVIDER_PREFIX, type SimulatedInstance } from './instances.js';
 
 const CAPACITY_ORDER: CapacityType[] = ['reserved', 'spot', 'on-demand'];
 
-/** The cheapest offering with capacity, of the first capacity type that has one. */
+/** The cheapest offering with capacity, of the first capacity type that has one, and in the preferred zone if it can. */
 export function choose(
   request: LaunchRequest,
   catalog: Catalog,
   faults: InjectedFaults,
 ): { choice: LaunchChoice; exhausted: string[] } {
-  const rank = ({ offering }: LaunchChoice): number => CAPACITY_ORDER.indexOf(offering.capacityType);
+  const rank = (choice: LaunchChoice): number =>
+    2 * CAPACITY_ORDER.indexOf(choice.offering.capacityType) - Number(isInPreferredZone(request, choice));
   const choices = choicesFor(request, catalog).sort((a, b) => rank(a) - rank(b));
   const choice = choices.find((each) => faults.hasCapacity(keyOfChoice(each)));
   const exhausted = choices.slice(0, choice && choices.indexOf(choice)).map(keyOfChoice);

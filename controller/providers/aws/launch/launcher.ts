@@ -5,7 +5,7 @@ import type { CapacityType } from '../../../../policies/model/karpenter.js';
 import { nameOf } from '../../../../policies/model/objects.js';
 import { listSome } from '../../../../policies/model/wording.js';
 import type { Ec2NodeClass } from '../../../../policies/providers/aws/node-class.js';
-import { choicesFor, keyOfChoice } from '../../choices.js';
+import { choicesFor, isInPreferredZone, keyOfChoice } from '../../choices.js';
 import { type Instance, type Launched, type LaunchRequest, NoCapacityError } from '../../cloud.js';
 import type { AwsComponents } from '../components.js';
 import type { AwsError } from '../errors.js';
@@ -15,8 +15,13 @@ import { type FleetResult, FleetSender } from './fleet-sender.js';
 import { minValuesTermsOf, shortlist, unmetMinValues } from './shortlist.js';
 import { TEMPLATE_MISSING } from './templates.js';
 
-/** Each capacity type gets a second fleet, for the offerings that the first left out or did not report as sold out. */
-const FLEETS: CapacityType[] = ['reserved', 'reserved', 'spot', 'spot', 'on-demand', 'on-demand'];
+/**
+ * Each capacity type gets a fleet for the preferred zone, if there is one, and then one for all zones. A last one
+ * has the offerings that those left out or did not report as sold out.
+ */
+const FLEETS = (['reserved', 'spot', 'on-demand'] satisfies CapacityType[]).flatMap((capacityType) =>
+  [true, false, false].map((isForOneZone) => ({ capacityType, isForOneZone })),
+);
 
 interface PendingLaunch {
   sender: FleetSender;
@@ -94,8 +99,12 @@ class LaunchAttempt {
     const [key, wanted] = unmetMinValues(choices, minValuesTerms) ?? [];
     if (key)
       throw new NoCapacityError(`minValues asks for ${wanted} values of ${key}, and fewer are available`, []);
-    for (const capacityType of FLEETS) {
-      const left = choices.filter((choice) => !this.exhausted.has(keyOfChoice(choice)));
+    const inZone = choices.filter((choice) => isInPreferredZone(this.request, choice));
+    const preferred = unmetMinValues(inZone, minValuesTerms) ? [] : inZone;
+    for (const { capacityType, isForOneZone } of FLEETS) {
+      const left = (isForOneZone ? preferred : choices).filter(
+        (choice) => !this.exhausted.has(keyOfChoice(choice)),
+      );
       const subnets = this.components.addresses.mostFreeByZone(nodeClass);
       const overrides = overridesFor(this.request, shortlist(left, capacityType, minValuesTerms), subnets);
       if (overrides.length === 0) continue;
