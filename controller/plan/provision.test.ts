@@ -130,7 +130,7 @@ describe('pools', () => {
     });
 
     test('are kept where giving them up helps no pod', () => {
-      const plan = planUnder({ cpu: 14 }, ...pendingPods('huge', 1, sized('64', '1Gi')));
+      const plan = planUnder({ cpu: 22 }, ...pendingPods('huge', 1, sized('64', '1Gi')));
       expect(plan.launches).toHaveLength(7);
       expect(plan.unschedulable).toHaveLength(1);
     });

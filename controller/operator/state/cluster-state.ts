@@ -165,13 +165,11 @@ export class ClusterState extends Caches {
       nodes: this.nodes.list(),
       nodeClaims: this.nodeClaims.list(),
       nodePools: this.nodePools.list(),
-      nodeClasses: this.nodeClasses
-        .list()
-        .map((nodeClass) => ({
-          ...nodeClass,
-          ...this.usable(nodeClass)?.nodeClass,
-          metadata: nodeClass.metadata,
-        })),
+      nodeClasses: this.nodeClasses.list().map((nodeClass) => ({
+        ...nodeClass,
+        ...this.usable(nodeClass)?.nodeClass,
+        metadata: nodeClass.metadata,
+      })),
       daemonSets: this.daemonSets.list(),
       workloads: [this.deployments, this.statefulSets, this.replicaSets].flatMap((cache) => cache.list()),
       namespaces: this.namespaces.list(),

@@ -14,6 +14,8 @@ export interface PackingContext {
   readonly meter: Meter;
   /** Beyond each pool's own. */
   readonly minValues: readonly MinValuesRule[];
+  /** Only pools of this weight are used. */
+  readonly weight?: number;
   /** What a node is taken to cost besides its price. */
   readonly surcharge?: (option: LaunchOption) => number;
   /** Gives factors near one, which vary the order in which items are taken. */
@@ -37,7 +39,8 @@ export function chooseNode(
   context: PackingContext,
 ): TrialNode | undefined {
   const { scope, requests } = first;
-  for (const rank of scope.options.ranks.keys()) {
+  for (const [rank, [cheapest]] of scope.options.ranks.entries()) {
+    if (context.weight !== undefined && cheapest?.template.weight !== context.weight) continue;
     const options = scope.options.worthTrying(rank, scope.zones, requests, context.limits);
     context.meter.spend((options.length + items.size) * STEPS_FOR_AN_ENTRY);
     const node = options.length > 0 ? bestNode(options, first, items, context) : undefined;

@@ -13,20 +13,19 @@ const MIN_ROUNDS = 8;
 const MOST_TAKEN_APART = 5;
 const LAST_NODES = 6;
 
-/** Gives nodes for the same pods that cost no more, their risk included, in pools of no lower weight. */
+/** Gives nodes for the same pods that cost no more, their risk included, in pools of the same weight. */
 export function* repack(nodes: readonly TrialNode[], context: PackingContext): Work<TrialNode[]> {
   let repacked: TrialNode[] = [];
-  for (const peers of groupBy(nodes, weightOf).values()) {
+  for (const [weight, peers] of groupBy(nodes, ({ option }) => option.template.weight)) {
     // Each pool has last nodes of its own. Pools of one weight may then take each other's pods.
     const pools = groupBy(peers, ({ option }) => option.template);
     let all: TrialNode[] = [];
-    for (const own of pools.values()) all = all.concat(yield* repackAmong(own, context));
-    repacked = repacked.concat(pools.size > 1 ? yield* repackAmong(all, context) : all);
+    for (const own of pools.values()) all = all.concat(yield* repackAmong(own, { ...context, weight }));
+    repacked = repacked.concat(pools.size > 1 ? yield* repackAmong(all, { ...context, weight }) : all);
   }
   return repacked;
 }
 
-const weightOf = ({ option }: TrialNode): number => option.template.weight;
 const costOf = (nodes: readonly TrialNode[]): number => sum(nodes, ({ cost, risk }) => cost + risk);
 
 /** A fixed sequence that looks random, so that the same snapshot gives the same plan. */
@@ -66,9 +65,7 @@ function* cheaperOrSame(nodes: TrialNode[], context: PackingContext): Work<Trial
   for (const { contents } of nodes) for (const [item, count] of contents) bump(items, item, count);
   for (const { required } of nodes) limits.remove(required);
   const { nodes: others, unplaced } = yield* pack(items, context);
-  const weight = Math.max(...nodes.map(weightOf));
-  const isAsGood = unplaced.size === 0 && others.every((node) => weightOf(node) >= weight);
-  if (isAsGood && costOf(others) < costOf(nodes) - 1e-9) return others;
+  if (unplaced.size === 0 && costOf(others) < costOf(nodes) - 1e-9) return others;
   for (const { required } of others) limits.remove(required);
   for (const { required } of nodes) limits.add(required);
   return nodes;

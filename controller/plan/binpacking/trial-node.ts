@@ -11,7 +11,7 @@ import type { ItemCounts, PackItem } from './pack-item.js';
 
 const ALL_ZONES = -1;
 /** To keep a pod within its workload's fair share of a node is worth this much of what the pod costs. */
-const SPREAD_PREMIUM = 0.075;
+const SPREAD_PREMIUM = 0.1;
 
 /** A new node, as the packer fills it. */
 export class TrialNode {

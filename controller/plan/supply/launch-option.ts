@@ -40,6 +40,14 @@ export class ZoneBits {
 
 const CAPACITY_ORDER: readonly CapacityType[] = ['reserved', 'spot', 'on-demand'];
 
+/** Beside steady types, a burstable one is an ordinary choice within its baseline, and a last resort past it. */
+export const BASELINE_USES = ['within', 'past'] as const;
+export type BaselineUse = (typeof BASELINE_USES)[number];
+
+export function isSteady({ type }: { type: InstanceType }): boolean {
+  return type.baselineCpu === undefined && !type.isLastResort;
+}
+
 /** One kind of new node: an instance type of a pool, of one capacity type, in any of some zones. */
 export class LaunchOption implements NodeKind, NodeFacts {
   /** Its place in the order of preference: by pool weight, then tier, then price. */
@@ -53,7 +61,7 @@ export class LaunchOption implements NodeKind, NodeFacts {
   /** In its cheapest zone. */
   readonly price: number;
   readonly zones: number;
-  /** Reserved, spot, on-demand, and then metal and accelerators in the same order. */
+  /** Reserved, spot, on-demand, and then the last resorts in the same order. */
   readonly tier: number;
   /** What its DaemonSet pods leave. It is never changed. */
   readonly available: ResourceVector;
@@ -66,6 +74,7 @@ export class LaunchOption implements NodeKind, NodeFacts {
     readonly daemons: readonly PodGroup[],
     readonly limits: readonly LaunchLimit[],
     readonly zoneBits: ZoneBits,
+    readonly baseline?: BaselineUse,
   ) {
     this.labels = type.labels;
     this.taints = template.taints;
@@ -73,11 +82,12 @@ export class LaunchOption implements NodeKind, NodeFacts {
     this.price = offerings[0].price;
     this.zones = offerings.reduce((bits, offering) => bits | zoneBits.bitOf(offering), 0);
     const isAvoided =
-      type.isLastResort &&
       this.capacityType !== 'reserved' &&
-      template.minValues.every(({ isSoft }) => isSoft);
+      (baseline === 'past' || (type.isLastResort && template.minValues.every(({ isSoft }) => isSoft)));
     this.tier = CAPACITY_ORDER.indexOf(this.capacityType) + (isAvoided ? CAPACITY_ORDER.length : 0);
     this.available = ResourceVector.of(type.allocatable);
+    if (baseline === 'within' && this.capacityType !== 'reserved')
+      this.available.cpu = Math.min(this.available.cpu, type.baselineCpu ?? 0);
     for (const { requests } of daemons) this.available.add(requests, -1);
     // A node that cannot hold its own DaemonSets is of no use, even to a pod that requests nothing.
     if (this.available.cpu < 0 || this.available.memory < 0) this.available.pods = 0;

@@ -15,7 +15,7 @@ import type { Requirements } from '../../../policies/model/requirements.js';
 import { compareText, getOrAdd, groupBy, unique } from '../../../policies/model/collections.js';
 import type { Cluster, DaemonSetPod } from '../state/cluster.js';
 import type { ResourceVector } from '../state/resource-vector.js';
-import { LaunchOption, ZoneBits } from './launch-option.js';
+import { BASELINE_USES, type BaselineUse, isSteady, LaunchOption, ZoneBits } from './launch-option.js';
 import { type LaunchLimit, limitsByPool, type NodePoolLimits, reservationLimit } from './limits.js';
 import { isOpenLabel, type NodeClaimTemplate, nodeClaimTemplateOf } from './node-claim-template.js';
 
@@ -140,7 +140,13 @@ class Supply {
     const added = templates.flatMap((template) => {
       const daemons = new DaemonsOfPool(template, this.cluster.daemons);
       const allowed = optionsFor(template.catalog, template.requirements);
-      return allowed.flatMap((each) => this.launchOptionsOf(template, each, daemons, unavailable));
+      // A static pool launches with no pod in mind.
+      const hasChoice = allowed.some(isSteady) && !isStaticPool(template.pool);
+      return allowed.flatMap((each) =>
+        (hasChoice && each.type.baselineCpu ? BASELINE_USES : [undefined]).flatMap((baseline) =>
+          this.launchOptionsOf(template, each, daemons, unavailable, baseline),
+        ),
+      );
     });
     added.sort((a, b) => b.template.weight - a.template.weight || a.tier - b.tier || a.price - b.price);
     for (const option of added) option.index = this.options.push(option) - 1;
@@ -156,7 +162,12 @@ class Supply {
       ({ key }) => isCloudLabel(key) && key !== LABEL.zone && key !== LABEL.zoneId,
     );
     const setKey = JSON.stringify([templates.map(({ name }) => name), onOption.toSelectors()]);
-    const options = this.setOf(setKey, () => this.options.filter(optionFilter(onOption, templates)));
+    const options = this.setOf(setKey, () => {
+      const allowed = this.options.filter(optionFilter(onOption, templates));
+      // A pod that allows only burstable types is not held to their baselines.
+      const withSteady = new Set(allowed.filter(isSteady).map(({ template }) => template));
+      return allowed.filter(({ baseline, template }) => baseline !== 'within' || withSteady.has(template));
+    });
     const zones = this.zoneBits.allowedBy(requirements);
     const open = requirements.filter(({ key }) => templates.some((template) => isOpenLabel(template, key)));
     const id = `${options.id} ${zones} ${JSON.stringify(open.toSelectors())}`;
@@ -179,6 +190,7 @@ class Supply {
     { type, offerings }: TypeOfferings,
     daemons: DaemonsOfPool<DaemonSetPod>,
     unavailable: ReadonlySet<string>,
+    baseline?: BaselineUse,
   ): LaunchOption[] {
     const overpriced = offerings.filter(({ price }) => price > template.maxNodePrice);
     const isOnSale = (offering: Offering): boolean =>
@@ -196,7 +208,7 @@ class Supply {
       const [cheapest] = alike;
       const limits = this.limitsOn(template, cheapest);
       const groups = daemons.on(type, cheapest).map(({ byType, group }) => byType.get(type.name) ?? group);
-      return new LaunchOption(template, type, alike, groups, limits, this.zoneBits);
+      return new LaunchOption(template, type, alike, groups, limits, this.zoneBits, baseline);
     });
     for (const option of siblings) [option.siblings, option.overpriced] = [siblings, overpriced];
     return siblings;

@@ -54,6 +54,8 @@ export interface InstanceType<Spec extends InstanceSpec = InstanceSpec> {
   accelerator?: { name: string; memoryMiB?: number };
   /** Bare metal and types with accelerators are launched only where no other type will do. */
   isLastResort: boolean;
+  /** For a burstable type, the millicores that it can use without end and at its price. */
+  baselineCpu?: number;
   /** US dollars an hour for the disks that its class gives a node. No offering's price includes them. */
   diskPrice: number;
   /** The most volumes that a new node attaches, by CSI driver. Types with equal limits share one object. */

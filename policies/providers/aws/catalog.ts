@@ -4,6 +4,7 @@ import type { Catalog, InstanceType, Market } from '../../model/catalog/types.js
 import { HOURS_IN_A_MONTH } from '../../model/duration.js';
 import type { Labels } from '../../model/kubernetes.js';
 import { LABEL } from '../../model/labels.js';
+import { own } from '../../model/objects.js';
 import type { VolumeDriver } from '../../model/provider.js';
 import { Requirements } from '../../model/requirements.js';
 import { GiB, parseAmount } from '../../model/resources.js';
@@ -69,6 +70,7 @@ function buildCatalog(market: Ec2Market, nodeClass: Ec2NodeClass | undefined): C
         family: parseTypeName(spec.name).family,
         accelerator,
         isLastResort: spec.bareMetal || accelerator !== undefined,
+        baselineCpu: baselineCpuOf(spec),
         diskPrice,
         volumeLimits: spec.hypervisor === 'xen' ? XEN_VOLUME_LIMITS : NITRO_VOLUME_LIMITS,
       });
@@ -82,6 +84,19 @@ function diskGiB(nodeClass: Ec2NodeClass | undefined): number {
   const disks = nodeClass?.spec.blockDeviceMappings ?? [];
   const bytes = disks.reduce((sum, { ebs }) => sum + parseAmount('ephemeral-storage', ebs?.volumeSize), 0);
   return bytes / GiB || DEFAULT_DISK_GIB;
+}
+
+/** The CPU credits that each size earns in an hour, from the Amazon EC2 User Guide. A credit is one vCPU for a minute. */
+const T2_CREDITS = { nano: 3, micro: 6, small: 12, medium: 24, large: 36, xlarge: 54, '2xlarge': 81.6 };
+const T3_CREDITS = { nano: 6, micro: 12, small: 24, medium: 24, large: 36, xlarge: 96, '2xlarge': 192 };
+
+/** EC2's API gives no baseline, so other generations are taken to be like the nearest one. */
+function baselineCpuOf({ name, vcpus }: Ec2Spec): number | undefined {
+  const { category, generation, size } = parseTypeName(name);
+  if (category !== 't') return undefined;
+  const credits =
+    own(Number(generation) < 3 ? T2_CREDITS : T3_CREDITS, size) ?? (T3_CREDITS.xlarge / 4) * vcpus;
+  return Math.round((credits * 1000) / 60);
 }
 
 function acceleratorOf({ gpus, neuron }: Ec2Spec): InstanceType['accelerator'] {
