@@ -40,7 +40,7 @@ export function explainRelaxation({ dropped }: RelaxationLevel): Explanation | u
   }
   return {
     code: 'PreferenceDropped',
-    reason: `Placed without ${listSome(dropped.map(({ text }) => text))}.`,
+    reason: `Placed without ${listSome(unique(dropped.map(({ text }) => text)))}.`,
   };
 }
 

@@ -5,6 +5,7 @@ import { offeringKey } from '../../../policies/model/catalog/catalog.js';
 import type { NodeClaim, NodeClass } from '../../../policies/model/karpenter.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
+import { PLAN_ANNOTATION } from '../../plan/node-claims.js';
 import { type CloudProvider, type Instance, NoCapacityError } from '../cloud.js';
 
 export interface CloudUnderTest {
@@ -114,6 +115,15 @@ export function cloudContract(setUp: () => CloudUnderTest): void {
     const nodeClaim = newClaim();
     await expect(launch(nodeClaim, ZONES.map(keyIn))).rejects.toBeInstanceOf(NoCapacityError);
     expect(await instancesOf(nodeClaim)).toEqual([]);
+  });
+
+  test('the preferred zone is tried first, and another where it has nothing', async () => {
+    const preferring = (): NodeClaim => {
+      const { metadata, spec } = newClaim();
+      return { metadata: { ...metadata, annotations: { [PLAN_ANNOTATION.zone]: ZONES[1]! } }, spec };
+    };
+    expect(await launch(preferring())).toMatchObject({ zone: ZONES[1] });
+    expect(await launch(preferring(), [keyIn(ZONES[1]!)])).toMatchObject({ zone: ZONES[0] });
   });
 
   test('termination ends that instance alone, and may be repeated', async () => {

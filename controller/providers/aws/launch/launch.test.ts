@@ -225,6 +225,18 @@ describe('no capacity', () => {
     expect(tokens()).toHaveLength(1);
   });
 
+  test('of spot in the preferred zone: spot in another comes before on-demand', async () => {
+    fixture.aws.ec2.shortage = (_type, zone, kind) =>
+      zone === 'us-east-1b' && kind === 'spot' ? SOLD_OUT : undefined;
+    const nodeClaim = nodeClaimWith(EITHER);
+    nodeClaim.metadata.annotations = { 'banister.dev/preferred-zone': 'us-east-1b' };
+    expect((await fixture.launch(nodeClaim)).instance).toMatchObject({
+      zone: 'us-east-1a',
+      capacityType: 'spot',
+    });
+    expect(tokens()).toHaveLength(2);
+  });
+
   test('in one zone, with no instance: the other zone is tried', async () => {
     const overrides = { instanceType: 'm5.large', availabilityZone: 'us-east-1a' };
     const errorSet = [{ errorCode: SOLD_OUT, launchTemplateAndOverrides: { overrides } }];
