@@ -86,6 +86,50 @@ describe('provisioning', () => {
     await eventually(async () => expect(await controller.metric('banister_pending_pods')).toBe(0));
   });
 
+  test('replicas that ask for nothing get a zone each', async () => {
+    const fleet = new Fleet(cluster, 'zones');
+    await cluster.apply([
+      fleet.pool({ requirements: [M5_LARGE] }),
+      fleet.deployment({ replicas: 3, requests: { cpu: '1500m' } }),
+    ]);
+    await fleet.running(3);
+    const zones = (await fleet.nodes()).map(({ metadata }) => metadata.labels['topology.kubernetes.io/zone']);
+    expect(new Set(zones).size).toBe(3);
+  });
+
+  test('a service that would share one node gets a warning', async () => {
+    const fleet = new Fleet(cluster, 'crowd');
+    await cluster.apply([fleet.deployment({ replicas: 3, requests: { cpu: '100m' } })]);
+    await eventually(async () =>
+      expect((await fleet.pods()).filter((each) => conditionIn(each, 'PodScheduled'))).toHaveLength(3),
+    );
+    await cluster.apply([fleet.pool({ requirements: [M5_LARGE] })]);
+    expect(await fleet.event('ReplicasShareNode')).toContain(
+      '3 of the 3 replicas of Deployment default/crowd',
+    );
+  });
+
+  test('a preference for a node each leaves a limit room for the next replicas', async () => {
+    const fleet = new Fleet(cluster, 'roomy');
+    const spread = {
+      maxSkew: 1,
+      topologyKey: 'kubernetes.io/hostname',
+      whenUnsatisfiable: 'ScheduleAnyway',
+      labelSelector: { matchLabels: { app: fleet.name } },
+    };
+    const options = { requests: { cpu: '550m' }, podSpec: { topologySpreadConstraints: [spread] } };
+    const requirements = [requirement('node.kubernetes.io/instance-type', 'In', 'c7a.medium', 'c6a.large')];
+    await cluster.apply([fleet.deployment({ ...options, replicas: 8 })]);
+    await eventually(async () =>
+      expect((await fleet.pods()).filter((each) => conditionIn(each, 'PodScheduled'))).toHaveLength(8),
+    );
+    await cluster.apply([fleet.pool({ requirements, spec: { limits: { cpu: 8 } } })]);
+    await fleet.running(8);
+    await cluster.apply([fleet.deployment({ ...options, replicas: 10 })]);
+    await fleet.running(10);
+    expect((await fleet.nodes()).length).toBeGreaterThanOrEqual(4);
+  });
+
   test('a node is initialized only once its startup taint is cleared, and gets no twin meanwhile', async () => {
     const fleet = new Fleet(cluster, 'starting');
     const startupTaints = [{ key: 'example.com/cni', effect: 'NoSchedule' }];

@@ -5,7 +5,7 @@ import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';
 import type { MinValuesRule } from '../supply/node-claim-template.js';
 import type { Meter } from '../work.js';
-import type { ItemCounts, PackItem } from './pack-item.js';
+import type { ItemCounts, PackItem, Shares } from './pack-item.js';
 import { priceAlone, shadowPrices } from './shadow-prices.js';
 import { minValuesOn, TrialNode, trimToMinValues } from './trial-node.js';
 
@@ -17,7 +17,11 @@ export interface PackingContext {
   /** Only pools of this weight are used. */
   readonly weight?: number;
   /** What a node is taken to cost besides its price. */
-  readonly surcharge?: (option: LaunchOption) => number;
+  readonly charge?: number;
+  /** Looks for the nodes that use least of the limits, and not for the cheapest. */
+  readonly sparesLimits?: boolean;
+  /** No node takes more of a workload than this. */
+  readonly share?: keyof Shares;
   /** Gives factors near one, which vary the order in which items are taken. */
   readonly jitter?: () => number;
 }
@@ -28,6 +32,8 @@ const PEER_PRICE_RATIO = 1.25;
 /** Pods that cannot share a node need many, so each node should take its share of them. */
 const URGENCY_OF_SPREAD_PODS = 8;
 const STEPS_FOR_AN_ENTRY = 10;
+/** Far above any price, so that price only breaks ties. */
+const DOLLARS_FOR_A_WHOLE_LIMIT = 1e4;
 
 /**
  * `first` starts the node. `items` has it and those that may join it, each with the most pods that one node may
@@ -56,29 +62,35 @@ function bestNode(
   items: ItemCounts,
   context: PackingContext,
 ): TrialNode | undefined {
-  const { meter, limits, surcharge = () => 0 } = context;
+  const { meter, limits, charge = 0, sparesLimits } = context;
+  const shareOfLimits = (option: LaunchOption): number =>
+    sum(limits.on(option), (limit) => limit.costOf(option) / (limit.left || 1));
+  const surcharge = (option: LaunchOption): number =>
+    sparesLimits ? DOLLARS_FOR_A_WHOLE_LIMIT * shareOfLimits(option) : charge;
   const costOf = (option: LaunchOption): number => option.price + option.type.diskPrice + surcharge(option);
   const { prices, values } = appraise(options, first, items, costOf, context.jitter);
   const worthPerDollar = (node: TrialNode): number =>
     sum(node.contents, ([item, count]) => (values.get(item)?.worth ?? 0) * count) /
     (node.cost + node.risk + surcharge(node.option));
 
+  const totalWorth = (offered: ItemValues): number =>
+    sum(offered.values(), ({ worth, count }) => worth * count);
+  const boundOf = (option: LaunchOption, worth: number): number =>
+    Math.min(worth, option.available.worthAt(prices)) / costOf(option);
+
   let best: TrialNode | undefined;
   let toBeat = -Infinity;
-  const tryWith = (offered: ReadonlyMap<PackItem, ItemValue>): void => {
-    const totalWorth = sum(offered.values(), ({ worth, count }) => worth * count);
-    const prospects = options.map((option) => ({
-      option,
-      bound: Math.min(totalWorth, option.available.worthAt(prices)) / costOf(option),
-    }));
+  const tryOptionsFor = (wanted: ItemValues): void => {
+    const [ofWanted, ofAll] = [totalWorth(wanted), totalWorth(values)];
+    const prospects = options.map((option) => ({ option, bound: boundOf(option, ofWanted) }));
     let filled = 0;
-    for (const { option, bound } of prospects.sort((a, b) => b.bound - a.bound)) {
-      if (best && (bound <= toBeat || filled >= MAX_OPTIONS_FILLED)) break;
-      const full = TrialNode.of(option, [[first, 1]]);
+    for (const { option } of prospects.sort((a, b) => b.bound - a.bound)) {
+      if (best && filled >= MAX_OPTIONS_FILLED && !sparesLimits) break;
+      const full = boundOf(option, ofAll) > toBeat ? TrialNode.of(option, [[first, 1]]) : undefined;
       if (!full) continue;
       const minValues = minValuesOn(option, context.minValues);
       const core = minValues.length > 0 ? TrialNode.of(option, full.contents) : undefined;
-      fillNode(full, offered, prices, meter);
+      for (const offered of new Set([wanted, values])) fillNode(full, offered, prices, meter);
       filled++;
       if (worthPerDollar(full) <= toBeat) continue;
       if (core) meter.spend(first.scope.options.list.length);
@@ -86,13 +98,13 @@ function bestNode(
       if (node && worthPerDollar(node) > toBeat) [best, toBeat] = [node, worthPerDollar(node)];
     }
   };
-  tryWith(values);
-  if (best?.risk) {
-    const fair = [...values].map(
-      ([item, value]) => [item, { ...value, count: Math.min(value.count, item.fairShare) }] as const,
-    );
-    tryWith(new Map(fair));
-  }
+  tryOptionsFor(values);
+  if (!best?.risk || context.jitter) return best;
+  // Nodes that are sized and filled for a third of each workload may do better.
+  const fair = new Map(values);
+  for (const [item, value] of values)
+    fair.set(item, { ...value, count: Math.min(value.count, item.shares.third) });
+  tryOptionsFor(fair);
   return best;
 }
 
@@ -103,7 +115,7 @@ function appraise(
   items: ItemCounts,
   costOf: (option: LaunchOption) => number,
   jitter = (): number => 1,
-): { prices: ResourceVector; values: Map<PackItem, ItemValue> } {
+): { prices: ResourceVector; values: ItemValues } {
   const isPeer = (item: PackItem): boolean =>
     item === first || priceAlone(item.requests, options) <= item.priceAlone * PEER_PRICE_RATIO;
   const peers = new Map([...items].filter(([item]) => isPeer(item)));
@@ -129,6 +141,8 @@ interface ItemValue {
   readonly urgency: number;
 }
 
+type ItemValues = ReadonlyMap<PackItem, ItemValue>;
+
 /** CPU and memory can run out even where they have no price. */
 const LEAST_SCALE = 0.25;
 
@@ -136,12 +150,7 @@ const LEAST_SCALE = 0.25;
  * Fills a node so that its resources run out together. Each step takes the pods whose proportions of CPU,
  * memory and pod slots are nearest to those of the room that is left.
  */
-function fillNode(
-  node: TrialNode,
-  values: ReadonlyMap<PackItem, ItemValue>,
-  prices: ResourceVector,
-  meter: Meter,
-): void {
+function fillNode(node: TrialNode, values: ItemValues, prices: ResourceVector, meter: Meter): void {
   const scale = scaleOf(node.option.available, prices);
   const entries = [...values].map(([item, { count, urgency }]) => ({
     item,

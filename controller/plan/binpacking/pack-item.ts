@@ -15,6 +15,12 @@ interface PackSource {
   readonly needs: readonly CountNeed[];
 }
 
+/** How many of an item's pods make up a third of their workloads, and half. More than that on one node is a risk. */
+export interface Shares {
+  readonly third: number;
+  readonly half: number;
+}
+
 /** Pods that the packer cannot tell apart. They may be of several groups. */
 export class PackItem {
   readonly requests: ResourceVector;
@@ -32,8 +38,7 @@ export class PackItem {
     { group, scope, needs }: PackSource,
     /** What one pod adds to each topology group that some item's needs count. */
     readonly weights: ReadonlyMap<TopologyGroup, number> = new Map(),
-    /** A node with more of its pods than this holds too much of a workload. */
-    readonly fairShare: number = Infinity,
+    readonly shares: Shares = { third: Infinity, half: Infinity },
     /** For a bundle, the pods that one unit of it stands for. */
     readonly members?: ItemCounts,
   ) {
@@ -66,7 +71,7 @@ function preferredOptions({ options, zones }: LaunchScope, requests: ResourceVec
 /** Makes one item for sources that are alike, and says which those are. */
 export function packItemsOf<Source extends PackSource>(
   sources: readonly Source[],
-  fairShareOf?: (alike: Source[]) => number,
+  sharesOf?: (alike: Source[]) => Shares,
 ): Map<PackItem, Source[]> {
   const counted = new Set(sources.flatMap(({ needs }) => needs.map(({ topology }) => topology)));
   const weightsOf = ({ group }: Source): [TopologyGroup, number][] =>
@@ -79,7 +84,7 @@ export function packItemsOf<Source extends PackSource>(
   };
   const sets = [...groupBy(sources, keyOf).values()];
   return new Map(
-    sets.map((alike) => [new PackItem(alike[0], new Map(weightsOf(alike[0])), fairShareOf?.(alike)), alike]),
+    sets.map((alike) => [new PackItem(alike[0], new Map(weightsOf(alike[0])), sharesOf?.(alike)), alike]),
   );
 }
 
@@ -95,6 +100,7 @@ export function bundleOf(members: ItemCounts): PackItem {
     scope: items.map(({ scope }) => scope).reduce(commonScope),
     needs: items.flatMap(({ needs }) => needs.filter(({ isAffinity }) => !isAffinity)),
   };
-  const shares = [...members].map(([{ fairShare }, count]) => Math.ceil(fairShare / count));
-  return new PackItem(source, weights, Math.min(...shares), members);
+  const least = (share: keyof Shares): number =>
+    Math.min(...[...members].map(([{ shares }, count]) => Math.ceil(shares[share] / count)));
+  return new PackItem(source, weights, { third: least('third'), half: least('half') }, members);
 }

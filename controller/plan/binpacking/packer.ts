@@ -18,13 +18,14 @@ const NEXT_IN_LINE = 28;
 const FROM_THE_REST = 20;
 
 export function* pack(items: ItemCounts, context: PackingContext): Work<Packing> {
-  const { limits, meter } = context;
+  const { limits, meter, share } = context;
   const waiting = new Map(items);
   const line = [...waiting.keys()].sort((a, b) => leastChoiceFirst(a, b, items));
   const nodes: TrialNode[] = [];
   for (let first = line[0]; first; first = line[0]) {
     if (meter.isPauseDue(NEXT_IN_LINE)) yield;
-    const mostOf = (item: PackItem): number => Math.min(waiting.get(item) ?? 0, item.maxPerNode);
+    const mostOf = (item: PackItem): number =>
+      Math.min(waiting.get(item) ?? 0, item.maxPerNode, share ? item.shares[share] : Infinity);
     const sample = new Map(sampleFor(first, line).map((item) => [item, mostOf(item)]));
     const node = chooseNode(first, sample, context);
     if (!node) {

@@ -12,6 +12,8 @@ const NODES_FOR_ALL_ROUNDS = 8;
 const MIN_ROUNDS = 8;
 const MOST_TAKEN_APART = 5;
 const LAST_NODES = 6;
+/** The rounds take turns at how much of a workload they let one node have. */
+const SHARES = [undefined, 'half', undefined, 'third', 'half'] as const;
 
 /** Gives nodes for the same pods that cost no more, their risk included, in pools of the same weight. */
 export function* repack(nodes: readonly TrialNode[], context: PackingContext): Work<TrialNode[]> {
@@ -42,10 +44,10 @@ function* repackAmong(nodes: TrialNode[], context: PackingContext): Work<TrialNo
   for (let round = 0; round < rounds && !context.meter.isSpent; round++) {
     const taken = takeSome(nodes, random);
     // A charge on every node leads the packer to fewer and larger ones.
-    const charge = costOf(taken) * random() ** 3 * 0.3;
-    nodes.push(
-      ...(yield* cheaperOrSame(taken, { ...context, surcharge: () => charge, jitter: () => 0.3 + random() })),
-    );
+    const charge = costOf(taken) * (round === 0 ? 1 : random() ** 3 * 0.3);
+    const share = taken.some(({ risk }) => risk > 0) ? SHARES[round % SHARES.length] : undefined;
+    const varied = { ...context, charge, share, sparesLimits: false, jitter: () => 0.3 + random() };
+    nodes.push(...(yield* cheaperOrSame(taken, varied)));
   }
   return nodes;
 }

@@ -130,7 +130,11 @@ describe('burstable types', () => {
     const family = { [EC2_LABEL.family]: 't3' };
     const ofPool = launchesFor('300m', [ON_DEMAND, oneOf(EC2_LABEL.family, 't3', 'g5')]);
     for (const launches of [ofPool, launchesFor('300m', [ON_DEMAND], { nodeSelector: family })])
-      expect(launches.some((launch) => launch.requested.cpu! > listed(launch)[0]!.baselineCpu!)).toBe(true);
+      expect(
+        launches.some(
+          (launch) => launch.requested.cpu! > catalog.byName.get(launch.instanceType)!.baselineCpu!,
+        ),
+      ).toBe(true);
   });
 
   test('take a pod that no steady type of the pool holds', () => {

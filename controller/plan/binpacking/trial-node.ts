@@ -10,8 +10,8 @@ import type { MinValuesRule } from '../supply/node-claim-template.js';
 import type { ItemCounts, PackItem } from './pack-item.js';
 
 const ALL_ZONES = -1;
-/** To keep a pod within its workload's fair share of a node is worth this much of what the pod costs. */
-const SPREAD_PREMIUM = 0.1;
+/** Each pod past a third of its workload counts for this share of its price, and for twice that past half. */
+const SPREAD_PREMIUM = 0.05;
 
 /** A new node, as the packer fills it. */
 export class TrialNode {
@@ -51,9 +51,8 @@ export class TrialNode {
   get risk(): number {
     // Where nodes are counted, one more for a spread may be one too few for the next pod.
     if (this.option.limits.some(({ countsNodes }) => countsNodes)) return 0;
-    const crowded = sum(
-      this.contents,
-      ([item, count]) => Math.max(0, count - item.fairShare) * item.priceAlone,
+    const crowded = sum(this.contents, ([{ shares, priceAlone }, count]) =>
+      count > shares.third ? (count - shares.third) * priceAlone * (count > shares.half ? 2 : 1) : 0,
     );
     return crowded * SPREAD_PREMIUM;
   }

@@ -67,6 +67,11 @@ interface UnmeetableNeed extends Described {
 
 export type Need = LabelNeed | TaintNeed | CountNeed | UnmeetableNeed;
 
+/** Whether it is a spread or an anti-affinity that may be given up. */
+export function prefersApart(need: Need): need is CountNeed {
+  return need.kind === 'count' && need.soft !== undefined && !need.isAffinity;
+}
+
 /** How many pods, each adding `weight`, fit under a ceiling. */
 export function headroomUnder(ceiling: number, count: number, weight: number): number {
   if (count > ceiling) return 0;

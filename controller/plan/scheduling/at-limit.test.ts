@@ -141,6 +141,6 @@ test('no pod waits for a preference, if all could run without any', () => {
       eased += Number(plan.notes.length > 0);
     },
   );
-  fc.assert(property, { numRuns: Number(process.env.RUNS ?? 25) });
+  fc.assert(property, { numRuns: 25 });
   expect(eased).toBeGreaterThan(3);
 }, 120_000);

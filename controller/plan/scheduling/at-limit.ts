@@ -1,7 +1,7 @@
 // What gives way at a limit: first price, and then as little of the pods' preferences as will do.
 import { bump, groupBy, sum } from '../../../policies/model/collections.js';
 import type { TrialNode } from '../binpacking/trial-node.js';
-import type { Need } from '../constraints/constraint.js';
+import { type Need, prefersApart } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
 import { ResourceVector } from '../state/resource-vector.js';
@@ -13,13 +13,19 @@ import { type Attempt, podsInLighterPools } from './feedback.js';
 import { levelOf, type PodBatch } from './preferences.js';
 import { domainChoicesOf } from './topology.js';
 
-/** With `sparesLimits`, the packer looks for the nodes that use least of the limits, and not for the cheapest. */
-type Attempter = (batches: readonly PodBatch[], sparesLimits: boolean) => Work<Attempt>;
+export interface AtLimit {
+  sparesLimits?: boolean;
+  keepsSpreads?: boolean;
+}
+
+type Attempter = (batches: readonly PodBatch[], way: AtLimit) => Work<Attempt>;
 
 /** The pods under one limit are known to fit when spread over `least` nodes, and not over `tooMany`. */
 interface Search {
   limit: LaunchLimit;
   groups: Set<PodGroup>;
+  /** Whether the limit made some of them drop a spread whole. */
+  hasLostSpread: boolean;
   least: number;
   tooMany: number;
 }
@@ -37,8 +43,9 @@ export function* giveWayAtLimits(
   { meter, arePending }: AttemptOptions,
   attempt: Attempter,
 ): Work<Attempt> {
-  let best = yield* attempt(batches, false);
-  if (best.feedback.isAtLimit && !meter.isSpent) best = betterOf(best, yield* attempt(batches, true));
+  let best = yield* attempt(batches, {});
+  if (best.feedback.isAtLimit && !meter.isSpent)
+    best = betterOf(best, yield* attempt(batches, { sparesLimits: true }));
   const searches = arePending && !meter.isSpent ? searchesFor(cluster, batches, best) : [];
   if (searches.length === 0) return best;
 
@@ -47,7 +54,7 @@ export function* giveWayAtLimits(
     const nodes = new Map(
       searches.flatMap((each) => [...each.groups].map((group) => [group, nodesOf(each)])),
     );
-    return attempt(eased(batches, nodes, keepsOthers), sparesLimits);
+    return attempt(eased(batches, nodes, keepsOthers), { sparesLimits, keepsSpreads: true });
   };
   // The tightest plan shows how many pods can run at all.
   let tightest = yield* spreadOver(() => 1);
@@ -57,13 +64,15 @@ export function* giveWayAtLimits(
     keepsOthers = pendingIn(bare) >= pendingIn(tightest);
     if (!keepsOthers) tightest = bare;
   }
+  if (pendingIn(best) < pendingIn(tightest)) return best;
   const willDo = (tried: Attempt, { limit, groups }: Search, nodes: number): boolean => {
     const waiting = pendingIn(tightest, groups);
     const running = sum(batches, ({ level, pods }) => (groups.has(level.group) ? pods.length : 0)) - waiting;
     const isWasteful = nodes > LEAST_SPREAD && wastes(tried, limit) && !wastes(tightest, limit);
     return !isWasteful && pendingIn(tried, groups) <= waiting + (waiting > 0 ? running * TOLERANCE : 0);
   };
-  for (const search of searches) if (willDo(best, search, Infinity)) search.least = search.tooMany = Infinity;
+  for (const search of searches)
+    if (!search.hasLostSpread && willDo(best, search, Infinity)) search.least = search.tooMany = Infinity;
   if (searches.every(({ least }) => least === Infinity)) return best;
 
   const middleOf = ({ least, tooMany }: Search): number =>
@@ -88,21 +97,25 @@ function searchesFor(cluster: Cluster, batches: readonly PodBatch[], attempt: At
   const uses = onNew.flatMap(({ node, batches: onNode }) =>
     node.option.limits.flatMap((limit) => onNode.map(({ level }) => ({ limit, level, isWaiting: false }))),
   );
-  if (!uses.some(({ level }) => level.needs.some(isPreference))) return [];
+  const hasPreference = ({ level }: Pick<PodBatch, 'level'>): boolean =>
+    [...level.needs, ...level.dropped].some(isPreference);
+  if (!uses.some(hasPreference)) return [];
   for (const { level } of [...refused, ...unpacked]) {
     for (const { option } of domainChoicesOf(cluster, level.last)) {
       const limit = limits.exceededBy(option);
-      if (limit) uses.push({ limit, level: level.last, isWaiting: true });
+      if (limit) uses.push({ limit, level, isWaiting: true });
     }
   }
   const tooMany = 1 + Math.max(0, ...podsByTopology(batches).values());
   const searched = new Set<PodGroup>();
   return [...groupBy(uses, ({ limit }) => limit)].flatMap(([limit, all]) => {
     const own = all.filter(({ level }) => !searched.has(level.group));
-    const isTight = all.some(({ isWaiting }) => isWaiting) || wastes(attempt, limit);
-    if (!isTight || !own.some(({ level }) => level.needs.some(isPreference))) return [];
+    const hasLostSpread =
+      attempt.feedback.isAtLimit && own.some(({ level }) => level.dropped.some(prefersApart));
+    const isTight = hasLostSpread || all.some(({ isWaiting }) => isWaiting) || wastes(attempt, limit);
+    if (!isTight || !own.some(hasPreference)) return [];
     for (const { level } of own) searched.add(level.group);
-    return { limit, groups: new Set(own.map(({ level }) => level.group)), least: 1, tooMany };
+    return { limit, groups: new Set(own.map(({ level }) => level.group)), hasLostSpread, least: 1, tooMany };
   });
 }
 
@@ -141,8 +154,7 @@ function eased(batches: readonly PodBatch[], nodes: Map<PodGroup, number>, keeps
     const over = nodes.get(level.group) ?? Infinity;
     const ease = (need: Need): Need[] => {
       if (over === Infinity || !isPreference(need)) return [need];
-      if (need.kind !== 'count' || need.isAffinity || !level.group.weights.has(need.topology))
-        return keepsOthers ? [need] : [];
+      if (!prefersApart(need) || !level.group.weights.has(need.topology)) return keepsOthers ? [need] : [];
       const { topology, domains, ceiling } = need;
       const present = topology.isPerNode ? 0 : sum(topology.counts.values(), (count) => count);
       const most = Math.ceil(((pending.get(topology) ?? 0) + present) / over);

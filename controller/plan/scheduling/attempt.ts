@@ -11,7 +11,7 @@ import type { Cluster } from '../state/cluster.js';
 import type { StateNode } from '../state/state-node.js';
 import { type Meter, STEPS_FOR_A_POD, type Work } from '../work.js';
 import { DefaultSpread } from './default-spread.js';
-import { type Attempt, type DomainBatch, type Feedback, routeOf } from './feedback.js';
+import { type Attempt, type DomainBatch, type Feedback } from './feedback.js';
 import type { PodBatch, RelaxationLevel } from './preferences.js';
 import { admitsPod, type DomainChoice, domainChoicesOf, domainsAmong, wideTopologiesOf } from './topology.js';
 
@@ -41,13 +41,13 @@ export function* attemptPlan(batches: readonly PodBatch[], context: AttemptConte
   });
   // A simulation replaces nodes that there are, and does not pay for more of them.
   const spread = context.arePending ? new DefaultSpread(cluster, sources) : undefined;
-  const items = packItemsOf(sources, spread && ((alike) => spread.fairShareOf(alike)));
+  const items = packItemsOf(sources, spread && ((alike) => spread.sharesOf(alike)));
   const queues = new Map([...items].map(([item, alike]) => [item, interleaved(alike)]));
   const counts = yield* bundleFollowers(
     new Map([...queues].map(([item, { length }]) => [item, length])),
     context,
   );
-  const packing = yield* pack(counts, { ...context, surcharge: feedback.surchargeUnder(limits) });
+  const packing = yield* pack(counts, context);
   // A simulation that leaves pods without a node is of no use at any price.
   const isUseless = packing.unplaced.size > 0 && !context.arePending;
   const nodes = isUseless ? packing.nodes : yield* repack(packing.nodes, context);
@@ -145,7 +145,7 @@ class Assigner {
       // One at a time where the next pod may have to go to another domain.
       const taken = take(choice.domains.size > 0 ? 1 : this.quotaLeft(choice));
       for (const pod of taken) append(this.forNewNodes, choice, pod);
-      bump(this.routed, routeOf(choice), taken.length);
+      bump(this.routed, this.context.feedback.routeOf(choice), taken.length);
       countInDomains(cluster, choice, taken.length);
     }
     return pods.slice(done);
@@ -165,7 +165,8 @@ class Assigner {
   }
 
   private quotaLeft(choice: DomainChoice): number {
-    return this.context.feedback.quotaOf(choice) - (this.routed.get(routeOf(choice)) ?? 0);
+    const { feedback } = this.context;
+    return feedback.quotaOf(choice) - (this.routed.get(feedback.routeOf(choice)) ?? 0);
   }
 }
 

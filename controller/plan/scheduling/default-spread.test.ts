@@ -37,7 +37,7 @@ const ownedBy = (kind: string, pods: Pod[]) =>
 describe('over nodes', () => {
   test.each([
     ['ReplicaSet', 200, '750m', '3Gi'],
-    ['ReplicaSet', 40, '2', '4Gi'],
+    ['ReplicaSet', 60, '2', '4Gi'],
     ['StatefulSet', 24, '3500m', '14Gi'],
   ])(
     'a %s of %i gets several nodes and zones, for little more than Jobs pay',

@@ -4,14 +4,13 @@ import { LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, keyOf } from '../../../policies/model/objects.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import { bump, getOrAdd, groupBy, lowest, sum } from '../../../policies/model/collections.js';
+import type { Shares } from '../binpacking/pack-item.js';
 import { preferredZoneOf } from '../node-claims.js';
 import type { PodReport } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
 import type { StateNode } from '../state/state-node.js';
 import type { Attempt } from './feedback.js';
 import type { PodBatch } from './preferences.js';
-
-const NODES_FOR_A_WORKLOAD = 3;
 
 interface Replicas {
   total: number;
@@ -31,11 +30,15 @@ export class DefaultSpread {
     for (const { level, pods } of batches) bump(this.pending, level.group.workload, pods.length);
   }
 
-  /** The most of these pods that one node should hold. */
-  fairShareOf(batches: readonly PodBatch[]): number {
-    return sum(podsByWorkload(batches), ([workload, { length }]) =>
-      workload ? Math.min(length, Math.ceil(this.replicasOf(workload).total / NODES_FOR_A_WORKLOAD)) : length,
-    );
+  sharesOf(batches: readonly PodBatch[]): Shares {
+    const counts = [...podsByWorkload(batches)].map(([workload, { length }]) => ({
+      length,
+      total: workload ? this.replicasOf(workload).total : Infinity,
+    }));
+    return {
+      third: sum(counts, ({ length, total }) => Math.min(length, Math.ceil(total / 3))),
+      half: sum(counts, ({ length, total }) => Math.min(length, Math.floor(total / 2) || 1)),
+    };
   }
 
   /** Picks the zone with the least of a new node's workloads. Gives none if the node holds them whole. */

@@ -5,7 +5,7 @@ import type { Offering } from '../../../policies/model/catalog/types.js';
 import { labelValue } from '../../../policies/model/requirements.js';
 import type { TrialNode } from '../binpacking/trial-node.js';
 import { append, bump, sum } from '../../../policies/model/collections.js';
-import type { CountNeed } from '../constraints/constraint.js';
+import { type CountNeed, prefersApart } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
 import type { StateNode } from '../state/state-node.js';
@@ -33,15 +33,8 @@ export interface Attempt {
   feedback: Feedback;
 }
 
-/** A route is one group's way to new nodes, at one level and by one alternative. */
-export function routeOf({ level, alternative }: DomainChoice): string {
-  return `${level.group.id}/${level.dropped.length}/${alternative}`;
-}
-
 /** After this many tries a route that fails is closed, and after twice as many so is every route with domains. */
 const PATIENT_TRIES = 6;
-/** Far above any price, so that price only breaks ties. */
-const DOLLARS_FOR_A_WHOLE_LIMIT = 1e4;
 
 export class Feedback {
   readonly hints: TopologyHints;
@@ -55,22 +48,23 @@ export class Feedback {
   constructor(
     cluster: Cluster,
     batches: readonly PodBatch[],
-    private readonly sparesLimits: boolean,
+    /** Pods that a limit turns away wait, and do not try again without their spreads. */
+    private readonly keepsSpreads = false,
   ) {
     const lastLevels = batches.map(({ level }) => level.last);
     this.hints = new TopologyHints(cluster, lastLevels);
     this.spreads = lastLevels.flatMap(({ spreads }) => spreads);
   }
 
-  quotaOf(choice: DomainChoice): number {
-    if (this.tries >= 2 * PATIENT_TRIES && choice.domains.size > 0) return 0;
-    return this.quotas.get(routeOf(choice)) ?? Infinity;
+  /** A route is one group's way to new nodes, at one level and by one alternative. */
+  routeOf({ level: { group, dropped }, alternative }: DomainChoice): string {
+    const counted = this.keepsSpreads ? dropped.filter((need) => !prefersApart(need)) : dropped;
+    return `${group.id}/${counted.length}/${alternative}`;
   }
 
-  surchargeUnder(limits: NodePoolLimits): ((option: LaunchOption) => number) | undefined {
-    if (!this.sparesLimits) return undefined;
-    return (option) =>
-      DOLLARS_FOR_A_WHOLE_LIMIT * sum(limits.on(option), (limit) => limit.costOf(option) / (limit.left || 1));
+  quotaOf(choice: DomainChoice): number {
+    if (this.tries >= 2 * PATIENT_TRIES && choice.domains.size > 0) return 0;
+    return this.quotas.get(this.routeOf(choice)) ?? Infinity;
   }
 
   /** Learns from a try that rests on a wrong assumption, and says whether it was one. */
@@ -96,8 +90,9 @@ export class Feedback {
     );
     const packed = new Map<string, number>();
     for (const { batches } of this.tries < PATIENT_TRIES ? onNew : [])
-      for (const { choice, pods } of batches) bump(packed, routeOf(choice), pods.length);
-    for (const { choice } of failed) this.quotas.set(routeOf(choice), packed.get(routeOf(choice)) ?? 0);
+      for (const { choice, pods } of batches) bump(packed, this.routeOf(choice), pods.length);
+    for (const { choice } of failed)
+      this.quotas.set(this.routeOf(choice), packed.get(this.routeOf(choice)) ?? 0);
     return failed.length > 0;
   }
 

@@ -11,7 +11,7 @@ import { stateNodeOf } from '../state/state-node.js';
 import type { TopologyGroup } from '../state/topology-group.js';
 import { type LaunchLimit, NodePoolLimits } from '../supply/limits.js';
 import { type Meter, readEach, STEPS_FOR_A_POD, type Work } from '../work.js';
-import { giveWayAtLimits } from './at-limit.js';
+import { type AtLimit, giveWayAtLimits } from './at-limit.js';
 import { type AttemptOptions, attemptPlan, countInDomains, STEPS_FOR_A_LEVEL } from './attempt.js';
 import { DefaultSpread } from './default-spread.js';
 import { DEFERRED, explainRefusal, explainRelaxation } from './explain.js';
@@ -42,8 +42,8 @@ export function* schedule(
   const all = yield* batchesOf(cluster, pods);
   const deferred = options.arePending ? beyondThisPass(all, meter) : new Set<PodBatch>();
   const batches = all.filter((batch) => !deferred.has(batch));
-  const best = yield* giveWayAtLimits(cluster, batches, options, (tried, sparesLimits) =>
-    soundAttempt(cluster, tried, options, sparesLimits),
+  const best = yield* giveWayAtLimits(cluster, batches, options, (tried, way) =>
+    soundAttempt(cluster, tried, options, way),
   );
 
   const plan: ProvisionPlan = { launches: [], placements: [], unschedulable: [], notes: [] };
@@ -97,15 +97,22 @@ function* soundAttempt(
   cluster: Cluster,
   batches: readonly PodBatch[],
   options: ScheduleOptions,
-  sparesLimits: boolean,
+  { sparesLimits, keepsSpreads }: AtLimit,
 ): Work<Attempt> {
   const minValues = options.spotTypes
     ? [{ key: LABEL.instanceType, least: options.spotTypes, capacityTypes: ['spot'] as const }]
     : [];
-  const feedback = new Feedback(cluster, batches, sparesLimits);
+  const feedback = new Feedback(cluster, batches, keepsSpreads);
   for (;;) {
     const limits = new NodePoolLimits(options.limits);
-    const attempt = yield* attemptPlan(batches, { ...options, cluster, feedback, limits, minValues });
+    const attempt = yield* attemptPlan(batches, {
+      ...options,
+      cluster,
+      feedback,
+      limits,
+      minValues,
+      sparesLimits,
+    });
     if (!feedback.correct(attempt)) return attempt;
   }
 }
