@@ -160,6 +160,9 @@ test.each(SCENARIOS)(
     const plan = JSON.parse((await banister(planning, { stdin: yamlOf(pool) })).stdout);
     expect(plan.unschedulable).toEqual([]);
 
+    // The order of pods can tip a plan. A new process lists them in the same order as the command did.
+    await controller.stop();
+    await controller.restart();
     await cluster.apply([pool]);
     const nodeClaims = await releaseOneByOne(fleet, dice, scenario);
 
