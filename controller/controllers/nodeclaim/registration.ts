@@ -20,6 +20,8 @@ import { patch, patchStatus } from '../../operator/writes.js';
 import { recordJoin, recordJoinFailure } from '../nodepool/registration-health.js';
 import { advanceReservation, isContested, RESERVATION_POLL_MS } from '../provisioning/reservation.js';
 
+const RESERVED = { reason: 'Reserved', message: 'the node is kept for its DaemonSets and its own pods' };
+
 /** Gives a node that has joined what its NodeClaim promises. It is cordoned if other pods could take its room. */
 export async function register(context: Context, nodeClaim: NodeClaim): Promise<number | undefined> {
   const { state, metrics } = context;
@@ -103,8 +105,9 @@ export async function initialize(context: Context, nodeClaim: NodeClaim): Promis
   const { state, logger } = context;
   const found = state.nodeOf(nodeClaim);
   if (!found) return undefined;
-  const node = await advanceReservation(context, nodeClaim, found);
-  const obstacle = whyNotInitialized(nodeClaim, node);
+  const unfinished = whyNotInitialized(nodeClaim, found);
+  const node = await advanceReservation(context, nodeClaim, found, !unfinished);
+  const obstacle = unfinished ?? (isReserved(node) ? RESERVED : undefined);
   if (!obstacle) {
     await patch(context, node, { metadata: { labels: { [LABEL.initialized]: 'true' } } });
     logger.info({ nodeClaim: nameOf(nodeClaim), node: nameOf(node) }, 'initialized');
@@ -130,7 +133,6 @@ export function whyNotInitialized(
     Object.entries(parseResources(spec.resources?.requests)).find(
       ([name, amount]) => amount > 0 && amountOf(allocatable, name) === 0,
     ) ?? [];
-  if (missing) return { reason: 'ResourceNotRegistered', message: `the node does not offer ${missing} yet` };
-  if (!isReserved(node)) return undefined;
-  return { reason: 'Reserved', message: 'the node is kept for its DaemonSets and its nominated pods' };
+  if (missing === undefined) return undefined;
+  return { reason: 'ResourceNotRegistered', message: `the node does not offer ${missing} yet` };
 }

@@ -31,7 +31,12 @@ async function registered({ rivals = 1, spec = {} as Partial<PodSpec>, unschedul
   api.put({
     kind: 'NodeClaim',
     metadata: { name: 'new', annotations: planAnnotations('', ['shop/own-0', 'shop/own-1']) },
-    spec: { nodeClassRef: { name: 'default' }, requirements: [], startupTaints: [STARTUP] },
+    spec: {
+      nodeClassRef: { name: 'default' },
+      requirements: [],
+      startupTaints: [STARTUP],
+      resources: spec.containers?.[0]?.resources,
+    },
     status: { providerID: 'id' },
   });
   api.put({
@@ -138,6 +143,13 @@ describe('DaemonSets', () => {
     expect(await after()).toEqual(RESERVED);
   });
 
+  test('keep their room on a node whose own pods have gone elsewhere', async () => {
+    const { api, after, pod } = await awaitingAgent();
+    for (const name of ['own-0', 'own-1']) await api.mergePatch(pod(name), { spec: { nodeName: 'other' } });
+    expect(await after()).toMatchObject(CORDONED);
+    expect(await after(5 * SECOND)).toEqual(UNTOUCHED);
+  });
+
   test('are awaited for only a few seconds', async () => {
     const { after } = await awaitingAgent();
     expect(await after(4 * SECOND)).toMatchObject(CORDONED);
@@ -173,9 +185,10 @@ describe('a node is not held', () => {
   });
 
   test('for pods that are gone', async () => {
-    const { after, api, pod } = await registered();
+    const { after, api, pod, start } = await registered();
     for (const name of ['own-0', 'own-1']) api.drop(pod(name));
-    expect(await after()).toMatchObject({ cordoned: false, taints: [STARTUP.key] });
+    await start();
+    expect(await after()).toEqual(UNTOUCHED);
   });
 
   test('when a pod may not be changed', async () => {

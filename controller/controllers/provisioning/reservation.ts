@@ -24,10 +24,10 @@ import { isUnschedulable } from '../../plan/state/waiting.js';
 export const RESERVATION_POLL_MS = 500;
 const PATCHES_AT_ONCE = 16;
 
-/** Whether pods wait for this NodeClaim, and other pods wait too and could take their room. */
+/** Whether other pods than its own wait, and could take the room of its pods or of its DaemonSets. */
 export function isContested(context: Context, nodeClaim: NodeClaim): boolean {
   const own = new Set(waitingFor(context, nodeClaim));
-  return own.size > 0 && context.state.podsOn('').some((pod) => !own.has(pod) && isUnschedulable(pod));
+  return context.state.podsOn('').some((pod) => !own.has(pod) && isUnschedulable(pod));
 }
 
 function waitingFor({ state }: Context, nodeClaim: NodeClaim): Pod[] {
@@ -35,16 +35,20 @@ function waitingFor({ state }: Context, nodeClaim: NodeClaim): Pod[] {
   return nominated.filter(isUnschedulable);
 }
 
-/** Ends a reservation, or takes it to its next step when that is due. */
-export async function advanceReservation(context: Context, nodeClaim: NodeClaim, node: Node): Promise<Node> {
+/** Takes a reservation's next step when that is due. With `hasStarted`, nothing else holds the node up. */
+export async function advanceReservation(
+  context: Context,
+  nodeClaim: NodeClaim,
+  node: Node,
+  hasStarted: boolean,
+): Promise<Node> {
   const { timings, now } = context;
   const deadline = node.metadata.annotations?.[ANNOTATION.reservedUntil];
   if (deadline === undefined) return node;
   const left = Date.parse(deadline) - now();
   const taints = withoutReservation(node);
   const reserved = node.spec?.taints?.find(isReservedTaint);
-  const waiting = waitingFor(context, nodeClaim);
-  const ready = waiting.filter((pod) => canStart(pod, node, taints));
+  const ready = waitingFor(context, nodeClaim).filter((pod) => canStart(pod, node, taints));
   const change = (lastsMs: number | undefined, spec?: object): Promise<Node> => {
     const until = lastsMs === undefined ? null : new Date(now() + lastsMs).toISOString();
     return patch(context, node, { metadata: { annotations: { [ANNOTATION.reservedUntil]: until } }, spec });
@@ -53,15 +57,17 @@ export async function advanceReservation(context: Context, nodeClaim: NodeClaim,
     const holds = left > 0 && ready.length > 0 && (await admit(context, ready, reserved));
     return holds ? node : change(undefined, { taints });
   }
-  const isHeld = node.spec?.unschedulable && waiting.length > 0;
-  if (isHeld && left > 0 && (ready.length === 0 || lacksDaemons(context, node, taints)))
-    return ready.length > 0 && left > timings.daemonWait ? change(timings.daemonWait) : node;
-  if (!isHeld || !isContested(context, nodeClaim)) return change(undefined, { unschedulable: null, taints });
+  const isHeld = node.spec?.unschedulable;
+  const isUsable = hasStarted || ready.length > 0;
+  if (isHeld && left > 0 && (!isUsable || lacksDaemons(context, node, taints)))
+    return isUsable && left > timings.daemonWait ? change(timings.daemonWait) : node;
+  if (!isHeld || ready.length === 0 || !isContested(context, nodeClaim))
+    return change(undefined, { unschedulable: null, taints });
   const taint = { ...RESERVED_TAINT, value: nodeClaim.metadata.uid };
   return change(timings.reservation, { unschedulable: null, taints: [...taints, taint] });
 }
 
-/** Whether the node has come far enough for the pod. Until one can start, holding the node delays none of them. */
+/** Whether the node has come far enough for the pod. It may be the pod that clears a startup taint. */
 function canStart({ spec }: Pod, node: Node, taints: readonly Taint[]): boolean {
   const allocatable = parseResources(node.status?.allocatable);
   const isOffered = (name: string): boolean => amountOf(allocatable, name) > 0;
