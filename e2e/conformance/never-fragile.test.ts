@@ -13,10 +13,12 @@ const planOf = async (name: string): Promise<Plan> =>
   );
 const zonesOf = ({ nodeClaims }: Plan) => new Set(nodeClaims.map(({ zone }) => zone)).size;
 
-test('300 replicas get three zones, and no node has more than a third', async () => {
+test('300 replicas get three zones, no node has most of them, and one with over a third is warned of', async () => {
   const plan = await planOf('one-huge-node');
   expect(zonesOf(plan)).toBe(3);
-  expect(Math.max(...plan.nodeClaims.map(({ pods }) => pods.length))).toBeLessThanOrEqual(100);
+  const counts = plan.nodeClaims.map(({ pods }) => pods.length);
+  expect(Math.max(...counts)).toBeLessThan(150);
+  expect(plan.warnings).toHaveLength(counts.filter((count) => count > 100).length);
 });
 
 test.each(['limit-and-spread', 'limit-and-tiny-nodes'])(

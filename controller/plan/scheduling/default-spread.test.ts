@@ -87,6 +87,16 @@ describe('a warning', () => {
     expect(planFor([poolOf(), spread]).warnings).toEqual([]);
   });
 
+  test.each([
+    ['spot', 2],
+    ['on-demand', 0],
+  ])('for half of a service on each of two %s nodes is given %i times', (capacityType, times) => {
+    const requirements = [oneOf(LABEL.capacityType, capacityType), oneOf(LABEL.instanceType, 'm5.xlarge')];
+    const plan = planFor([nodePool('default', { requirements }), pendingPods('api', 6, sized('1', '1Gi'))]);
+    expect(plan.launches).toHaveLength(2);
+    expect(plan.warnings).toHaveLength(times);
+  });
+
   test('counts the replicas that run already', () => {
     const pods = small(8).map((pod, index) => (index < 4 ? boundTo('full', pod) : pod));
     const plan = planFor([poolOf(), foreignNode('full', '400m'), pods]);

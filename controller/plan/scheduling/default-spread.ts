@@ -53,13 +53,18 @@ export class DefaultSpread {
     return zone;
   }
 
-  /** One for each workload that a new node would hold most of, unless its pods ask to be together. */
+  /** One for each workload that a new node would hold too much of, unless its pods ask to be together. */
   warnings({ onNew }: Attempt): PodReport[] {
     return onNew.flatMap(({ node, batches }) => {
       const free = batches.filter(({ level }) => !level.nodeNeeds.some(({ isAffinity }) => isAffinity));
       return [...podsByWorkload(free)].flatMap(([workload, pods]) => {
         const replicas = workload ? this.replicasOf(workload).total : 0;
-        if (!pods[0] || replicas < 2 || pods.length <= replicas / 2) return [];
+        // A spot node can go at any time, so less of a workload on one is worth a word.
+        const most = Math.min(
+          replicas / 2,
+          node.option.capacityType === 'spot' ? Math.ceil(replicas / 3) : Infinity,
+        );
+        if (!pods[0] || replicas < 2 || pods.length <= most) return [];
         const share = `${pods.length} of the ${replicas} replicas of ${workload}`;
         const advice = `A topology spread by ${LABEL.hostname} with DoNotSchedule keeps them apart.`;
         const reason = `${share} would share one ${node.option.capacityType} node. ${advice}`;
