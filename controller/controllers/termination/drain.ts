@@ -66,8 +66,8 @@ export class Drainer {
     const { context } = this;
     const pdbs = pdbNamesOf(context, pod);
     const workload = workloadOf(pod);
-    if (workload && !pdbs && terms.cause !== 'emergency' && doNotDisruptUntil(pod) <= context.now()) {
-      if (this.waitsItsTurn(pod, workload, terms))
+    if (workload && !pdbs && doNotDisruptUntil(pod) <= context.now()) {
+      if (terms.cause !== 'emergency' && this.waitsItsTurn(pod, workload, terms))
         return `pod ${keyOf(pod)} has no PodDisruptionBudget, so it waits until its other replicas are Ready`;
       this.justEvicted.add(workload);
       this.latelyEvicted.add(workload);
