@@ -57,6 +57,8 @@ export interface CountNeed extends Described {
   allowsNoDomain?: boolean;
   /** For a spread, the domains that `ceiling` compares. The planner adds those where it could launch a node. */
   domains?: Set<string>;
+  /** For pods that move, the counts before they left. Their new nodes restore these where they can. */
+  before?: ReadonlyMap<string, number>;
 }
 
 /** No node would help. */

@@ -160,7 +160,10 @@ class Assigner {
     const hinted = allLowest(allowed, (choice) => this.context.feedback.hints.penaltyOf(choice));
     const heaviest = allLowest(hinted, ({ option }) => -option.template.weight);
     return lowest(heaviest, ({ level, domains }) =>
-      sum(level.spreads, ({ topology }) => topology.counts.get(domains.get(topology.key) ?? '') ?? 0),
+      sum(level.spreads, ({ topology, before }) => {
+        const domain = domains.get(topology.key) ?? '';
+        return (topology.counts.get(domain) ?? 0) - (before?.get(domain) ?? 0);
+      }),
     );
   }
 

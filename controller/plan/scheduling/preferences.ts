@@ -82,11 +82,15 @@ export class RelaxationLevel {
 }
 
 /** The level that has all of a group's needs. The others follow from it. */
-export function firstLevelOf(group: PodGroup, cluster: Cluster): RelaxationLevel {
+export function firstLevelOf(
+  group: PodGroup,
+  cluster: Cluster,
+  ease = (need: Need): Need => need,
+): RelaxationLevel {
   const needs = group.excess
     ? [tooComplex(group.excess)]
     : CONSTRAINTS.flatMap((constraint) => constraint.needs(group, cluster));
-  return levelOf(group, needs, []);
+  return levelOf(group, needs.map(ease), []);
 }
 
 /** The level that has these needs, with those that follow from it. */

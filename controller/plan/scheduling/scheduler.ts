@@ -16,6 +16,7 @@ import { type AttemptOptions, attemptPlan, countInDomains, STEPS_FOR_A_LEVEL } f
 import { DefaultSpread } from './default-spread.js';
 import { DEFERRED, explainRefusal, explainRelaxation } from './explain.js';
 import { type Attempt, Feedback } from './feedback.js';
+import { likeForLike } from './like-for-like.js';
 import { plannedNodeClaimOf } from './planned-node-claim.js';
 import { firstLevelOf, type PodBatch } from './preferences.js';
 
@@ -158,7 +159,10 @@ function* batchesOf(cluster: Cluster, pods: readonly Pod[]): Work<PodBatch[]> {
   yield* readEach(pods, STEPS_FOR_A_POD, (pod) => append(byGroup, cluster.groupOf(pod), pod));
   const batches: PodBatch[] = [];
   yield* readEach(byGroup, STEPS_FOR_A_LEVEL, ([group, members]) => {
-    batches.push({ level: firstLevelOf(group, cluster), pods: members });
+    batches.push({
+      level: firstLevelOf(group, cluster, likeForLike(cluster, group, members)),
+      pods: members,
+    });
   });
   return affinityLast(batches.sort((a, b) => largestFirst(a.level.group, b.level.group)));
 }
