@@ -14,6 +14,7 @@ const OTHERS = [
   RESOURCES.deployments,
   RESOURCES.statefulSets,
   RESOURCES.replicaSets,
+  RESOURCES.replicationControllers,
   RESOURCES.podDisruptionBudgets,
   RESOURCES.horizontalPodAutoscalers,
   RESOURCES.scaledObjects,

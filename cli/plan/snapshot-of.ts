@@ -42,8 +42,8 @@ export function snapshotOf(
     pods: all('/Pod'),
     nodeClaims,
     daemonSets: all('apps/DaemonSet'),
-    workloads: ['Deployment', 'StatefulSet', 'ReplicaSet'].flatMap((kind) =>
-      all<PodController>(`apps/${kind}`),
+    workloads: ['apps/Deployment', 'apps/StatefulSet', 'apps/ReplicaSet', '/ReplicationController'].flatMap(
+      (kind) => all<PodController>(kind),
     ),
     namespaces: all('/Namespace'),
     pdbs: all('policy/PodDisruptionBudget'),

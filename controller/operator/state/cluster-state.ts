@@ -53,8 +53,11 @@ export class ClusterState extends Caches {
   readonly nodePools = this.watch<NodePool>(RESOURCES.nodePools);
   readonly daemonSets = this.watch<Kube.PodController>(RESOURCES.daemonSets);
   readonly deployments = this.watch(RESOURCES.deployments, { trim: trimWorkload });
-  private readonly statefulSets = this.watch(RESOURCES.statefulSets, { trim: trimWorkload });
-  private readonly replicaSets = this.watch(RESOURCES.replicaSets, { trim: trimWorkload });
+  private readonly otherWorkloads = [
+    RESOURCES.statefulSets,
+    RESOURCES.replicaSets,
+    RESOURCES.replicationControllers,
+  ].map((resource) => this.watch(resource, { trim: trimWorkload }));
   readonly namespaces = this.watch<Kube.Namespace>(RESOURCES.namespaces);
   readonly pdbs = this.watch<Kube.PodDisruptionBudget>(RESOURCES.podDisruptionBudgets);
   readonly pvcs = this.watch<Kube.PersistentVolumeClaim>(RESOURCES.persistentVolumeClaims);
@@ -171,7 +174,7 @@ export class ClusterState extends Caches {
         metadata: nodeClass.metadata,
       })),
       daemonSets: this.daemonSets.list(),
-      workloads: [this.deployments, this.statefulSets, this.replicaSets].flatMap((cache) => cache.list()),
+      workloads: [this.deployments, ...this.otherWorkloads].flatMap((cache) => cache.list()),
       namespaces: this.namespaces.list(),
       pdbs: this.pdbs.list(),
       pvcs: this.pvcs.list(),

@@ -28,7 +28,7 @@ export interface Snapshot {
   nodePools: readonly NodePool[];
   nodeClasses: readonly NodeClass[];
   daemonSets: readonly PodController[];
-  /** Deployments, StatefulSets and ReplicaSets. An evicted pod comes back from the template of its own. */
+  /** Deployments, StatefulSets, ReplicaSets and ReplicationControllers. Evicted pods come back from their templates. */
   workloads: readonly PodController[];
   namespaces: readonly Namespace[];
   pdbs: readonly PodDisruptionBudget[];
