@@ -8,8 +8,7 @@ import {
 } from '../../controller/plan/disruption/command-log.js';
 import { explainDisruption, formatDisruptionPlan, isNamed } from './disruption-text.js';
 import type { BlockedNode, DisruptionPlan, Command } from '../../controller/plan/disruption/command.js';
-import type { PodController } from '../../policies/model/kubernetes.js';
-import { groupOf, nameOf } from '../../policies/model/objects.js';
+import { nameOf } from '../../policies/model/objects.js';
 import type { Reading } from './input.js';
 
 /** Lines for text output, and a value for JSON. */
@@ -55,11 +54,7 @@ export function blockedNodesOf(reading: Reading): BlockedNode[] {
 function decide({ snapshot, objects }: Reading): { plan: DisruptionPlan; log: CommandLog } {
   const stored = objects.find((object) => object.kind === 'ConfigMap' && nameOf(object) === COMMAND_LOG_NAME);
   const log = parseCommandLog(stored as StoredCommandLog | undefined);
-  const deployments = objects.filter((object) => object.kind === 'Deployment' && groupOf(object) === 'apps');
-  return {
-    log,
-    plan: disrupt(snapshot, { log, deployments: deployments as PodController[] }),
-  };
+  return { log, plan: disrupt(snapshot, { log }) };
 }
 
 function jsonOf(command: Command): object {

@@ -16,10 +16,7 @@ import { provision } from './provision.js';
 const DO_NOT_DISRUPT = { 'karpenter.sh/do-not-disrupt': 'true' };
 
 const planOf = ({ cluster }: Simulation, options = {}, changes = {}) =>
-  disrupt({ ...(cluster.snapshot() as object), ...changes } as never, {
-    deployments: [...cluster.workloads.values()],
-    ...options,
-  });
+  disrupt({ ...(cluster.snapshot() as object), ...changes } as never, options);
 const codesOf = (plan) =>
   [...plan.removals, ...plan.commands]
     .map(({ reason }) => reason)
@@ -263,13 +260,15 @@ describe('blockers', () => {
     const simulation = await oversizedNode({ replicas: 1 });
     const [deployment] = simulation.cluster.workloads.values();
     const recreated = {
-      deployments: [{ ...deployment, spec: { ...deployment.spec, strategy: { type: 'Recreate' } } }],
+      workloads: [{ ...deployment, spec: { ...deployment.spec, strategy: { type: 'Recreate' } } }],
     };
     const told = (singleReplicas: string) => under({ disruptionPace: { singleReplicas } });
     expect(planOf(simulation).commands[0].surge).toHaveLength(1);
-    expect(codesOf(planOf(simulation, recreated))).toEqual(['SingleReplica']);
+    expect(codesOf(planOf(simulation, {}, recreated))).toEqual(['SingleReplica']);
     expect(codesOf(planOf(simulation, {}, told('Leave')))).toEqual(['SingleReplica']);
-    expect(planOf(simulation, recreated, told('Evict')).commands).toMatchObject([{ surge: [] }]);
+    expect(planOf(simulation, {}, { ...recreated, ...told('Evict') }).commands).toMatchObject([
+      { surge: [] },
+    ]);
   });
 });
 
@@ -330,19 +329,19 @@ describe('drift', () => {
   test.each([
     [{}, undefined],
     [{ terminationGracePeriod: '1h' }, DO_NOT_DISRUPT],
-  ])('with %j, waits while its pool is at a limit, and says so', async (template, annotations) => {
+  ])('with %j, waits while its pool is too far past a limit, and says so', async (template, annotations) => {
     const simulation = await oversizedNode({ poolOptions: { template }, annotations });
     const limitTo = (cpu: number) =>
       simulation.setPool(revised(generalPool('default', { template, limits: { cpu } })));
-    limitTo(8);
+    limitTo(1);
     const plan = planOf(simulation);
     expect(explainDisruption(plan, plan.blocked[0].node)).toEqual([
       expect.stringContaining('It is due to be replaced'),
       expect.stringMatching(
-        /\[LimitReached\] its replacement must launch before .*spec\.limits\.cpu of 8 has 0 left.* takes 2\.$/,
+        /\[LimitReached\] its replacement must launch before .*spec\.limits\.cpu of 1 has 1 left.* takes 2\.$/,
       ),
     ]);
-    limitTo(10);
+    limitTo(8);
     expect(codesOf(planOf(simulation))).toEqual(['Drifted']);
   });
 });

@@ -1,13 +1,18 @@
 // Decides which nodes should go now, and says why each of the others stays.
-import type { PodController } from '../../policies/model/kubernetes.js';
 import { consolidationBlocker } from './disruption/blockers.js';
 import { type Candidate, isEmptyNode } from './disruption/candidates.js';
 import { type CommandLog, EMPTY_COMMAND_LOG } from './disruption/command-log.js';
 import type { Blocker, DisruptionPlan } from './disruption/command.js';
-import { consolidate, removeEmpty, simulateCheaper, spotTypesBlocker } from './disruption/consolidation.js';
+import {
+  consolidate,
+  findOversized,
+  removeEmpty,
+  simulateCheaper,
+  spotTypesBlocker,
+} from './disruption/consolidation.js';
 import { type DriftedNode, findDrifted, replaceDrifted } from './disruption/drift.js';
-import { expire, repair } from './disruption/forceful.js';
-import { DisruptionPass } from './disruption/pass.js';
+import { expire, expiresSoon, repair } from './disruption/forceful.js';
+import { DisruptionPass, type NodeFilter } from './disruption/pass.js';
 import { savingBlocker, savingOf } from './disruption/savings.js';
 import { readCluster } from './read-cluster.js';
 import type { Snapshot } from './state/snapshot.js';
@@ -19,8 +24,6 @@ const STEPS_FOR_EACH_POD = 10_000;
 const NOT_CONSIDERED: Blocker = { code: 'NotConsidered', message: 'the plan ran out of steps before it' };
 
 export interface DisruptOptions {
-  /** Their strategy says whether a single replica may have a second pod for a while. */
-  deployments?: readonly PodController[];
   log?: CommandLog;
   /** Turns repair on: how long a node may be unhealthy, in milliseconds. */
   repairAfter?: number;
@@ -35,9 +38,9 @@ export function disrupt(snapshot: Snapshot, options?: DisruptOptions): Disruptio
 }
 
 export function* disruptWork(snapshot: Snapshot, options: DisruptOptions = {}): Work<DisruptionPlan> {
-  const { deployments = [], log = EMPTY_COMMAND_LOG, repairAfter, only } = options;
+  const { log = EMPTY_COMMAND_LOG, repairAfter, only } = options;
   const steps = options.steps ?? Math.max(LEAST_STEPS, STEPS_FOR_EACH_POD * snapshot.pods.length);
-  const pass = new DisruptionPass(yield* readCluster(snapshot), new Meter(steps), log, deployments);
+  const pass = new DisruptionPass(yield* readCluster(snapshot), new Meter(steps), log);
   const toConsolidate = (): Candidate[] =>
     [...pass.undecided].filter(({ ref }) => only?.has(ref.nodeClaim) ?? true);
   const drifted = findDrifted(pass);
@@ -46,11 +49,20 @@ export function* disruptWork(snapshot: Snapshot, options: DisruptOptions = {}): 
   if (repairAfter !== undefined) repair(pass, repairAfter);
   yield* expire(pass);
   yield* removeEmpty(pass, toConsolidate());
-  yield* replaceDrifted(pass, drifted);
-  const soonToGo = [...drifted.keys(), ...[...pass.undecided].filter(isEmptyNode)];
-  yield* consolidate(pass, toConsolidate(), new Set(soonToGo.map(({ stateNode }) => stateNode)));
+  const oversized = yield* findOversized(pass);
+  const expiring = pass.candidates.filter((candidate) => expiresSoon(candidate, snapshot.now));
+  const soonToGo = [...drifted.keys(), ...expiring, ...oversized];
+  pass.plan.soonToGo = soonToGo.map(({ ref }) => ref.node);
+  yield* replaceDrifted(pass, drifted, allBut(soonToGo));
+  const empty = [...pass.undecided].filter(isEmptyNode);
+  yield* consolidate(pass, toConsolidate(), oversized, allBut([...soonToGo, ...empty]));
   if (!only) yield* explainTheRest(pass, drifted);
   return pass.plan;
+}
+
+function allBut(candidates: readonly Candidate[]): NodeFilter {
+  const avoided = new Set(candidates.map(({ stateNode }) => stateNode));
+  return (stateNode) => !avoided.has(stateNode);
 }
 
 /**
@@ -96,6 +108,6 @@ function* explain(
     known ??
     (isEmpty ? undefined : savingBlocker(pass, [candidate], plan)) ??
     pass.budgets.blocker([candidate], isEmpty ? 'Empty' : 'Underutilized');
-  if (!blocker) return noSaving('its pods fit only on nodes that are empty or drifted');
+  if (!blocker) return noSaving('its pods would go to a node that is itself about to go');
   return { blocker, saving: savingOf([candidate], plan) };
 }

@@ -12,6 +12,7 @@ import { interruptions } from '../interruption/interruptions.js';
 import { disruptNodeClaim, WRITES_AT_ONCE } from '../termination/actions.js';
 import { cleanUp } from './clean-up.js';
 import { CommandStore } from './command-store.js';
+import { taintDueNodes } from './due-taint.js';
 import { PodEvents } from './node-claim-status.js';
 import { CommandQueue } from './queue.js';
 import { announce, announceBlocked, measurePlan } from './report.js';
@@ -69,9 +70,8 @@ export class DisruptionPlanner {
     const { disruptionPoll } = timings;
     this.nextPlanAt = now() + disruptionPoll;
     const snapshot = state.snapshot();
-    const deployments = state.deployments.list();
     const repairAfter = nodeRepair ? timings.repairAfter : undefined;
-    const plan = await runWork(disruptWork(snapshot, { log, only, deployments, repairAfter }), signal);
+    const plan = await runWork(disruptWork(snapshot, { log, only, repairAfter }), signal);
     const work = now() - snapshot.now;
     const isIdle = !only && log.commands.length + plan.commands.length + plan.removals.length === 0;
     const idleRest = isIdle ? Math.min(work * IDLE_REST_PER_WORK, disruptionPoll * MOST_IDLE_POLLS) : 0;
@@ -123,6 +123,7 @@ export class DisruptionController {
     } finally {
       if (starting.length > 0) await this.queue.start(starting, snapshot);
     }
+    await taintDueNodes(context, plan, await this.store.read());
   }
 
   private async remove(removals: readonly ForcefulRemoval[]): Promise<void> {

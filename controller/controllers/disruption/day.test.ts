@@ -1,12 +1,16 @@
-// A day of scaling, drift, interruptions and capacity errors, on a virtual clock.
+// A day of scaling, drift, interruptions and capacity errors, on a virtual clock, with spreads, affinities and limits,
+// on nodes that are smaller than the catalog says.
 // The disruption controller and the drain are the real ones.
 import { expect, test } from '@jest/globals';
+import { sum } from '../../../policies/model/collections.js';
 import { HOUR, MINUTE } from '../../../policies/model/duration.js';
 import { LABEL } from '../../../policies/model/labels.js';
+import { isDisrupted } from '../../../policies/model/taints.js';
 import { podsByApp } from './testing/kubernetes-model.js';
 import { isTrue, type MemoryCluster, START } from './testing/memory-cluster.js';
 import { generalPool, revised } from './testing/scenes.js';
 import { seedOr, Simulation } from './testing/simulation.js';
+import { preferred, required, spreadOf } from './testing/topology-model.js';
 
 const BUDGETS = [
   { nodes: '30%' },
@@ -14,6 +18,10 @@ const BUDGETS = [
 ];
 const VOLUNTARY = ['Empty', 'Drifted', 'Underutilized'];
 const BUSY_HOURS = 18;
+const LARGEST_CPU = 8;
+/** Of the most that ran at once. The day has about 50 changes of scale, 5 rolls and 2 expiries. */
+const LAUNCHES_FOR_EACH_NODE = 10;
+const EDGE_CPU = 12;
 
 const poolOf = (object) => object.metadata.labels[LABEL.nodePool];
 const reasonOf = (nodeClaim) => nodeClaim?.metadata.annotations['banister.dev/disruption-reason'];
@@ -41,7 +49,7 @@ function watchForBreaches(cluster: MemoryCluster): () => string[] {
       );
       const leaving = members.filter(
         (nodeClaim) =>
-          nodeClaim.metadata.deletionTimestamp || cluster.nodeOf(nodeClaim).spec.taints.length > 0,
+          nodeClaim.metadata.deletionTimestamp || isDisrupted(cluster.nodeOf(nodeClaim).spec.taints),
       );
       check(
         leaving.length <= Math.ceil(members.length * 0.3),
@@ -80,10 +88,12 @@ function watchForBreaches(cluster: MemoryCluster): () => string[] {
     check(!isProtected(object), `do-not-disrupt pod ${object.metadata.name} evicted`);
     if (cluster.pdbs.has(app)) check(spareOf(app) > 0, `the PDB of ${app} broken`);
     if (cluster.pdbs.has(app) || isInterrupted) return;
-    // Expiry launches nothing beforehand, and its drain waits five minutes for a replica, no longer.
+    // A drain waits five minutes for a replica, no longer. That runs out on expiry, which launches nothing
+    // beforehand, and in a shortage.
+    const mayRunOut = reason === 'Expired' || cluster.live.state.unavailable.current().size > 0;
     const overdue = podsByApp(cluster)
       .get(app)
-      .filter((pod) => reason === 'Expired' && isOverdue(pod));
+      .filter((pod) => mayRunOut && isOverdue(pod));
     check(
       readyOf(app) + overdue.length >= cluster.workloads.get(app).spec.replicas,
       `${app} lost two replicas at once`,
@@ -92,23 +102,46 @@ function watchForBreaches(cluster: MemoryCluster): () => string[] {
   };
   return () => {
     for (; seen < cluster.started.length; seen++) checkStart(cluster.started[seen]);
+    for (const { metadata, spec } of cluster.pools.values()) {
+      const live = [...cluster.nodeClaims.values()].filter(
+        (nodeClaim) => poolOf(nodeClaim) === metadata.name && !nodeClaim.metadata.deletionTimestamp,
+      );
+      const cpu = sum(live, ({ status }) => Number(status?.capacity?.cpu ?? 0));
+      const isReplacing = cluster.log.commands.some(({ nodes }) => nodes[0].nodePool === metadata.name);
+      check(cpu <= spec.limits.cpu + (isReplacing ? LARGEST_CPU : 0), `${metadata.name} has ${cpu} CPUs`);
+    }
     return breaches;
   };
 }
 
 function populate(simulation: Simulation) {
-  const disruption = { consolidateAfter: '5m', budgets: BUDGETS };
+  const common = { disruption: { consolidateAfter: '5m', budgets: BUDGETS }, makers: ['amd'] };
   simulation.setPool(
-    generalPool('steady', { disruption, makers: ['amd'], template: { expireAfter: '10h' } }),
+    generalPool('steady', { ...common, limits: { cpu: 160 }, template: { expireAfter: '10h' } }),
   );
   simulation.setPool(
-    generalPool('spot', { disruption, makers: ['amd'], capacityTypes: ['spot', 'on-demand'] }),
+    generalPool('spot', { ...common, limits: { cpu: 80 }, capacityTypes: ['spot', 'on-demand'] }),
   );
-  const on = (pool: string) => ({ nodeSelector: { [LABEL.nodePool]: pool } });
-  simulation.deploy('web', 20, { cpu: '1', memory: '2Gi' }, { maxUnavailable: 2, spec: on('steady') });
-  simulation.deploy('cache', 6, { cpu: '500m', memory: '6Gi' }, { maxUnavailable: 1, spec: on('steady') });
-  simulation.deploy('api', 10, { cpu: '700m', memory: '1Gi' }, { spec: on('steady') });
-  simulation.deploy('batch', 12, { cpu: '1500m', memory: '3Gi' }, { spec: on('spot') });
+  // Its pods would each like a node, so it is always at its limit.
+  simulation.setPool(generalPool('edge', { ...common, limits: { cpu: EDGE_CPU } }));
+  const on = (pool: string, more = {}) => ({ nodeSelector: { [LABEL.nodePool]: pool }, ...more });
+  const spread = (...topologySpreadConstraints: object[]) => ({ topologySpreadConstraints });
+  const specs = {
+    web: on('steady', spread(spreadOf('web', LABEL.zone, 'DoNotSchedule'))),
+    cache: on('steady', { affinity: { podAntiAffinity: preferred('cache', LABEL.hostname) } }),
+    api: on('steady', { affinity: { podAffinity: preferred('web', LABEL.zone) } }),
+    quorum: on('steady', { affinity: { podAntiAffinity: required('quorum', LABEL.hostname) } }),
+    agent: on('steady', { affinity: { podAffinity: required('quorum', LABEL.zone) } }),
+    batch: on('spot', spread(spreadOf('batch', LABEL.zone))),
+    proxy: on('edge', spread(spreadOf('proxy', LABEL.zone), spreadOf('proxy', LABEL.hostname))),
+  };
+  simulation.deploy('web', 20, { cpu: '1', memory: '2Gi' }, { maxUnavailable: 2, spec: specs.web });
+  simulation.deploy('cache', 6, { cpu: '500m', memory: '6Gi' }, { maxUnavailable: 1, spec: specs.cache });
+  simulation.deploy('api', 10, { cpu: '700m', memory: '1Gi' }, { spec: specs.api });
+  simulation.deploy('quorum', 3, { cpu: '250m', memory: '1Gi' }, { maxUnavailable: 1, spec: specs.quorum });
+  simulation.deploy('agent', 4, { cpu: '100m', memory: '256Mi' }, { maxUnavailable: 1, spec: specs.agent });
+  simulation.deploy('batch', 12, { cpu: '1500m', memory: '3Gi' }, { spec: specs.batch });
+  simulation.deploy('proxy', 18, { cpu: '100m', memory: '128Mi' }, { maxUnavailable: 3, spec: specs.proxy });
   simulation.deploy('admin', 1, { cpu: '200m', memory: '512Mi' }, { spec: on('steady') });
   simulation.deploy('ledger', 2, { cpu: '300m', memory: '1Gi' }, { maxUnavailable: 0, spec: on('steady') });
   const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
@@ -118,7 +151,7 @@ function populate(simulation: Simulation) {
 async function changeSomething(simulation: Simulation) {
   const { cluster, random } = simulation;
   const pick = <Item>(items: Item[]) => items[Math.floor(random() * items.length)];
-  simulation.scale(pick(['web', 'cache', 'api', 'batch']), 2 + Math.floor(random() * 28));
+  simulation.scale(pick(['web', 'cache', 'api', 'batch', 'proxy']), 2 + Math.floor(random() * 28));
   if (random() < 0.2) simulation.scale('backup', pick([0, 2, 3]));
   if (random() < 0.08) simulation.setPool(revised(pick([...cluster.pools.values()]), `r${cluster.time}`));
   const spot = pick(
@@ -135,9 +168,19 @@ test.each([seedOr(1)])(
     const simulation = new Simulation(seed, MINUTE);
     const { cluster } = simulation;
     cluster.timings.disruptionPoll = 6 * MINUTE;
+    // Every node has less than the catalog says, as when an image reserves more.
+    simulation.reports = (promised) => ({
+      ...promised,
+      cpu: promised.cpu - 150,
+      memory: Math.floor(promised.memory * 0.9),
+    });
     populate(simulation);
     const breaches = watchForBreaches(cluster);
-    const afterStep = () => expect(breaches()).toEqual([]);
+    let mostNodes = 0;
+    const afterStep = () => {
+      mostNodes = Math.max(mostNodes, cluster.nodes.size);
+      expect(breaches()).toEqual([]);
+    };
     while (cluster.time < START + BUSY_HOURS * HOUR) {
       await simulation.runFor(20 * MINUTE, afterStep);
       await changeSomething(simulation);
@@ -145,13 +188,21 @@ test.each([seedOr(1)])(
     simulation.hasCapacity = () => true;
     for (const app of ['backup', 'ledger']) simulation.scale(app, 0);
     const steady = cluster.pools.get('steady');
-    simulation.setPool(generalPool('steady', { disruption: steady.spec.disruption, makers: ['amd'] }));
+    const { disruption, limits } = steady.spec;
+    simulation.setPool(generalPool('steady', { disruption, limits, makers: ['amd'] }));
+    simulation.setPool(revised(cluster.pools.get('edge'), 'last'));
     await simulation.runFor(3 * HOUR, afterStep);
-    const commandsSoFar = cluster.started.length;
+    const [commandsSoFar, launchesSoFar] = [cluster.started.length, simulation.launches];
     await simulation.runFor(3 * HOUR, afterStep);
 
     expect(cluster.started.slice(commandsSoFar)).toEqual([]);
     expect(simulation.isAtRest).toBe(true);
+    expect(simulation.launches).toBe(launchesSoFar);
+    expect(simulation.launches).toBeLessThan(mostNodes * LAUNCHES_FOR_EACH_NODE);
+    for (const { metadata, spec } of cluster.nodes.values()) {
+      const wanted = cluster.pools.get(poolOf({ metadata })).spec.template.metadata.labels?.revision;
+      expect([metadata.labels.revision, spec.taints]).toEqual([wanted, []]);
+    }
     // The day was not an easy one.
     expect(new Set(cluster.started.map(({ reason }) => reason))).toEqual(new Set(VOLUNTARY));
     expect(cluster.started.some(({ surge }) => surge.length > 0)).toBe(true);

@@ -27,12 +27,16 @@ export interface NodeToDrain extends Pick<Candidate, 'node' | 'nodeClaim'> {
   pods: readonly Pod[];
 }
 
-export function consolidationBlocker(pass: DisruptionPass, candidate: Candidate): Blocker | undefined {
+export function consolidationBlocker(
+  pass: DisruptionPass,
+  candidate: Candidate,
+  at = pass.snapshot.now,
+): Blocker | undefined {
   return (
     settingBlocker(candidate) ??
     voluntaryBlocker(pass, candidate, 'Underutilized') ??
     ageBlocker(pass.snapshot, candidate) ??
-    consolidateAfterBlocker(pass.snapshot, candidate)
+    consolidateAfterBlocker(candidate, at)
   );
 }
 
@@ -152,12 +156,16 @@ function failureBlocker({ log, snapshot }: DisruptionPass, candidate: Candidate)
   return backOff('it', byNodeClaim.get(nodeClaim)) ?? backOff('its pool', byPool.get(nodePool));
 }
 
-function settingBlocker({ pool, ref, pods }: Candidate): Blocker | undefined {
+function settingBlocker({ stateNode, pool, ref, pods }: Candidate): Blocker | undefined {
   const off = (why: string): Blocker => ({
     code: 'ConsolidationOff',
     message: `NodePool ${quote(ref.nodePool)} ${why}`,
   });
   const { consolidateAfter, consolidationPolicy } = pool.spec.disruption ?? {};
+  if (!ref.nodePool)
+    return { code: 'ConsolidationOff', message: 'it is in no NodePool, so it can only expire' };
+  if (!stateNode.pool && pods.length > 0)
+    return off('no longer exists, so the node goes once it is empty or expires');
   if (isStaticPool(pool)) return off('has a fixed number of replicas');
   if (consolidateAfter === 'Never') return off('has consolidateAfter: Never');
   if (consolidationPolicy === 'WhenEmpty' && pods.length > 0) return off('consolidates only WhenEmpty');
@@ -175,10 +183,7 @@ function ageBlocker(
   return { code: 'MinNodeAge', message };
 }
 
-function consolidateAfterBlocker(
-  { now }: Snapshot,
-  { nodeClaim, pool, pods }: Candidate,
-): Blocker | undefined {
+function consolidateAfterBlocker({ nodeClaim, pool, pods }: Candidate, now: number): Blocker | undefined {
   const written = pool.spec.disruption?.consolidateAfter ?? '0s';
   const wait = parseDuration(written) ?? Infinity;
   const changes = [

@@ -8,7 +8,7 @@ import { count, quote } from '../../../policies/model/wording.js';
 import { bump, getOrAdd, groupBy, sum } from '../../../policies/model/collections.js';
 import type { Snapshot } from '../state/snapshot.js';
 import type { StateNode } from '../state/state-node.js';
-import type { Candidate } from './candidates.js';
+import { type Candidate, poolNameOn } from './candidates.js';
 import { EMPTY_COMMAND_LOG } from './command-log.js';
 import type { Blocker } from './command.js';
 
@@ -33,11 +33,12 @@ export class DisruptionBudgets {
   ) {
     const started = commands.flatMap(({ nodes }) => nodes);
     const startedNames = new Set(started.map(({ nodeClaim }) => nodeClaim));
-    for (const { name, pool, node, isInitialized, isGone } of stateNodes) {
+    for (const stateNode of stateNodes) {
+      const { name, node, isInitialized, isGone } = stateNode;
+      const pool = poolNameOn(stateNode);
       if (!pool || !node || !isInitialized) continue;
-      bump(this.poolSizes, nameOf(pool), 1);
-      if (isGone || startedNames.has(name) || !hasCondition(node, 'Ready'))
-        bump(this.unavailable, nameOf(pool), 1);
+      bump(this.poolSizes, pool, 1);
+      if (isGone || startedNames.has(name) || !hasCondition(node, 'Ready')) bump(this.unavailable, pool, 1);
     }
     const done = history.filter(
       ({ at, failed, reason }) =>

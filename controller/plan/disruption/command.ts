@@ -10,6 +10,8 @@ export interface DisruptionPlan {
   commands: Command[];
   /** Every other initialized node of a pool, with why it stays. */
   blocked: BlockedNode[];
+  /** The names of the nodes that have drifted, are oversized, or expire soon. */
+  soonToGo: string[];
   savingPerHour: number;
 }
 

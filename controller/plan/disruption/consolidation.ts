@@ -1,18 +1,19 @@
 // Removes nodes to save money: empty ones, then those whose pods fit elsewhere, then by repacking.
+import { MINUTE } from '../../../policies/model/duration.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { own } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
 import { count, formatDollars } from '../../../policies/model/wording.js';
-import { groupBy, sum } from '../../../policies/model/collections.js';
+import { groupBy, sum, unique } from '../../../policies/model/collections.js';
 import { lowerBound } from '../lower-bound.js';
 import type { PodReport, ProvisionPlan } from '../provision-plan.js';
-import type { StateNode } from '../state/state-node.js';
 import type { Work } from '../work.js';
 import { consolidationBlocker } from './blockers.js';
+import { DisruptionBudgets } from './budgets.js';
 import { type Candidate, isEmptyNode } from './candidates.js';
 import type { Blocker } from './command.js';
-import type { DisruptionPass, RemovalOptions, SimulatedRemoval } from './pass.js';
+import type { DisruptionPass, NodeFilter, RemovalOptions, SimulatedRemoval } from './pass.js';
 import { podsToSurge } from './replicas.js';
 import { cpuEquivalent, leastSaving, savingBlocker, savingOf, totalPrice } from './savings.js';
 
@@ -22,6 +23,7 @@ const LARGEST_GROUP = 8;
 const SPOT_TYPES = 15;
 /** Replacements are strictly cheaper. */
 const LEAST_DIFFERENCE = 1e-6;
+const SOON = 10 * MINUTE;
 
 export function* removeEmpty(pass: DisruptionPass, candidates: readonly Candidate[]): Work<void> {
   for (const candidate of candidates.filter(isEmptyNode).sort((a, b) => b.price - a.price)) {
@@ -32,11 +34,52 @@ export function* removeEmpty(pass: DisruptionPass, candidates: readonly Candidat
   }
 }
 
-/** No pod is planned onto the `avoided` nodes. */
+/**
+ * The nodes that cheaper ones would replace even if they took in the pods of their pool's smaller nodes, the dearest
+ * first. A node that only has a few minutes of `consolidateAfter` left counts too.
+ */
+export function* findOversized(pass: DisruptionPass): Work<Candidate[]> {
+  const oversized: Candidate[] = [];
+  const soon = pass.snapshot.now + SOON;
+  const unused = new DisruptionBudgets(pass.snapshot);
+  for (const [pool, inPool] of groupBy(pass.undecided, (candidate) => candidate.pool)) {
+    if (unused.left(pool, 'Underutilized') === 0) continue;
+    const taken: Candidate[] = [];
+    const largest = Math.max(...inPool.map(({ stateNode }) => cpuEquivalent(stateNode.allocatable)));
+    for (const [, alike] of groupBy(
+      inPool.toSorted((a, b) => a.price - b.price),
+      ({ price }) => price,
+    )) {
+      const movable = alike.filter((each) => !isEmptyNode(each) && !consolidationBlocker(pass, each, soon));
+      taken.push(...movable);
+      if (sum(taken, requestsOf) > largest) break;
+      const least = lowerBound(
+        pass.cluster,
+        taken.flatMap(({ pods }) => pods),
+      );
+      for (const candidate of movable) {
+        const saving = leastSaving(pass, [candidate]);
+        if (pass.meter.isSpent || least > candidate.price - saving) continue;
+        const judge = (plan: ProvisionPlan): Blocker | undefined => savingBlocker(pass, [candidate], plan);
+        const { blocker } = yield* simulateCheaper(pass, [candidate], saving, {
+          judge,
+          accepts: () => false,
+          dryRun: true,
+        });
+        if (!blocker) oversized.unshift(candidate);
+      }
+    }
+    yield;
+  }
+  return oversized;
+}
+
+/** kube-scheduler sends evicted pods to the emptiest node. So a pool's `oversized` nodes go before its others. */
 export function* consolidate(
   pass: DisruptionPass,
   candidates: readonly Candidate[],
-  avoided: ReadonlySet<StateNode>,
+  oversized: readonly Candidate[],
+  accepts: NodeFilter,
 ): Work<void> {
   const eligible: Candidate[] = [];
   for (const candidate of candidates) {
@@ -45,28 +88,39 @@ export function* consolidate(
   }
   // The most dollars for each eviction come first.
   eligible.sort((a, b) => b.price / b.disruptionCost - a.price / a.disruptionCost);
-  const accepts = (stateNode: StateNode): boolean => !avoided.has(stateNode);
+  const inOrder = unique([...oversized.filter((each) => eligible.includes(each)), ...eligible]);
+  const oversizedIn = groupBy(oversized, ({ pool }) => pool);
+  const hasTurn = (group: readonly Candidate[]): boolean =>
+    group.every(({ pool }) => {
+      const first = oversizedIn.get(pool)?.find((each) => pass.undecided.has(each));
+      return !first || group.includes(first);
+    });
   function* replace(group: readonly Candidate[]): Work<void> {
+    if (!hasTurn(group)) return;
     const blocker = yield* tryCommand(pass, group, { accepts });
     // A plan that counts on other nodes' room must save more, so one with only new nodes may still pass.
-    if (blocker?.code === 'MinSaving') yield* tryCommand(pass, group, { accepts: () => false });
+    if (blocker?.code === 'MinSaving' || (blocker && oversized.includes(group[0] as Candidate)))
+      yield* tryCommand(pass, group, { accepts: () => false });
     if (blocker?.code === 'Settled') yield* tryCommand(pass, group, { accepts: () => false, maxLaunches: 1 });
   }
-  for (const candidate of eligible) yield* tryCommand(pass, [candidate], { accepts, maxLaunches: 0 });
+  for (const candidate of inOrder)
+    if (hasTurn([candidate])) yield* tryCommand(pass, [candidate], { accepts, maxLaunches: 0 });
   for (const group of groupsToRepack(pass, eligible)) {
     if (mayPayOff(pass, group)) yield* replace(group);
     yield;
   }
-  for (const candidate of eligible) yield* replace([candidate]);
+  for (const candidate of inOrder) yield* replace([candidate]);
 }
 
 function isFree(pass: DisruptionPass, candidate: Candidate): boolean {
   return pass.undecided.has(candidate) && !pass.isNominated(candidate);
 }
 
-const requestsPerDollar = memoize(({ pods, price }: Candidate): number =>
-  price > 0 ? sum(pods, ({ spec }) => cpuEquivalent(podSize(spec))) / price : Number.MAX_VALUE,
-);
+const requestsOf = memoize(({ pods }: Candidate) => sum(pods, ({ spec }) => cpuEquivalent(podSize(spec))));
+
+function requestsPerDollar(candidate: Candidate): number {
+  return candidate.price > 0 ? requestsOf(candidate) / candidate.price : Number.MAX_VALUE;
+}
 
 /**
  * Yields runs of nodes, the worst value first: within each pool, then across pools. It is lazy, and leaves out

@@ -3,6 +3,7 @@ import type { Catalog } from '../../../policies/model/catalog/types.js';
 import { parseDuration } from '../../../policies/model/duration.js';
 import type { NodeClaim, NodePool } from '../../../policies/model/karpenter.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
+import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { createdAt, hasCondition, nameOf, own } from '../../../policies/model/objects.js';
 import { isStaticPool } from '../../../policies/model/pools.js';
@@ -15,7 +16,6 @@ import { classHash, classHashKeys, HASH_ANNOTATION, HASH_VERSION, poolHash } fro
 import type { PlannedNodeClaim } from '../provision-plan.js';
 import { doNotDisruptUntil, gracePeriodOf, TIME_TO_LAUNCH } from '../state/eviction.js';
 import { catalogIn, nodeClassIn, type Snapshot } from '../state/snapshot.js';
-import type { StateNode } from '../state/state-node.js';
 import { emptyNodes } from '../static-pools.js';
 import { supplyOf } from '../supply/supply.js';
 import type { Work } from '../work.js';
@@ -23,7 +23,7 @@ import { voluntaryBlocker } from './blockers.js';
 import { type Candidate, isEmptyNode } from './candidates.js';
 import type { Blocker } from './command.js';
 import { whyPoolCannotLaunch } from './forceful.js';
-import type { DisruptionPass, SimulatedRemoval } from './pass.js';
+import type { DisruptionPass, NodeFilter, SimulatedRemoval } from './pass.js';
 import { podsToSurge } from './replicas.js';
 import { savingOf } from './savings.js';
 
@@ -86,7 +86,7 @@ function poolDrift(nodeClaim: NodeClaim, pool: NodePool, catalog: Catalog | unde
 export function findDrifted({ candidates, snapshot }: DisruptionPass): Map<Candidate, DriftedNode> {
   const drifted = new Map<Candidate, DriftedNode>();
   for (const candidate of candidates) {
-    const drift = driftOf(candidate.nodeClaim, candidate.pool, snapshot);
+    const drift = candidate.stateNode.pool && driftOf(candidate.nodeClaim, candidate.pool, snapshot);
     if (drift) drifted.set(candidate, { ...drift });
   }
   return drifted;
@@ -96,8 +96,8 @@ export function findDrifted({ candidates, snapshot }: DisruptionPass): Map<Candi
 export function* replaceDrifted(
   pass: DisruptionPass,
   drifted: ReadonlyMap<Candidate, DriftedNode>,
+  accepts: NodeFilter,
 ): Work<void> {
-  const stale = new Set([...drifted.keys()].map(({ stateNode }) => stateNode));
   const rank = (candidate: Candidate): number =>
     isEmptyNode(candidate) ? -1 : createdAt(candidate.nodeClaim);
   for (const [candidate, drift] of [...drifted].sort(([a], [b]) => rank(a) - rank(b))) {
@@ -105,7 +105,7 @@ export function* replaceDrifted(
     const launches =
       voluntaryBlocker(pass, candidate, 'Drifted') ??
       pass.budgets.blocker([candidate], 'Drifted') ??
-      (yield* replacementsFor(pass, candidate, stale));
+      (yield* withinLimits(pass, candidate, accepts));
     if (Array.isArray(launches)) {
       const surge = podsToSurge(pass, candidate);
       const savingPerHour = savingOf([candidate], { launches });
@@ -123,10 +123,45 @@ export function* replaceDrifted(
   }
 }
 
+/**
+ * A replacement launches before its node goes, so in a full pool it takes over that node's share of `spec.limits`.
+ * Only one at a time may, so the pool is never more than one node past them. A limit in dollars is never passed.
+ */
+function* withinLimits(
+  pass: DisruptionPass,
+  candidate: Candidate,
+  accepts: NodeFilter,
+): Work<PlannedNodeClaim[] | Blocker> {
+  const {
+    pool,
+    stateNode: { type },
+  } = candidate;
+  const template = supplyOf(pass.cluster).templates.get(pool);
+  const limits = typeof template === 'object' ? template.limits : [];
+  const shares = limits.map((limit) => ({ limit, share: type ? limit.costOf({ type, offerings: [] }) : 0 }));
+  const isBusy = shares.length > 0 && isReplacingIn(pass, nameOf(pool));
+  const full = shares.find(({ limit, share }) => limit.left < share);
+  if (isBusy && full && (isStaticPool(pool) || !isEmptyNode(candidate)))
+    return atLimit(`under ${full.limit.name}, its pool replaces one node at a time`);
+  const lent = isBusy ? [] : shares;
+  for (const { limit, share } of lent) limit.left += share;
+  const launches = yield* replacementsFor(pass, candidate, accepts, !isBusy);
+  for (const { limit, share } of lent) limit.left -= share;
+  return launches;
+}
+
+function isReplacingIn({ plan, snapshot }: DisruptionPass, pool: string): boolean {
+  const isReplacement = ({ metadata: { labels, annotations } }: NodeClaim): boolean =>
+    own(labels, LABEL.nodePool) === pool && own(annotations, ANNOTATION.replaces) !== undefined;
+  const isPlanned = plan.commands.some(({ launches }) => launches.some(({ nodePool }) => nodePool === pool));
+  return isPlanned || snapshot.nodeClaims.some(isReplacement);
+}
+
 function* replacementsFor(
   pass: DisruptionPass,
   candidate: Candidate,
-  stale: ReadonlySet<StateNode>,
+  accepts: NodeFilter,
+  isLastChance: boolean,
 ): Work<PlannedNodeClaim[] | Blocker> {
   if (isStaticPool(candidate.pool)) return staticReplacement(pass, candidate);
   const moving = { ...candidate, pods: candidate.pods.filter((pod) => !staysLong(pod, candidate)) };
@@ -135,9 +170,9 @@ function* replacementsFor(
     const blocker = blockerOf(yield* pass.simulate([candidate], { dryRun: true }));
     if (blocker) return blocker;
   }
-  // Pods go to another drifted node only as a last resort, since they would have to move again.
-  let removal = yield* pass.simulate([moving], { accepts: (stateNode) => !stale.has(stateNode) });
-  if (removal.blocker && !whyPoolCannotLaunch(pass, candidate)) removal = yield* pass.simulate([moving]);
+  let removal = yield* pass.simulate([moving], { accepts });
+  // Pods move twice only where a limit would otherwise stop the roll for good.
+  if (isLastChance && blockerOf(removal)?.code === 'LimitReached') removal = yield* pass.simulate([moving]);
   return blockerOf(removal) ?? removal.plan.launches;
 }
 
@@ -146,7 +181,6 @@ function blockerOf({ plan, blocker }: SimulatedRemoval): Blocker | undefined {
   return unplaced?.code === 'LimitReached' ? atLimit(unplaced.reason) : blocker;
 }
 
-/** As in Karpenter, a limit is never passed, not even for the time that both nodes run. */
 function atLimit(why: string): Blocker {
   const message = `its replacement must launch before it goes, and a limit leaves no room: ${why}`;
   return { code: 'LimitReached', message };

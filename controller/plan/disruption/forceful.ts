@@ -1,5 +1,5 @@
 // Expiry and repair. They ignore the pools' budgets, but expiry does not drain what cannot be replaced.
-import { formatDuration, parseDuration } from '../../../policies/model/duration.js';
+import { formatDuration, HOUR } from '../../../policies/model/duration.js';
 import type { Condition, Node } from '../../../policies/model/kubernetes.js';
 import { createdAt, isDeleting, nameOf } from '../../../policies/model/objects.js';
 import { count } from '../../../policies/model/wording.js';
@@ -8,7 +8,7 @@ import { whyClassUnusable } from '../state/delays.js';
 import { catalogIn, nodeClassIn } from '../state/snapshot.js';
 import type { Work } from '../work.js';
 import { admissionBlocker } from './blockers.js';
-import type { Candidate } from './candidates.js';
+import { type Candidate, expiresAt, poolNameOn } from './candidates.js';
 import type { Blocker } from './command.js';
 import type { DisruptionPass } from './pass.js';
 
@@ -29,8 +29,8 @@ function remaining({ undecided, uninitialized }: DisruptionPass): Candidate[] {
 
 export function repair(pass: DisruptionPass, repairAfter: number): void {
   const registered = pass.cluster.nodes.filter(({ nodeClaim, node }) => nodeClaim && node);
-  const pools = groupBy(registered, ({ pool }) => pool);
-  for (const [pool, candidates] of groupBy(remaining(pass), (candidate) => candidate.pool)) {
+  const pools = groupBy(registered, poolNameOn);
+  for (const [pool, candidates] of groupBy(remaining(pass), ({ ref }) => ref.nodePool)) {
     const nodes = pools.get(pool) ?? [];
     const unhealthy = nodes.filter(({ node }) => node && faultsOf(node).length > 0).length;
     const isCutOff = unhealthy > Math.ceil(nodes.length * MOST_UNHEALTHY_SHARE);
@@ -60,13 +60,16 @@ function lastingFault(node: Node, repairAfter: number, now: number): string | un
   );
 }
 
+/** Within the last tenth of its life, and the last hour. */
+export function expiresSoon(candidate: Candidate, now: number): boolean {
+  const end = expiresAt(candidate);
+  return end - now < Math.min(HOUR, (end - createdAt(candidate.nodeClaim)) / 10);
+}
+
 export function* expire(pass: DisruptionPass): Work<void> {
   for (const candidate of remaining(pass)) {
-    const { expireAfter } = candidate.nodeClaim.spec;
-    const isExpired =
-      pass.snapshot.now - createdAt(candidate.nodeClaim) >= (parseDuration(expireAfter) ?? Infinity);
-    if (!isExpired) continue;
-    const due = `it is older than expireAfter (${expireAfter})`;
+    if (!(pass.snapshot.now >= expiresAt(candidate))) continue;
+    const due = `it is older than expireAfter (${candidate.nodeClaim.spec.expireAfter})`;
     const blocker = yield* expiryBlocker(pass, candidate);
     if (blocker) pass.block(candidate, blocker, due);
     else pass.remove(candidate, 'Expired', due);
@@ -77,7 +80,8 @@ function* expiryBlocker(pass: DisruptionPass, candidate: Candidate): Work<Blocke
   const { nodeClaim, pods } = candidate;
   const refusal = nodeClaim.spec.terminationGracePeriod ? undefined : admissionBlocker(pass.snapshot, pods);
   if (refusal) return refusal;
-  const stalled = whyPoolCannotLaunch(pass, candidate);
+  // A pool that is gone will never launch, so there is nothing to wait for.
+  const stalled = candidate.stateNode.pool && whyPoolCannotLaunch(pass, candidate);
   const { blocker, plan } = yield* pass.simulate([candidate]);
   if (plan.unschedulable.some(({ code }) => code === 'NoCapacity')) return blocker;
   // A limit alone holds nothing back: the pool has room for a replacement once this node is being deleted.

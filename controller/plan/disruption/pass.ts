@@ -1,4 +1,3 @@
-import type { PodController } from '../../../policies/model/kubernetes.js';
 import { hasCondition, keyOf } from '../../../policies/model/objects.js';
 import { sum } from '../../../policies/model/collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
@@ -12,6 +11,9 @@ import { DisruptionBudgets } from './budgets.js';
 import { type Candidate, candidateOf } from './candidates.js';
 import type { CommandLog } from './command-log.js';
 import type { Blocker, Command, DisruptionPlan, ForcefulRemoval } from './command.js';
+
+/** Which of the existing nodes may take pods. */
+export type NodeFilter = (stateNode: StateNode) => boolean;
 
 export interface RemovalOptions extends Pick<
   SimulationOptions,
@@ -30,7 +32,7 @@ export interface SimulatedRemoval {
 
 /** One decision in the making. Every initialized candidate ends up removed, in a command, or blocked. */
 export class DisruptionPass {
-  readonly plan: DisruptionPlan = { removals: [], commands: [], blocked: [], savingPerHour: 0 };
+  readonly plan: DisruptionPlan = { removals: [], commands: [], blocked: [], soonToGo: [], savingPerHour: 0 };
   readonly snapshot: Snapshot;
   readonly budgets: DisruptionBudgets;
   readonly candidates: readonly Candidate[];
@@ -44,7 +46,6 @@ export class DisruptionPass {
     readonly cluster: Cluster,
     readonly meter: Meter,
     readonly log: CommandLog,
-    readonly deployments: readonly PodController[],
   ) {
     this.snapshot = cluster.snapshot;
     this.budgets = new DisruptionBudgets(this.snapshot, cluster.nodes, log);

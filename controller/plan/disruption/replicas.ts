@@ -1,9 +1,11 @@
 // How a workload's only replica is kept running.
+import { workloadSelector } from '../../../policies/engine/fact-kinds.js';
 import type { Pace } from '../../../policies/engine/rule.js';
-import type { Pod } from '../../../policies/model/kubernetes.js';
+import type { Pod, PodController } from '../../../policies/model/kubernetes.js';
 import { memoize } from '../../../policies/model/memo.js';
-import { controllerOf, hasCondition, keyOf } from '../../../policies/model/objects.js';
-import { deploymentNameOf, workloadOf } from '../../../policies/model/pods.js';
+import { controllerOf, hasCondition, keyOf, nameOf } from '../../../policies/model/objects.js';
+import { deploymentNameOf, TEMPLATE_HASH_LABEL, workloadOf } from '../../../policies/model/pods.js';
+import { SelectorIndex } from '../../../policies/model/selector.js';
 import { DISRUPTED_TAINT, isTolerated } from '../../../policies/model/taints.js';
 import { groupBy } from '../../../policies/model/collections.js';
 import { evictionBlockerIn, isActive } from '../state/eviction.js';
@@ -62,13 +64,39 @@ function singleReplicasOn({ snapshot }: DisruptionPass, { pods }: Candidate): Po
   return pods.filter((pod) => singleReplicasIn(snapshot).has(pod));
 }
 
-function whyNoSurge({ deployments }: DisruptionPass, pod: Pod): string | undefined {
-  const deployment = find(deployments, `${pod.metadata.namespace}/${deploymentNameOf(pod) ?? ''}`);
+const deploymentsIn = memoize(({ workloads }: Snapshot) =>
+  workloads.filter(({ kind }) => kind === 'Deployment'),
+);
+
+/** By namespace: the controllers that adopt a pod with no owner, if they select it. */
+const adoptersIn = memoize(({ workloads, daemonSets }: Snapshot) => {
+  const adopters = [...workloads.filter(({ kind }) => kind !== 'Deployment'), ...daemonSets];
+  const byNamespace = [...groupBy(adopters, ({ metadata }) => metadata.namespace)];
+  return new Map(byNamespace.map(([name, all]) => [name, new SelectorIndex(all, workloadSelector)]));
+});
+
+/** Who would take the pod once its ReplicaSet releases it, and then delete it as one too many. */
+function adopterOf(snapshot: Snapshot, pod: Pod): PodController | undefined {
+  const { namespace, labels = {} } = pod.metadata;
+  const released = Object.fromEntries(Object.entries(labels).filter(([key]) => key !== TEMPLATE_HASH_LABEL));
+  // A StatefulSet takes only pods that are named as its own are.
+  const parent = /^(.*)-\d+$/.exec(nameOf(pod))?.[1];
+  const selecting = adoptersIn(snapshot).get(namespace)?.selecting(released);
+  return selecting?.find((each) => each.kind !== 'StatefulSet' || nameOf(each) === parent);
+}
+
+function whyNoSurge({ snapshot }: DisruptionPass, pod: Pod): string | undefined {
+  const deployment = find(
+    deploymentsIn(snapshot),
+    `${pod.metadata.namespace}/${deploymentNameOf(pod) ?? ''}`,
+  );
   if (!deployment) return 'only a Deployment can start a second pod first';
   const { type, rollingUpdate } = deployment.spec.strategy ?? {};
   if (type === 'Recreate' || /^0+%?$/.test(String(rollingUpdate?.maxSurge)))
     return 'its strategy allows no second pod';
   if (isTolerated(DISRUPTED_TAINT, pod.spec.tolerations)) return 'a second pod might land on the same node';
+  const adopter = adopterOf(snapshot, pod);
+  if (adopter) return `${adopter.kind} ${keyOf(adopter)} selects its pod, and would adopt it during a surge`;
   const hasPvc = pod.spec.volumes?.some((volume) => volume.persistentVolumeClaim);
   return hasPvc ? 'a second pod might not get its volume' : undefined;
 }

@@ -10,16 +10,19 @@ import { createdAt, nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
 import { GiB, parseResources } from '../../../policies/model/resources.js';
 import { formatDollars, quote } from '../../../policies/model/wording.js';
-import { groupBy, sum } from '../../../policies/model/collections.js';
+import { groupBy, lowest, sum } from '../../../policies/model/collections.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import { find } from '../state/snapshot.js';
 import type { Candidate } from './candidates.js';
 import type { Blocker } from './command.js';
+import { gatheredBy } from './gathering.js';
 import type { DisruptionPass } from './pass.js';
 
 const DEFAULT_MIN_PERCENT = 5;
 /** What a plan that is not sure to fit must save. Room on other nodes is the less certain of the two. */
 const UNSURE_MIN_PERCENT = { onNewNodes: 15, withOtherNodes: 40 };
+/** Of the price of all the nodes that the gathered service runs on. */
+const GATHERING_MIN_PERCENT = 15;
 const LEAST_BALANCED_SCORE = 0.5;
 /** A node that is launched this soon after a consolidation's drain began is taken to be for pods left over. */
 const LEFTOVER_WINDOW = 5 * MINUTE;
@@ -71,8 +74,14 @@ export function savingBlocker(
     least = Math.max(least, (totalPrice(candidates) * percent) / 100);
   }
   const saving = savingOf(candidates, plan);
-  if (saving >= least) return balanceBlocker(pass, candidates, saving);
-  const message = `it would save ${formatDollars(saving)} an hour, less than the minimum of ${formatDollars(least)}`;
+  const gathered = lowest(gatheredBy(pass.cluster, candidates, plan), ({ price }) => -price);
+  const toGather = ((gathered?.price ?? 0) * GATHERING_MIN_PERCENT) / 100;
+  if (saving >= Math.max(least, toGather)) return balanceBlocker(pass, candidates, saving);
+  const minimum =
+    toGather > least
+      ? `${formatDollars(toGather)} for a move after which ${gathered?.what}`
+      : formatDollars(least);
+  const message = `it would save ${formatDollars(saving)} an hour, less than the minimum of ${minimum}`;
   return { code: 'MinSaving', message };
 }
 

@@ -5,9 +5,12 @@ import { memoize } from '../../../../policies/model/memo.js';
 import { podSize } from '../../../../policies/model/pods.js';
 import { parseResources } from '../../../../policies/model/resources.js';
 import { isMadeFor } from '../../../plan/node-claims.js';
-import { groupBy } from '../../../../policies/model/collections.js';
+import { groupBy, lowest } from '../../../../policies/model/collections.js';
 import { iso, isTrue, type MemoryCluster, ownersOf } from './memory-cluster.js';
+import { type TopologyRules, topologyRules } from './topology-model.js';
 
+const TAINT_WEIGHT = 3;
+const isSoft = ({ effect }) => effect === 'PreferNoSchedule';
 const sizeOf = memoize((containers: never[]) => podSize({ containers }));
 const allocatableOf = memoize(parseResources);
 
@@ -52,14 +55,15 @@ export function startPods(cluster: MemoryCluster) {
 
 /**
  * Binds one pod at a time, in the order of creation, by kube-scheduler's default resource scores: least
- * allocated plus balanced allocation. A pod that was pending is steered to the node that was launched for it.
+ * allocated plus balanced allocation. It heeds soft taints, and a pod's own spreads and affinities.
+ * A pod that was pending is steered to the node that was launched for it.
  * An evicted pod's replacement is not: it has a new name, and is bound before the controller sees it.
  */
 export function schedule(cluster: MemoryCluster) {
   const pending = [...cluster.pods.values()].filter((pod) => !pod.spec.nodeName);
   if (pending.length === 0) return;
   const open = [...cluster.nodes.values()].filter(
-    (node) => node.spec.taints.length === 0 && isTrue(node, 'Ready'),
+    (node) => node.spec.taints.every(isSoft) && isTrue(node, 'Ready'),
   );
   const slots = open.map((node) => {
     const slot = { node, total: allocatableOf(node.status.allocatable), cpu: 0, memory: 0, pods: 0 };
@@ -74,7 +78,8 @@ export function schedule(cluster: MemoryCluster) {
     return nodeClaim && isMadeFor(nodeClaim, key) ? byNodeClaim.get(nodeClaim.metadata.name) : undefined;
   };
   for (const pod of [...pending.filter(nominee), ...pending.filter((pod) => !nominee(pod))]) {
-    const slot = best(nominee(pod) ? [nominee(pod)] : [], pod) ?? best(slots, pod);
+    const rules = topologyRules(cluster, pod);
+    const slot = best(nominee(pod) ? [nominee(pod)] : [], pod, rules) ?? best(slots, pod, rules);
     if (!slot) continue;
     take(slot, pod);
     const conditions = [{ type: 'PodScheduled', status: 'True', lastTransitionTime: iso(cluster.time) }];
@@ -90,10 +95,10 @@ function take(slot, { spec }) {
   slot.pods++;
 }
 
-function best(slots, { spec }) {
+function best(slots, { spec }, rules: TopologyRules) {
   const { cpu = 0, memory = 0 } = sizeOf(spec.containers);
   const pool = spec.nodeSelector?.[LABEL.nodePool];
-  let [found, highest] = [undefined, -Infinity];
+  const feasible = [];
   for (const slot of slots) {
     const [cpuShare, memoryShare] = [
       (slot.cpu + cpu) / slot.total.cpu,
@@ -101,10 +106,12 @@ function best(slots, { spec }) {
     ];
     if (cpuShare > 1 || memoryShare > 1 || slot.pods >= slot.total.pods) continue;
     if (pool && slot.node.metadata.labels[LABEL.nodePool] !== pool) continue;
+    if (!rules.allows(slot.node)) continue;
     const score = -(cpuShare + memoryShare) / 2 - Math.abs(cpuShare - memoryShare) / 2;
-    if (score > highest) [found, highest] = [slot, score];
+    feasible.push({ slot, score: slot.node.spec.taints.length > 0 ? score - TAINT_WEIGHT : score });
   }
-  return found;
+  const bonuses = rules.scores(feasible.map(({ slot }) => slot.node));
+  return lowest(feasible.entries(), ([index, { score }]) => -score - (bonuses[index] ?? 0))?.[1].slot;
 }
 
 /** Each PDB is named after its app, and has a whole `maxUnavailable`. */

@@ -2,12 +2,15 @@
 import { offeringKey, offeringLabels, optionsFor } from '../../../../policies/model/catalog/catalog.js';
 import { MINUTE, SECOND } from '../../../../policies/model/duration.js';
 import { Requirements } from '../../../../policies/model/requirements.js';
-import { formatResources } from '../../../../policies/model/resources.js';
+import { formatResources, parseResources, type Resources } from '../../../../policies/model/resources.js';
+import { isDisrupted } from '../../../../policies/model/taints.js';
 import { budget, workload } from '../../../../policies/testing/objects.js';
 import { createNodeClaim } from '../../../operator/node-claims.js';
-import { lowest, sum } from '../../../../policies/model/collections.js';
+import { allLowest, sum } from '../../../../policies/model/collections.js';
+import { preferredZoneOf } from '../../../plan/node-claims.js';
 import { provision } from '../../../plan/provision.js';
 import { handleInterruption } from '../../interruption/interruptions.js';
+import { storeLessons } from '../../provisioning/provisioner.js';
 import { Terminator } from '../../termination/terminate.js';
 import { DisruptionController } from '../controller.js';
 import { keepReplicas, schedule, startPods, updatePdbs } from './kubernetes-model.js';
@@ -36,7 +39,10 @@ export class Simulation {
   disrupts = true;
   hasCapacity: (offering: string) => boolean = () => true;
   joins = () => true;
+  /** What a node reports, given what the catalog promised. */
+  reports = (allocatable: Resources): Resources => allocatable;
   capacityErrors = 0;
+  launches = 0;
   /** By NodeClaim: when the cloud takes the instance. */
   private readonly doomed = new Map<string, number>();
   private readonly terminator = new Terminator(this.cluster.live);
@@ -59,7 +65,7 @@ export class Simulation {
       [...nodeClaims.values()].every(
         (nodeClaim) => isTrue(nodeClaim, 'Initialized') && !nodeClaim.metadata.deletionTimestamp,
       ) &&
-      [...nodes.values()].every((node) => node.spec.taints.length === 0) &&
+      [...nodes.values()].every((node) => !isDisrupted(node.spec.taints)) &&
       [...pods.values()].every((pod) => isTrue(pod, 'Ready'))
     );
   }
@@ -122,7 +128,9 @@ export class Simulation {
     const { cluster } = this;
     const isDraining = [...cluster.nodeClaims.values()].some(({ metadata }) => metadata.deletionTimestamp);
     if (!isDraining && [...cluster.pods.values()].every(({ spec }) => spec.nodeName)) return;
-    const { launches, placements } = provision(cluster.snapshot());
+    const plan = provision(cluster.snapshot());
+    const { launches, placements } = plan;
+    await storeLessons(cluster.live, plan);
     for (const launch of launches) await createNodeClaim(cluster.live, launch, 'provisioned');
     for (const { pod, target } of placements) cluster.live.state.nominations.nominate(pod, target);
   }
@@ -143,16 +151,19 @@ export class Simulation {
       ({ type, offerings }) =>
         offerings.map((offering) => ({ type, offering, key: offeringKey(type.name, offering) })),
     );
-    const chosen = lowest(
+    const cheapest = allLowest(
       offers.filter(({ key }) => this.hasCapacity(key)),
       ({ offering }) => offering.price,
     );
+    const chosen =
+      cheapest.find(({ offering }) => offering.zone === preferredZoneOf(nodeClaim)) ?? cheapest[0];
     const refused = offers.filter(({ offering }) => offering.price < (chosen?.offering.price ?? Infinity));
     this.cluster.live.state.unavailable.add(...refused.map(({ key }) => key));
     if (refused.length > 0) this.capacityErrors++;
     if (!chosen) return this.giveUp(nodeClaim);
     const { type, offering } = chosen;
     const providerID = `aws:///${offering.zone}/i-${name}`;
+    this.launches++;
     this.prices.set(name, offering.price);
     this.cluster.instances.add(providerID);
     this.cluster.changeNodeClaim(
@@ -171,6 +182,7 @@ export class Simulation {
     const { cluster } = this;
     const { metadata, status } = cluster.nodeClaims.get(nodeClaimName);
     const name = `node-${nodeClaimName}`;
+    const allocatable = formatResources(this.reports(parseResources(status.allocatable)));
     const become = (type: string) => ({ type, status: 'True', lastTransitionTime: iso(cluster.time) });
     cluster.put({
       apiVersion: 'v1',
@@ -181,7 +193,7 @@ export class Simulation {
         annotations: { nodeClaim: nodeClaimName },
       },
       spec: { providerID: status.providerID, taints: [] },
-      status: { capacity: status.capacity, allocatable: status.allocatable, conditions: [become('Ready')] },
+      status: { capacity: status.capacity, allocatable, conditions: [become('Ready')] },
     });
     cluster.changeNodeClaim(
       nodeClaimName,
