@@ -184,7 +184,9 @@ test('every alert evaluates, and selects series that really exist', async () => 
   const selectors = new Set<string>(ALERTS.flatMap(({ expr }) => expr.match(/\w+\{[^}]*\}/g)));
   // Only AWS has a queue, and its own tests read this counter.
   selectors.delete('banister_interruption_poll_failures_total{job="banister-controller"}');
-  // Nothing makes a sound webhook fail inside.
-  const expected = [...selectors].map((selector) => selector.replace(', result="error"', ', result!=""'));
+  // Nothing makes a sound webhook fail inside. The tests of each lasting reason check that an alert selects it.
+  const expected = [...selectors].map((selector) =>
+    selector.replace(/, (result|reason)=~?"[^"]+"/, ', $1!=""'),
+  );
   for (const selector of expected) await scraped(selector);
 });

@@ -68,6 +68,16 @@ const expiry = (days: number): Series => ({
   [`banister_certificate_expiry_timestamp_seconds{${WEBHOOK},certificate="serving"}`]: steady(days * 86400),
 });
 
+const delay = (reason: string, values: string): Series => ({
+  [`banister_delay_seconds{${CONTROLLER},nodepool="a",reason="${reason}"}`]: values,
+});
+/** A delay that has lasted this long at minute 90. */
+const lasting = (reason: string, minutes: number) => delay(reason, `_x${90 - minutes} 0+60x${minutes}`);
+const keptOnSpot = (values: string): Series => ({
+  [`banister_blocked_hourly_dollars{${CONTROLLER},reason="TooFewSpotTypes"}`]: values,
+  [`banister_hourly_spend_dollars{${CONTROLLER},nodepool="a"}`]: steady(10),
+});
+
 /** For each alert, what must fire it at minute 90, and the near misses that must not. */
 const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
   BanisterWebhookDown: {
@@ -111,6 +121,36 @@ const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
       { [`banister_pending_pods{${CONTROLLER},reason="any"}`]: '0+0x85 500+0x5' },
       { [`banister_pending_pods{${CONTROLLER},reason="NodeStarting"}`]: steady(9) },
     ],
+  },
+  BanisterNodeClassUnusable: {
+    fires: [lasting('NodeClassNotFound', 11), lasting('NodeClassNotReady', 11)],
+    quiet: [lasting('NodeClassNotFound', 9), lasting('NodeNotReady', 30)],
+  },
+  BanisterNodeNotJoining: {
+    fires: [lasting('NodeNotFound', 11), delay('NodeNotFound', '_x70 0+60x14 0+60x5')],
+    quiet: [lasting('NodeNotFound', 9), delay('NodeNotFound', steady(45))],
+  },
+  BanisterNodeNotInitialized: {
+    fires: ['StartupTaintsExist', 'NodeNotReady', 'ResourceNotRegistered'].map((each) => lasting(each, 11)),
+    quiet: [lasting('StartupTaintsExist', 9), lasting('Draining', 30)],
+  },
+  BanisterNoCapacity: {
+    fires: [
+      lasting('NoCapacity', 17),
+      { [`banister_pending_pods{${CONTROLLER},reason="NoCapacity"}`]: '5 5 0 '.repeat(31).trim() },
+    ],
+    quiet: [
+      lasting('NoCapacity', 10),
+      { [`banister_pending_pods{${CONTROLLER},reason="NoCapacity"}`]: '0+0x80 5+0x3 0+0x5' },
+    ],
+  },
+  BanisterDrainHeld: {
+    fires: [lasting('Draining', 61), lasting('AwaitingVolumeDetachment', 61)],
+    quiet: [lasting('Draining', 59), lasting('NodeClassNotFound', 80)],
+  },
+  BanisterTooFewSpotTypes: {
+    fires: [keptOnSpot(steady(2))],
+    quiet: [keptOnSpot(steady(0.5)), keptOnSpot('0+0x40 2+0x49')],
   },
   BanisterCloudErrors: {
     fires: [{ [`karpenter_cloudprovider_errors_total{${CONTROLLER},method="Create"}`]: perMinute(1) }],

@@ -1,5 +1,5 @@
 // What the explanations of all kinds have in common.
-import { type Delay, nodeClaimDelay, nodePoolDelays, withSince } from '../../controller/plan/state/delays.js';
+import { type Delay, delaysOf, withSince } from '../../controller/plan/state/delays.js';
 import { formatDuration, SECOND } from '../../policies/model/duration.js';
 import type { NodeClaim, NodePool } from '../../policies/model/karpenter.js';
 import { nameOf, timestamp } from '../../policies/model/objects.js';
@@ -25,13 +25,10 @@ export interface DelayOf extends Delay {
   object: string;
 }
 
-export function delaysOfNodeClaim(nodeClaim: NodeClaim | undefined): DelayOf[] {
-  const delay = nodeClaim && nodeClaimDelay(nodeClaim);
-  return delay ? [{ object: `NodeClaim ${nameOf(nodeClaim)}`, ...delay }] : [];
-}
-
-export function delaysOfPool(pool: NodePool | undefined): DelayOf[] {
-  return pool ? nodePoolDelays(pool).map((delay) => ({ object: `NodePool ${nameOf(pool)}`, ...delay })) : [];
+export function namedDelaysOf(object: NodeClaim | NodePool | undefined): DelayOf[] {
+  return object
+    ? delaysOf(object).map((delay) => ({ object: `${object.kind} ${nameOf(object)}`, ...delay }))
+    : [];
 }
 
 /** The conditions whose names read as part of a sentence. */

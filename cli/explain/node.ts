@@ -14,7 +14,7 @@ import { describePrice } from '../plan/text.js';
 import {
   ageOf,
   delayAsJson,
-  delaysOfNodeClaim,
+  namedDelaysOf,
   describeDelay,
   type Evidence,
   type Explanation,
@@ -51,7 +51,7 @@ export function explainNode(evidence: Evidence, name: string): Explanation {
 function progressOf(stateNode: StateNode, { snapshot }: Evidence): Explanation {
   const { nodeClaim, node, pods, pricePerHour } = stateNode;
   const { now } = snapshot;
-  const delays = delaysOfNodeClaim(nodeClaim);
+  const delays = namedDelaysOf(nodeClaim);
   const json = { delays: delays.map((delay) => delayAsJson(delay, now)) };
   if (!isBeingDeleted(stateNode)) return { paragraphs: [delays.map(describeDelay)], json };
 

@@ -24,8 +24,7 @@ import {
   ageOf,
   delayAsJson,
   type DelayOf,
-  delaysOfNodeClaim,
-  delaysOfPool,
+  namedDelaysOf,
   describeDelay,
   type Evidence,
   type Explanation,
@@ -37,6 +36,9 @@ import { describeAdvice, RemedyTester } from './advice.js';
 
 /** A workload's explanation gives this many groups of pods in full. */
 const MOST_GROUPS = 10;
+
+/** The refusals that no object of the cluster shows. */
+const ONLY_THE_CONTROLLERS = new Set<string | undefined>(['NoCapacity', 'Deferred']);
 
 interface Answer {
   pod: Pod;
@@ -173,7 +175,7 @@ class Answers {
     const answer = this.planned(pod);
     const { nodeName } = pod.spec;
     const node = nodeName ? find(this.evidence.snapshot.nodes, nodeName) : undefined;
-    const ofItsNode = delaysOfNodeClaim(this.byProviderId.get(node?.spec?.providerID ?? ''));
+    const ofItsNode = namedDelaysOf(this.byProviderId.get(node?.spec?.providerID ?? ''));
     const isMoving = nodeName && answer.state !== 'NotWaiting';
     return {
       ...answer,
@@ -187,17 +189,11 @@ class Answers {
     const key = keyOf(pod);
     const [report, launch, target] = [this.refusals.get(key), this.launches.get(key), this.targets.get(key)];
     const plain = { pod, details: [], delays: [] };
-    if (report)
-      return {
-        ...plain,
-        state: 'Unschedulable',
-        says: 'is pending, and no node can be launched for it.',
-        report,
-      };
+    if (report) return this.refused(pod, report);
     if (launch) return this.onNewNode(pod, launch);
     if (target === undefined) return { ...plain, state: 'NotWaiting', says: whyNotWaiting(pod) };
     const nodeClaim = find(this.evidence.snapshot.nodeClaims, target);
-    const delays = delaysOfNodeClaim(nodeClaim);
+    const delays = namedDelaysOf(nodeClaim);
     const isStarting = nodeClaim && (delays.length > 0 || !nodeClaim.status?.providerID);
     if (!isStarting)
       return { ...plain, state: 'HasRoom', says: `has room on ${target}, and needs no new node.` };
@@ -208,15 +204,25 @@ class Answers {
     return { ...plain, state: 'NodeStarting', says, delays: [...delays, ...ofPool] };
   }
 
-  /** The controller makes the same plan, so if it refuses the pod, it knows something that this plan does not. */
+  private refused(pod: Pod, report: Refusal): Answer {
+    const { events, snapshot } = this.evidence;
+    const event = events.latest(pod, 'FailedScheduling');
+    const isNews = event && ONLY_THE_CONTROLLERS.has(event.code);
+    const details = isNews
+      ? [`The controller said ${ageOf(event.at, snapshot.now)} ago: ${event.message}`]
+      : [];
+    const says = 'is pending, and no node can be launched for it.';
+    return { pod, state: 'Unschedulable', says, details, delays: [], report };
+  }
+
   private onNewNode(pod: Pod, launch: PlannedNodeClaim): Answer {
     const { events, isWhatIf, snapshot } = this.evidence;
     const event = events.latest(pod, 'FailedScheduling', 'WouldLaunch');
     const delays = this.delaysOfPool(launch.nodePool);
     const node = `a new ${launch.instanceType} in ${launch.zone}`;
     const ago = event && `${ageOf(event.at, snapshot.now)} ago`;
-    if (event?.reason === 'FailedScheduling' && !isWhatIf) {
-      const report = { pod: keyOf(pod), code: event.code ?? event.reason, reason: event.message };
+    if (event && ONLY_THE_CONTROLLERS.has(event.code) && !isWhatIf) {
+      const report = { pod: keyOf(pod), code: event.code ?? '', reason: event.message };
       const says = 'is pending, and the controller has found no node for it.';
       const details = [
         `That is from its event of ${ago}. By the cluster's objects alone, the pod would get ${node}.`,
@@ -239,7 +245,7 @@ class Answers {
   }
 
   private delaysOfPool(name: string): DelayOf[] {
-    return delaysOfPool(find(this.evidence.snapshot.nodePools, name));
+    return namedDelaysOf(find(this.evidence.snapshot.nodePools, name));
   }
 }
 

@@ -17,8 +17,7 @@ import { outcomeOf } from '../plan/outcome.js';
 import { describePrice } from '../plan/text.js';
 import {
   delayAsJson,
-  delaysOfNodeClaim,
-  delaysOfPool,
+  namedDelaysOf,
   describeDelay,
   type Evidence,
   type Explanation,
@@ -39,9 +38,9 @@ export function explainPool(evidence: Evidence, name: string): Explanation {
   const limits = (limitsByPool(cluster).get(pool) ?? []).map(
     (limit) => `${limit.name} has ${limit.format(Math.max(0, limit.left))} left.`,
   );
-  const own = delaysOfPool(pool);
+  const own = namedDelaysOf(pool);
   const ofNodes = nodes
-    .flatMap(({ nodeClaim }) => delaysOfNodeClaim(nodeClaim))
+    .flatMap(({ nodeClaim }) => namedDelaysOf(nodeClaim))
     .sort((a, b) => a.since - b.since);
   const blocked = blockedNodesOf(evidence).filter(({ nodePool }) => nodePool === name);
   const pods = podsFor(evidence, name);
@@ -51,15 +50,13 @@ export function explainPool(evidence: Evidence, name: string): Explanation {
         `NodePool ${name}: ${count(nodes.length, 'node')}${nodes.length > 0 ? `, ${describePrice(pricePerHour)}` : ''}.`,
         ...indented([
           problem ? `It cannot launch: ${problem}.` : `It may launch ${offer}.`,
-          ...own.map(describeDelay),
+          ...own.filter(({ message }) => !problem?.includes(message)).map(describeDelay),
           ...limits,
         ]),
       ],
       [...groupBy(ofNodes, ({ reason }) => reason).values()].flatMap(([oldest, ...others]) => [
         describeDelay(oldest),
-        ...(others.length > 0
-          ? [`  So far ${count(others.length, 'more NodeClaim')} with that reason.`]
-          : []),
+        ...(others.length > 0 ? [`  That also holds up ${count(others.length, 'other NodeClaim')}.`] : []),
       ]),
       ...pods.paragraphs,
       formatBlockers(blocked),

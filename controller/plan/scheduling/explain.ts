@@ -22,7 +22,7 @@ import type { NodePoolLimits } from '../supply/limits.js';
 import type { NodeClaimTemplate } from '../supply/node-claim-template.js';
 import { supplyOf } from '../supply/supply.js';
 import type { RelaxationLevel } from './preferences.js';
-import { admitsPod, brokenAlone, domainChoicesOf, domainsAmong } from './topology.js';
+import { admitsPod, brokenAlone, domainChoicesOf, domainsAmong, requirementsFor } from './topology.js';
 
 type Explanation = Omit<PodReport, 'pod'>;
 
@@ -99,12 +99,17 @@ interface Case {
   level: RelaxationLevel;
   template: NodeClaimTemplate;
   limits: NodePoolLimits;
+  /** The pod's alternatives, within the domains that its spreads and affinities allow. */
+  inDomains?: Requirements[];
 }
 
-function demandsOf(level: RelaxationLevel): PodDemands<LaunchOption, CountNeed> {
+function demandsOf(
+  level: RelaxationLevel,
+  alternatives = level.alternatives(),
+): PodDemands<LaunchOption, CountNeed> {
   return {
     size: level.group.size,
-    alternatives: level.alternatives(),
+    alternatives,
     refusedTaint: (taints) => level.refusedTaint(taints),
     conflictOn: (option) => brokenAlone(level, option),
   };
@@ -132,7 +137,7 @@ function explainPool(subject: Case): Refusal {
   }
   const onSale = inStock().template === template ? obstacle : obstacleOf(subject);
   if (onSale) return onSale.code === obstacle?.code ? onSale : noCapacity(inStock());
-  return isStaticPool(template.pool) ? staticPool('Raise its spec.replicas.') : crowdedOut();
+  return isStaticPool(template.pool) ? staticPool('Raise its spec.replicas.') : crowdedOut(subject);
 }
 
 function obstacleOf(subject: Case): Refusal | undefined {
@@ -159,7 +164,7 @@ function obstacleOf(subject: Case): Refusal | undefined {
       );
     }
     case undefined:
-      return isStaticPool(subject.template.pool) ? undefined : unsatisfiableTopology(subject);
+      return subject.inDomains ? undefined : unsatisfiableTopology(subject);
     default:
       return noSuchType(subject);
   }
@@ -168,7 +173,7 @@ function obstacleOf(subject: Case): Refusal | undefined {
 function misfitOf(subject: Case): Misfit<LaunchOption, CountNeed> | undefined {
   const { level, template, limits } = subject;
   const isStatic = isStaticPool(template.pool);
-  return findMisfit(template.pool, demandsOf(level), () => ({
+  return findMisfit(template.pool, demandsOf(level, subject.inDomains), () => ({
     kinds: optionsOf(subject, Requirements.NONE),
     staticKinds: isStatic ? staticOptionsOf(subject) : undefined,
     minValues: template.minValues.filter(({ isSoft }) => !isSoft),
@@ -274,11 +279,12 @@ function tooLarge(subject: Case, short: Shortage | undefined): Refusal {
   return refusal('TooLarge', reason, remedy, { otherType: true });
 }
 
-function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refusal | undefined {
+function unsatisfiableTopology(subject: Case): Refusal | undefined {
+  const { cluster, level, template, limits } = subject;
   const code = 'TopologyUnsatisfiable';
   const choices = domainChoicesOf(cluster, level, limits, [template]);
   let allowed = choices;
-  for (const need of level.domainNeeds) {
+  for (const need of choices.length > 0 ? level.domainNeeds : []) {
     allowed = allowed.filter((choice) => admitsPod(choice, need));
     if (allowed.length > 0) continue;
     const { key, counts } = need.topology;
@@ -295,22 +301,34 @@ function unsatisfiableTopology({ cluster, level, template, limits }: Case): Refu
     return refusal(code, reason, need.remedy);
   }
   const affinity = level.nodeNeeds.find(({ isAffinity }) => isAffinity);
-  return affinity && refusal(code, `${affinity.text} finds no such pod with room beside it`, affinity.remedy);
+  if (affinity)
+    return refusal(code, `${affinity.text} finds no such pod with room beside it`, affinity.remedy);
+  const inDomains = allowed.map(
+    (choice) =>
+      level.alternatives()[choice.alternative]?.and(requirementsFor(choice.domains)) ?? Requirements.NONE,
+  );
+  return allowed.length < choices.length ? obstacleOf({ ...subject, inDomains }) : undefined;
 }
 
-/** The pool could take the pod alone. */
-function crowdedOut(): Refusal {
-  const reason = 'its limits leave too little for this pod and those planned with it';
-  return refusal('LimitReached', reason, 'Raise its limits.');
+/** The pool could take the pod alone. A limit is blamed only if this plan has used most of it. */
+function crowdedOut({ template, limits }: Case): Refusal {
+  const others = 'this pod and those planned with it';
+  const limit = template.limits.find((each) => limits.leftOf(each) < each.left / 2);
+  if (!limit) return refusal('TopologyUnsatisfiable', `the plan found no way to place ${others}`);
+  return refusal('LimitReached', `${limit.name} leaves too little for ${others}`, 'Raise it.', {
+    raise: limit.name,
+    by: Math.ceil(limit.left / 2),
+  });
 }
 
-function overLimit({ limits }: Case, fitting: readonly LaunchOption[]): Refusal {
+function overLimit(subject: Case, fitting: readonly LaunchOption[]): Refusal {
+  const { limits } = subject;
   const excluded = fitting.filter((each) => limits.exceededBy(each));
   const cheapest = lowest(excluded, ({ price }) => price);
   const limit = cheapest && limits.exceededBy(cheapest);
   const overIt = excluded.filter((each) => limits.exceededBy(each) === limit);
   const option = limit && lowest(overIt, (each) => limit.costOf(each));
-  if (!option || !limit) return crowdedOut();
+  if (!option || !limit) return crowdedOut(subject);
   const [left, cost] = [limits.leftOf(limit), limit.costOf(option)];
   const planned = left < limit.left ? ' beside the nodes planned now' : '';
   const reason = `${limit.name} has ${limit.format(Math.max(0, left))} left${planned}, and a ${option.type.name} takes ${limit.format(cost)}`;

@@ -93,7 +93,7 @@ export function domainsAmong(choices: readonly DomainChoice[], key: string): str
   return unique(choices.flatMap(({ domains }) => domains.get(key) ?? []));
 }
 
-function requirementsFor(domains: Domains): Requirements {
+export function requirementsFor(domains: Domains): Requirements {
   return Requirements.of(
     [...domains].map(([key, value]) =>
       value === undefined ? { key, operator: 'DoesNotExist' } : { key, operator: 'In', values: [value] },

@@ -1,6 +1,6 @@
 // What a NodeClaim or a NodePool is waiting for, and since when. Events, metrics and `explain` all read it here.
 import type { NodeClaim, NodeClass, NodeClassRef, NodePool } from '../../../policies/model/karpenter.js';
-import { conditionOf, createdAt, isDeleting, timestamp } from '../../../policies/model/objects.js';
+import { conditionOf, isDeleting, timestamp } from '../../../policies/model/objects.js';
 import { quote } from '../../../policies/model/wording.js';
 
 export interface Delay {
@@ -19,24 +19,20 @@ const STARTING = ['Launched', 'Registered', 'Initialized'];
 const ENDING = ['Drained', 'VolumesDetached', 'InstanceTerminating'];
 const OF_A_POOL = ['ValidationSucceeded', 'NodeClassReady', 'NodeRegistrationHealthy', CAPACITY_AVAILABLE];
 
-/** The first step that a NodeClaim has not finished. The step began when the one before it ended. */
-export function nodeClaimDelay(nodeClaim: NodeClaim): Delay | undefined {
-  let since = isDeleting(nodeClaim) ? timeOf(nodeClaim.metadata.deletionTimestamp) : createdAt(nodeClaim);
-  for (const condition of isDeleting(nodeClaim) ? ENDING : STARTING) {
-    const { status, reason, message = '', lastTransitionTime } = conditionOf(nodeClaim, condition) ?? {};
-    if (status === 'True') since = timeOf(lastTransitionTime);
-    else if (reason) return { condition, reason, message, since };
+export function delaysOf(object: NodeClaim | NodePool): Delay[] {
+  const isPool = 'template' in object.spec;
+  const steps = isPool ? OF_A_POOL : isDeleting(object) ? ENDING : STARTING;
+  // A NodeClaim's step began when the one before it ended.
+  let began = object.metadata.deletionTimestamp ?? object.metadata.creationTimestamp;
+  const delays: Delay[] = [];
+  for (const condition of steps) {
+    const { status, reason, message = '', lastTransitionTime } = conditionOf(object, condition) ?? {};
+    if (isPool || status === 'True') began = lastTransitionTime;
+    // A pool that has launched nothing yet has no known health, and waits for nothing.
+    const isUnmet = condition === 'NodeRegistrationHealthy' ? status === 'False' : status !== 'True';
+    if (isUnmet && reason) delays.push({ condition, reason, message, since: Date.parse(began ?? '') });
   }
-  return undefined;
-}
-
-export function nodePoolDelays({ status }: NodePool): Delay[] {
-  return (status?.conditions ?? [])
-    .filter(({ type, status }) => OF_A_POOL.includes(type) && status !== 'True')
-    .filter(({ type, status }) => status === 'False' || type === 'NodeClassReady')
-    .map(({ type: condition, reason = condition, message = '', lastTransitionTime }) => {
-      return { condition, reason, message, since: timeOf(lastTransitionTime) };
-    });
+  return isPool ? delays : delays.slice(0, 1);
 }
 
 /** It gives a time and not an age, so that an event stays the same for as long as its cause does. */
@@ -45,7 +41,7 @@ export function withSince(text: string, since = NaN): string {
 }
 
 export function sinceOf(pool: NodePool, condition: string): number | undefined {
-  return nodePoolDelays(pool).find((delay) => delay.condition === condition)?.since;
+  return delaysOf(pool).find((delay) => delay.condition === condition)?.since;
 }
 
 /** For a class that cannot be used. */
@@ -58,8 +54,4 @@ export function whyClassUnusable(
   if (isDeleting(nodeClass)) return { reason: 'NodeClassTerminating', message: `${named} is being deleted` };
   const cause = conditionOf(nodeClass, 'Ready')?.message || 'it has not been resolved yet';
   return { reason: 'NodeClassNotReady', message: `${named} is not Ready: ${cause}` };
-}
-
-function timeOf(text: string | null | undefined): number {
-  return Date.parse(text ?? '');
 }

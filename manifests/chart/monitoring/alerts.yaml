@@ -87,6 +87,59 @@ groups:
           summary: Pods have had no node in sight for 15 minutes ({{ $labels.reason }}).
           runbook: a-pod-stays-pending
 
+      - alert: BanisterNodeClassUnusable
+        expr: max by (nodepool, reason) (banister_delay_seconds{job="banister-controller", reason=~"NodeClass.+"}) > 600
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.nodepool }} has had no usable node class for {{ $value | humanizeDuration }} ({{ $labels.reason }}).
+          runbook: a-node-fails-to-launch-or-join
+
+      # A node that does not join is replaced after 15 minutes, so look over a window.
+      - alert: BanisterNodeNotJoining
+        expr: |
+          max by (nodepool) (max_over_time(banister_delay_seconds{job="banister-controller", reason="NodeNotFound"}[12m])) > 600
+        labels: {severity: warning}
+        annotations:
+          summary: An instance of pool {{ $labels.nodepool }} ran for {{ $value | humanizeDuration }} without joining the cluster.
+          runbook: a-node-fails-to-launch-or-join
+
+      - alert: BanisterNodeNotInitialized
+        expr: |
+          max by (nodepool, reason) (banister_delay_seconds{job="banister-controller", reason=~"NodeNotReady|StartupTaintsExist|ResourceNotRegistered"}) > 600
+        labels: {severity: warning}
+        annotations:
+          summary: A node of pool {{ $labels.nodepool }} joined {{ $value | humanizeDuration }} ago, and is still not usable ({{ $labels.reason }}).
+          runbook: a-node-fails-to-launch-or-join
+
+      # Pods count as NodeStarting whenever a launch is tried again, and other pods' launches may succeed.
+      - alert: BanisterNoCapacity
+        expr: |
+          max by (nodepool) (banister_delay_seconds{job="banister-controller", reason="NoCapacity"}) > 0
+            or max(max_over_time(banister_pending_pods{job="banister-controller", reason="NoCapacity"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The cloud has had no capacity for some launches for 15 minutes.
+          runbook: a-node-fails-to-launch-or-join
+
+      - alert: BanisterDrainHeld
+        expr: |
+          max by (nodepool, reason) (banister_delay_seconds{job="banister-controller", reason=~"Draining|AwaitingVolumeDetachment|TerminationFailed"}) > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A node of pool {{ $labels.nodepool }} has been held back from termination for {{ $value | humanizeDuration }} ({{ $labels.reason }}).
+          runbook: consolidation-hurts-or-stalls
+
+      - alert: BanisterTooFewSpotTypes
+        expr: |
+          sum(banister_blocked_hourly_dollars{job="banister-controller", reason="TooFewSpotTypes"})
+            > 0.1 * sum(banister_hourly_spend_dollars{job="banister-controller"})
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: Over a tenth of the bill could be saved if the spot pools allowed more instance types.
+          runbook: consolidation-hurts-or-stalls
+
       - alert: BanisterCloudErrors
         expr: sum by (method) (increase(karpenter_cloudprovider_errors_total{job="banister-controller"}[10m])) > 5
         for: 10m
