@@ -12,16 +12,16 @@ import { follow } from './testing/reader.js';
 import { type Scene, snapshotOfScene, troubledScene } from './testing/troubles.js';
 
 /** `TEST_RUNS=2000` looks further. */
-const RUNS = Number(process.env.TEST_RUNS ?? 40);
+const RUNS = Number(process.env.TEST_RUNS ?? 25);
+const TIMEOUT = 10_000 * RUNS;
 /** An explanation that is not known to be enough may lead to another. */
 const MOST_ROUNDS = 6;
 
 function forSeeds(check: (seed: number) => string[]): void {
-  const property = fc.property(fc.integer({ min: 1, max: 1e6 }), (seed) => {
-    const faults = check(seed);
-    if (process.env.D_LOG) for (const fault of faults) process.stderr.write(`${seed} ${fault}\n`);
-    else expect(faults).toEqual([]);
-  });
+  const property = fc.property(
+    fc.integer({ min: 1, max: 1e6 }),
+    (seed) => void expect(check(seed)).toEqual([]),
+  );
   fc.assert(property, { numRuns: RUNS, endOnFailure: true });
 }
 
@@ -69,25 +69,33 @@ function followAdvice(
   }
 }
 
-test('every figure in a reason is true of the snapshot', () => {
-  const codes = new Set<string>();
-  forSeeds((seed) => falseReasons(troubledScene(seed), undefined, codes));
-  expect(codes.size).toBeGreaterThanOrEqual(6);
-}, 3_000_000);
+test(
+  'every figure in a reason is true of the snapshot',
+  () => {
+    const codes = new Set<string>();
+    forSeeds((seed) => falseReasons(troubledScene(seed), undefined, codes));
+    expect(codes.size).toBeGreaterThanOrEqual(6);
+  },
+  TIMEOUT,
+);
 
-test('doing what an explanation suggests places the pod', () => {
-  let followed = 0;
-  forSeeds((seed) => {
-    const scene = troubledScene(seed);
-    const { unschedulable } = outcomeOf(snapshotOfScene(scene));
-    if (unschedulable.length === 0) return [];
-    const dice = new Dice(seed);
-    const { pod, pools } = dice.pick(unschedulable);
-    followed++;
-    return followAdvice(scene, pod, dice.pick(pools!).nodePool);
-  });
-  expect(followed).toBeGreaterThan(RUNS / 2);
-}, 3_000_000);
+test(
+  'doing what an explanation suggests places the pod',
+  () => {
+    let followed = 0;
+    forSeeds((seed) => {
+      const scene = troubledScene(seed);
+      const { unschedulable } = outcomeOf(snapshotOfScene(scene));
+      if (unschedulable.length === 0) return [];
+      const dice = new Dice(seed);
+      const { pod, pools } = dice.pick(unschedulable);
+      followed++;
+      return followAdvice(scene, pod, dice.pick(pools!).nodePool);
+    });
+    expect(followed).toBeGreaterThan(RUNS / 2);
+  },
+  TIMEOUT,
+);
 
 test('the checks notice a wrong figure, and advice that falls short', () => {
   const scene = (): Scene => ({

@@ -1,6 +1,6 @@
 // Says why a pod got no node, or what it gave up to get one. Whether a pool fits a pod is decided by
 // `findMisfit`, as it is for the admission rules. This adds what only a plan knows, and the wording.
-import { offeringLabels } from '../../../policies/model/catalog/catalog.js';
+import { offeringKey, offeringLabels } from '../../../policies/model/catalog/catalog.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import type { Taint } from '../../../policies/model/kubernetes.js';
 import { isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
@@ -103,13 +103,10 @@ interface Case {
   inDomains?: Requirements[];
 }
 
-function demandsOf(
-  level: RelaxationLevel,
-  alternatives = level.alternatives(),
-): PodDemands<LaunchOption, CountNeed> {
+function demandsOf(level: RelaxationLevel, inDomains?: Requirements[]): PodDemands<LaunchOption, CountNeed> {
   return {
     size: level.group.size,
-    alternatives,
+    alternatives: inDomains ?? level.alternatives(),
     refusedTaint: (taints) => level.refusedTaint(taints),
     conflictOn: (option) => brokenAlone(level, option),
   };
@@ -126,10 +123,8 @@ function mismatch(level: RelaxationLevel, pool: NodePool): Refusal | undefined {
 /** A shortage or a price cap hides instance types, and what fails among the rest is only its effect. */
 function explainPool(subject: Case): Refusal {
   const { cluster, template } = subject;
-  const inStock = (cap?: number): Case => ({
-    ...subject,
-    template: supplyOf(cluster).inStock(template, cap),
-  });
+  const supply = supplyOf(cluster);
+  const inStock = (cap?: number): Case => ({ ...subject, template: supply.inStock(template, cap) });
   const obstacle = obstacleOf(inStock());
   if (obstacle && obstacle.code !== 'LimitReached') {
     if (template.maxNodePrice === Infinity) return obstacle;
@@ -193,7 +188,7 @@ function optionsOf({ cluster, template }: Case, wanted: Requirements): LaunchOpt
 /** A static pool launches its cheapest type, so more replicas help only if that one suits the pod. */
 function staticOptionsOf(subject: Case): LaunchOption[] {
   const usable = optionsOf(subject, Requirements.NONE).filter(({ available }) => available.pods > 0);
-  return usable.slice(0, 1);
+  return usable.filter(({ type, tier }) => type === usable[0]?.type && tier === usable[0].tier);
 }
 
 function compatibleWith({ level, template }: Case): Requirements[] {
@@ -237,8 +232,11 @@ function overPriceCap(cap: number): Refusal {
 }
 
 function noCapacity(subject: Case): Refusal {
-  const options = compatibleWith(subject).flatMap((wanted) => optionsOf(subject, wanted));
-  const bought = unique(options.map(({ capacityType }) => capacityType)).join(' or ');
+  const { unavailable } = subject.cluster.snapshot;
+  const short = compatibleWith(subject)
+    .flatMap((wanted) => optionsOf(subject, wanted))
+    .filter(({ type, offerings }) => offerings.some((each) => unavailable.has(offeringKey(type.name, each))));
+  const bought = unique(short.map(({ capacityType }) => capacityType)).join(' or ');
   const reason = `there is no ${bought} capacity for the instance types and zones that it could use for the pod`;
   const remedy = 'Wait a few minutes, or allow more instance types, zones or capacity types.';
   return refusal('NoCapacity', withSince(reason, sinceOf(subject.template.pool, CAPACITY_AVAILABLE)), remedy);
@@ -289,12 +287,8 @@ function unsatisfiableTopology(subject: Case): Refusal | undefined {
     if (allowed.length > 0) continue;
     const { key, counts } = need.topology;
     const offered = domainsAmong(choices, key).sort();
-    if (offered.length === 0)
-      return refusal(
-        code,
-        `${need.text} needs the label ${key}, which its nodes lack`,
-        'Give the pool that label.',
-      );
+    const lack = `${need.text} needs the label ${key}, which its nodes lack`;
+    if (offered.length === 0) return refusal(code, lack, 'Give the pool that label.');
     const all = unique([...(need.domains ?? []), ...counts.keys(), ...offered]).sort();
     const counted = all.map((domain) => `${domain}: ${counts.get(domain) ?? 0}`);
     const reason = `${need.text} allows none of its domains (${listSome(offered, 8)}); pods counted are ${listSome(counted, 8)}`;
@@ -315,10 +309,8 @@ function crowdedOut({ template, limits }: Case): Refusal {
   const others = 'this pod and those planned with it';
   const limit = template.limits.find((each) => limits.leftOf(each) < each.left / 2);
   if (!limit) return refusal('TopologyUnsatisfiable', `the plan found no way to place ${others}`);
-  return refusal('LimitReached', `${limit.name} leaves too little for ${others}`, 'Raise it.', {
-    raise: limit.name,
-    by: Math.ceil(limit.left / 2),
-  });
+  const change = { raise: limit.name, by: Math.ceil(limit.left / 2) };
+  return refusal('LimitReached', `${limit.name} leaves too little for ${others}`, 'Raise it.', change);
 }
 
 function overLimit(subject: Case, fitting: readonly LaunchOption[]): Refusal {
