@@ -16,7 +16,7 @@ interface Subject {
 function allow({ spec: { template } }: NodePool, key: string, value: string): void {
   const fixed = template.metadata?.labels?.[key];
   if (fixed !== undefined) {
-    delete template.metadata!.labels![key];
+    Reflect.deleteProperty(template.metadata!.labels!, key);
     template.spec.requirements!.push({ key, operator: 'In', values: [fixed] });
   }
   for (const requirement of template.spec.requirements!.filter((each) => each.key === key)) {
@@ -80,7 +80,10 @@ const SENTENCES: [RegExp, (subject: Subject, ...words: string[]) => unknown][] =
   ],
   [/^Wait a few minutes/, ({ scene }) => (scene.soldOut = [])],
   [/^Create or mend the node class/, ({ scene }) => (scene.missingClasses = [])],
-  [/^Change what the pod asks of (\S+)\.$/, eachPod((spec, key) => delete spec.nodeSelector[key!])],
+  [
+    /^Change what the pod asks of (\S+)\.$/,
+    eachPod((spec, key) => Reflect.deleteProperty(spec.nodeSelector, key!)),
+  ],
   [
     /^Request at most (\S+) (\S+)\.$/,
     eachPod((spec, name, amount) => (spec.containers[0].resources.requests[name!] = amount)),
