@@ -10,7 +10,10 @@ import { EC2_LABEL } from '../../policies/providers/aws/labels.js';
 import { nodeClass } from '../../policies/testing/pools.js';
 import { choicesFor } from '../providers/choices.js';
 import { provision } from './provision.js';
+import { readCluster } from './read-cluster.js';
+import { simulateScheduling } from './simulate-scheduling.js';
 import { boundTo, GENERAL, nodePool, oneOf, pendingPods, running, sized } from './testing/builders.js';
+import { finish, Meter } from './work.js';
 
 const START = Date.parse('2027-01-04T00:00:00Z');
 const only = (...types: string[]) => [
@@ -253,6 +256,33 @@ describe('a launch that did not help its pod', () => {
     );
     world.step();
     expect(world.types).toEqual(['m6a.large', 'm6a.large']);
+  });
+
+  test('counts for the successor of the pod that it was made for', () => {
+    const world = new World();
+    const named = (name: string) => (pod) => ({
+      ...pod,
+      metadata: { ...pod.metadata, name, generateName: 'api-', creationTimestamp: timestamp(world.now) },
+    });
+    world.change('Pod', named('api-first'));
+    world.step();
+    world.change('Pod', named('api-later'));
+    expect(world.step().notes).toMatchObject([{ pod: 'shop/api-later', code: 'LaunchDidNotHelp' }]);
+    expect(new Set(world.types).size).toBe(2);
+  });
+
+  test.each([
+    ['n2', ['xlarge']],
+    ['n1', ['large']],
+  ])('keeps a pod that came to run on %s to the sizes %j when it moves', (nodeName, sizes) => {
+    const world = new World();
+    world.onJoin = agent('Node', sized('1', '64Mi'));
+    world.run(2);
+    world.change('Pod', (pod) => (pod.spec.nodeName ? pod : boundTo(nodeName, pod)));
+    const cluster = finish(readCluster(snapshotOf(world.objects, { now: world.now })));
+    const pods = world.objects.filter(({ metadata }) => metadata.name === 'api-0');
+    const { launches } = finish(simulateScheduling(cluster, { pods, without: cluster.nodes, meter: new Meter() }));
+    expect(launches.map(({ instanceType }) => instanceType.split('.')[1])).toEqual(sizes);
   });
 
   test('is not one whose taint goes away in time', () => {

@@ -99,6 +99,12 @@ export function workloadOf(pod: Pod): string | undefined {
   return `${deployment ? 'Deployment' : owner.kind} ${pod.metadata.namespace}/${deployment ?? owner.name}`;
 }
 
+/** Whether one controller made both. */
+export function isSibling(pod: Pod, other: Pod): boolean {
+  const owner = controllerOf(pod);
+  return owner !== undefined && owner.uid === controllerOf(other)?.uid;
+}
+
 export function isFinished(pod: Pod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }

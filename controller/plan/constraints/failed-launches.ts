@@ -5,7 +5,7 @@ import { MINUTE, SECOND } from '../../../policies/model/duration.js';
 import type { NodeSelectorRequirement, Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
-import { conditionOf, isRecord, parsedOrNothing } from '../../../policies/model/objects.js';
+import { conditionOf, isRecord, nameOf, parsedOrNothing } from '../../../policies/model/objects.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { fitsIn, maxResources, type Resources } from '../../../policies/model/resources.js';
 import { recipeOf } from '../hashes.js';
@@ -36,9 +36,7 @@ const FIRST_PAUSE = 10 * MINUTE;
 /** By then the pause is over a year. */
 const MOST_RECORDED = 12;
 
-/** A bound pod's replacement starts with no record. */
-const recordOn = ({ metadata, spec }: Pod): string | undefined =>
-  spec.nodeName ? undefined : metadata.annotations?.[ANNOTATION.failedLaunches];
+const recordOn = ({ metadata }: Pod): string | undefined => metadata.annotations?.[ANNOTATION.failedLaunches];
 
 /** Whoever may edit a pod may edit its record, so a damaged entry is left out. */
 export function failedLaunchesOf(pod: Pod): FailedLaunch[] {
@@ -85,16 +83,20 @@ export function wasTried({ node, nodeClaim, isInitialized }: StateNode, { now, p
   return isInitialized && !(now - Date.parse(since ?? '') < timeToBind(pods));
 }
 
+/** It holds for a bound pod too, or consolidation would move the pod back to the kind of node that failed it. */
 export const failedLaunches: Constraint = {
-  reads: recordOn,
+  reads: (pod) => recordOn(pod) && [recordOn(pod), pod.spec.nodeName],
   needs({ pod }, cluster) {
-    if (failedLaunchesOf(pod).length === 0) return [];
     const { snapshot, topologies } = cluster;
+    const failures = failedLaunchesOf(pod);
+    const home = failures.length > 0 ? cluster.nodeNamed(pod.spec.nodeName) : undefined;
+    // A pod that runs on one of those nodes after all has disproved its record.
+    if (failures.length === 0 || failures.some(({ nodeClaim }) => nodeClaim === home?.name)) return [];
     const text = 'the record of launches that did not help the pod';
     // The plan was wrong about this pod once, so kube-scheduler's refusal of a node counts for more.
     const ceiling = ({ node }: NodeFacts): number => {
       const stateNode = cluster.nodeNamed(node?.metadata.name);
-      return stateNode && wasTried(stateNode, snapshot) ? -1 : Infinity;
+      return !home && stateNode && wasTried(stateNode, snapshot) ? -1 : Infinity;
     };
     return [
       { kind: 'count', text, ceiling, topology: topologies.get('tried', () => ({ key: LABEL.hostname })) },
@@ -105,23 +107,16 @@ export const failedLaunches: Constraint = {
 
 /** The cause may lie in the type, the zone or the pool. The first choice changes both of the first two. */
 function untriedKinds(failures: readonly FailedLaunch[], snapshot: Snapshot): Requirements[] {
-  const notIn = (key: string, values: string[]): NodeSelectorRequirement[] =>
-    values.length > 0 ? [{ key, operator: 'NotIn', values }] : [];
+  const notIn = (key: string, values: (string | undefined)[]): NodeSelectorRequirement[] => [
+    { key, operator: 'NotIn', values: values.filter((value) => value !== undefined) },
+  ];
+  const tried = (field: 'instanceType' | 'zone' | 'nodePool'): (string | undefined)[] => failures.map((each) => each[field]);
   const least = failures.map((each) => ({ ...each.least })).reduce(maxResources, {});
   const types = unique(snapshot.catalogs.values()).flatMap((catalog) => catalog.types);
   const tooSmall = types.filter(({ capacity }) => !fitsIn(least, capacity)).map(({ name }) => name);
-  const paused = snapshot.nodePools.flatMap(({ metadata: { name = '' } }) =>
-    snapshot.now < pausedUntil(failures, name) ? [name] : [],
-  );
-  const type = notIn(LABEL.instanceType, [...failures.map((each) => each.instanceType), ...tooSmall]);
-  const zone = notIn(
-    LABEL.zone,
-    failures.flatMap((each) => each.zone ?? []),
-  );
-  const pool = notIn(
-    LABEL.nodePool,
-    failures.map((each) => each.nodePool),
-  );
-  const changes = failures.every((each) => each.zone) ? [[...type, ...zone], type, pool, zone] : [type, pool];
+  const paused = snapshot.nodePools.map(nameOf).filter((name) => snapshot.now < pausedUntil(failures, name));
+  const type = notIn(LABEL.instanceType, [...tried('instanceType'), ...tooSmall]);
+  const [zone, pool] = [notIn(LABEL.zone, tried('zone')), notIn(LABEL.nodePool, tried('nodePool'))];
+  const changes = tried('zone').every(Boolean) ? [[...type, ...zone], type, pool, zone] : [type, pool];
   return changes.map((change) => Requirements.of([...change, ...notIn(LABEL.nodePool, paused)]));
 }
