@@ -281,7 +281,9 @@ describe('a launch that did not help its pod', () => {
     world.change('Pod', (pod) => (pod.spec.nodeName ? pod : boundTo(nodeName, pod)));
     const cluster = finish(readCluster(snapshotOf(world.objects, { now: world.now })));
     const pods = world.objects.filter(({ metadata }) => metadata.name === 'api-0');
-    const { launches } = finish(simulateScheduling(cluster, { pods, without: cluster.nodes, meter: new Meter() }));
+    const { launches } = finish(
+      simulateScheduling(cluster, { pods, without: cluster.nodes, meter: new Meter() }),
+    );
     expect(launches.map(({ instanceType }) => instanceType.split('.')[1])).toEqual(sizes);
   });
 

@@ -71,7 +71,9 @@ async function removeNodes(fleet: Fleet) {
 /** The API server takes a resize only once the kubelet has reported the size, which a simulated one does not. */
 async function resize({ metadata: { name }, spec, status }: Json, cpu: string) {
   const { resources } = spec.containers[0];
-  const containerStatuses = [{ ...status.containerStatuses[0], allocatedResources: resources.requests, resources }];
+  const containerStatuses = [
+    { ...status.containerStatuses[0], allocatedResources: resources.requests, resources },
+  ];
   await cluster.api('PATCH', `${PODS}/${name}/status`, { status: { containerStatuses } });
   const patch = { spec: { containers: [{ name: 'app', resources: { requests: { cpu } } }] } };
   await cluster.kubectl(['patch', 'pod', name, '--subresource=resize', '-p', JSON.stringify(patch)]);

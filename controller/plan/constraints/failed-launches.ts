@@ -2,7 +2,7 @@
 // outlasts those nodes and the controller.
 import { unique } from '../../../policies/model/collections.js';
 import { MINUTE, SECOND } from '../../../policies/model/duration.js';
-import type { NodeSelectorRequirement, Pod } from '../../../policies/model/kubernetes.js';
+import type { NodeSelectorRequirement, ObjectMeta, Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { conditionOf, isRecord, nameOf, parsedOrNothing } from '../../../policies/model/objects.js';
@@ -36,11 +36,11 @@ const FIRST_PAUSE = 10 * MINUTE;
 /** By then the pause is over a year. */
 const MOST_RECORDED = 12;
 
-const recordOn = ({ metadata }: Pod): string | undefined => metadata.annotations?.[ANNOTATION.failedLaunches];
+const recordOn = ({ annotations }: ObjectMeta): string | undefined => annotations?.[ANNOTATION.failedLaunches];
 
 /** Whoever may edit a pod may edit its record, so a damaged entry is left out. */
 export function failedLaunchesOf(pod: Pod): FailedLaunch[] {
-  const entries = parsedOrNothing(recordOn(pod) ?? '[]');
+  const entries = parsedOrNothing(recordOn(pod.metadata) ?? '[]');
   const isWhole = (entry: unknown): entry is FailedLaunch =>
     isRecord(entry) &&
     [entry.nodeClaim, entry.nodePool, entry.instanceType, entry.zone ?? '', entry.why].every(
@@ -85,7 +85,9 @@ export function wasTried({ node, nodeClaim, isInitialized }: StateNode, { now, p
 
 /** It holds for a bound pod too, or consolidation would move the pod back to the kind of node that failed it. */
 export const failedLaunches: Constraint = {
-  reads: (pod) => recordOn(pod) && [recordOn(pod), pod.spec.nodeName],
+  reads({ metadata, spec: { nodeName } }) {
+    return recordOn(metadata) && [recordOn(metadata), nodeName];
+  },
   needs({ pod }, cluster) {
     const { snapshot, topologies } = cluster;
     const failures = failedLaunchesOf(pod);
@@ -110,7 +112,8 @@ function untriedKinds(failures: readonly FailedLaunch[], snapshot: Snapshot): Re
   const notIn = (key: string, values: (string | undefined)[]): NodeSelectorRequirement[] => [
     { key, operator: 'NotIn', values: values.filter((value) => value !== undefined) },
   ];
-  const tried = (field: 'instanceType' | 'zone' | 'nodePool'): (string | undefined)[] => failures.map((each) => each[field]);
+  const tried = (field: 'instanceType' | 'zone' | 'nodePool'): (string | undefined)[] =>
+    failures.map((each) => each[field]);
   const least = failures.map((each) => ({ ...each.least })).reduce(maxResources, {});
   const types = unique(snapshot.catalogs.values()).flatMap((catalog) => catalog.types);
   const tooSmall = types.filter(({ capacity }) => !fitsIn(least, capacity)).map(({ name }) => name);

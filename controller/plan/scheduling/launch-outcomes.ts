@@ -84,7 +84,12 @@ function launchFinder(nodes: readonly StateNode[]): (pod: Pod) => StateNode | un
 }
 
 /** Nothing while the node may yet help, or where other pods took the place: then the same launch is right again. */
-function causeOn(node: StateNode, pod: Pod, level: RelaxationLevel, cluster: Cluster): Cause | 'hold' | undefined {
+function causeOn(
+  node: StateNode,
+  pod: Pod,
+  level: RelaxationLevel,
+  cluster: Cluster,
+): Cause | 'hold' | undefined {
   if (level.needs.some(({ kind }) => kind === 'unmeetable')) return undefined;
   const others = node.pods.filter((each) => !isFixture(each));
   const agents = others.filter((each) => cameWith(node, pod, each)).map((each) => cluster.groupOf(each));
@@ -93,10 +98,13 @@ function causeOn(node: StateNode, pod: Pod, level: RelaxationLevel, cluster: Clu
   const rivals = others.map((each) => cluster.groupOf(each)).filter((group) => !agents.includes(group));
   const broken = [...level.nodeNeeds, ...level.domainNeeds].filter((need) => !level.headroom(node, [need]));
   const isCrowdedOut = broken.some(({ topology, isAffinity }) =>
-    topology.isPerNode ? isAffinity || rivals.some(({ weights }) => weights.has(topology)) : topology.domainOf(node),
+    topology.isPerNode
+      ? isAffinity || rivals.some(({ weights }) => weights.has(topology))
+      : topology.domainOf(node),
   );
   if (isCrowdedOut || level.headroom(node, []) === 0) return undefined;
-  if (!record.wasTried(node, cluster.snapshot)) return broken.length > 0 || !level.suits(node) ? 'hold' : undefined;
+  if (!record.wasTried(node, cluster.snapshot))
+    return broken.length > 0 || !level.suits(node) ? 'hold' : undefined;
   const [taint, zone] = [level.refusedTaint(node.taints), node.labels[LABEL.zone]];
   if (taint) return { zone, why: `it has the taint ${formatTaint(taint)}, which the pod does not tolerate` };
   const said = conditionOf(pod, 'PodScheduled')?.message?.slice(0, LONGEST_QUOTE);

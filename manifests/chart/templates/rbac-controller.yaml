@@ -65,7 +65,8 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   # delete: for the end of a terminationGracePeriod. patch: to start a single replica's replacement first,
-  # and to let a pod onto the new node that is reserved for it.
+  # to let a pod onto the new node that is reserved for it,
+  # and to record a launch that did not help a pod.
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete, patch]
