@@ -36,7 +36,8 @@ const FIRST_PAUSE = 10 * MINUTE;
 /** By then the pause is over a year. */
 const MOST_RECORDED = 12;
 
-const recordOn = ({ annotations }: ObjectMeta): string | undefined => annotations?.[ANNOTATION.failedLaunches];
+const recordOn = ({ annotations }: ObjectMeta): string | undefined =>
+  annotations?.[ANNOTATION.failedLaunches];
 
 /** Whoever may edit a pod may edit its record, so a damaged entry is left out. */
 export function failedLaunchesOf(pod: Pod): FailedLaunch[] {
