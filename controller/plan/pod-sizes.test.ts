@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { snapshotOf } from '../../cli/plan/snapshot-of.js';
 import type { Pod, PodSpec } from '../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../policies/model/labels.js';
+import { RESERVED_TAINT } from '../../policies/model/taints.js';
 import { trimPod } from '../operator/state/trim.js';
 import { readCluster } from './read-cluster.js';
 import {
@@ -148,6 +149,12 @@ describe('an evicted pod', () => {
     ['shrank, and has an injected sidecar', specOf('200m', proxy), {}, 2300],
     ['grew in place', specOf('5'), { generation: 2 }, 2000],
     ['was raised at admission', specOf('5'), { generation: 1 }, 5000],
+    [
+      'was raised, and let onto a reserved node',
+      specOf('5', { tolerations: [RESERVED_TAINT] }),
+      { generation: 2 },
+      5000,
+    ],
     ['was lowered by the Vertical Pod Autoscaler', specOf('200m'), vpa, 200],
   ])('that %s', (_name, spec, metadata, next) => {
     expect(millicoresOf(running(spec, {}, metadata), workload('Deployment', 'api', specOf('2')))[1]).toBe(

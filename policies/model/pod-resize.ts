@@ -11,6 +11,7 @@ import {
   parseResources,
   type Resources,
 } from './resources.js';
+import { isReservedTaint } from './taints.js';
 
 function largestOf(...lists: (ResourceList | undefined)[]): Resources {
   return lists.map(parseResources).reduce(maxResources, {});
@@ -110,13 +111,18 @@ export function replacementOf(pod: Pod, template: PodSpec | undefined): Pod {
   return next === pod.spec ? fresh : withSize(fresh, podSize(next));
 }
 
-function fromTemplate(spec: PodSpec, template: PodSpec, { metadata: { generation = 1 } }: Pod): PodSpec {
+/** Each change to a pod's spec raises its generation. This leaves out those that let it onto a reserved node. */
+export function ownGeneration({ metadata: { generation = 1 }, spec }: Pod): number {
+  return generation - (spec.tolerations?.filter(isReservedTaint).length ?? 0);
+}
+
+function fromTemplate(spec: PodSpec, template: PodSpec, pod: Pod): PodSpec {
   const [asked, written] = [requestsByName(spec), requestsByName(template)];
   const isSame = [...written].every(([name, list]) => asked.has(name) && isSameText(list, asked.get(name)));
   if (isSame && isSameText(spec.resources?.requests, template.resources?.requests)) return spec;
   // If a pod that was never changed asks for more than its template, a webhook raised it, and will again.
   const next = (present: ResourceList | undefined, original: ResourceList | undefined): Resources =>
-    largestOf(generation > 1 ? { ...present, ...original } : present, original);
+    largestOf(ownGeneration(pod) > 1 ? { ...present, ...original } : present, original);
   const resized = withRequests(spec, ({ name }) => next(asked.get(name), written.get(name)));
   const added = (containers: Container[] = []): Container[] =>
     containers.filter(({ name }) => !asked.has(name));

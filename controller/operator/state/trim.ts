@@ -15,7 +15,7 @@ import type {
 } from '../../../policies/model/kubernetes.js';
 import { BoundedCache } from '../../../policies/model/memo.js';
 import { controllerOf } from '../../../policies/model/objects.js';
-import { sizeWhileResized } from '../../../policies/model/pod-resize.js';
+import { ownGeneration, sizeWhileResized } from '../../../policies/model/pod-resize.js';
 import { ownTolerations } from '../../../policies/model/taints.js';
 
 /** An object of this type has to list every field of `T`, the optional ones too. */
@@ -81,7 +81,7 @@ export function trimPod(pod: Pod): Pod {
       generateName: shared(metadata.generateName),
       namespace: shared(metadata.namespace),
       uid: metadata.uid,
-      generation: metadata.generation,
+      generation: spec === pod.spec ? metadata.generation : ownGeneration(pod),
       creationTimestamp: metadata.creationTimestamp,
       deletionTimestamp: metadata.deletionTimestamp,
       deletionGracePeriodSeconds: metadata.deletionGracePeriodSeconds,
