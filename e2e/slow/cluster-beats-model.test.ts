@@ -10,6 +10,8 @@ let controller: BanisterProcess;
 
 const TYPE = 'node.kubernetes.io/instance-type';
 const ZONE = 'topology.kubernetes.io/zone';
+// A node whose pod never binds stays reserved until these run out, and only then is it initialized.
+const FLAGS = [QUICK, '--timings=cordon=5s,reservation=5s'];
 const PATIENCE = { timeoutMs: 240_000 };
 const STARTING = { startupTaints: [{ key: 'example.test/starting', effect: 'NoSchedule' }] };
 const requirements = [
@@ -60,7 +62,15 @@ async function openNext(fleet: Fleet, change: (name: string) => Promise<unknown>
     );
   }, PATIENCE);
   await change(name);
-  await cluster.api('PATCH', `${NODES}/${name}`, { spec: { taints } });
+  await eventually(async () => {
+    const { metadata, spec } = await cluster.api('GET', `${NODES}/${name}`);
+    const others = spec.taints.filter(({ key }: Json) => key !== 'example.test/starting');
+    const { resourceVersion } = metadata;
+    await cluster.api('PATCH', `${NODES}/${name}`, {
+      metadata: { resourceVersion },
+      spec: { taints: [...others, ...taints] },
+    });
+  });
 }
 
 async function removeNodes(fleet: Fleet) {
@@ -81,7 +91,7 @@ async function resize({ metadata: { name }, spec, status }: Json, cpu: string) {
 
 beforeAll(async () => {
   await cluster.apply([nodeClass(), nodeClass('lean')]);
-  controller = await cluster.startController({ flags: [QUICK] });
+  controller = await cluster.startController({ flags: FLAGS });
 });
 
 test('a DaemonSet is sized by its pod, which was raised above its template', async () => {
@@ -122,7 +132,7 @@ test("a node's allocatable is learnt, and is known after the node and the contro
   await eventually(async () =>
     expect((await live('plan')).nodeClaims).toMatchObject([{ instanceType: 'm6i.large' }]),
   );
-  controller = await cluster.startController({ flags: [QUICK] });
+  controller = await cluster.startController({ flags: FLAGS });
   expect(typesOf(await fleet.claimsThatAre('Launched', 1))).toEqual(['m6i.large']);
 });
 
@@ -187,12 +197,12 @@ test('a taint, and a filter that the planner does not know, each cost two launch
     await removeNodes(fleet);
     const explained = await live('explain', `pod/${metadata.name}`);
     expect(explained.code).toBe('LaunchDidNotHelp');
-    expect(told).toContain(explained.reason);
+    expect(told).toContain(`LaunchDidNotHelp: ${explained.reason}`);
     expect(await launchesOf(fleet)).toBe(2);
   }
 
   await controller.stop();
-  controller = await cluster.startController({ flags: [QUICK] });
+  controller = await cluster.startController({ flags: FLAGS });
   await afterPlans(controller, 3);
   expect([...(await tainted.claims()), ...(await filtered.claims())]).toEqual([]);
   await cluster.kubectl(['delete', 'deployment', 'tainted', 'filtered']);
@@ -214,7 +224,7 @@ test('a shrinking pod holds its old size, and is replaced at the size of its tem
   expect((await live('plan')).nodeClaims).toMatchObject([
     { instanceType: 'c6i.xlarge', pods: [`default/${metadata.name}`] },
   ]);
-  controller = await cluster.startController({ flags: [QUICK] });
+  controller = await cluster.startController({ flags: FLAGS });
   await eventually(async () => expect((await fleet.running(1))[0].metadata.name).not.toBe(metadata.name));
   expect(await launchesOf(fleet)).toBe(1);
 });
