@@ -4,7 +4,10 @@ import { ANNOTATION } from '../../policies/model/labels.js';
 import { nodeClass } from '../../policies/testing/pools.js';
 import { overlaid } from './overlay.js';
 
-const stored = (object, annotations: object) => ({ ...object, metadata: { ...object.metadata, uid: 'u', annotations } });
+const stored = (object, annotations: object) => ({
+  ...object,
+  metadata: { ...object.metadata, uid: 'u', annotations },
+});
 
 test.each([
   ['100m', true],
@@ -17,5 +20,7 @@ test.each([
 
 test('a node class from a file keeps what the controller has learnt', () => {
   const annotations = { [ANNOTATION.allocatable]: '{}' };
-  expect(overlaid([stored(nodeClass(), annotations), nodeClass()])[0].metadata.annotations).toEqual(annotations);
+  expect(overlaid([stored(nodeClass(), annotations), nodeClass()])[0].metadata.annotations).toEqual(
+    annotations,
+  );
 });
