@@ -11,7 +11,7 @@ import { type LaunchOptionSet, supplyOf } from './supply/supply.js';
 /**
  * Dollars an hour that no set of new nodes for these pods can undercut: the cost of covering their total
  * requests with fractions of the nodes that any of them may use, each less its DaemonSets. A burstable
- * type counts for its baseline, unless some pod has no other choice.
+ * type counts for its baseline, unless some pod has no other choice, or `minValues` may call for it.
  */
 export function lowerBound(cluster: Cluster, pods: readonly Pod[]): number {
   const supply = supplyOf(cluster);
@@ -22,9 +22,11 @@ export function lowerBound(cluster: Cluster, pods: readonly Pod[]): number {
   for (const group of counts.keys()) {
     const level = firstLevelOf(group, cluster).last;
     const templates = supply.dynamicTemplates.filter(({ taints }) => !level.refusedTaint(taints));
-    const holdsPod = ({ baseline, available }: LaunchOption): boolean =>
-      baseline !== 'past' && available.fit(group.requests) > 0;
-    for (const { options } of level.alternatives().map((each) => supply.scopeOf(each, templates)))
+    const holdsPod = ({ baseline, template, available }: LaunchOption): boolean =>
+      baseline !== 'past' && template.minValues.length === 0 && available.fit(group.requests) > 0;
+    for (const { options } of level
+      .alternatives()
+      .map((each) => supply.scopeFor(group.requests, each, templates)))
       (options.list.some(holdsPod) ? sets : pastBaseline).add(options);
   }
   const options = unique([

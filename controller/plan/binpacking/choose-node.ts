@@ -1,5 +1,5 @@
 // Chooses one node: the launch option and the pods that give the most worth for the money.
-import { sum } from '../../../policies/model/collections.js';
+import { groupBy, sum } from '../../../policies/model/collections.js';
 import { ResourceVector } from '../state/resource-vector.js';
 import type { LaunchOption } from '../supply/launch-option.js';
 import type { NodePoolLimits } from '../supply/limits.js';
@@ -43,13 +43,17 @@ export function chooseNode(
   first: PackItem,
   items: ItemCounts,
   context: PackingContext,
+  nodesNeeded = 1,
 ): TrialNode | undefined {
   const { scope, requests } = first;
+  const leavesRoom = (option: LaunchOption): boolean => !context.limits.exceededBy(option, nodesNeeded);
   for (const [rank, [cheapest]] of scope.options.ranks.entries()) {
     if (context.weight !== undefined && cheapest?.template.weight !== context.weight) continue;
     const options = scope.options.worthTrying(rank, scope.zones, requests, context.limits);
     context.meter.spend((options.length + items.size) * STEPS_FOR_AN_ENTRY);
-    const node = options.length > 0 ? bestNode(options, first, items, context) : undefined;
+    // Pods that keep apart need several nodes, so the first must not take the whole limit.
+    const modest = context.sparesLimits && options.some(leavesRoom) ? options.filter(leavesRoom) : options;
+    const node = options.length > 0 ? bestNode(modest, first, items, context) : undefined;
     if (node) return node;
   }
   return undefined;
@@ -80,7 +84,8 @@ function bestNode(
 
   let best: TrialNode | undefined;
   let toBeat = -Infinity;
-  const tryOptionsFor = (wanted: ItemValues): void => {
+  // Tries the options that suit `wanted`. A node takes the pods of `before`, then those, and then any.
+  const tryOptionsFor = (wanted: ItemValues, before: ItemValues[] = []): void => {
     const [ofWanted, ofAll] = [totalWorth(wanted), totalWorth(values)];
     const prospects = options.map((option) => ({ option, bound: boundOf(option, ofWanted) }));
     let filled = 0;
@@ -90,7 +95,7 @@ function bestNode(
       if (!full) continue;
       const minValues = minValuesOn(option, context.minValues);
       const core = minValues.length > 0 ? TrialNode.of(option, full.contents) : undefined;
-      for (const offered of new Set([wanted, values])) fillNode(full, offered, prices, meter);
+      for (const offered of new Set([...before, wanted, values])) fillNode(full, offered, prices, meter);
       filled++;
       if (worthPerDollar(full) <= toBeat) continue;
       if (core) meter.spend(first.scope.options.list.length);
@@ -98,8 +103,15 @@ function bestNode(
       if (node && worthPerDollar(node) > toBeat) [best, toBeat] = [node, worthPerDollar(node)];
     }
   };
-  tryOptionsFor(values);
-  if (!best?.risk || context.jitter) return best;
+  // At a limit, room that goes to a pod of low priority may be missed by one of high.
+  const byPriority = [...groupBy(sparesLimits ? values : [], ([{ priority }]) => priority)].sort(
+    ([a], [b]) => b - a,
+  );
+  tryOptionsFor(
+    values,
+    byPriority.slice(0, -1).map(([, entries]) => new Map(entries)),
+  );
+  if (!best?.risk || context.jitter || sparesLimits) return best;
   // Nodes that are sized and filled for a third of each workload may do better.
   const fair = new Map(values);
   for (const [item, value] of values)
@@ -166,8 +178,9 @@ function fillNode(node: TrialNode, values: ItemValues, prices: ResourceVector, m
     for (const entry of entries) {
       const score = entry.left > 0 ? alignment(entry.direction, room) * entry.urgency : -Infinity;
       if (score <= bestScore) continue;
-      if (node.headroom(entry.item) === 0) entry.left = 0;
-      else [best, bestScore] = [entry, score];
+      if (node.headroom(entry.item) > 0) [best, bestScore] = [entry, score];
+      // A follower may fit once its anchor is there.
+      else if (!entry.item.isFollower) entry.left = 0;
     }
     if (!best) return;
     // Taking half of what fits leaves room to correct the balance.

@@ -12,7 +12,7 @@ const MAX_CHAIN = 8;
 export function* bundleFollowers(items: ItemCounts, context: PackingContext): Work<ItemCounts> {
   const bundler = new Bundler(items, context);
   for (const item of items.keys())
-    while (affinitiesOf(item).length > 0 && bundler.bundle(item)) if (context.meter.isPauseDue()) yield;
+    while (item.isFollower && bundler.bundle(item)) if (context.meter.isPauseDue()) yield;
   return bundler.left;
 }
 
@@ -40,10 +40,9 @@ class Bundler {
   bundle(first: PackItem): boolean {
     const members: ItemCounts = new Map();
     if (!this.fits(members, [[first, 1]]) || !this.addWithAnchors(members, first, [])) return false;
-    // The loop also visits the members that it adds.
-    for (const { weights } of members.keys())
-      for (const topology of weights.keys())
-        for (const follower of this.followers.get(topology) ?? []) this.addShare(members, follower);
+    // Followers that cannot join these need anchors of their own, so these make do with fewer.
+    const rivals = this.addFollowers(members, 1);
+    if (rivals > 0) this.addFollowers(members, 1 + rivals);
     const isOnlyOne = [...members.keys()].flatMap(affinitiesOf).some((each) => !this.anchors.has(each));
     const possible = [...members].map(([item, count]) => Math.floor(this.leftOf(item) / count));
     const copies = isOnlyOne ? 1 : Math.min(...possible);
@@ -73,12 +72,26 @@ class Bundler {
     return weights.has(topology) && !hasOthers;
   }
 
+  /** Says how many kinds of follower had no place. The loop also visits the members that it adds. */
+  private addFollowers(members: ItemCounts, kinds: number): number {
+    const tried = new Set<PackItem>();
+    for (const { weights } of members.keys()) {
+      for (const follower of [...weights.keys()].flatMap((topology) => this.followers.get(topology) ?? [])) {
+        if (!this.left.has(follower) || !affinitiesOf(follower).every((each) => holds(members, each)))
+          continue;
+        tried.add(follower);
+        this.addShare(members, follower, kinds);
+      }
+    }
+    return [...tried].filter((follower) => !members.has(follower)).length;
+  }
+
   /** Adds as many as must go with each anchor for none to be left over, or else as many as fit. */
-  private addShare(members: ItemCounts, follower: PackItem): void {
-    const followed = affinitiesOf(follower);
-    if (!followed.every((topology) => holds(members, topology))) return;
-    const anchors = followed.map((each) => sum(this.anchors.get(each) ?? [], (item) => this.leftOf(item)));
-    const share = Math.ceil(this.leftOf(follower) / Math.max(1, Math.min(...anchors)));
+  private addShare(members: ItemCounts, follower: PackItem, kinds: number): void {
+    const anchors = affinitiesOf(follower).map((each) =>
+      sum(this.anchors.get(each) ?? [], (item) => this.leftOf(item)),
+    );
+    const share = Math.ceil(this.leftOf(follower) / Math.max(1, Math.floor(Math.min(...anchors) / kinds)));
     let [least, most] = [0, Math.min(share, follower.maxPerNode) - (members.get(follower) ?? 0)];
     for (let count = most; least < most; count = Math.ceil((least + most) / 2)) {
       if (this.fits(members, [[follower, count]])) least = count;

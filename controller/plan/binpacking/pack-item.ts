@@ -27,6 +27,8 @@ export class PackItem {
   readonly priority: number;
   readonly scope: LaunchScope;
   readonly needs: readonly CountNeed[];
+  /** Whether its pods fit only beside certain others. */
+  readonly isFollower: boolean;
   /** Dollars an hour for one pod, if the item had nodes to itself. */
   readonly priceAlone: number;
   /** Of the heaviest pool that can hold a pod. */
@@ -46,6 +48,7 @@ export class PackItem {
     this.priority = group.priority;
     this.scope = scope;
     this.needs = needs;
+    this.isFollower = needs.some(({ isAffinity }) => isAffinity);
     const preferred = preferredOptions(scope, group.requests);
     const [first] = preferred;
     const mostUnder = (need: CountNeed): number =>
@@ -86,6 +89,12 @@ export function packItemsOf<Source extends PackSource>(
   return new Map(
     sets.map((alike) => [new PackItem(alike[0], new Map(weightsOf(alike[0])), sharesOf?.(alike)), alike]),
   );
+}
+
+/** Counts a bundle's pods as their own items again. */
+export function unbundle(counts: ItemCounts, item: PackItem): void {
+  for (const [member, count] of item.members ?? []) bump(counts, member, count * (counts.get(item) ?? 0));
+  if (item.members) counts.delete(item);
 }
 
 /** One item for pods that share a node, and that meet each other's affinities there. */

@@ -4,7 +4,7 @@ import { memoize } from '../../../policies/model/memo.js';
 import type { LaunchOptionSet } from '../supply/supply.js';
 import type { Work } from '../work.js';
 import { chooseNode, type PackingContext } from './choose-node.js';
-import type { ItemCounts, PackItem } from './pack-item.js';
+import { type ItemCounts, type PackItem, unbundle } from './pack-item.js';
 import type { TrialNode } from './trial-node.js';
 
 export interface Packing {
@@ -27,15 +27,12 @@ export function* pack(items: ItemCounts, context: PackingContext): Work<Packing>
     const mostOf = (item: PackItem): number =>
       Math.min(waiting.get(item) ?? 0, item.maxPerNode, share ? item.shares[share] : Infinity);
     const sample = new Map(sampleFor(first, line).map((item) => [item, mostOf(item)]));
-    const node = chooseNode(first, sample, context);
+    const node = chooseNode(first, sample, context, Math.ceil((waiting.get(first) ?? 0) / mostOf(first)));
     if (!node) {
       line.shift();
       // The anchors of a bundle may still fit without their followers.
-      for (const [item, count] of first.members ?? []) {
-        if (!line.includes(item)) line.push(item);
-        bump(waiting, item, count * (waiting.get(first) ?? 0));
-      }
-      if (first.members) waiting.delete(first);
+      unbundle(waiting, first);
+      for (const item of first.members?.keys() ?? []) if (!line.includes(item)) line.push(item);
       continue;
     }
     for (let left = copiesOf(node, waiting); left > 0; left--) {
@@ -52,10 +49,11 @@ export function* pack(items: ItemCounts, context: PackingContext): Work<Packing>
   return { nodes, unplaced: waiting };
 }
 
-/** The order in which items start nodes: those with the least choice first, and then the dearest. */
+/** The order in which items start nodes: those with the least choice first, then the dearest, and followers last. */
 function leastChoiceFirst(a: PackItem, b: PackItem, counts: ItemCounts): number {
   const leastNodes = (item: PackItem): number => Math.floor((counts.get(item) ?? 0) / item.maxPerNode);
   return (
+    Number(a.isFollower) - Number(b.isFollower) ||
     b.poolWeight - a.poolWeight ||
     b.priority - a.priority ||
     leastNodes(b) - leastNodes(a) ||

@@ -2,7 +2,7 @@
 import { bump, groupBy, sum } from '../../../policies/model/collections.js';
 import type { Work } from '../work.js';
 import type { PackingContext } from './choose-node.js';
-import type { ItemCounts } from './pack-item.js';
+import { type ItemCounts, unbundle } from './pack-item.js';
 import { pack } from './packer.js';
 import type { TrialNode } from './trial-node.js';
 
@@ -38,16 +38,16 @@ function sequence(): () => number {
 
 function* repackAmong(nodes: TrialNode[], context: PackingContext): Work<TrialNode[]> {
   const random = sequence();
-  const pods = sum(nodes, ({ contents }) => sum(contents.values(), (count) => count));
+  const pods = sum(nodes, ({ available, option }) => option.available.pods - available.pods);
   const earned = Math.max(MIN_ROUNDS, (MAX_ROUNDS * NODES_FOR_ALL_ROUNDS) / nodes.length);
   const rounds = Math.min(MAX_ROUNDS, 2 * (pods - 1), earned);
   for (let round = 0; round < rounds && !context.meter.isSpent; round++) {
     const taken = takeSome(nodes, random);
     // A charge on every node leads the packer to fewer and larger ones.
-    const charge = costOf(taken) * (round === 0 ? 1 : random() ** 3 * 0.3);
+    const charge = costOf(taken) * (round % 10 === 0 ? 1 : random() ** 3 * 0.3);
     const share = taken.some(({ risk }) => risk > 0) ? SHARES[round % SHARES.length] : undefined;
     const varied = { ...context, charge, share, sparesLimits: false, jitter: () => 0.3 + random() };
-    nodes.push(...(yield* cheaperOrSame(taken, varied)));
+    nodes.push(...(yield* cheaperOrSame(taken, varied, round % 2 === 0)));
   }
   return nodes;
 }
@@ -61,10 +61,12 @@ function takeSome(nodes: TrialNode[], random: () => number): TrialNode[] {
   });
 }
 
-function* cheaperOrSame(nodes: TrialNode[], context: PackingContext): Work<TrialNode[]> {
+/** With `unbundles`, followers may be shared among their anchors in another way. */
+function* cheaperOrSame(nodes: TrialNode[], context: PackingContext, unbundles: boolean): Work<TrialNode[]> {
   const { limits } = context;
   const items: ItemCounts = new Map();
   for (const { contents } of nodes) for (const [item, count] of contents) bump(items, item, count);
+  for (const item of unbundles ? items.keys() : []) unbundle(items, item);
   for (const { required } of nodes) limits.remove(required);
   const { nodes: others, unplaced } = yield* pack(items, context);
   if (unplaced.size === 0 && costOf(others) < costOf(nodes) - 1e-9) return others;

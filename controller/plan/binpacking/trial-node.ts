@@ -12,6 +12,9 @@ import type { ItemCounts, PackItem } from './pack-item.js';
 const ALL_ZONES = -1;
 /** Each pod past a third of its workload counts for this share of its price, and for twice that past half. */
 const SPREAD_PREMIUM = 0.05;
+/** As shares of a node's price: for holding most of one workload, however small, and for all its workloads. */
+const LEAST_PREMIUM = 0.02;
+const MOST_PREMIUM = 0.07;
 
 /** A new node, as the packer fills it. */
 export class TrialNode {
@@ -51,10 +54,11 @@ export class TrialNode {
   get risk(): number {
     // Where nodes are counted, one more for a spread may be one too few for the next pod.
     if (this.option.limits.some(({ countsNodes }) => countsNodes)) return 0;
-    const crowded = sum(this.contents, ([{ shares, priceAlone }, count]) =>
-      count > shares.third ? (count - shares.third) * priceAlone * (count > shares.half ? 2 : 1) : 0,
-    );
-    return crowded * SPREAD_PREMIUM;
+    const premium = sum(this.contents, ([{ shares, priceAlone }, count]) => {
+      const ofPods = Math.max(0, count - shares.third) * priceAlone * SPREAD_PREMIUM;
+      return count > shares.half ? Math.max(2 * ofPods, this.option.price * LEAST_PREMIUM) : ofPods;
+    });
+    return Math.min(premium, this.option.price * MOST_PREMIUM);
   }
 
   /** How many more pods fit. */
@@ -153,7 +157,10 @@ function requireMinValues(node: TrialNode, rules: readonly MinValuesRule[], limi
     unmet.some(({ key, seen }) => labelValuesOf(option, key).some((value) => !seen.has(value)));
   choose(node.option);
   for (const option of unmet.length > 0 ? node.alternatives() : []) {
-    const isUsable = option.capacityType === node.option.capacityType && !limits.exceededBy(option);
+    const isAlike =
+      option.capacityType === node.option.capacityType &&
+      (option.baseline !== 'past' || node.option.baseline === 'past');
+    const isUsable = isAlike && !limits.exceededBy(option);
     if (isUsable && addsValue(option)) choose(option);
     if (unmet.length === 0 || required.length === MAX_INSTANCE_TYPES) break;
   }

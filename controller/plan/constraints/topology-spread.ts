@@ -53,7 +53,15 @@ function topologyOf(constraint: TopologySpreadConstraint, pod: Pod, cluster: Clu
   const affinity =
     constraint.nodeAffinityPolicy === 'Ignore' ? undefined : [spec.nodeSelector, spec.affinity?.nodeAffinity];
   const tolerations = constraint.nodeTaintsPolicy === 'Honor' ? (spec.tolerations ?? []) : undefined;
-  const id = ['spread', constraint.topologyKey, metadata.namespace, selector, keys, affinity, tolerations];
+  const id = [
+    constraint.whenUnsatisfiable,
+    constraint.topologyKey,
+    metadata.namespace,
+    selector,
+    keys,
+    affinity,
+    tolerations,
+  ];
   return cluster.topologies.get(id, () => {
     const alternatives = affinity && nodeAlternatives(spec);
     const covers = ({ labels, taints, node }: NodeFacts): boolean =>

@@ -1,5 +1,6 @@
 // What gives way at a limit: first price, and then as little of the pods' preferences as will do.
-import { bump, groupBy, sum } from '../../../policies/model/collections.js';
+import { bump, groupBy, lowest, sum, unique } from '../../../policies/model/collections.js';
+import { LABEL } from '../../../policies/model/labels.js';
 import type { TrialNode } from '../binpacking/trial-node.js';
 import { type Need, prefersApart } from '../constraints/constraint.js';
 import type { Cluster } from '../state/cluster.js';
@@ -54,22 +55,27 @@ export function* giveWayAtLimits(
     const nodes = new Map(
       searches.flatMap((each) => [...each.groups].map((group) => [group, nodesOf(each)])),
     );
-    return attempt(eased(batches, nodes, keepsOthers), { sparesLimits, keepsSpreads: true });
+    return attempt(eased(cluster, batches, nodes, keepsOthers), { sparesLimits, keepsSpreads: true });
   };
   // The tightest plan shows how many pods can run at all.
   let tightest = yield* spreadOver(() => 1);
+  const priorities = unique(batches.map(({ level }) => level.group.priority)).sort((a, b) => b - a);
   if (pendingIn(tightest) > 0) {
     keepsOthers = false;
     const bare = yield* spreadOver(() => 1);
-    keepsOthers = pendingIn(bare) >= pendingIn(tightest);
+    keepsOthers = comparePending(bare, tightest) >= 0;
     if (!keepsOthers) tightest = bare;
   }
-  if (pendingIn(best) < pendingIn(tightest)) return best;
+  if (comparePending(best, tightest) < 0) return best;
   const willDo = (tried: Attempt, { limit, groups }: Search, nodes: number): boolean => {
-    const waiting = pendingIn(tightest, groups);
-    const running = sum(batches, ({ level, pods }) => (groups.has(level.group) ? pods.length : 0)) - waiting;
+    const runsEnoughFrom = (priority: number): boolean => {
+      const counts = (group: PodGroup): boolean => groups.has(group) && group.priority >= priority;
+      const waiting = pendingIn(tightest, counts);
+      const spare = waiting > 0 ? (podsIn(batches, counts) - waiting) * TOLERANCE : 0;
+      return pendingIn(tried, counts) <= waiting + spare;
+    };
     const isWasteful = nodes > LEAST_SPREAD && wastes(tried, limit) && !wastes(tightest, limit);
-    return !isWasteful && pendingIn(tried, groups) <= waiting + (waiting > 0 ? running * TOLERANCE : 0);
+    return !isWasteful && priorities.every(runsEnoughFrom);
   };
   for (const search of searches)
     if (!search.hasLostSpread && willDo(best, search, Infinity)) search.least = search.tooMany = Infinity;
@@ -148,7 +154,12 @@ function podsByTopology(batches: readonly PodBatch[]): Map<TopologyGroup, number
 }
 
 /** Lets the pods that prefer to be apart share so many nodes or zones. Fewer pods than that stay apart. */
-function eased(batches: readonly PodBatch[], nodes: Map<PodGroup, number>, keepsOthers: boolean): PodBatch[] {
+function eased(
+  { topologies }: Cluster,
+  batches: readonly PodBatch[],
+  nodes: Map<PodGroup, number>,
+  keepsOthers: boolean,
+): PodBatch[] {
   const pending = podsByTopology(batches);
   return batches.map(({ level, pods }) => {
     const over = nodes.get(level.group) ?? Infinity;
@@ -156,10 +167,15 @@ function eased(batches: readonly PodBatch[], nodes: Map<PodGroup, number>, keeps
       if (over === Infinity || !isPreference(need)) return [need];
       if (!prefersApart(need) || !level.group.weights.has(need.topology)) return keepsOthers ? [need] : [];
       const { topology, domains, ceiling } = need;
-      const present = topology.isPerNode ? 0 : sum(topology.counts.values(), (count) => count);
+      const present = topology.isPerNode || domains ? 0 : sum(topology.counts.values(), (count) => count);
       const most = Math.ceil(((pending.get(topology) ?? 0) + present) / over);
       if (domains ? domains.size <= over : most <= ceiling({ labels: {}, taints: [] })) return [need];
-      return [{ ...need, domains: undefined, ceiling: (node) => Math.max(most, ceiling(node)) }];
+      if (over === 1 && (domains ?? topology.isPerNode)) return [];
+      if (!domains) return [{ ...need, ceiling: (node) => Math.max(most, ceiling(node)) }];
+      // With fewer nodes than zones the pods are spread over nodes, and those get their zones by default.
+      const { members } = topology.spec;
+      const byNode = topologies.get(['by node', topology.id], () => ({ key: LABEL.hostname, members }));
+      return [{ ...need, topology: byNode, domains: undefined, ceiling: () => most }];
     };
     const needs = level.needs.flatMap(ease);
     const dropped = level.needs.filter((need) => !needs.includes(need));
@@ -172,9 +188,27 @@ function isPreference({ soft }: Need): boolean {
   return soft !== undefined && soft.kind !== 'taint' && soft.kind !== 'gate';
 }
 
-function pendingIn({ refused, unpacked }: Attempt, among?: ReadonlySet<PodGroup>): number {
-  const counted = [...refused, ...unpacked].filter(({ level }) => among?.has(level.group) ?? true);
-  return sum(counted, ({ pods }) => pods.length);
+function podsIn(batches: readonly PodBatch[], counts: (group: PodGroup) => boolean): number {
+  return sum(batches, ({ level, pods }) => (counts(level.group) ? pods.length : 0));
+}
+
+function pendingIn(
+  { refused, unpacked }: Attempt,
+  counts: (group: PodGroup) => boolean = () => true,
+): number {
+  return podsIn([...refused, ...unpacked], counts);
+}
+
+/** Below zero if `a` leaves fewer pods pending, at the highest priority where the two differ. */
+function comparePending(a: Attempt, b: Attempt): number {
+  const more = new Map<number, number>();
+  for (const [{ refused, unpacked }, sign] of [
+    [a, 1],
+    [b, -1],
+  ] as const)
+    for (const { level, pods } of [...refused, ...unpacked])
+      bump(more, level.group.priority, sign * pods.length);
+  return lowest(more, ([priority]) => -priority)?.[1] ?? 0;
 }
 
 /** The one that leaves fewer pods pending, or else gives less up, or else puts fewer pods in lighter pools. */
@@ -185,6 +219,7 @@ function betterOf(a: Attempt, b: Attempt): Attempt {
       onNew.flatMap(({ batches }) => batches),
       ({ level, choice, pods }) => (level.dropped.length + choice.alternative) * pods.length,
     );
-  const deciding = [pendingIn, givenUp, podsInLighterPools].find((measure) => measure(a) !== measure(b));
-  return deciding && deciding(b) < deciding(a) ? b : a;
+  const order =
+    comparePending(b, a) || givenUp(b) - givenUp(a) || podsInLighterPools(b) - podsInLighterPools(a);
+  return order < 0 ? b : a;
 }

@@ -40,7 +40,7 @@ export function explainRelaxation({ dropped }: RelaxationLevel): Explanation | u
   }
   return {
     code: 'PreferenceDropped',
-    reason: `Placed without ${listSome(unique(dropped.map(({ text }) => text)))}.`,
+    reason: `The plan does not hold it to ${listSome(unique(dropped.map(({ text }) => text)))}.`,
   };
 }
 

@@ -32,8 +32,10 @@ export interface DomainChoice {
 }
 
 /** The topology groups wider than a node that count a level's pods or bound them. */
-export function wideTopologiesOf({ group, domainNeeds }: RelaxationLevel): TopologyGroup[] {
-  const counting = [...group.weights.keys()].filter(({ isPerNode }) => !isPerNode);
+export function wideTopologiesOf({ group, domainNeeds, dropped }: RelaxationLevel): TopologyGroup[] {
+  // A spread that the pods gave up is no reason to fix their zone.
+  const givenUp = dropped.flatMap((need) => (need.kind === 'count' && need.domains ? need.topology : []));
+  const counting = [...group.weights.keys()].filter((each) => !each.isPerNode && !givenUp.includes(each));
   return unique([...domainNeeds.map(({ topology }) => topology), ...counting]);
 }
 
@@ -53,7 +55,7 @@ export function domainChoicesOf(
       !domains && cluster.daemons.some((daemon) => daemon.group.weights.has(topology)),
   );
   const scopeOf = (requirements: Requirements): LaunchScope => {
-    const scope = supply.scopeOf(requirements, templates);
+    const scope = supply.scopeFor(group.requests, requirements, templates);
     if (!countsDaemons) return scope;
     return supply.narrowed(
       scope,

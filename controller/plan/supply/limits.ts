@@ -39,9 +39,9 @@ export class NodePoolLimits {
     return limit.left - (this.used.get(limit) ?? 0);
   }
 
-  /** The first limit that one more such node would pass. */
-  exceededBy(option: LimitedOption): LaunchLimit | undefined {
-    return this.on(option).find((limit) => limit.costOf(option) > this.leftOf(limit) + ROUNDING);
+  /** The first limit that so many more such nodes would pass. */
+  exceededBy(option: LimitedOption, nodes = 1): LaunchLimit | undefined {
+    return this.on(option).find((limit) => nodes * limit.costOf(option) > this.leftOf(limit) + ROUNDING);
   }
 
   /** Counts a NodeClaim at the largest of its options, so that it cannot overshoot. */

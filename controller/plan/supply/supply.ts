@@ -162,16 +162,24 @@ class Supply {
       ({ key }) => isCloudLabel(key) && key !== LABEL.zone && key !== LABEL.zoneId,
     );
     const setKey = JSON.stringify([templates.map(({ name }) => name), onOption.toSelectors()]);
-    const options = this.setOf(setKey, () => {
-      const allowed = this.options.filter(optionFilter(onOption, templates));
-      // A pod that allows only burstable types is not held to their baselines.
-      const withSteady = new Set(allowed.filter(isSteady).map(({ template }) => template));
-      return allowed.filter(({ baseline, template }) => baseline !== 'within' || withSteady.has(template));
-    });
+    const options = this.setOf(setKey, () => this.options.filter(optionFilter(onOption, templates)));
     const zones = this.zoneBits.allowedBy(requirements);
     const open = requirements.filter(({ key }) => templates.some((template) => isOpenLabel(template, key)));
     const id = `${options.id} ${zones} ${JSON.stringify(open.toSelectors())}`;
     return { options, zones, open: open.size > 0 ? open : undefined, id };
+  }
+
+  /** The scope of a pod of some size. If no steady type holds it, it is not held to a burstable one's baseline. */
+  scopeFor(
+    requests: ResourceVector,
+    requirements: Requirements,
+    among: readonly NodeClaimTemplate[],
+  ): LaunchScope {
+    const scope = this.scopeOf(requirements, among);
+    const hasChoice = scope.options.list.some(
+      (option) => isSteady(option) && option.available.fit(requests) > 0,
+    );
+    return hasChoice ? scope : this.narrowed(scope, 'burstable', ({ baseline }) => baseline !== 'within');
   }
 
   /** A scope without some of its options. `why` tells this narrowing from others. */
