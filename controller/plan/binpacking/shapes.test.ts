@@ -1,10 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
+import { snapshotOf } from '../../../cli/plan/snapshot-of.js';
 import { LABEL } from '../../../policies/model/labels.js';
 import { catalogFor } from '../../../policies/providers/aws/catalog.js';
 import { EC2_LABEL } from '../../../policies/providers/aws/labels.js';
 import { embeddedMarket } from '../../../policies/providers/aws/market.js';
+import { disrupt } from '../disrupt.js';
 import type { PlannedNodeClaim } from '../provision-plan.js';
 import {
+  boundTo,
   daemonSet,
   GENERAL,
   nodePool,
@@ -12,6 +15,7 @@ import {
   pendingPods,
   planFor,
   priceOf,
+  running,
   sized,
 } from '../testing/builders.js';
 import { cheapestWholeNodes, teamPools, tinyPods, webAndCachePairs } from '../testing/shapes.js';
@@ -60,6 +64,23 @@ describe('affinity by hostname', () => {
       ['api', 'api', 'api', 'cron', 'db', 'proxy'],
       ['api', 'api', 'cron', 'db', 'proxy'],
     ]);
+  });
+
+  test('followers that avoid each other get anchors of their own', () => {
+    const affinity = { ...near(LABEL.hostname, 'db').affinity, ...awayFrom(LABEL.hostname, 'api').affinity };
+    const plan = planFor([
+      nodePool(),
+      apart('db', 4),
+      beside('api', 6, 'db'),
+      beside('batch', 5, 'db', '500m', { affinity }),
+    ]);
+    expect(plan.unschedulable).toEqual([]);
+  });
+
+  test('followers are not shared evenly where that needs far dearer nodes', () => {
+    const plan = planFor([nodePool(), apart('db', 3), beside('api', 600, 'db', '1')]);
+    expect(plan.unschedulable).toEqual([]);
+    expect(plan.launches.filter(({ allocatable }) => allocatable.cpu! > 200_000)).toHaveLength(1);
   });
 
   test('a pair gets a node that both allow', () => {
@@ -135,6 +156,33 @@ describe('burstable types', () => {
           (launch) => launch.requested.cpu! > catalog.byName.get(launch.instanceType)!.baselineCpu!,
         ),
       ).toBe(true);
+  });
+
+  test('are filled for pods that only they hold', () => {
+    const requirements = [ON_DEMAND, oneOf(LABEL.instanceType, 't3.2xlarge', 'm5.large')];
+    expect(launchesFor('2', requirements).map(({ pods }) => pods.length)).toEqual([3, 3]);
+  });
+
+  test.each([
+    ['1200m', 0],
+    ['200m', 1],
+  ])('take a pod of %s from a steady node in %i commands', (cpu, commands) => {
+    const pool = (...types: string[]) =>
+      nodePool('default', {
+        requirements: [ON_DEMAND, oneOf(LABEL.instanceType, ...types)],
+        disruption: { consolidateAfter: '0s' },
+      });
+    const objects = [
+      ['t3.xlarge', '1', '9Gi'],
+      ['m5.large', cpu, '1Gi'],
+    ].flatMap(([type, size, memory], index) => {
+      const [pod] = pendingPods(`app${index}`, 1, sized(size!, memory!));
+      const [nodeClaim, node] = running(planFor([pool(type!), pod!]).launches[0]!, `n${index}`);
+      const status = { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] };
+      return [nodeClaim, { ...node, status }, boundTo(`n${index}`, pod!)];
+    });
+    const plan = disrupt(snapshotOf([pool('t3.xlarge', 'm5.large'), ...objects], { nominations: new Map() }));
+    expect(plan.commands).toHaveLength(commands);
   });
 
   test('take a pod that no steady type of the pool holds', () => {

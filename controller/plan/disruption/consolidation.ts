@@ -163,8 +163,10 @@ function* tryCommand(
   if (pass.meter.isSpent || !group.every((candidate) => isFree(pass, candidate))) return undefined;
   if (pass.budgets.blocker(group, 'Underutilized')) return undefined;
   const judge = (proposed: ProvisionPlan): Blocker | undefined => savingBlocker(pass, group, proposed);
+  const keepsBaseline = baselineFilter(group);
   const { plan, blocker } = yield* simulateCheaper(pass, group, leastSaving(pass, group), {
     ...options,
+    accepts: (stateNode) => keepsBaseline(stateNode) && options.accepts?.(stateNode) !== false,
     judge,
   });
   yield;
@@ -177,6 +179,17 @@ function* tryCommand(
   const surge = group.flatMap((candidate) => podsToSurge(pass, candidate));
   pass.command(group, { reason: 'Underutilized', launches, surge, savingPerHour, message });
   return undefined;
+}
+
+/** Pods do not leave a steady node for a burstable one whose baseline they could pass. */
+function baselineFilter(group: readonly Candidate[]): NodeFilter {
+  const steady = group.filter(({ stateNode }) => stateNode.type?.baselineCpu === undefined);
+  const cpu = sum(
+    steady.flatMap(({ pods }) => pods),
+    ({ spec }) => podSize(spec).cpu ?? 0,
+  );
+  return ({ type, allocatable, available }) =>
+    cpu === 0 || (allocatable.cpu ?? 0) - available.cpu + cpu <= (type?.baselineCpu ?? Infinity);
 }
 
 /** Looks for room that costs `saving` less, with no pod giving up a preference for the sake of it. */

@@ -101,6 +101,21 @@ test('zones are kept where the limit is too small in any case', () => {
   expect(countsOf(plan, 'web', 'zone')).toHaveLength(3);
 });
 
+test('a zone spread that the limit cannot hold still leaves the nodes in different zones', () => {
+  const plan = planFor([limited({ cpu: 12 }), service('web', 90, [LABEL.zone], '300m')]);
+  expect(countsOf(plan, 'web', 'zone').length).toBeGreaterThan(1);
+});
+
+test.each([[[]], [[LABEL.hostname]]])(
+  'pods of high priority that spread by %j all run before others',
+  (keys) => {
+    const important = service('important', 9, keys, '1', { priority: 1000 });
+    const plan = planFor([limited({ cpu: 16 }), important, service('filler', 200, [], '100m')]);
+    expect(plan.unschedulable.filter(({ pod }) => pod.includes('important'))).toEqual([]);
+    expect(countsOf(plan, 'important', 'node').length).toBeGreaterThan(keys.length);
+  },
+);
+
 test('half-empty nodes do not take the room that the next replicas need', () => {
   const pods = service('web', 19, BOTH, '500m');
   const first = planFor([limited({ cpu: 16 }), pods.slice(0, 16)]);
