@@ -128,6 +128,17 @@ describe('allocatable', () => {
     expect(typeFor(world, '6Gi')).toEqual(['m6a.xlarge']);
   });
 
+  test('is not learnt from a faulty node beside a healthy one', () => {
+    const world = taught({ memory: '2Gi' });
+    world.onJoin = reporting({});
+    world.addPods('second', sized('1900m', '1Gi'), 2);
+    world.run(2, SECOND);
+    world.remove('Pod');
+    world.change('Node', (each) => ({ ...each, spec: { ...each.spec, unschedulable: true } }));
+    expect(world.types.filter((type) => type === 'm6a.large').length).toBeGreaterThan(1);
+    expect(typeFor(world, '6Gi')).toEqual(['m6a.large']);
+  });
+
   test('that is more than the estimate is used, and the cloud may launch that type', () => {
     const world = taught({ memory: '7500Mi' });
     world.remove('Node', 'NodeClaim');

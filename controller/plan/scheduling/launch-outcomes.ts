@@ -112,9 +112,10 @@ function causeOn(
 }
 
 /** Whether `other` may be a pod that some operator starts on every new node, so that it came before `pod` could. */
-function cameWith({ nodeClaim }: StateNode, pod: Pod, other: Pod): boolean {
-  if (!nodeClaim || !isMadeFor(nodeClaim, keyOf(pod)) || isMadeFor(nodeClaim, keyOf(other))) return false;
-  return createdAt(other) >= createdAt(nodeClaim) && (!isOwnedByKubernetes(other) || isPinned(other.spec));
+function cameWith({ nodeClaim, node }: StateNode, pod: Pod, other: Pod): boolean {
+  if (!nodeClaim || !node || !isMadeFor(nodeClaim, keyOf(pod)) || isMadeFor(nodeClaim, keyOf(other)))
+    return false;
+  return createdAt(other) >= createdAt(node) && (!isOwnedByKubernetes(other) || isPinned(other.spec));
 }
 
 /** The node is too small for the pod, even with only the pods that every such node has. */
@@ -125,8 +126,9 @@ function shortageOn(node: StateNode, { size }: PodGroup, agents: readonly PodGro
   const name = Object.keys(size).find((each) => amountOf(size, each) > 0 && lacking(each) > 0);
   if (name === undefined) return undefined;
   const [has, needs] = [node.allocatable, needed].map((all) => formatAmount(name, amountOf(all, name)));
+  const others = agents.length > 0 ? 'the pods that came with the node' : "the node's own pods";
   return {
-    why: `it has ${name} ${has}, and the pod and the node's own pods need ${needs}`,
+    why: `it has ${name} ${has}, and the pod and ${others} need ${needs}`,
     least: { [name]: amountOf(node.type?.capacity ?? {}, name) + lacking(name) },
     // What looks like an agent may have come by chance, so then the same type gets a try in another zone.
     zone: agents.length > 0 ? node.labels[LABEL.zone] : undefined,

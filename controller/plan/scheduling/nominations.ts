@@ -1,12 +1,13 @@
 // A pod that was given a place keeps it. Packed again from scratch, a tight plan might no longer fit the
 // nodes that were launched for it, and would be launched a second time.
-import { SECOND } from '../../../policies/model/duration.js';
 import type { Pod } from '../../../policies/model/kubernetes.js';
-import { conditionOf, keyOf } from '../../../policies/model/objects.js';
+import { keyOf } from '../../../policies/model/objects.js';
 import { getOrAdd } from '../../../policies/model/collections.js';
+import { wasTried } from '../constraints/failed-launches.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
+import type { Snapshot } from '../state/snapshot.js';
 import type { StateNode } from '../state/state-node.js';
 import { readEach, STEPS_FOR_A_POD, type Work } from '../work.js';
 import { firstLevelOf, type RelaxationLevel } from './preferences.js';
@@ -27,7 +28,7 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<K
     if (!node || node.isGone) return undefined;
     const group = cluster.groupOf(pod);
     const level = getOrAdd(levels, group, () => firstLevelOf(group, cluster).last);
-    return preempted || stillSuits(node, level, cluster.snapshot.now) ? node : undefined;
+    return preempted || stillSuits(node, level, cluster.snapshot) ? node : undefined;
   };
   yield* readEach(pods, STEPS_FOR_A_POD, (pod) => {
     const node = placeOf(pod);
@@ -41,21 +42,14 @@ export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<K
   return kept;
 }
 
-const TIME_TO_BIND = 30 * SECOND;
-
-function hadTimeToBind({ isInitialized, nodeClaim }: StateNode, now: number): boolean {
-  const since = nodeClaim && conditionOf(nodeClaim, 'Initialized')?.lastTransitionTime;
-  return isInitialized && (!since || now - Date.parse(since) > TIME_TO_BIND);
-}
-
 /**
  * Spreads and affinities depend on the order of binding, so they are left as the earlier plan had them.
  * Once kube-scheduler has had its time, they may be why it refuses, and the pod is planned again.
  */
-function stillSuits(node: StateNode, level: RelaxationLevel, now: number): boolean {
+function stillSuits(node: StateNode, level: RelaxationLevel, snapshot: Snapshot): boolean {
   const dependsOnOthers =
     level.domainNeeds.length > 0 || level.nodeNeeds.some(({ isAffinity }) => isAffinity);
-  if (dependsOnOthers && hadTimeToBind(node, now)) return false;
+  if (dependsOnOthers && wasTried(node, snapshot)) return false;
   // Each option of a NodeClaim holds the pods that it was made for, though the least of all options may not.
   if (node.options) return node.options.length > 0 && !level.refusedTaint(node.taints);
   const ceilings = level.nodeNeeds.filter(({ isAffinity }) => !isAffinity);

@@ -13,6 +13,9 @@ import type { Catalog, InstanceType } from './types.js';
 /** By instance type, the amounts that differ from the catalog's. */
 export type Corrections = Readonly<Record<string, Resources>>;
 
+/** A node with less than this share of what another of its type has is faulty, and says nothing of the next. */
+const LEAST_USUAL = 0.8;
+
 /** What the nodes report, and what was known `before` of the types and resources of which they say nothing. */
 export function correctionsFrom(catalog: Catalog, nodes: readonly Node[], before: Corrections): Corrections {
   const byType = groupBy(nodes, ({ metadata }) => labelValue(metadata.labels, LABEL.instanceType) ?? '');
@@ -32,7 +35,9 @@ function differences(type: InstanceType, nodes: readonly Node[], before?: Resour
     const reported = nodes
       .map(({ status }) => parseAmount(name, status?.[field]?.[name]))
       .filter((it) => it > 0);
-    const amount = reported.length > 0 ? reported.reduce((a, b) => Math.min(a, b)) : own(before, name);
+    const most = reported.reduce((a, b) => Math.max(a, b), 0);
+    const usual = reported.filter((it) => it >= most * LEAST_USUAL);
+    const amount = usual.length > 0 ? usual.reduce((a, b) => Math.min(a, b)) : own(before, name);
     return typeof amount === 'number' && amount > 0 && amount !== expected ? [[name, amount]] : [];
   });
 }
