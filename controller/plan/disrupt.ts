@@ -100,7 +100,9 @@ function* explain(
   const { plan, blocker: unplaced } = yield* simulateCheaper(pass, [candidate], 0);
   if (unplaced?.code === 'NoReplacement') {
     const tooFew = known ? undefined : yield* spotTypesBlocker(pass, candidate);
-    return tooFew ?? noSaving('its pods fit neither on other nodes nor on cheaper ones');
+    return (
+      tooFew ?? noSaving('its pods fit neither on other nodes nor on cheaper ones that the pools may launch')
+    );
   }
   if (unplaced) return { blocker: known ?? unplaced };
   const isEmpty = isEmptyNode(candidate);
