@@ -150,6 +150,24 @@ describe('DaemonSets', () => {
     expect(await after(5 * SECOND)).toEqual(UNTOUCHED);
   });
 
+  test('that a busy kube-scheduler has not bound yet are let past the taint, and awaited', async () => {
+    const { api, after, admits, bind } = await awaitingAgent();
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'agent', controller: true }];
+    for (const name of ['node', 'other']) {
+      const nodeSelectorTerms = [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [name] }] }];
+      const affinity = {
+        nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+      };
+      const metadata = { namespace: 'shop', name: `for-${name}`, ownerReferences };
+      api.put({ kind: 'Pod', metadata, spec: { ...sized('100m', '64Mi'), affinity } });
+    }
+    for (const name of ['own-0', 'own-1']) await bind(name);
+    expect(await after(5 * SECOND)).toEqual(RESERVED);
+    expect(['for-node', 'for-other'].map(admits)).toEqual([true, false]);
+    await bind('for-node');
+    expect(await after()).toEqual(UNTOUCHED);
+  });
+
   test('are awaited for only a few seconds', async () => {
     const { after } = await awaitingAgent();
     expect(await after(4 * SECOND)).toMatchObject(CORDONED);

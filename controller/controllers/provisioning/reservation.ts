@@ -2,7 +2,7 @@
 // later nodes. So a new node is cordoned while it starts, which lets only DaemonSets in. Then it gets a taint
 // that only the pods nominated for it are made to tolerate. The Node holds each step and its deadline.
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import type { Node, Pod, Taint } from '../../../policies/model/kubernetes.js';
+import type { Node, Pod, PodSpec, Taint } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import { extendedResourcesOf, isDaemonPod } from '../../../policies/model/pods.js';
@@ -42,13 +42,18 @@ export async function advanceReservation(
   node: Node,
   hasStarted: boolean,
 ): Promise<Node> {
-  const { timings, now } = context;
+  const { state, timings, now } = context;
   const deadline = node.metadata.annotations?.[ANNOTATION.reservedUntil];
   if (deadline === undefined) return node;
   const left = Date.parse(deadline) - now();
   const taints = withoutReservation(node);
   const reserved = node.spec?.taints?.find(isReservedTaint);
   const ready = waitingFor(context, nodeClaim).filter((pod) => canStart(pod, node, taints));
+  const isUsable = hasStarted || ready.length > 0;
+  const awaitsDaemons = isUsable && lacksDaemons(context, node, taints);
+  // A busy kube-scheduler may not have come to them yet, and the taint must not shut them out.
+  if (awaitsDaemons)
+    ready.push(...state.podsOn('').filter((pod) => isDaemonPod(pod) && selects(pod.spec, node)));
   const change = (lastsMs: number | undefined, spec?: object): Promise<Node> => {
     const until = lastsMs === undefined ? null : new Date(now() + lastsMs).toISOString();
     return patch(context, node, { metadata: { annotations: { [ANNOTATION.reservedUntil]: until } }, spec });
@@ -58,8 +63,7 @@ export async function advanceReservation(
     return holds ? node : change(undefined, { taints });
   }
   const isHeld = node.spec?.unschedulable;
-  const isUsable = hasStarted || ready.length > 0;
-  if (isHeld && left > 0 && (!isUsable || lacksDaemons(context, node, taints)))
+  if (isHeld && left > 0 && (!isUsable || awaitsDaemons))
     return isUsable && left > timings.daemonWait ? change(timings.daemonWait) : node;
   if (!isHeld || ready.length === 0 || !isContested(context, nodeClaim))
     return change(undefined, { unschedulable: null, taints });
@@ -74,12 +78,13 @@ function canStart({ spec }: Pod, node: Node, taints: readonly Taint[]): boolean 
   return !blockingTaint(taints, spec.tolerations) && extendedResourcesOf(spec).every(isOffered);
 }
 
+function selects(spec: PodSpec, node: Node): boolean {
+  return nodeAlternatives(spec).some((term) => !term.unmetBy(node.metadata.labels, nameOf(node)));
+}
+
 function lacksDaemons({ state }: Context, node: Node, taints: readonly Taint[]): boolean {
-  const expected = state.daemonSets.list().filter(({ spec: { template } }) => {
-    const terms = nodeAlternatives(template.spec);
-    const isSelected = terms.some((term) => !term.unmetBy(node.metadata.labels, nameOf(node)));
-    return isSelected && daemonPodTolerates(template.spec, taints);
-  });
+  const belongs = (spec: PodSpec): boolean => selects(spec, node) && daemonPodTolerates(spec, taints);
+  const expected = state.daemonSets.list().filter(({ spec }) => belongs(spec.template.spec));
   return state.podsOn(nameOf(node)).filter(isDaemonPod).length < expected.length;
 }
 
