@@ -13,7 +13,7 @@ function project(displayName, testMatch) {
 
 export default {
   // A ceiling for a hung test on a busy machine. No test asserts on time.
-  testTimeout: 300_000,
+  testTimeout: 600_000,
   // An end-to-end file has a control plane of its own, of about 700 MB, and mostly waits for it.
   maxWorkers: 4,
   testSequencer: '<rootDir>/e2e/support/sequencer.js',

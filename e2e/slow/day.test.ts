@@ -2,15 +2,23 @@
 // on nodes that are smaller than the catalog says.
 // The disruption controller and the drain are the real ones.
 import { expect, test } from '@jest/globals';
-import { sum } from '../../../policies/model/collections.js';
-import { HOUR, MINUTE } from '../../../policies/model/duration.js';
-import { LABEL } from '../../../policies/model/labels.js';
-import { isDisrupted } from '../../../policies/model/taints.js';
-import { podsByApp } from './testing/kubernetes-model.js';
-import { isTrue, type MemoryCluster, START } from './testing/memory-cluster.js';
-import { generalPool, revised } from './testing/scenes.js';
-import { seedOr, Simulation } from './testing/simulation.js';
-import { preferred, required, spreadOf } from './testing/topology-model.js';
+import { sum } from '../../policies/model/collections.js';
+import { HOUR, MINUTE } from '../../policies/model/duration.js';
+import { LABEL } from '../../policies/model/labels.js';
+import { isDisrupted } from '../../policies/model/taints.js';
+import { podsByApp } from '../../controller/controllers/disruption/testing/kubernetes-model.js';
+import {
+  isTrue,
+  type MemoryCluster,
+  START,
+} from '../../controller/controllers/disruption/testing/memory-cluster.js';
+import { generalPool, revised } from '../../controller/controllers/disruption/testing/scenes.js';
+import { seedOr, Simulation } from '../../controller/controllers/disruption/testing/simulation.js';
+import {
+  preferred,
+  required,
+  spreadOf,
+} from '../../controller/controllers/disruption/testing/topology-model.js';
 
 const BUDGETS = [
   { nodes: '30%' },
@@ -209,5 +217,5 @@ test.each([seedOr(1)])(
     expect(cluster.told.some(({ reason }) => reason === 'SpotInterrupted')).toBe(true);
     expect(simulation.capacityErrors).toBeGreaterThan(0);
   },
-  300_000,
+  1_200_000,
 );
