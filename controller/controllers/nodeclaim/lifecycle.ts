@@ -64,7 +64,7 @@ async function reconcileNodeClaim(
   await reregister(context, nodeClaim);
   if (!hasCondition(nodeClaim, 'Launched')) return launch(context, nodeClaim);
   if (!hasCondition(nodeClaim, 'Registered')) return register(context, nodeClaim);
-  return hasCondition(nodeClaim, 'Initialized') ? undefined : initialize(context, nodeClaim);
+  return initialize(context, nodeClaim);
 }
 
 /** Restamps a NodeClaim that Karpenter, or another version of Banister, hashed: taking it over is no drift. */

@@ -107,6 +107,9 @@ export async function initialize(context: Context, nodeClaim: NodeClaim): Promis
   if (!found) return undefined;
   const unfinished = whyNotInitialized(nodeClaim, found);
   const node = await advanceReservation(context, nodeClaim, found, !unfinished);
+  const poll = isReserved(node) ? RESERVATION_POLL_MS : undefined;
+  // Karpenter, or an earlier Banister, initializes a node without ending its reservation.
+  if (hasCondition(nodeClaim, 'Initialized')) return poll;
   const obstacle = unfinished ?? (isReserved(node) ? RESERVED : undefined);
   if (!obstacle) {
     await patch(context, node, { metadata: { labels: { [LABEL.initialized]: 'true' } } });
@@ -115,7 +118,7 @@ export async function initialize(context: Context, nodeClaim: NodeClaim): Promis
   const status = obstacle ? 'Unknown' : 'True';
   const conditions = ['Initialized', 'Ready'].map((type) => ({ type, status, ...obstacle }) as const);
   await patchStatus(context, nodeClaim, {}, conditions);
-  return isReserved(node) ? RESERVATION_POLL_MS : undefined;
+  return poll;
 }
 
 export function whyNotInitialized(

@@ -240,3 +240,12 @@ test("someone else's cordon stays, from before the reservation or from after its
   await late.changeNode({ spec: { unschedulable: true } });
   expect(await late.after()).toMatchObject({ cordoned: true, taints: [CORDON_TAINT.key] });
 });
+
+test('a reservation ends although another controller has initialized the NodeClaim', async () => {
+  const { api, start, after } = await registered();
+  start();
+  const conditions = [{ type: 'Initialized', status: 'True' }];
+  api.mergePatch(api.list<NodeClaim>('NodeClaim')[0]!, { status: { conditions } });
+  await after(10 * MINUTE);
+  expect(await after(10 * MINUTE)).toEqual(UNTOUCHED);
+});
