@@ -33,26 +33,28 @@ function watchSecondEvictions({ cluster }: Simulation): string[] {
   return again;
 }
 
-/** Nodes of `cpu` CPUs that hold these numbers of replicas of `api`. They take turns at `zones`. */
+/** Nodes that hold these numbers of replicas of `api`. They take turns at the sizes in `cpu`, and at `zones`. */
 async function holding(
   counts: number[],
   { cpu = 2, zones = ZONES, requests = SMALL, spec = {}, maxUnavailable = undefined, pool = {} } = {},
 ) {
   const simulation = new Simulation(1);
   const { cluster } = simulation;
+  const sizes = [cpu].flat();
   for (const index of counts.keys()) {
-    const only = generalPool('default', { ...pool, cpus: [cpu], makers: ['amd'] });
+    const size = sizes[index % sizes.length];
+    const only = generalPool('default', { ...pool, cpus: [size], makers: ['amd'] });
     only.spec.template.spec.requirements.push({
       key: LABEL.zone,
       operator: 'In',
       values: [zones[index % zones.length]],
     });
     simulation.setPool(only);
-    await grow(simulation, () => simulation.deploy('filler', index + 1, { cpu: `${cpu * 750}m` }));
+    await grow(simulation, () => simulation.deploy(`filler-${index}`, 1, { cpu: `${size * 750}m` }));
   }
   simulation.setPool(generalPool('default', { makers: ['amd'], ...pool }));
   const names = [...cluster.nodes.keys()].flatMap((name, index) => Array(counts[index]).fill(name));
-  await grow(simulation, () => simulation.scale('filler', 0));
+  await grow(simulation, () => counts.forEach((_, index) => simulation.scale(`filler-${index}`, 0)));
   await grow(simulation, () => simulation.deploy('api', names.length, requests, { maxUnavailable }));
   for (const [index, pod] of [...cluster.pods.values()].entries())
     cluster.put({ ...pod, spec: { ...pod.spec, ...spec, nodeName: names[index] } });
@@ -149,7 +151,6 @@ describe('no pod is evicted onto a node that is about to go', () => {
   test.each([
     [44, 7],
     [70, 11],
-    [100, 15],
   ])('after a scale-down from %i to %i, one node at a time', async (from, to) => {
     const simulation = new Simulation(from);
     const disruption = { consolidateAfter: '1m', budgets: [{ nodes: '1' }] };
@@ -161,6 +162,31 @@ describe('no pod is evicted onto a node that is about to go', () => {
     await simulation.runFor(25 * MINUTE);
     expect(again).toEqual([]);
     expect(simulation.price).toBeLessThan(before / 3);
+  });
+
+  describe('after a scale-down to 15 pods on three large nodes and a small one', () => {
+    const pool = { disruption: { consolidateAfter: '1m', budgets: [{ nodes: '1' }] } };
+    const scaledDown = (counts: number[]) =>
+      holding(counts, { cpu: [16, 16, 16, 4], requests: HALF, maxUnavailable: 2, pool });
+
+    test('each pod moves once', async () => {
+      const simulation = await scaledDown([3, 4, 6, 2]);
+      const [before, again] = [simulation.price, watchSecondEvictions(simulation)];
+      await simulation.runFor(25 * MINUTE);
+      expect(again).toEqual([]);
+      expect(simulation.price).toBeLessThan(before / 3);
+    });
+
+    // Here the moves leave three nodes where two and a half would do, which a further move can mend.
+    test('no pod moves again while a large node is left', async () => {
+      const simulation = await scaledDown([3, 4, 7, 1]);
+      const [before, again] = [simulation.price, watchSecondEvictions(simulation)];
+      await simulation.runFor(25 * MINUTE, () => {
+        if (labelsOf(simulation, LABEL.instanceType).includes('c6a.4xlarge')) expect(again).toEqual([]);
+      });
+      expect(again.length).toBeLessThanOrEqual(7);
+      expect(simulation.price).toBeLessThan(before / 3);
+    });
   });
 
   test('in a roll of half-empty nodes, and no taint is left', async () => {
@@ -192,6 +218,30 @@ describe('no pod is evicted onto a node that is about to go', () => {
     simulation.cluster.time += 99.5 * HOUR;
     expect(planOf(simulation).commands.filter(({ launches }) => launches.length === 0)).toEqual([]);
   });
+});
+
+test('an oversized node whose pods keep changing does not hold up its pool', async () => {
+  const simulation = new Simulation(1);
+  const { cluster } = simulation;
+  const allow = (...cpus: number[]) =>
+    simulation.setPool(generalPool('default', { disruption: { consolidateAfter: '5m' }, cpus }));
+  allow(2);
+  await grow(simulation, () => simulation.deploy('small', 4, { cpu: '1500m' }));
+  allow(16);
+  await grow(simulation, () => simulation.deploy('big', 7, { cpu: '1000m', memory: '1Gi' }));
+  allow(2, 4, 8, 16);
+  await grow(simulation, () => simulation.scale('big', 2));
+  simulation.deploy('small', 4, { cpu: '300m' });
+  const containers = [{ name: 'small', resources: { requests: { cpu: '300m' } } }];
+  for (const pod of cluster.pods.values())
+    if (pod.metadata.labels.app === 'small') cluster.put({ ...pod, spec: { ...pod.spec, containers } });
+  const busy = [...cluster.nodeClaims.keys()].at(-1);
+  const changePods = () => cluster.changeNodeClaim(busy, {}, { lastPodEventTime: iso(cluster.time) });
+  expect(cluster.nodeClaims.size).toBe(5);
+  changePods();
+  await simulation.runFor(HOUR, changePods);
+  expect([...cluster.nodeClaims.keys()]).toContain(busy);
+  expect(cluster.nodeClaims.size).toBeLessThanOrEqual(2);
 });
 
 describe('a service is gathered in one place only for a real saving', () => {

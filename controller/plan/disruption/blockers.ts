@@ -183,7 +183,10 @@ function ageBlocker(
   return { code: 'MinNodeAge', message };
 }
 
-function consolidateAfterBlocker({ nodeClaim, pool, pods }: Candidate, now: number): Blocker | undefined {
+export function consolidateAfterBlocker(
+  { nodeClaim, pool, pods }: Candidate,
+  now: number,
+): Blocker | undefined {
   const written = pool.spec.disruption?.consolidateAfter ?? '0s';
   const wait = parseDuration(written) ?? Infinity;
   const changes = [

@@ -9,7 +9,7 @@ import { groupBy, sum, unique } from '../../../policies/model/collections.js';
 import { lowerBound } from '../lower-bound.js';
 import type { PodReport, ProvisionPlan } from '../provision-plan.js';
 import type { Work } from '../work.js';
-import { consolidationBlocker } from './blockers.js';
+import { consolidateAfterBlocker, consolidationBlocker } from './blockers.js';
 import { DisruptionBudgets } from './budgets.js';
 import { type Candidate, isEmptyNode } from './candidates.js';
 import type { Blocker } from './command.js';
@@ -88,11 +88,16 @@ export function* consolidate(
   }
   // The most dollars for each eviction come first.
   eligible.sort((a, b) => b.price / b.disruptionCost - a.price / a.disruptionCost);
-  const inOrder = unique([...oversized.filter((each) => eligible.includes(each)), ...eligible]);
+  const canGo = new Set(eligible);
+  const inOrder = unique([...oversized.filter((each) => canGo.has(each)), ...eligible]);
   const oversizedIn = groupBy(oversized, ({ pool }) => pool);
   const hasTurn = (group: readonly Candidate[]): boolean =>
-    group.every(({ pool }) => {
-      const first = oversizedIn.get(pool)?.find((each) => pass.undecided.has(each));
+    group.every((candidate) => {
+      // An oversized node whose pods keep changing never gets its turn, so no node waits long for one.
+      const isOverdue = (): boolean => !consolidateAfterBlocker(candidate, pass.snapshot.now - SOON);
+      const isAhead = (each: Candidate): boolean =>
+        pass.undecided.has(each) && (canGo.has(each) || !isOverdue());
+      const first = oversizedIn.get(candidate.pool)?.find(isAhead);
       return !first || group.includes(first);
     });
   function* replace(group: readonly Candidate[]): Work<void> {

@@ -137,7 +137,7 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: Over a tenth of the bill could be saved if the spot pools allowed more instance types.
+          summary: Over a tenth of the bill is kept because spot nodes have fewer than 15 cheaper instance types to move to.
           runbook: consolidation-hurts-or-stalls
 
       - alert: BanisterCloudErrors
