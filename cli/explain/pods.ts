@@ -42,7 +42,8 @@ const ONLY_THE_CONTROLLERS = new Set<string | undefined>(['NoCapacity', 'Deferre
 
 interface Answer {
   pod: Pod;
-  state: 'Unschedulable' | 'NeedsNode' | 'NodeStarting' | 'HasRoom' | 'NotWaiting';
+  /** `HasRoom` includes room on a node that is still on its way. */
+  state: 'Unschedulable' | 'NeedsNode' | 'HasRoom' | 'NotWaiting';
   /** The rest of a sentence that starts with the pod. */
   says: string;
   details: string[];
@@ -159,6 +160,7 @@ class Answers {
   private readonly refusals: Map<string, Refusal>;
   private readonly launches: Map<string, PlannedNodeClaim>;
   private readonly targets: Map<string, string>;
+  private readonly held: Set<string>;
   private readonly notes: Map<string, PodReport[]>;
   private readonly byProviderId: Map<string | undefined, NodeClaim>;
 
@@ -167,6 +169,7 @@ class Answers {
     this.refusals = new Map(unschedulable.map((report) => [report.pod, report]));
     this.launches = new Map(launches.flatMap((launch) => launch.pods.map((pod) => [pod, launch])));
     this.targets = new Map(placements.map(({ pod, target }) => [pod, target]));
+    this.held = new Set(placements.filter(({ isHeld }) => isHeld).map(({ pod }) => pod));
     this.notes = groupBy(notes, ({ pod }) => pod);
     this.byProviderId = new Map(evidence.snapshot.nodeClaims.map((each) => [each.status?.providerID, each]));
   }
@@ -194,14 +197,15 @@ class Answers {
     if (target === undefined) return { ...plain, state: 'NotWaiting', says: whyNotWaiting(pod) };
     const nodeClaim = find(this.evidence.snapshot.nodeClaims, target);
     const delays = namedDelaysOf(nodeClaim);
-    const isStarting = nodeClaim && (delays.length > 0 || !nodeClaim.status?.providerID);
+    const isStarting =
+      nodeClaim && (delays.length > 0 || !nodeClaim.status?.providerID || this.held.has(key));
     if (!isStarting)
       return { ...plain, state: 'HasRoom', says: `has room on ${target}, and needs no new node.` };
     const ofPool = this.delaysOfPool(nodeClaim.metadata.labels?.[LABEL.nodePool] ?? '').filter(
       ({ condition }) => condition !== CAPACITY_AVAILABLE || !hasCondition(nodeClaim, 'Launched'),
     );
     const says = `waits for NodeClaim ${target}, whose node is not ready for it.`;
-    return { ...plain, state: 'NodeStarting', says, delays: [...delays, ...ofPool] };
+    return { ...plain, state: 'HasRoom', says, delays: [...delays, ...ofPool] };
   }
 
   private refused(pod: Pod, report: Refusal): Answer {

@@ -53,7 +53,7 @@ class World {
     this.objects = this.objects.map((each) => (each.kind === kind ? changed(each) : each));
   }
 
-  plan = () => provision(snapshotOf(this.objects, { now: this.now }));
+  plan = (more = {}) => provision({ ...snapshotOf(this.objects, { now: this.now }), ...more });
 
   /** Acts on one plan as the controller does, and then lets time pass. */
   step(wait = MINUTE) {
@@ -310,6 +310,79 @@ describe('a launch that did not help its pod', () => {
     world.onJoin = agent('ReplicaSet', sized('1', '64Mi'));
     world.step();
     expect(world.plan()).toMatchObject({ launches: [{ instanceType: world.types[0] }], lessons: [] });
+  });
+
+  test('is not one whose room another pod has only just left', () => {
+    const world = new World();
+    world.step(5 * HOUR);
+    const plan = world.plan({ vacated: new Set(['n1']) });
+    expect(plan).toMatchObject({ placements: [{ target: 'n1' }], launches: [], lessons: [] });
+    expect(world.plan().lessons).toHaveLength(1);
+  });
+
+  test.each([
+    ['has finished', false],
+    ['was drained', true],
+  ])('does not count for a replica that follows one that %s there', (_name, unschedulable) => {
+    const world = new World();
+    const named = (name: string) => (pod) => ({
+      ...pod,
+      metadata: { ...pod.metadata, name, generateName: 'api-', creationTimestamp: timestamp(world.now) },
+    });
+    world.change('Pod', named('api-first'));
+    world.step(10 * MINUTE);
+    world.change('Pod', named('api-later'));
+    world.change('Node', (node) => ({ ...node, spec: { ...node.spec, unschedulable } }));
+    const lastPodEventTime = timestamp(START + MINUTE);
+    world.change('NodeClaim', (each) => ({ ...each, status: { ...each.status, lastPodEventTime } }));
+    const { lessons, launches } = world.plan();
+    expect(lessons).toEqual([]);
+    expect(launches.map(({ instanceType }) => instanceType)).toEqual(unschedulable ? world.types : []);
+  });
+
+  test('is not one for which a volume is still being made', () => {
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    const world = new World(undefined, sized('1500m', '1Gi', { volumes }));
+    world.objects.push(
+      {
+        apiVersion: 'storage.k8s.io/v1',
+        kind: 'StorageClass',
+        metadata: { name: 'slow' },
+        provisioner: 'fsx.csi.aws.com',
+        volumeBindingMode: 'WaitForFirstConsumer',
+      },
+      {
+        apiVersion: 'v1',
+        kind: 'PersistentVolumeClaim',
+        metadata: { name: 'data', namespace: 'shop' },
+        spec: { storageClassName: 'slow' },
+      },
+    );
+    const annotate = (annotations) =>
+      world.change('PersistentVolumeClaim', (pvc) => ({
+        ...pvc,
+        metadata: { ...pvc.metadata, annotations },
+      }));
+    world.step();
+    annotate({ 'volume.kubernetes.io/selected-node': 'n1' });
+    expect(world.run(10)).toMatchObject({ placements: [{ target: 'n1' }], notes: [] });
+    expect(world.launched).toHaveLength(1);
+    annotate({});
+    expect(world.plan().launches).toHaveLength(1);
+  });
+
+  test('is one that refuses its pod for 15 minutes and never gets initialized', () => {
+    const world = new World();
+    world.onJoin = taint;
+    world.step(14 * MINUTE);
+    const starting = (each) => {
+      const labels = { ...each.metadata.labels, [LABEL.initialized]: undefined };
+      return { ...each, metadata: { ...each.metadata, labels }, status: { ...each.status, conditions: [] } };
+    };
+    for (const kind of ['Node', 'NodeClaim']) world.change(kind, starting);
+    expect(world.step(2 * MINUTE)).toMatchObject({ placements: [{ isHeld: true }], launches: [] });
+    expect(world.step().notes[0].reason).toContain('it has the taint example.test/quarantine');
+    expect(new Set(world.types).size).toBe(2);
   });
 
   test('rules nothing out if it took another replica', () => {

@@ -5,8 +5,11 @@ import type { Resources } from '../../policies/model/resources.js';
 /** Pods are named by `keyOf`: `namespace/name`. */
 export interface ProvisionPlan {
   launches: PlannedNodeClaim[];
-  /** Pods that fit on capacity that exists or is on its way. `target` names its NodeClaim, or else its Node. */
-  placements: { pod: string; target: string }[];
+  /**
+   * Pods that fit on capacity that exists or is on its way. `target` names its NodeClaim, or else its Node.
+   * With `isHeld`, the node was launched for the pod and refuses it so far.
+   */
+  placements: { pod: string; target: string; isHeld?: true }[];
   unschedulable: PodReport[];
   /** Pods that were placed, with something to say: gated capacity, a preference that was dropped. */
   notes: PodReport[];

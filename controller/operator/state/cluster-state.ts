@@ -1,5 +1,6 @@
 import { type KubeClient, RESOURCES, type WatchCache } from '../../../kube/index.js';
 import type { Catalog, Market } from '../../../policies/model/catalog/types.js';
+import { MINUTE } from '../../../policies/model/duration.js';
 import type { NodeClaim, NodeClass, NodePool } from '../../../policies/model/karpenter.js';
 import { classLabelOf, LABEL } from '../../../policies/model/labels.js';
 import { isDeleting, nameOf, own } from '../../../policies/model/objects.js';
@@ -40,6 +41,8 @@ export interface UsableClass {
 
 const NO_USAGE: Resources = { cpu: 0, memory: 0, pods: 0, 'ephemeral-storage': 0, nodes: 0 };
 const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
+/** Even a busy kube-scheduler has tried its waiting pods on freed room by then. */
+const TIME_TO_REFILL = 5 * MINUTE;
 
 /** The cluster as the controller sees it. It outlasts terms, so a follower is ready to lead at once. */
 export class ClusterState extends Caches {
@@ -89,6 +92,7 @@ export class ClusterState extends Caches {
   unplaceable: ReadonlySet<string> = new Set();
   /** A NodeClaim may exist that the watch has not brought yet. */
   mayMissNodeClaims = false;
+  private readonly vacated: ExpiringSet;
   private readonly now: () => number;
 
   constructor({ createCache, timings, now, excludedNamespaces, provider = DEFAULT_PROVIDER }: StateOptions) {
@@ -99,6 +103,10 @@ export class ClusterState extends Caches {
     this.now = now;
     this.unavailable = new ExpiringSet(timings.unavailable, now);
     this.nominations = new Nominations(this.pods, this.nodeClaims, timings.nomination, now);
+    this.vacated = new ExpiringSet(TIME_TO_REFILL, now);
+    this.pods.onChange((pod, previous) => {
+      if (!pod && previous?.spec.nodeName) this.vacated.add(previous.spec.nodeName);
+    });
   }
 
   /** The NodeClaims and pools of any other provider are left alone. */
@@ -188,6 +196,7 @@ export class ClusterState extends Caches {
       unavailable: this.unavailable.current(),
       pausedPools: this.pausedPools(now),
       nominations: this.nominations.current(),
+      vacated: this.vacated.current(),
       guardrails: this.policy.guardrails(now),
     };
   }

@@ -21,6 +21,7 @@ import type { Constraint, CountNeed, Need } from './constraint.js';
 const CLOUD_DRIVERS = PROVIDERS.map((provider) => provider.volumes);
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
+const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 
 /** Where one of a pod's volumes can be attached, and by which driver. */
 interface Mount {
@@ -65,6 +66,14 @@ function attachmentLimit(driver: string, { node, type, options }: NodeFacts, { c
 
 export function pvcNameOf(volume: Volume, pod: Pod): string | undefined {
   return volume.ephemeral ? `${nameOf(pod)}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
+}
+
+/** The node for which one of the pod's volumes is being made. kube-scheduler tries no other meanwhile. */
+export function selectedNodeOf(pod: Pod, { pvcs }: Snapshot): string | undefined {
+  const names = pod.spec.volumes?.flatMap((volume) => pvcNameOf(volume, pod) ?? []) ?? [];
+  const claims = names.flatMap((name) => find(pvcs, `${pod.metadata.namespace}/${name}`) ?? []);
+  const unbound = claims.filter((pvc) => !pvc.spec.volumeName && !isDeleting(pvc));
+  return unbound.flatMap(({ metadata }) => metadata.annotations?.[SELECTED_NODE] ?? [])[0];
 }
 
 function mountsOf(pod: Pod, snapshot: Snapshot): Mount[] {

@@ -166,12 +166,12 @@ function eased(
     const ease = (need: Need): Need[] => {
       if (over === Infinity || !isPreference(need)) return [need];
       if (!prefersApart(need) || !level.group.weights.has(need.topology)) return keepsOthers ? [need] : [];
-      const { topology, domains, ceiling } = need;
+      const { topology, domains } = need;
       const present = topology.isPerNode || domains ? 0 : sum(topology.counts.values(), (count) => count);
       const most = Math.ceil(((pending.get(topology) ?? 0) + present) / over);
-      if (domains ? domains.size <= over : most <= ceiling({ labels: {}, taints: [] })) return [need];
+      if (domains ? domains.size <= over : most <= need.ceiling({ labels: {}, taints: [] })) return [need];
       if (over === 1 && (domains ?? topology.isPerNode)) return [];
-      if (!domains) return [{ ...need, ceiling: (node) => Math.max(most, ceiling(node)) }];
+      if (!domains) return [{ ...need, ceiling: (node) => Math.max(most, need.ceiling(node)) }];
       // With fewer nodes than zones the pods are spread over nodes, and those get their zones by default.
       const { members } = topology.spec;
       const byNode = topologies.get(['by node', topology.id], () => ({ key: LABEL.hostname, members }));

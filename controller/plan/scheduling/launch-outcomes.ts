@@ -19,6 +19,7 @@ import type { PodGroup } from '../state/pod-group.js';
 import { nodeClassIn, type Snapshot } from '../state/snapshot.js';
 import type { StateNode } from '../state/state-node.js';
 import { readEach, STEPS_FOR_A_POD, type Work } from '../work.js';
+import { chosenNodeOf } from './nominations.js';
 import { firstLevelOf, type RelaxationLevel } from './preferences.js';
 
 const CODE = 'LaunchDidNotHelp';
@@ -27,6 +28,8 @@ const LONGEST_QUOTE = 300;
 const RANDOM_SUFFIX = 5;
 /** A pod that is made this soon after a NodeClaim may be the successor of one that it was launched for. */
 const TIME_TO_SUCCEED = 15 * MINUTE;
+/** A node that refuses its pod is waited for no longer than this, even if it never gets initialized. */
+const LONGEST_HOLD = 15 * MINUTE;
 
 interface Outcomes {
   /** The pods to plan for, each with its record up to date. */
@@ -47,9 +50,10 @@ export function* judgeLaunches(cluster: Cluster, pending: readonly Pod[]): Work<
   const nodeFor = launchFinder(pending.length > 0 ? cluster.nodes : []);
   const levelOf = memoize((group: PodGroup) => firstLevelOf(group, cluster).last);
   yield* readEach(pending, STEPS_FOR_A_POD, (pod) => {
-    const node = nodeFor(pod);
+    const node = chosenNodeOf(pod, cluster) ? undefined : nodeFor(pod);
     const cause = node && causeOn(node, pod, levelOf(cluster.groupOf(pod)), cluster);
-    if (node && cause === 'hold') return void outcomes.held.push({ pod: keyOf(pod), target: node.name });
+    if (node && cause === 'hold')
+      return void outcomes.held.push({ pod: keyOf(pod), target: node.name, isHeld: true });
     if (!node?.nodeClaim || !node.pool || typeof cause !== 'object') return void outcomes.pods.push(pod);
     const { name: nodeClaim, pool, type, pods } = node;
     const hashes = hashAnnotations(pool, nodeClassIn(snapshot, node.nodeClaim.spec.nodeClassRef));
@@ -76,7 +80,9 @@ function launchFinder(nodes: readonly StateNode[]): (pod: Pod) => StateNode | un
     const node = latest.get(keyOf(pod)) ?? latest.get(`${namespace}/${generateName}*`);
     if (!node?.node || node.isGone) return undefined;
     const age = bornAt(node) - createdAt(pod);
-    const mayBeHeir = age > -TIME_TO_SUCCEED && isOwnedByKubernetes(pod);
+    // Once a pod has come or gone, the node has served, and a new replica inherits no grievance.
+    const isUnused = !node.nodeClaim?.status?.lastPodEventTime;
+    const mayBeHeir = isUnused && age > -TIME_TO_SUCCEED && isOwnedByKubernetes(pod);
     const isOwn = age >= 0 && latest.has(keyOf(pod));
     if (!isOwn && (!mayBeHeir || node.pods.some((other) => isSibling(pod, other)))) return undefined;
     return record.failedLaunchesOf(pod).some(({ nodeClaim }) => nodeClaim === node.name) ? undefined : node;
@@ -103,8 +109,12 @@ function causeOn(
       : topology.domainOf(node),
   );
   if (isCrowdedOut || level.headroom(node, []) === 0) return undefined;
-  if (!record.wasTried(node, cluster.snapshot))
-    return broken.length > 0 || !level.suits(node) ? 'hold' : undefined;
+  const { snapshot } = cluster;
+  const refuses = broken.length > 0 || !level.suits(node);
+  // kube-scheduler has yet to try the room that another pod has just left.
+  if (!refuses && snapshot.vacated?.has(node.node?.metadata.name ?? '')) return undefined;
+  const isStuck = refuses && !node.isInitialized && snapshot.now - bornAt(node) > LONGEST_HOLD;
+  if (!isStuck && !record.wasTried(node, snapshot)) return refuses ? 'hold' : undefined;
   const [taint, zone] = [level.refusedTaint(node.taints), node.labels[LABEL.zone]];
   if (taint) return { zone, why: `it has the taint ${formatTaint(taint)}, which the pod does not tolerate` };
   const said = conditionOf(pod, 'PodScheduled')?.message?.slice(0, LONGEST_QUOTE);

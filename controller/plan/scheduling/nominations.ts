@@ -4,6 +4,7 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { keyOf } from '../../../policies/model/objects.js';
 import { getOrAdd } from '../../../policies/model/collections.js';
 import { wasTried } from '../constraints/failed-launches.js';
+import { selectedNodeOf } from '../constraints/volumes.js';
 import type { ProvisionPlan } from '../provision-plan.js';
 import type { Cluster } from '../state/cluster.js';
 import type { PodGroup } from '../state/pod-group.js';
@@ -18,17 +19,22 @@ interface Kept {
   rest: Pod[];
 }
 
+/** Where kube-scheduler is getting ready for a pending pod, by evicting others or by having a volume made. */
+export function chosenNodeOf(pod: Pod, cluster: Cluster): StateNode | undefined {
+  if (pod.spec.nodeName) return undefined;
+  return cluster.nodeNamed(pod.status?.nominatedNodeName || selectedNodeOf(pod, cluster.snapshot));
+}
+
 export function* keepNominations(cluster: Cluster, pods: readonly Pod[]): Work<Kept> {
   const kept: Kept = { placements: [], rest: [] };
   const levels = new Map<PodGroup, RelaxationLevel>();
   const placeOf = (pod: Pod): StateNode | undefined => {
-    // kube-scheduler is making room for the pod there, by evicting others.
-    const preempted = pod.spec.nodeName ? undefined : cluster.nodeNamed(pod.status?.nominatedNodeName);
-    const node = preempted ?? cluster.nodeNamed(cluster.snapshot.nominations.get(keyOf(pod)));
+    const chosen = chosenNodeOf(pod, cluster);
+    const node = chosen ?? cluster.nodeNamed(cluster.snapshot.nominations.get(keyOf(pod)));
     if (!node || node.isGone) return undefined;
     const group = cluster.groupOf(pod);
     const level = getOrAdd(levels, group, () => firstLevelOf(group, cluster).last);
-    return preempted || stillSuits(node, level, cluster.snapshot) ? node : undefined;
+    return chosen || stillSuits(node, level, cluster.snapshot) ? node : undefined;
   };
   yield* readEach(pods, STEPS_FOR_A_POD, (pod) => {
     const node = placeOf(pod);

@@ -46,6 +46,8 @@ export interface Snapshot {
   pausedPools: ReadonlyMap<string, string>;
   /** The NodeClaim or Node that an earlier plan chose for a pod that is not bound yet, by the pod's `keyOf`. */
   nominations: ReadonlyMap<string, string>;
+  /** The names of the nodes that a pod has lately left. Only a controller that watches knows them. */
+  vacated?: ReadonlySet<string>;
   guardrails: Guardrails;
 }
 
