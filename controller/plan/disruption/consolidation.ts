@@ -45,14 +45,23 @@ export function* findOversized(pass: DisruptionPass): Work<Candidate[]> {
   for (const [pool, inPool] of groupBy(pass.undecided, (candidate) => candidate.pool)) {
     if (unused.left(pool, 'Underutilized') === 0) continue;
     const taken: Candidate[] = [];
+    let requested = 0;
     const largest = Math.max(...inPool.map(({ stateNode }) => cpuEquivalent(stateNode.allocatable)));
     for (const [, alike] of groupBy(
       inPool.toSorted((a, b) => a.price - b.price),
       ({ price }) => price,
     )) {
-      const movable = alike.filter((each) => !isEmptyNode(each) && !consolidationBlocker(pass, each, soon));
+      const movable: Candidate[] = [];
+      for (const candidate of alike) {
+        if (requested > largest) break;
+        if (!isEmptyNode(candidate) && !consolidationBlocker(pass, candidate, soon)) {
+          movable.push(candidate);
+          requested += requestsOf(candidate);
+        }
+        yield;
+      }
+      if (requested > largest) break;
       taken.push(...movable);
-      if (sum(taken, requestsOf) > largest) break;
       const least = lowerBound(
         pass.cluster,
         taken.flatMap(({ pods }) => pods),
