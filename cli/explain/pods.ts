@@ -1,5 +1,5 @@
 // Why a pod, or each pod of a workload, has a node or has none.
-import type { PlannedNodeClaim, PodReport } from '../../controller/plan/provision-plan.js';
+import type { PlannedNodeClaim, PodReport, ProvisionPlan } from '../../controller/plan/provision-plan.js';
 import { CAPACITY_AVAILABLE } from '../../controller/plan/state/delays.js';
 import { find } from '../../controller/plan/state/snapshot.js';
 import { groupBy, unique } from '../../policies/model/collections.js';
@@ -159,8 +159,7 @@ function present(
 class Answers {
   private readonly refusals: Map<string, Refusal>;
   private readonly launches: Map<string, PlannedNodeClaim>;
-  private readonly targets: Map<string, string>;
-  private readonly held: Set<string>;
+  private readonly placements: Map<string, ProvisionPlan['placements'][number]>;
   private readonly notes: Map<string, PodReport[]>;
   private readonly byProviderId: Map<string | undefined, NodeClaim>;
 
@@ -168,8 +167,7 @@ class Answers {
     const { unschedulable, launches, placements, notes } = outcomeOf(evidence.snapshot);
     this.refusals = new Map(unschedulable.map((report) => [report.pod, report]));
     this.launches = new Map(launches.flatMap((launch) => launch.pods.map((pod) => [pod, launch])));
-    this.targets = new Map(placements.map(({ pod, target }) => [pod, target]));
-    this.held = new Set(placements.filter(({ isHeld }) => isHeld).map(({ pod }) => pod));
+    this.placements = new Map(placements.map((placement) => [placement.pod, placement]));
     this.notes = groupBy(notes, ({ pod }) => pod);
     this.byProviderId = new Map(evidence.snapshot.nodeClaims.map((each) => [each.status?.providerID, each]));
   }
@@ -190,15 +188,15 @@ class Answers {
 
   private planned(pod: Pod): Answer {
     const key = keyOf(pod);
-    const [report, launch, target] = [this.refusals.get(key), this.launches.get(key), this.targets.get(key)];
+    const [report, launch] = [this.refusals.get(key), this.launches.get(key)];
+    const { target, isHeld } = this.placements.get(key) ?? {};
     const plain = { pod, details: [], delays: [] };
     if (report) return this.refused(pod, report);
     if (launch) return this.onNewNode(pod, launch);
     if (target === undefined) return { ...plain, state: 'NotWaiting', says: whyNotWaiting(pod) };
     const nodeClaim = find(this.evidence.snapshot.nodeClaims, target);
     const delays = namedDelaysOf(nodeClaim);
-    const isStarting =
-      nodeClaim && (delays.length > 0 || !nodeClaim.status?.providerID || this.held.has(key));
+    const isStarting = nodeClaim && (delays.length > 0 || !nodeClaim.status?.providerID || isHeld);
     if (!isStarting)
       return { ...plain, state: 'HasRoom', says: `has room on ${target}, and needs no new node.` };
     const ofPool = this.delaysOfPool(nodeClaim.metadata.labels?.[LABEL.nodePool] ?? '').filter(

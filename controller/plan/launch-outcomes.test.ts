@@ -53,6 +53,11 @@ class World {
     this.objects = this.objects.map((each) => (each.kind === kind ? changed(each) : each));
   }
 
+  remakePod(name: string) {
+    const made = { name, generateName: 'api-', creationTimestamp: timestamp(this.now) };
+    this.change('Pod', (pod) => ({ ...pod, metadata: { ...pod.metadata, ...made } }));
+  }
+
   plan = (more = {}) => provision({ ...snapshotOf(this.objects, { now: this.now }), ...more });
 
   /** Acts on one plan as the controller does, and then lets time pass. */
@@ -271,13 +276,9 @@ describe('a launch that did not help its pod', () => {
 
   test('counts for the successor of the pod that it was made for', () => {
     const world = new World();
-    const named = (name: string) => (pod) => ({
-      ...pod,
-      metadata: { ...pod.metadata, name, generateName: 'api-', creationTimestamp: timestamp(world.now) },
-    });
-    world.change('Pod', named('api-first'));
+    world.remakePod('api-first');
     world.step();
-    world.change('Pod', named('api-later'));
+    world.remakePod('api-later');
     expect(world.step().notes).toMatchObject([{ pod: 'shop/api-later', code: 'LaunchDidNotHelp' }]);
     expect(new Set(world.types).size).toBe(2);
   });
@@ -325,13 +326,9 @@ describe('a launch that did not help its pod', () => {
     ['was drained', true],
   ])('does not count for a replica that follows one that %s there', (_name, unschedulable) => {
     const world = new World();
-    const named = (name: string) => (pod) => ({
-      ...pod,
-      metadata: { ...pod.metadata, name, generateName: 'api-', creationTimestamp: timestamp(world.now) },
-    });
-    world.change('Pod', named('api-first'));
+    world.remakePod('api-first');
     world.step(10 * MINUTE);
-    world.change('Pod', named('api-later'));
+    world.remakePod('api-later');
     world.change('Node', (node) => ({ ...node, spec: { ...node.spec, unschedulable } }));
     const lastPodEventTime = timestamp(START + MINUTE);
     world.change('NodeClaim', (each) => ({ ...each, status: { ...each.status, lastPodEventTime } }));

@@ -104,12 +104,13 @@ export function taintsFor(nodeClaim: NodeClaim, nodeClass: NodeClass | undefined
 export async function initialize(context: Context, nodeClaim: NodeClaim): Promise<number | undefined> {
   const { state, logger } = context;
   const found = state.nodeOf(nodeClaim);
-  if (!found) return undefined;
+  const wasInitialized = hasCondition(nodeClaim, 'Initialized');
+  // Karpenter, or an earlier Banister, initializes a node without ending its reservation.
+  if (!found || (wasInitialized && !isReserved(found))) return undefined;
   const unfinished = whyNotInitialized(nodeClaim, found);
   const node = await advanceReservation(context, nodeClaim, found, !unfinished);
   const poll = isReserved(node) ? RESERVATION_POLL_MS : undefined;
-  // Karpenter, or an earlier Banister, initializes a node without ending its reservation.
-  if (hasCondition(nodeClaim, 'Initialized')) return poll;
+  if (wasInitialized) return poll;
   const obstacle = unfinished ?? (isReserved(node) ? RESERVED : undefined);
   if (!obstacle) {
     await patch(context, node, { metadata: { labels: { [LABEL.initialized]: 'true' } } });

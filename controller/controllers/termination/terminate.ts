@@ -9,7 +9,7 @@ import { listSome } from '../../../policies/model/wording.js';
 import { NO_CAPACITY, poolNameOf, TERMINATION_FINALIZER } from '../../operator/node-claims.js';
 import type { Context } from '../../operator/context.js';
 import { type ConditionChange, patchStatus, removeFinalizer } from '../../operator/writes.js';
-import { pvcNameOf } from '../../plan/constraints/volumes.js';
+import { pvcNamesOf } from '../../plan/constraints/volumes.js';
 import { drainDeadline } from '../../plan/state/eviction.js';
 import { setDisruptedTaint } from './actions.js';
 import { Drainer, type DrainTerms } from './drain.js';
@@ -90,8 +90,7 @@ export class Terminator {
 
   private volumesOf(pod: Pod): string[] {
     const { pvcs } = this.context.state;
-    const pvcNames = pod.spec.volumes?.flatMap((volume) => pvcNameOf(volume, pod) ?? []) ?? [];
-    return pvcNames.flatMap((name) => pvcs.get(name, pod.metadata.namespace)?.spec.volumeName ?? []);
+    return pvcNamesOf(pod).flatMap((name) => pvcs.get(name, pod.metadata.namespace)?.spec.volumeName ?? []);
   }
 
   /** Whether all are gone. A NodeClaim with no provider ID may still have an instance, from a launch cut short. */

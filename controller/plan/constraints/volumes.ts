@@ -31,7 +31,7 @@ interface Mount {
 
 /** Zones of bound volumes and storage classes, and each node's limit on attachments. */
 export const volumeBinding: Constraint = {
-  reads: (pod) => pod.spec.volumes?.flatMap((volume) => pvcNameOf(volume, pod) ?? []),
+  reads: (pod) => pod.spec.volumes && pvcNamesOf(pod),
   register({ pod, weights }, cluster) {
     for (const { driver } of mountsOf(pod, cluster.snapshot)) {
       if (driver) bump(weights, attachments(cluster, driver), 1);
@@ -68,10 +68,13 @@ export function pvcNameOf(volume: Volume, pod: Pod): string | undefined {
   return volume.ephemeral ? `${nameOf(pod)}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
 }
 
+export function pvcNamesOf(pod: Pod): string[] {
+  return pod.spec.volumes?.flatMap((volume) => pvcNameOf(volume, pod) ?? []) ?? [];
+}
+
 /** The node for which one of the pod's volumes is being made. kube-scheduler tries no other meanwhile. */
 export function selectedNodeOf(pod: Pod, { pvcs }: Snapshot): string | undefined {
-  const names = pod.spec.volumes?.flatMap((volume) => pvcNameOf(volume, pod) ?? []) ?? [];
-  const claims = names.flatMap((name) => find(pvcs, `${pod.metadata.namespace}/${name}`) ?? []);
+  const claims = pvcNamesOf(pod).flatMap((name) => find(pvcs, `${pod.metadata.namespace}/${name}`) ?? []);
   const unbound = claims.filter((pvc) => !pvc.spec.volumeName && !isDeleting(pvc));
   return unbound.flatMap(({ metadata }) => metadata.annotations?.[SELECTED_NODE] ?? [])[0];
 }
