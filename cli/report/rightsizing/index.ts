@@ -1,4 +1,6 @@
 import type { KubeObject, Pod } from '../../../policies/model/kubernetes.js';
+import type { PrometheusOptions } from './options.js';
+import { Prometheus } from './prometheus.js';
 import type { Report } from '../report.js';
 
 export interface RightsizingInput {
@@ -11,3 +13,13 @@ export interface RightsizingInput {
 }
 
 export type Rightsizing = Pick<Report, 'rightsizing' | 'history' | 'warnings'>;
+
+export async function rightsize(input: RightsizingInput, options: PrometheusOptions): Promise<Rightsizing> {
+  const prometheus = new Prometheus(options);
+  input.onProgress(`Asking Prometheus at ${prometheus.address}`);
+  const warnings = await prometheus.greet().then(
+    () => [],
+    (error: Error) => [`Prometheus at ${prometheus.address} could not be used: ${error.message}.`],
+  );
+  return { rightsizing: [], warnings };
+}
