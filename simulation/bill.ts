@@ -24,7 +24,8 @@ export interface Bill {
   idle: number;
 }
 
-function weightOf(resources: Resources): number {
+/** What resources are worth, in millicores. */
+export function weightOf(resources: Resources): number {
   const devices = Object.entries(resources).filter(([name]) => isAcceleratorResource(name));
   // A Neuron device is also offered as its cores.
   return (
@@ -32,7 +33,14 @@ function weightOf(resources: Resources): number {
   );
 }
 
-/** A pod pays for the share of its node's allocatable that it requests. */
+/**
+ * A pod pays for the share of its node's allocatable that it requests, and the rest is idle. This gives what one
+ * unit of weight pays of the node's price. Pods that together request more than there is share the whole.
+ */
+export function rateOn(allocatable: Resources, requestedWeight: number): number {
+  return 1 / (Math.max(requestedWeight, weightOf(allocatable)) || 1);
+}
+
 export function billOf({ nodes }: Cluster): Bill {
   const bill: Bill = {
     pricePerHour: 0,
@@ -53,10 +61,10 @@ export function billOf({ nodes }: Cluster): Bill {
     pool.pricePerHour += price;
     bill.pricePerHour += price;
     const requested = sum(podGroups, ([{ size }, count]) => weightOf(size) * count);
-    const whole = Math.max(requested, weightOf(allocatable)) || 1;
+    const rate = rateOn(allocatable, requested);
     for (const [{ pod, size }, count] of podGroups)
-      bump(bill.byWorkload, setIdOf(pod), (price * weightOf(size) * count) / whole);
-    bill.idle += price * (1 - requested / whole);
+      bump(bill.byWorkload, setIdOf(pod), price * weightOf(size) * count * rate);
+    bill.idle += price * Math.max(0, 1 - requested * rate);
   }
   return bill;
 }

@@ -2,7 +2,7 @@
 import { offeringKey, offeringLabels } from '../policies/model/catalog/catalog.js';
 import { unique } from '../policies/model/collections.js';
 import { isSpotNode } from '../policies/model/floor.js';
-import type { Labels, PodDisruptionBudget } from '../policies/model/kubernetes.js';
+import type { Labels, Pod, PodDisruptionBudget } from '../policies/model/kubernetes.js';
 import { LABEL } from '../policies/model/labels.js';
 import { hasCondition, nameOf } from '../policies/model/objects.js';
 import { isDaemonPod, isMirrorPod } from '../policies/model/pods.js';
@@ -21,9 +21,14 @@ export interface Impact {
   belowPdb: { workload: string; pdb: string; healthy: number; desired: number }[];
 }
 
-function isHit(labels: Labels | undefined, loss: Loss): boolean {
+export function isHit(labels: Labels | undefined, loss: Loss): boolean {
   if (loss.of === 'spot') return isSpotNode(labels);
   return labelValue(labels, loss.of === 'zone' ? LABEL.zone : LABEL.nodePool) === loss.name;
+}
+
+/** A node's own agents go with it, and are not missed. */
+export function isServing(pod: Pod): boolean {
+  return hasCondition(pod, 'Ready') && !isDaemonPod(pod) && !isMirrorPod(pod);
 }
 
 /** The cluster must remember an unavailable offering for ever. */
@@ -33,7 +38,7 @@ export function lose({ cluster, instances }: Simulation, losses: readonly Loss[]
   const { nodes, nodeClaims, nodePools, catalogs } = cluster.snapshot();
   const lostNodes = nodes.filter(({ metadata }) => isLost(metadata.labels));
   const pods = lostNodes.flatMap((node) => state.podsOn(nameOf(node)));
-  const served = pods.filter((pod) => hasCondition(pod, 'Ready') && !isDaemonPod(pod) && !isMirrorPod(pod));
+  const served = pods.filter(isServing);
 
   for (const object of [...pods, ...lostNodes]) cluster.drop(object);
   for (const nodeClaim of nodeClaims) if (isLost(nodeClaim.metadata.labels)) instances.lose(nodeClaim);

@@ -7,6 +7,7 @@ import {
 } from '../../kube/index.js';
 import { compilePolicy } from '../../policies/engine/compile.js';
 import { FactIndex } from '../../policies/engine/fact-index.js';
+import type { FactKind } from '../../policies/engine/facts.js';
 import { audit, type Verdict } from '../../policies/engine/judge.js';
 import { isKind, NODE_POOL, POD } from '../../policies/engine/kinds.js';
 import { mutate } from '../../policies/engine/mutate.js';
@@ -60,22 +61,49 @@ export interface AuditResult {
   notes: string[];
 }
 
-/** Judges what a cluster holds as if every policy were in Enforce mode. A rule with its own mode keeps it. */
+/** The policies that an audit goes by. */
+export interface AuditPolicies extends Pick<PolicyInput, 'policies' | 'exceptions'> {
+  /** As if every policy were in Enforce mode. A rule with its own mode keeps it. */
+  enforced: PolicySet;
+  /** Whether the preset stands in, for want of any policy. */
+  isPreset: boolean;
+  notes: string[];
+}
+
+/** What was read of a cluster or a dump. */
+interface Audited {
+  objects: readonly Manifest[];
+  /** The kinds of which `objects` has all. With none, they are guessed as for `check`. */
+  complete?: readonly FactKind[];
+  /** The controller's ConfigMap of prices. */
+  published?: KubeObject;
+  census?: ReplicaCensus;
+}
+
+type AuditScope = Pick<
+  AuditOptions,
+  'namespace' | 'banisterNamespace' | 'excludeNamespaces' | 'nodeSettings'
+>;
+
+const excludedBy = (options: AuditScope): string[] => [
+  options.banisterNamespace,
+  ...(options.excludeNamespaces ?? []),
+];
+
 export async function auditCluster(
   client: KubeClient,
   given: PolicyInput,
   options: AuditOptions,
 ): Promise<AuditResult & { rules: readonly CompiledRule[] }> {
-  const { policies, exceptions, unreadable, notes } = await choosePolicies(client, given);
-  const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
-  const enforced = PolicySet.of(policies, exceptions, { excludedNamespaces, enforcePolicies: true });
-  const factKinds = [...enforced.factKinds()];
-  const judgedKinds = enforced.rules.flatMap(({ coverage }) => coverage.judges);
-
-  const resources = await resourcesFor(client, judgedKinds, factKinds);
-  const hasFloor = enforced.rules.some(({ definition }) => definition.floor !== undefined);
-  if (hasFloor && !resources.some((resource) => serves(resource, POD))) resources.push(RESOURCES.pods);
-  const census = hasFloor ? new ReplicaCensus(Date.now()) : undefined;
+  const installed = await listClusterObjects(client, [
+    RESOURCES.guardrailExceptions,
+    ...(given.policies.length > 0 ? [] : [RESOURCES.guardrailPolicies]),
+  ]);
+  const chosen = await choosePolicies(given, installed.objects, options);
+  const { policies, exceptions, enforced, notes } = chosen;
+  const resources = await resourcesFor(client, enforced);
+  const census = censusFor(enforced);
+  if (census && !resources.some((resource) => serves(resource, POD))) resources.push(RESOURCES.pods);
   const { namespace } = options;
   const { objects, forbidden } = await listClusterObjects(client, resources, {
     namespace,
@@ -84,28 +112,22 @@ export async function auditCluster(
       return speaksForItself(object);
     },
   });
-  const judgeable = resources.filter((resource) => judgedKinds.some((kind) => serves(resource, kind)));
+  const judgeable = resources.filter((resource) => isJudged(resource, enforced));
   if (judgeable.length > 0 && judgeable.every(({ kind }) => forbidden.includes(kind))) {
     throw new Error(
       `you may not list any kind that the policy judges (${forbidden.join(', ')}). Try --namespace`,
     );
   }
-  const facts = FactIndex.of(
-    objects,
-    factKinds.filter((kind) => !forbidden.includes(kind)),
-  );
+  const complete = [...enforced.factKinds()].filter((kind) => !forbidden.includes(kind));
   const published = await readPublished(client, options.banisterNamespace);
-  facts.market = published && marketFromConfigMap(published);
-  facts.settings = settingsFromConfigMap(published, options.nodeSettings);
-
-  const world = { policies: enforced, facts, now: Date.now(), census, listsLifted: true };
-  const judged = objects
-    .filter((object) => namespace === undefined || object.metadata.namespace === namespace)
-    .filter((object) => enforced.judging(object, facts).length > 0);
-  const { used, ...verdicts } = judgeAll(judged, world, PolicySet.of(policies));
+  const { judged, world, used, ...verdicts } = auditObjects(
+    { objects, complete, published, census },
+    chosen,
+    options,
+  );
   const strict = {
     ...world,
-    policies: PolicySet.of(policies, [], { excludedNamespaces, enforcePolicies: true }),
+    policies: PolicySet.of(policies, [], { excludedNamespaces: excludedBy(options), enforcePolicies: true }),
   };
   for (const object of judged)
     for (const name of exceptionsHoldingBack(object, world, strict)) used.add(name);
@@ -127,51 +149,80 @@ export async function auditCluster(
     judged: judged.length,
     ...verdicts,
     exceptions: reviewExceptions(reviewed, world, isUnused),
-    unreadable: [...unreadable, ...forbidden],
+    unreadable: [...installed.forbidden, ...forbidden],
     notes,
   };
 }
 
-/** The policies given, else the cluster's, else the preset. The cluster's exceptions always count. */
-async function choosePolicies(
-  client: KubeClient,
-  given: PolicyInput,
-): Promise<Omit<PolicyInput, 'problems'> & Pick<AuditResult, 'unreadable' | 'notes'>> {
-  const wanted = [
-    RESOURCES.guardrailExceptions,
-    ...(given.policies.length > 0 ? [] : [RESOURCES.guardrailPolicies]),
-  ];
-  const { objects, forbidden } = await listClusterObjects(client, wanted);
-  const installed = objects.filter(({ kind }) => kind === 'GuardrailPolicy');
+/** Only a floor asks where a workload's pods run. */
+export function censusFor({ rules }: PolicySet): ReplicaCensus | undefined {
+  return rules.some(({ definition }) => definition.floor !== undefined)
+    ? new ReplicaCensus(Date.now())
+    : undefined;
+}
+
+/** Judges the objects, which are also the facts. */
+export function auditObjects(
+  { objects, complete, published, census }: Audited,
+  { policies, enforced }: AuditPolicies,
+  { namespace, nodeSettings }: AuditScope,
+): ReturnType<typeof judgeAll> & { judged: Manifest[]; world: World } {
+  const facts = FactIndex.of(objects, complete);
+  facts.market = published && marketFromConfigMap(published);
+  facts.settings = settingsFromConfigMap(published, nodeSettings);
+  const world = { policies: enforced, facts, now: Date.now(), census, listsLifted: true };
+  const judged = objects
+    .filter((object) => namespace === undefined || object.metadata.namespace === namespace)
+    .filter((object) => enforced.judging(object, facts).length > 0);
+  return { ...judgeAll(judged, world, PolicySet.of(policies)), judged, world };
+}
+
+/** The policies given, else those among the cluster's objects, else the preset. The cluster's exceptions always count. */
+export async function choosePolicies(
+  given: Pick<PolicyInput, 'policies' | 'exceptions'>,
+  objects: readonly KubeObject[],
+  options: AuditScope,
+): Promise<AuditPolicies> {
+  const installed = given.policies.length > 0 ? [] : objects.filter(({ kind }) => kind === 'GuardrailPolicy');
   const notes = installed
     .filter((policy) => compilePolicy(policy).problems.length > 0)
     .map(
       (policy) => `Policy ${quote(nameOf(policy))} is invalid. Only its last good version, if any, was used.`,
     );
   const policies = [...given.policies, ...installed];
-  if (policies.length === 0) {
+  const isPreset = policies.length === 0;
+  if (isPreset) {
     policies.push(...(await loadPolicies({ preset: [DEFAULT_PRESET] })).policies);
     notes.push(`No policy was given or found in the cluster, so the ${DEFAULT_PRESET} preset was used.`);
   }
   const exceptions = [...objects.filter(({ kind }) => kind === 'GuardrailException'), ...given.exceptions];
-  return { policies, exceptions, unreadable: forbidden, notes };
+  const enforced = PolicySet.of(policies, exceptions, {
+    excludedNamespaces: excludedBy(options),
+    enforcePolicies: true,
+  });
+  return { policies, exceptions, enforced, isPreset, notes };
 }
 
 function serves(resource: Resource, { kind, group }: KindRef): boolean {
   return resource.kind === kind && (group === undefined || group === resource.group);
 }
 
-async function resourcesFor(client: KubeClient, judged: KindRef[], facts: string[]): Promise<Resource[]> {
-  const isJudged = (resource: Resource): boolean => judged.some((kind) => serves(resource, kind));
+function isJudged(resource: Resource, { rules }: PolicySet): boolean {
+  return rules.some(({ coverage }) => coverage.judges.some((kind) => serves(resource, kind)));
+}
+
+/** Those that the policies judge, and those that they read. */
+export async function resourcesFor(client: KubeClient, policies: PolicySet): Promise<Resource[]> {
+  const facts: ReadonlySet<string> = policies.factKinds();
   const factsOnly = KNOWN_RESOURCES.filter(
-    (resource) => facts.includes(resource.kind) && !isJudged(resource),
+    (resource) => facts.has(resource.kind) && !isJudged(resource, policies),
   );
-  const served = (await discoverResources(client)).filter(isJudged);
+  const served = (await discoverResources(client)).filter((resource) => isJudged(resource, policies));
   return [...served, ...factsOnly];
 }
 
 /** A Deployment speaks for its ReplicaSets and pods, and a finished pod will never be made again. */
-function speaksForItself(object: Manifest): boolean {
+export function speaksForItself(object: Manifest): boolean {
   return !isOwnedByKubernetes(object) && !(isKind(object, POD) && isFinished(object as Pod));
 }
 

@@ -7,6 +7,7 @@ import { registerDiff } from './diff.js';
 import { registerDoctor } from './doctor.js';
 import { registerInit } from './init.js';
 import { registerExplain, registerPlan } from './plan.js';
+import { registerReport } from './report.js';
 import { registerDemo, registerSandbox } from './sandbox.js';
 import { registerEnforcement } from './enforcement.js';
 import { registerWebhook } from './webhook.js';
@@ -22,6 +23,7 @@ export const COMMANDS: ((program: Command) => void)[] = [
   registerPlan,
   registerExplain,
   registerDiff,
+  registerReport,
   registerCrds,
   registerWebhook,
   registerEnforcement,

@@ -22,7 +22,7 @@ import { SimulatedCluster } from '../../simulation/cluster.js';
 import { Simulation } from '../../simulation/simulation.js';
 import { setIdOf } from '../../simulation/workloads.js';
 import type { FullReading } from '../plan/input.js';
-import { isStored, titleOf } from '../plan/pods.js';
+import { asRunning, isStored, titleOf } from '../plan/pods.js';
 import { assumedStorage } from '../plan/storage.js';
 import { injectionsIn, NO_FACTS, revisionOf, type Wanted, WantedPods } from './pod-sets.js';
 
@@ -235,7 +235,7 @@ export class Forecast {
   private adoptPods(given: readonly Pod[]): void {
     const { cluster } = this;
     const nodes = new Set(this.reading.snapshot.nodes.map(nameOf));
-    for (const [id, all] of groupBy(given.map(asRunning), setIdOf)) {
+    for (const [id, all] of groupBy(given.map(asRunning).map(trimPod), setIdOf)) {
       const isOnItsNode = (pod: Pod): boolean => !isDeleting(pod) && nodes.has(pod.spec.nodeName ?? '');
       if (isDaemonPod(all[0]) || isMirrorPod(all[0])) {
         for (const pod of all.filter(isOnItsNode)) cluster.put(pod);
@@ -268,16 +268,6 @@ export class Forecast {
       if (valueAt(cluster.get(object), 'volumeBindingMode') !== valueAt(object, 'volumeBindingMode'))
         cluster.put(object);
   }
-}
-
-/** A dump that was written by hand may leave out a running pod's status. */
-function asRunning(pod: Pod): Pod {
-  const isUntold = pod.spec.nodeName && !pod.status?.conditions && pod.status?.phase !== 'Pending';
-  return trimPod(
-    isUntold
-      ? { ...pod, status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] } }
-      : pod,
-  );
 }
 
 /** What of an object can change where the cluster settles. */

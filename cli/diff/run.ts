@@ -1,16 +1,15 @@
-import { setFlagsFromString } from 'node:v8';
-import { MINUTE, SECOND } from '../../policies/model/duration.js';
+import { MINUTE } from '../../policies/model/duration.js';
 import { count } from '../../policies/model/wording.js';
 import { withoutRepeats } from '../input/problem.js';
+import { keepHeapSmall, progressLines } from '../long-work.js';
 import { EXIT_UNUSABLE, printResult } from '../output.js';
-import { compare, type Question } from './compare.js';
+import { compare } from './compare.js';
 import { type DiffOptions, readSides } from './input.js';
 import { diffJson } from './json.js';
 import { diffMarkdown, diffText } from './layout.js';
 import { resultOf } from './result.js';
 
 const FORMATS = { text: diffText, json: diffJson, markdown: diffMarkdown };
-const PROGRESS_EVERY_MS = 3 * SECOND;
 
 export async function runDiff(paths: string[], options: DiffOptions): Promise<void> {
   const { from = [], lose: losses = [], maxSteps, maxIncrease } = options;
@@ -19,29 +18,20 @@ export async function runDiff(paths: string[], options: DiffOptions): Promise<vo
   if (paths.length + losses.length === 0) throw new Error('name the files to apply, or something to --lose');
   if (from.includes('-') && paths.includes('-'))
     throw new Error('standard input can be only one of the two sides');
-  // Each plan leaves much garbage, and on a large machine V8 would let the heap grow to four times what is in use.
-  setFlagsFromString('--heap-growing-percent=60');
+  keepHeapSmall();
   const input = await readSides(paths, options, Math.floor(Date.now() / MINUTE) * MINUTE);
   if ('problems' in input) return printResult('', false, withoutRepeats(input.problems));
 
   const excludedNamespaces = [options.banisterNamespace, ...(options.excludeNamespaces ?? [])];
+  const show = progressLines();
   const comparison = await compare({
     ...input,
     losses,
     maxSteps,
     excludedNamespaces,
-    onProgress: progress(),
+    onProgress: (phase, steps, nodes) => show(`Simulating ${phase}: step ${steps}, ${count(nodes, 'node')}`),
   });
   const result = resultOf(comparison, input, { losses, maxSteps, maxIncrease });
   printResult(FORMATS[options.output](result), result.isOverBudget || result.stranded.length > 0);
   if (!result.after.isSettled) process.exitCode = EXIT_UNUSABLE;
-}
-
-function progress(): Question['onProgress'] {
-  let shownAt = performance.now();
-  return (phase, steps, nodes) => {
-    if (performance.now() - shownAt < PROGRESS_EVERY_MS) return;
-    shownAt = performance.now();
-    process.stderr.write(`Simulating ${phase}: step ${steps}, ${count(nodes, 'node')}\n`);
-  };
 }

@@ -37,6 +37,9 @@ export interface ReadOptions {
   namespace?: string;
   /** Applied page by page, so that what is not wanted takes no memory. */
   keep?: (object: Manifest) => boolean;
+  /** Likewise, for the parts of an object. */
+  trim?: (object: Manifest) => Manifest;
+  fieldSelector?: string;
 }
 
 /** Every object of these resources, in their order. */
@@ -65,13 +68,13 @@ export async function listClusterObjects(
 async function listTrimmed(
   client: KubeClient,
   resource: Resource,
-  { namespace, keep = () => true }: ReadOptions,
+  { namespace, fieldSelector, keep = () => true, trim = (object) => object }: ReadOptions,
 ): Promise<Manifest[]> {
   type Stored = Manifest & { metadata: { managedFields?: { fieldsV1?: unknown }[] } };
   const objects: Manifest[] = [];
-  for await (const { items } of client.pages<Stored>(resource, { namespace })) {
+  for await (const { items } of client.pages<Stored>(resource, { namespace, fieldSelector })) {
     for (const entry of items.flatMap(({ metadata }) => metadata.managedFields ?? [])) delete entry.fieldsV1;
-    objects.push(...items.filter(keep));
+    objects.push(...items.filter(keep).map(trim));
   }
   return objects;
 }

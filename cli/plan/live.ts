@@ -32,6 +32,8 @@ const OTHERS = [
   RESOURCES.guardrailExceptions,
 ];
 
+export const PLAN_RESOURCES: readonly Resource[] = [...ESSENTIAL, ...OTHERS];
+
 export interface LiveCluster {
   objects: KubeObject[];
   /** What to say of the parts that could not be read. */
@@ -46,11 +48,7 @@ export function readLiveCluster(
   more: Resource[] = [],
 ): Promise<LiveCluster> {
   return withReadOnlyClient(options, async (client) => {
-    const { objects, forbidden, absent } = await listClusterObjects(client, [
-      ...ESSENTIAL,
-      ...OTHERS,
-      ...more,
-    ]);
+    const { objects, forbidden, absent } = await listClusterObjects(client, [...PLAN_RESOURCES, ...more]);
     const missing = ESSENTIAL.filter(({ kind }) => forbidden.includes(kind)).map(({ plural }) => plural);
     if (missing.length > 0)
       throw new Error(`a plan needs permission to list ${missing.join(', ')} in the whole cluster`);

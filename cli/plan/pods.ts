@@ -45,6 +45,16 @@ export function isStored({ metadata }: KubeObject): boolean {
   return metadata.uid !== undefined;
 }
 
+/** A dump that was written by hand may leave out a running pod's status. */
+export function asRunning(pod: Pod): Pod {
+  const { conditions, phase } = pod.status ?? {};
+  if (!pod.spec.nodeName || conditions || phase === 'Pending' || isFinished(pod)) return pod;
+  return {
+    ...pod,
+    status: { ...pod.status, phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] },
+  };
+}
+
 export const titleOf = (object: KubeObject): string => `${object.kind} ${keyOf(object)}`;
 
 export function ownerOf(object: KubeObject): string {

@@ -8,6 +8,11 @@ export { splitId } from '../diff/result.js';
 
 const CLUSTER_TEAM = '(cluster)';
 
+export interface Owners {
+  teamOf: (object: KubeObject) => string;
+  workloadIdOf: (pod: Pod) => string;
+}
+
 /** As `setIdOf`, but the pods of a CronJob's many Jobs are one workload. */
 export function workloadIdsIn(objects: readonly KubeObject[]): (pod: Pod) => string {
   const cronJobs = new Map(

@@ -16,6 +16,8 @@ export interface ProviderLabels {
   typeAliases?: readonly string[];
   /** Labels that have this value unless a pool asks for another. */
   defaults: Readonly<Record<string, string>>;
+  /** The labels that hold the name of a node's group, where it is in no NodePool. */
+  nodeGroup?: readonly string[];
   /** The labels, with their values, that mark spot nodes of the provider's own node groups. */
   nodeGroupSpot?: Readonly<Record<string, string>>;
   /** Labels with the value that a pool's nodes usually have. A pod that rules it out may be meant for others. */

@@ -29,7 +29,7 @@ const schema = object(
   },
 );
 
-interface Params {
+export interface Params {
   minReplicas: number;
   maxGracePeriod: number;
   allowStateful: boolean;
@@ -72,8 +72,15 @@ function offSpot(reach: string): string {
   return `${selector}Off spot, it stays Pending unless other nodes take it.`;
 }
 
-function weaknessesOf(
-  { kind, pod, podPath, replicas, range, replicasPath = '' }: Workload,
+export function weaknessesOf(
+  {
+    kind,
+    pod,
+    podPath,
+    replicas,
+    range,
+    replicasPath = '',
+  }: Pick<Workload, 'kind' | 'pod' | 'podPath' | 'replicas' | 'range' | 'replicasPath'>,
   params: Params,
 ): Weakness[] {
   const found: Weakness[] = [];

@@ -72,14 +72,18 @@ function needsEveryPod(pdb: PodDisruptionBudget): boolean {
   return blocksAtAnySize(pdb) || isBroken || (expectedPods > 0 && desiredHealthy >= expectedPods);
 }
 
-/** Returns `evictionBlocker` for the pods of one snapshot. */
-export const evictionBlockerIn = memoize(({ pdbs, pods, now }: Snapshot) => {
+/** Returns a function that finds the PDBs which select a pod. */
+export const pdbsAmong = memoize((pdbs: Snapshot['pdbs']) => {
   const indexes = new Map<string | undefined, SelectorIndex<PodDisruptionBudget>>();
   for (const [namespace, inNamespace] of groupBy(pdbs, ({ metadata }) => metadata.namespace))
     indexes.set(namespace, new SelectorIndex(inNamespace, ({ spec }) => spec?.selector));
-  const pdbsOf = ({ metadata }: Pod): PodDisruptionBudget[] =>
+  return ({ metadata }: Pod): PodDisruptionBudget[] =>
     indexes.get(metadata.namespace)?.selecting(metadata.labels) ?? [];
+});
 
+/** Returns `evictionBlocker` for the pods of one snapshot. */
+export const evictionBlockerIn = memoize(({ pdbs, pods, now }: Snapshot) => {
+  const pdbsOf = pdbsAmong(pdbs);
   let selected: Map<PodDisruptionBudget | undefined, Pod[]> | undefined;
   // A PDB that was read from a file has no status, so its pods are counted here.
   const withStatus = memoize((pdb: PodDisruptionBudget): PodDisruptionBudget => {

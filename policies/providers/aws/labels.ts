@@ -47,6 +47,7 @@ export const AWS_LABELS: ProviderLabels = {
   ),
   zoneAliases: ['topology.ebs.csi.aws.com/zone'],
   defaults: { [EC2_LABEL.tenancy]: 'default' },
+  nodeGroup: ['eks.amazonaws.com/nodegroup', 'alpha.eksctl.io/nodegroup-name', 'kops.k8s.io/instancegroup'],
   nodeGroupSpot: { 'eks.amazonaws.com/capacityType': 'SPOT' },
   domains: ['k8s.aws', 'eks.amazonaws.com'],
   category: EC2_LABEL.category,

@@ -52,6 +52,7 @@ export const AZURE_LABELS: ProviderLabels = {
   zoneAliases: ['topology.disk.csi.azure.com/zone'],
   typeAliases: [SKU_LABEL.name],
   defaults: {},
+  nodeGroup: [`${AKS}agentpool`],
   nodeGroupSpot: { [SCALE_SET_PRIORITY]: 'spot' },
   // Every cluster has a node pool in system mode.
   ofPoolNodes: { [`${AKS}mode`]: 'user' },

@@ -50,6 +50,7 @@ export const GCP_LABELS: ProviderLabels = {
   others: [...Object.keys(NODE_POOL_SPOT), `${GKE}gke-nodepool`, `${GKE}gke-provisioning`],
   zoneAliases: ['topology.gke.io/zone'],
   defaults: {},
+  nodeGroup: [`${GKE}gke-nodepool`],
   nodeGroupSpot: NODE_POOL_SPOT,
   domains: ['k8s.gcp', 'cloud.google.com', 'gke.io'],
   // The family says what a type is for. The shape does not: `standard` also holds types with GPUs.

@@ -8,6 +8,7 @@ import { LABEL } from '../../model/labels.js';
 import { nameOf } from '../../model/objects.js';
 import { poolRequirements } from '../../model/pools.js';
 import { count, listSome, quote } from '../../model/wording.js';
+import type { ProviderModel } from '../../model/provider.js';
 import { providerOfMarket } from '../../providers/index.js';
 import {
   acceleratorsOf,
@@ -77,7 +78,7 @@ function isEnough(options: readonly TypeOfferings[], { minInstanceTypes, minFami
   return options.length >= minInstanceTypes && familiesOf(options).length >= minFamilies;
 }
 
-function valuesOf(options: readonly TypeOfferings[], key: string): string[] {
+function valuesOf(options: readonly Pick<TypeOfferings, 'type'>[], key: string): string[] {
   return [...new Set(options.flatMap(({ type }) => type.labels[key] ?? []))].sort();
 }
 
@@ -95,9 +96,11 @@ function* edits(widening: Widening): Generator<RequirementEdit> {
   const provider = providerOfMarket(widening.catalog);
   const naming = [...namingLabels(provider), provider.labels.generation];
   const hasAccelerators = widening.present.some(({ type }) => type.accelerator);
-  if (!hasAccelerators) yield { remove: naming, add: usualRequirements(widening) };
+  if (!hasAccelerators)
+    yield { remove: naming, add: usualRequirements(providerOfMarket(widening.catalog), widening.present) };
   for (const key of narrowing) yield { remove: [key] };
-  if (!hasAccelerators) yield { remove: narrowing, add: usualRequirements(widening) };
+  if (!hasAccelerators)
+    yield { remove: narrowing, add: usualRequirements(providerOfMarket(widening.catalog), widening.present) };
   for (const remove of [naming, narrowing]) {
     const values = typeNames(nearestPeers(remove, widening)).sort();
     yield { remove, add: [{ key: LABEL.instanceType, operator: 'In', values }] };
@@ -105,8 +108,10 @@ function* edits(widening: Widening): Generator<RequirementEdit> {
 }
 
 /** General-purpose types of recent generations, and the pool's own. */
-function usualRequirements({ present, catalog }: Widening): NodeSelectorRequirement[] {
-  const { labels, generalPurpose } = providerOfMarket(catalog);
+export function usualRequirements(
+  { labels, generalPurpose }: ProviderModel,
+  present: readonly Pick<TypeOfferings, 'type'>[],
+): NodeSelectorRequirement[] {
   const categories = [
     ...new Set([...generalPurpose.categories, ...valuesOf(present, labels.category)]),
   ].sort();

@@ -1,0 +1,32 @@
+import { printResult } from '../output.js';
+import { keepHeapSmall, progressLines } from '../long-work.js';
+import { type BuildOptions, buildReport } from './build.js';
+import { readReportInput } from './read.js';
+import type { Report } from './report.js';
+
+export interface ReportOptions extends BuildOptions {
+  output: string;
+}
+
+const FORMATS: Record<string, (report: Report) => string | Promise<string>> = {
+  json: reportJson,
+};
+
+/** Without the noise of binary fractions, so that 3 × 0.768 reads as 2.304. */
+function reportJson(report: Report): string {
+  const rounded = (_: string, value: unknown): unknown =>
+    typeof value === 'number' ? Number(value.toFixed(12)) : value;
+  return `${JSON.stringify(report, rounded, 2)}\n`;
+}
+
+/** A report is no check, so it succeeds whatever it finds. */
+export async function runReport(paths: string[], options: ReportOptions): Promise<void> {
+  keepHeapSmall();
+  const onProgress = progressLines();
+  const input = await readReportInput(paths, options, onProgress);
+  if ('problems' in input) return printResult('', false, input.problems);
+  printResult(
+    await (FORMATS[options.output] ?? reportJson)(await buildReport(input, options, onProgress)),
+    false,
+  );
+}
