@@ -8,7 +8,12 @@ const { dependencies } = JSON.parse(await readFile(`${root}package.json`, 'utf8'
 /** Every `check` loads these. Finding their many files would add about a quarter to its time. */
 const BUNDLED = ['@marcbachmann/cel-js', 'ajv', 'commander', 'fastest-levenshtein', 're2js', 'yaml'];
 
-/** Bundles the command line, one chunk for each lazy import, so that a command loads only what it uses. */
+const LICENCE = /^(licenses\/)?licen[cs]e(?!s)[^/]*$/i;
+
+/**
+ * Bundles the command line, one chunk for each lazy import, so that a command loads only what it uses.
+ * A library that is only in devDependencies is bundled too: ECharts would add 67 MB to an install.
+ */
 export default async function buildCli() {
   await rm(`${root}dist/cli`, { recursive: true, force: true });
   const { metafile } = await build({
@@ -37,8 +42,10 @@ async function licencesOf(bundledFiles) {
     bundledFiles.flatMap((file) => file.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
   );
   const licenceIn = async (folder) => {
-    const file = (await readdir(root + folder)).find((name) => /^licen[cs]e/i.test(name));
-    return `${folder.split('node_modules/').at(-1)}\n\n${await readFile(`${root}${folder}/${file}`, 'utf8')}`;
+    // ECharts keeps the licence of the code that it embeds in a folder.
+    const files = (await readdir(root + folder, { recursive: true })).filter((name) => LICENCE.test(name));
+    const texts = await Promise.all(files.map((file) => readFile(`${root}${folder}/${file}`, 'utf8')));
+    return [folder.split('node_modules/').at(-1), ...texts].join('\n\n');
   };
   return (await Promise.all([...folders].map(licenceIn))).join('\n\n');
 }
