@@ -28,7 +28,11 @@ export function addPrometheusOptions(command: Command): Command {
   return command
     .option('--prometheus <url>', 'recommend requests from the usage that this Prometheus knows', parseUrl)
     .addOption(duration('--window', 'how far back to look, such as 36h or 2w', DEFAULTS.window, '7d'))
-    .addOption(duration('--min-history', 'recommend nothing on less history', DEFAULTS.minHistory, '1d'))
+    .option(
+      '--min-history <duration>',
+      'recommend nothing on less (default: 1d, or half of a window under 2d)',
+      parseSpan,
+    )
     .option('--cpu-percentile <n>', 'the percentile of CPU to cover', parsePercentile, DEFAULTS.cpuPercentile)
     .addOption(
       new Option(
