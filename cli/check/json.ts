@@ -7,8 +7,8 @@ import { unseenJson } from '../unseen-workloads.js';
 import type { Judged, Report } from './report.js';
 
 /** JSON that is also safe to show in a terminal or a CI log. The escapes read back as the same text. */
-export function toJson(value: unknown): string {
-  return `${JSON.stringify(value, null, 2).replace(/[\u007F-\uFFFF]+|##(?:vso)?\[/gi, printable)}\n`;
+export function toJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
+  return `${JSON.stringify(value, replacer, 2).replace(/[\u007F-\uFFFF]+|##(?:vso)?\[/gi, printable)}\n`;
 }
 
 function identity(object: Manifest): object {

@@ -61,7 +61,7 @@ export async function readReportInput(
   const faults = shapeProblems(input.objects, world);
   if (faults.length > 0) return { problems: faults };
 
-  const reading = readingOf(objects, world, live);
+  const reading = readingOfRunning(objects, world, live);
   reading.notes.push(...(input.notes ?? []));
   if (reading.snapshot.nodes.length === 0)
     throw new Error(
@@ -70,8 +70,14 @@ export async function readReportInput(
         : 'the input has no Node, so it has no bill. Give a dump of a cluster, or price manifests with banister plan',
     );
   const readingWith = (more: KubeObject[]): FullReading =>
-    readingOf([...objects, ...more], worldOf([...objects, ...more], options), live);
+    readingOfRunning([...objects, ...more], worldOf([...objects, ...more], options), live);
   return { reading, readingWith, policies, live };
+}
+
+/** Where a dump has no pod at all, a plan would make up those that its workloads want. */
+function readingOfRunning(...input: Parameters<typeof readingOf>): FullReading {
+  const reading = readingOf(...input);
+  return { ...reading, snapshot: { ...reading.snapshot, pods: reading.snapshot.pods.filter(isStored) } };
 }
 
 /** It needs only the verb `list`. */

@@ -1,3 +1,4 @@
+import { toJson } from '../check/json.js';
 import { printResult } from '../output.js';
 import { keepHeapSmall, progressLines } from '../long-work.js';
 import { type BuildOptions, buildReport } from './build.js';
@@ -14,9 +15,7 @@ const FORMATS: Record<string, (report: Report) => string | Promise<string>> = {
 
 /** Without the noise of binary fractions, so that 3 × 0.768 reads as 2.304. */
 function reportJson(report: Report): string {
-  const rounded = (_: string, value: unknown): unknown =>
-    typeof value === 'number' ? Number(value.toFixed(12)) : value;
-  return `${JSON.stringify(report, rounded, 2)}\n`;
+  return toJson(report, (_, value) => (typeof value === 'number' ? Number(value.toFixed(12)) : value));
 }
 
 /** A report is no check, so it succeeds whatever it finds. */

@@ -1,42 +1,15 @@
 // The real controller, observing, against a loopback server that pages out a large cluster.
 import { writeFileSync } from 'node:fs';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { launchServer } from '../../cli/sandbox/servers.js';
 import { eventually } from '../../cli/sandbox/wait.js';
 import { Workspace } from '../../cli/sandbox/workspace.js';
 import { listen } from '../../kube/index.js';
 import { BanisterProcess } from '../support/banister-process.js';
 import { LARGE_CLUSTER, NODES, PENDING, PODS } from './controller/large-cluster.js';
+import { kubeconfigFor, pagingServer } from './paging-server.js';
 import { figure } from './report.js';
 
 const PLANS = 5;
-
-/** Lists page, watches stay quiet, single objects are missing, and writes are echoed. */
-function serve(request: IncomingMessage, response: ServerResponse): void {
-  const { pathname, searchParams: query } = new URL(request.url!, 'http://127.0.0.1');
-  if (request.method !== 'GET') return void request.pipe(response);
-  if (query.has('watch'))
-    return void setTimeout(() => response.end(), Number(query.get('timeoutSeconds')) * 1000).unref();
-  if (!query.has('limit')) return void response.writeHead(404).end('{}');
-  const collection = LARGE_CLUSTER.get(pathname.split('/').at(-1)!);
-  const size = collection?.size ?? 0;
-  const from = Number(query.get('continue'));
-  const to = Math.min(size, from + Number(query.get('limit')));
-  const items = Array.from({ length: to - from }, (_, offset) => collection!.at(from + offset));
-  response.end(
-    JSON.stringify({ metadata: { resourceVersion: '1', continue: to < size ? String(to) : '' }, items }),
-  );
-}
-
-function kubeconfigFor(port: number): string {
-  const cluster = { server: `http://127.0.0.1:${port}`, 'insecure-skip-tls-verify': true };
-  return JSON.stringify({
-    clusters: [{ name: 'large', cluster }],
-    users: [{ name: 'large', user: {} }],
-    contexts: [{ name: 'large', context: { cluster: 'large', user: 'large' } }],
-    'current-context': 'large',
-  });
-}
 
 /**
  * Prints the longest pause of the event loop so far, from the process's first line. A pause counts for no more
@@ -54,7 +27,7 @@ const PAUSE_PROBE = `
   process.on('SIGUSR2', () => console.error('peak kB ' + process.resourceUsage().maxRSS, 'longest pause ' + (longest = 0)));`;
 
 const workspace = new Workspace();
-const api = createServer(serve);
+const api = pagingServer(LARGE_CLUSTER);
 try {
   const kubeconfig = workspace.path('kubeconfig');
   writeFileSync(kubeconfig, kubeconfigFor(await listen(api, '127.0.0.1', 0)));

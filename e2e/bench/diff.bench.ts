@@ -6,10 +6,7 @@ import { join } from 'node:path';
 import { dumpOf } from '../../cli/diff/testing/scenes.js';
 import { largeCluster } from '../../controller/controllers/disruption/testing/large-cluster.js';
 import { revised } from '../../controller/controllers/disruption/testing/scenes.js';
-import { figure, ratio } from './report.js';
-
-const PRINT_PEAK =
-  "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";
+import { figure, PRINT_PEAK, ratio } from './report.js';
 
 async function measure(folder: string, nodes: number): Promise<number> {
   const { cluster } = await largeCluster(1, nodes, [8]);

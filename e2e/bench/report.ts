@@ -50,3 +50,7 @@ function withUnit(value: number, { unit = '' }: FigureOptions): string {
 function format(value: number): string {
   return Math.abs(value) >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3)));
 }
+
+/** For `node --import`: the last line on standard error is then the peak resident memory, in KiB. */
+export const PRINT_PEAK =
+  "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";

@@ -38,7 +38,7 @@ export function* savingsOf(input: LeverInput): Work<Savings> {
   const { snapshot, nodes, recommendations } = input;
   const levers = new Levers(input);
   const movable = nodes.filter(
-    ({ name, pricePerHour }) => pricePerHour !== undefined && !levers.staying.has(name),
+    ({ name, pricePerHour }) => pricePerHour !== undefined && !levers.fixed.has(name),
   );
   const blockers = blockersOf(movable, snapshot, input);
   const blocked = new Set(blockers.flatMap((blocker) => blocker.nodes));
@@ -49,7 +49,7 @@ export function* savingsOf(input: LeverInput): Work<Savings> {
     yield* levers.free('spot', levers.spot, 'They must bear the loss of a node at two minutes’ notice.'),
     yield* levers.free('arm64', ARM64, 'They and the DaemonSets need arm64 images, which was not checked.'),
   ];
-  const staying = [...levers.staying].map(([node, reason]) => ({ node, reason }));
+  const staying = [...levers.fixed, ...levers.stuck].map(([node, reason]) => ({ node, reason }));
   return {
     savings,
     blockers,
@@ -60,8 +60,10 @@ export function* savingsOf(input: LeverInput): Work<Savings> {
 
 /** The cluster as the levers so far leave it. */
 class Levers {
-  /** By the node's name, why it stays. */
-  readonly staying = new Map<string, string>();
+  /** By the node's name, why it is in no plan. */
+  readonly fixed = new Map<string, string>();
+  /** Likewise, for the nodes that the last plan had to keep for some pod. */
+  stuck = new Map<string, string>();
   readonly warnings: string[] = [];
   readonly spot: Freedom;
   private snapshot: Snapshot;
@@ -82,7 +84,7 @@ class Levers {
     this.best = { kept: nodes.filter(({ pricePerHour }) => pricePerHour !== undefined), launches: [] };
     for (const node of this.best.kept) {
       const reason = whyFixed(node, snapshot);
-      if (reason) this.staying.set(node.name, reason);
+      if (reason) this.fixed.set(node.name, reason);
     }
   }
 
@@ -174,9 +176,9 @@ class Levers {
     if (changes) {
       this.input.onLever(lever);
       const snapshot = { ...this.snapshot, pods: this.snapshot.pods.map((pod) => this.pinned(pod)) };
-      const held = new Set([...this.staying.keys(), ...blocked]);
+      const held = new Set([...this.fixed.keys(), ...blocked]);
       const { arrangement, stuck } = yield* whatIf(snapshot, this.input.nodes, held);
-      for (const [node, reason] of stuck) this.staying.set(node, reason);
+      this.stuck = stuck;
       if (!arrangement)
         this.warnings.push(`No plan for the lever ${lever} placed every pod, so it counts for nothing.`);
       else if (isOutgrown || totalOf(arrangement) < before - LEAST_SAVING) this.best = arrangement;

@@ -4,11 +4,7 @@ import { catalogFor } from '../../../policies/providers/aws/catalog.js';
 import { embeddedMarket } from '../../../policies/providers/aws/market.js';
 import { nodeClass, nodePool } from '../../support/builders.js';
 import type { Json } from '../../support/cluster.js';
-
-export interface Collection {
-  size: number;
-  at(index: number): Json;
-}
+import type { Collection } from '../paging-server.js';
 
 export const NODES = 2000;
 export const PODS = 50_000;
@@ -18,7 +14,7 @@ const CREATED = new Date(Date.now() - 86_400_000).toISOString();
 const TYPE = catalogFor(embeddedMarket()).byName.get('m5.4xlarge')!;
 const SIZE = { capacity: formatResources(TYPE.capacity), allocatable: formatResources(TYPE.allocatable) };
 
-const times = <T>(count: number, make: (index: number) => T) =>
+export const times = <T>(count: number, make: (index: number) => T) =>
   Array.from({ length: count }, (_, index) => make(index));
 const isTrue = (type: string) => ({
   type,
@@ -32,7 +28,7 @@ const MANAGED_FIELDS = times(2, (index) => ({
   fieldsV1: Object.fromEntries(times(40, (field) => [`f:someFieldName${field}`, { '.': {} }])),
 }));
 
-function metadata(name: string, more: object = {}): Json {
+export function metadata(name: string, more: object = {}): Json {
   const uid = `${name}-0000-0000-0000`.padEnd(36, '0');
   return {
     name,
@@ -58,7 +54,7 @@ function nodeLabels(index: number): Json {
   };
 }
 
-function node(index: number): Json {
+export function node(index: number): Json {
   const images = times(40, (image) => ({
     names: [`example.com/image-${image}@sha256:${'a'.repeat(64)}`],
     sizeBytes: 1e8,
@@ -85,8 +81,7 @@ function claim(index: number): Json {
   };
 }
 
-function pod(index: number): Json {
-  const workload = index % WORKLOADS;
+export function pod(index: number, workload = index % WORKLOADS): Json {
   const app = `app-${workload}`;
   const owner = {
     apiVersion: 'apps/v1',
