@@ -3,6 +3,7 @@ import { BarChart, type BarSeriesOption, LineChart, type LineSeriesOption } from
 import { GridComponent, type GridComponentOption } from 'echarts/components';
 import { type ComposeOption, init, use } from 'echarts/core';
 import { SVGRenderer } from 'echarts/renderers';
+import stringWidth from 'string-width';
 import { printable } from '../../terminal.js';
 import type { Report } from '../report.js';
 import { counted, isNothing, percent, roughlyMonthly } from './figures.js';
@@ -31,7 +32,7 @@ interface Bar {
 
 const MOST_TEAMS = 8;
 const MOST_NAMED_NODES = 16;
-const TEXT = { color: 'var(--text)', fontSize: 13, fontFamily: 'sans-serif' };
+const TEXT = { color: 'var(--text)', fontSize: 13, fontFamily: 'Helvetica, Arial, sans-serif' };
 
 export function teamChart(report: Report): Chart | undefined {
   if (isNothing(report.pricePerHour)) return undefined;
@@ -111,6 +112,8 @@ export function nodeChart({ nodes }: Report): Chart | undefined {
 /** With `whole`, each bar lies on a track of that length. */
 function barChart(title: string, bars: Bar[], whole?: number): Chart {
   const labelRoom = 12 + 8 * Math.max(...bars.map(({ label }) => label.length));
+  // No font is at hand to measure with. These widths are generous.
+  const widestName = 9 * Math.max(...bars.map(({ name }) => stringWidth(name))) + 8;
   const optionFor = (nameRoom: number): Option => ({
     grid: { left: nameRoom + 10, right: labelRoom, top: 0, bottom: 0, outerBoundsMode: 'none' },
     xAxis: {
@@ -148,7 +151,7 @@ function barChart(title: string, bars: Bar[], whole?: number): Chart {
   return {
     title,
     description: bars.map(({ name, label }) => `${name}: ${label}`).join(', '),
-    draw: (width) => drawn(optionFor(width < 400 ? 132 : 150), width, 28 * bars.length),
+    draw: (width) => drawn(optionFor(Math.min(widestName, 0.42 * width)), width, 28 * bars.length),
   };
 }
 

@@ -7,7 +7,7 @@ import { Markup, markup } from './markup.js';
 import { type Cell, describeRest, type Section, sectionsOf, type Table } from './sections.js';
 import { SORT_SCRIPT } from './sort-script.js';
 import { CHART_WIDTHS, MOST_PRINTED_ROWS, STYLE } from './style.js';
-import { gapsOf, type Headline, headlinesOf, PRICE_BASIS } from './wording.js';
+import { GAPS_TITLE, gapsOf, type Headline, headlinesOf, PRICE_BASIS } from './wording.js';
 
 const MOST_OPEN_ITEMS = 8;
 
@@ -49,17 +49,15 @@ ${sections.map((section) => sectionOf(section, section.id === 'nodes' ? nodeChar
 `.source;
 }
 
-function headlineCard({ title, figure, unit, sentences, tone }: Headline): Markup {
+function headlineCard({ title, lead, verdict, sentences, tone }: Headline): Markup {
   return markup`<div class="card headline ${tone}"><h2>${title}</h2>
-<p class="large"><strong>${figure}</strong> <span>${unit}</span></p>
+<p class="large"><strong>${lead?.rough ?? verdict}</strong> <span>${lead?.unit}</span></p>
 ${sentences.map((sentence) => markup`<p>${sentence}</p>`)}</div>`;
 }
 
 function gapsCard(gaps: string[]): Markup | false {
   const items = gaps.map((gap) => markup`<li>${gap}</li>`);
-  return (
-    gaps.length > 0 && markup`<div class="card gaps"><h2>Not in these figures</h2><ul>${items}</ul></div>`
-  );
+  return gaps.length > 0 && markup`<div class="card gaps"><h2>${GAPS_TITLE}</h2><ul>${items}</ul></div>`;
 }
 
 function chartCards(charts: (Chart | undefined)[]): Markup | false {

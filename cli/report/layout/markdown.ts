@@ -3,7 +3,7 @@ import { markdownText } from '../../markdown.js';
 import { printable } from '../../terminal.js';
 import type { Report } from '../report.js';
 import { cellText, describeRest, sectionsOf, type Table } from './sections.js';
-import { gapsOf, headlinesOf } from './wording.js';
+import { GAPS_TITLE, gapsOf, headlinesOf, headlineText } from './wording.js';
 
 const MOST_ROWS = 15;
 const MOST_ITEMS = 5;
@@ -13,9 +13,9 @@ export function reportMarkdown(report: Report): string {
   const blocks = [
     '# Cluster report',
     headlinesOf(report)
-      .map(({ title, sentences }) => `- **${title}:** ${markdownText(sentences.join(' '))}`)
+      .map((headline) => `- **${headline.title}:** ${markdownText(headlineText(headline))}`)
       .join('\n'),
-    ...(gaps.length > 0 ? ['**Not in these figures**', gaps.join('\n')] : []),
+    ...(gaps.length > 0 ? [`**${GAPS_TITLE}**`, gaps.join('\n')] : []),
     ...sectionsOf(report).flatMap(({ title, paragraphs, tables, yaml }) => [
       `## ${title}`,
       ...paragraphs.map(markdownText),

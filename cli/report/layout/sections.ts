@@ -8,6 +8,9 @@ import {
   describeLoss,
   describeRightsizing,
   LEVERS,
+  NO_LOSS,
+  NO_NODE,
+  NO_PLAN,
   PRICE_BASIS,
 } from './wording.js';
 
@@ -124,7 +127,7 @@ function savings({ savings: levers, blockers, staying, assumedNodePools }: Repor
             'Each lever is a plan for the same workloads, and builds on the levers before it.',
             ...(assumedNodePools ? [assumed] : []),
           ]
-        : ['No plan could be priced.'],
+        : [NO_PLAN],
     tables: [
       ...table('Levers', levers, [
         name('Lever', (row) => LEVERS[row.lever].name),
@@ -168,7 +171,7 @@ function nodes({ nodes: all, unpriced }: Report): Section {
     paragraphs: [
       all.length > 0
         ? 'Full is the share of a node that its pods request, with CPU, memory and accelerators weighed together. It is not what they use.'
-        : 'No node was found.',
+        : NO_NODE,
     ],
     tables: [
       ...table('Unpriced nodes, which are in no sum', unpriced, [NODE, REASON]),
@@ -195,7 +198,7 @@ function exposure({ exposure: losses }: Report): Section {
     paragraphs: [
       losses.length > 0
         ? 'A workload goes down if it has a Ready pod now, and would have none right after the loss.'
-        : 'No loss was tried.',
+        : NO_LOSS,
     ],
     tables: table('Losses', losses, [
       name('Loss of', (row) => describeLoss(row.scenario)),

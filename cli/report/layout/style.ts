@@ -21,7 +21,7 @@ export const STYLE = `
 * { box-sizing: border-box; }
 body {
   max-width: 1180px; margin: 0 auto; padding: 28px 24px 48px; background: var(--page); color: var(--text);
-  font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; -webkit-text-size-adjust: 100%;
+  font: 15px/1.5 -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif; overflow-wrap: anywhere; -webkit-text-size-adjust: 100%;
 }
 h1, h2, h3, p, ul, figure { margin: 0; }
 h1 { font-size: 26px; letter-spacing: -0.02em; }
@@ -71,10 +71,11 @@ tr > :first-child { padding-left: 14px; }
 tr > :last-child { padding-right: 14px; }
 th { position: sticky; top: 0; background: var(--head); color: var(--muted); font-weight: 600; vertical-align: bottom; overflow-wrap: normal; }
 td span { display: block; width: max-content; max-width: min(32ch, 45vw); }
-td.prose { min-width: 24ch; }
+td.prose { min-width: 26ch; }
 td summary { padding: 0; font: inherit; color: var(--used); }
 .figure { text-align: right; font-variant-numeric: tabular-nums; }
 td.figure { white-space: nowrap; }
+.figure + :not(.figure) { padding-left: 20px; }
 th button { padding: 0; border: 0; background: none; color: inherit; font: inherit; text-align: inherit; cursor: pointer; }
 th button:focus-visible { outline-offset: 2px; }
 th button::after { content: '\\a0↕' / ''; opacity: 0.5; }

@@ -13,6 +13,7 @@ import {
   describeRightsizing,
   gapsOf,
   type Headline,
+  headlineText,
   LEVERS,
   PRICE_BASIS,
   riskHeadline,
@@ -34,8 +35,8 @@ interface Paragraph {
 
 export function reportText(report: Report): string {
   const { assumedNodePools: pool } = report;
-  const headline = ({ title, sentences }: Headline, least: number): Paragraph =>
-    paragraph(`${title}: ${sentences.join(' ')}`, least);
+  const headline = (one: Headline, least: number): Paragraph =>
+    paragraph(`${one.title}: ${headlineText(one)}`, least);
   const grid = sideBySide(report);
   const gap = { lines: [''], least: 0 };
   const paragraphs = [

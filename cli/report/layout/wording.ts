@@ -8,6 +8,11 @@ import { counted, isNothing, monthly, number, percent, roughlyMonthly, timeSpan 
 
 export const PRICE_BASIS = 'Nodes only, at list prices, 730 hours a month. Spot prices are estimates.';
 
+export const NO_PLAN = 'No plan could be priced.';
+export const NO_LOSS = 'There is no node to lose.';
+export const NO_NODE = 'No node was found.';
+export const GAPS_TITLE = 'Warnings';
+
 export const LEVERS: Record<Lever, { name: string; means: string }> = {
   repack: { name: 'Repack', means: 'repacking' },
   unblock: { name: 'Clear blockers', means: 'clearing blockers' },
@@ -18,27 +23,37 @@ export const LEVERS: Record<Lever, { name: string; means: string }> = {
 
 export interface Headline {
   title: string;
-  /** For large type, with its unit. The sentences stand without them. */
-  figure: string;
-  unit: string;
+  /** The start of the first sentence, which the page sets in large type. `rough` is `figure` without its cents. */
+  lead?: { figure: string; rough: string; unit: string };
   sentences: string[];
-  tone: 'plain' | 'good' | 'bad';
+  /** What the page sets in large type where there is no figure. */
+  verdict?: 'Unknown' | 'None found';
+  tone?: 'good' | 'bad';
 }
 
 const LIST = new Intl.ListFormat('en-GB');
 
+function amount(perHour: number, unit: string): Headline['lead'] {
+  return { figure: monthly(perHour), rough: roughlyMonthly(perHour), unit };
+}
+
+export function headlineText({ lead, sentences }: Headline): string {
+  return [...(lead ? [lead.figure, lead.unit] : []), ...sentences].join(' ');
+}
+
 export function billHeadline({ pricePerHour, idlePerHour, nodes, unpriced }: Report): Headline {
-  const headline = { title: 'Bill', tone: 'plain' } as const;
+  const title = 'Bill';
   const priced = nodes.filter((node) => node.pricePerHour !== undefined).length;
   if (priced === 0) {
-    const why = unpriced.length > 0 ? 'No node could be priced.' : 'No node was found.';
-    return { ...headline, figure: 'Unknown', unit: '', sentences: [why] };
+    const why = unpriced.length > 0 ? 'No node could be priced.' : NO_NODE;
+    return { title, verdict: 'Unknown', sentences: [why] };
   }
-  const without = unpriced.length > 0 ? `, without ${number(unpriced.length)} unpriced` : '';
+  const without = unpriced.length > 0 ? `, not counting ${number(unpriced.length)} unpriced` : '';
   return {
-    ...{ ...headline, figure: roughlyMonthly(pricePerHour), unit: 'a month' },
+    title,
+    lead: amount(pricePerHour, 'a month'),
     sentences: [
-      `${monthly(pricePerHour)} a month for ${counted(priced, 'node')}${without}.`,
+      `for ${counted(priced, 'node')}${without}.`,
       `${monthly(idlePerHour)} (${percent(idlePerHour, pricePerHour)}) is idle: no pod requests it.`,
     ],
   };
@@ -48,7 +63,7 @@ export function billHeadline({ pricePerHour, idlePerHour, nodes, unpriced }: Rep
 export function savingHeadline({ pricePerHour, savings }: Report): Headline {
   const title = 'Possible saving';
   if (savings.length === 0 || isNothing(pricePerHour))
-    return { title, figure: 'Unknown', unit: '', sentences: ['No plan could be priced.'], tone: 'plain' };
+    return { title, verdict: 'Unknown', sentences: [NO_PLAN] };
   const levers = savings.filter(({ lever }) => lever !== 'arm64');
   const saved = pricePerHour - (levers.at(-1)?.pricePerHour ?? pricePerHour);
   const moved = levers.filter(({ savingPerHour }) => !isNothing(savingPerHour));
@@ -64,27 +79,31 @@ export function savingHeadline({ pricePerHour, savings }: Report): Headline {
     const why = isNothing(saved)
       ? `No cheaper plan was found${arm.length > 0 ? " for today's images" : ''}.`
       : `The bill would rise by ${monthly(-saved)} a month, through ${means(-1)}.`;
-    return { title, figure: 'None', unit: '', sentences: [why, ...arm], tone: 'plain' };
+    return { title, verdict: 'None found', sentences: [why, ...arm] };
   }
   const net = means(-1) && `, less what ${means(-1)} adds`;
   return {
-    ...{ title, figure: roughlyMonthly(saved), unit: 'a month', tone: 'good' },
-    sentences: [`${monthly(saved)} a month (${percent(saved, pricePerHour)}), by ${means(1)}${net}.`, ...arm],
+    title,
+    lead: amount(saved, `a month (${percent(saved, pricePerHour)})`),
+    sentences: [`by ${means(1)}${net}.`, ...arm],
+    tone: 'good',
   };
 }
 
 export function riskHeadline({ exposure: [worst] }: Report): Headline {
   const title = 'Worst risk';
-  if (!worst) return { title, figure: 'Unknown', unit: '', sentences: ['No loss was tried.'], tone: 'plain' };
+  if (!worst) return { title, verdict: 'Unknown', sentences: [NO_LOSS] };
   const { scenario, down } = worst;
   if (down.length === 0) {
     const sentences = ['No workload goes down with a zone, all spot or the largest node.'];
-    return { title, figure: 'None', unit: 'found', sentences, tone: 'plain' };
+    return { title, verdict: 'None found', sentences };
   }
-  const workloads = counted(down.length, 'workload');
+  const figure = counted(down.length, 'workload');
   return {
-    ...{ title, figure: workloads, unit: 'would go down', tone: 'bad' },
-    sentences: [`Losing ${describeLoss(scenario)} takes down ${workloads}: ${listSome(down)}.`],
+    title,
+    lead: { figure, rough: figure, unit: 'would go down' },
+    sentences: [`on the loss of ${describeLoss(scenario)}: ${listSome(down)}.`],
+    tone: 'bad',
   };
 }
 
