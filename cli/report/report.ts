@@ -154,6 +154,8 @@ export interface Recommendation extends WorkloadName {
   wasOomKilled: boolean;
   /** The HorizontalPodAutoscaler whose target the change would move. */
   movesHpa?: string;
+  /** With `movesHpa`: the requests that such a target is a share of. */
+  hpaResources?: ('cpu' | 'memory')[];
   /** A sentence for each thing to know before making the change. */
   cautions: string[];
 }

@@ -2,7 +2,7 @@
 import { append } from '../../../policies/model/collections.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import { controllerOf, keyOf, nameOf, valueAt } from '../../../policies/model/objects.js';
-import { type Resource, RESOURCES } from './subjects.js';
+import { type Resource, RESOURCES } from './resources.js';
 
 /** A target that is a percentage of requests. */
 export interface UtilizationTarget {

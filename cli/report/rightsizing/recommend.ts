@@ -1,21 +1,20 @@
 // Turns a workload's usage into requests, or into the reason that there are none.
-import { sum } from '../../../policies/model/collections.js';
-import type { Container, PodSpec } from '../../../policies/model/kubernetes.js';
-import { own } from '../../../policies/model/objects.js';
-import { containersOf } from '../../../policies/model/pods.js';
+import { sum, unique } from '../../../policies/model/collections.js';
+import type { PodSpec } from '../../../policies/model/kubernetes.js';
 import { formatAmount, MiB } from '../../../policies/model/resources.js';
 import type { History, Recommendation } from '../report.js';
 import { splitId } from '../workloads.js';
 import type { Autoscalers, UtilizationTarget } from './autoscalers.js';
 import {
+  hasPodResources,
+  isGuaranteed,
   limitOf,
   longRunning,
   requestOf,
   type Resource,
   RESOURCES,
-  type Subject,
-  type SubjectWorkload,
-} from './subjects.js';
+} from './resources.js';
+import type { Subject, SubjectWorkload } from './subjects.js';
 import type { NamespaceUsage, Usage } from './usage.js';
 
 export interface Method {
@@ -87,7 +86,10 @@ export function advise(
       historyHours: rounded(it.hours),
       isUnderRequested: used.cpu > (cpu ?? 0) || used.memory > (memory ?? 0),
       wasOomKilled: it.wasOomKilled,
-      ...(moved[0] && { movesHpa: moved[0].hpa }),
+      ...(moved[0] && {
+        movesHpa: moved[0].hpa,
+        hpaResources: unique(moved.map(({ resource }) => resource)),
+      }),
       cautions: [
         ...limitCautions(it, workload.spec),
         ...moved.map((target) => targetCaution(target, workload.spec, sized)),
@@ -103,9 +105,7 @@ function whyNotByUsage(
   { sizedByVpa }: Autoscalers,
 ): string | undefined {
   if (isSizedByVpa || sizedByVpa.has(id)) return 'a VerticalPodAutoscaler sets its requests';
-  const forPod = { ...spec.resources?.limits, ...spec.resources?.requests };
-  const isSizedAsPod = RESOURCES.some((resource) => own(forPod, resource) != null);
-  return isSizedAsPod ? 'its resources are set for the whole pod' : undefined;
+  return hasPodResources(spec) ? 'its resources are set for the whole pod' : undefined;
 }
 
 /** A string is the reason that there is no size. */
@@ -146,15 +146,9 @@ function limitCautions({ subject: { container }, wanted, wasOomKilled }: Sized, 
       );
   }
   const opensAGap = RESOURCES.some((resource) => wanted[resource] < (limitOf(container, resource) ?? 0));
-  if (opensAGap && containersOf(spec).every((it) => isGuaranteed(it.container)))
+  if (opensAGap && isGuaranteed(spec))
     cautions.push('Its pods stay in the QoS class Guaranteed only if the limits change with the requests.');
   return cautions;
-}
-
-export function isGuaranteed(container: Container): boolean {
-  return RESOURCES.every(
-    (it) => limitOf(container, it) && limitOf(container, it) === requestOf(container, it),
-  );
 }
 
 /** The same usage is another percentage of the new requests. */

@@ -3,13 +3,10 @@ import { append, getOrAdd } from '../../../policies/model/collections.js';
 import type { Container, KubeObject, Pod, PodSpec, PodTemplate } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
 import { controllerOf, createdAt, nameOf, own, valueAt } from '../../../policies/model/objects.js';
-import { isMirrorPod, isSidecar } from '../../../policies/model/pods.js';
-import { parseAmount } from '../../../policies/model/resources.js';
+import { isMirrorPod } from '../../../policies/model/pods.js';
 import { workloadIdsIn } from '../workloads.js';
 import type { Maker } from './pod-names.js';
-
-export type Resource = 'cpu' | 'memory';
-export const RESOURCES: readonly Resource[] = ['cpu', 'memory'];
+import { longRunning, requestOf } from './resources.js';
 
 export interface Subject {
   /** Of the newest pod that has it. */
@@ -38,21 +35,6 @@ export interface SubjectNamespace {
 }
 
 const MAKER_KINDS = new Set(['Deployment', 'Rollout', 'StatefulSet', 'DaemonSet', 'Job', 'CronJob']);
-
-/** In millicores or bytes. A limit with no request is the request. */
-export function requestOf({ resources }: Container, resource: Resource): number | undefined {
-  const written = own(resources?.requests, resource) ?? own(resources?.limits, resource);
-  return written == null ? undefined : parseAmount(resource, written);
-}
-
-export function limitOf({ resources }: Container, resource: Resource): number | undefined {
-  return parseAmount(resource, own(resources?.limits, resource)) || undefined;
-}
-
-/** Other init containers end before they can be measured. */
-export function longRunning({ containers, initContainers = [] }: PodSpec): Container[] {
-  return [...containers, ...initContainers.filter(isSidecar)];
-}
 
 export function subjectsIn(pods: readonly Pod[], objects: readonly KubeObject[]): SubjectNamespace[] {
   const namespaces = new Map<string, SubjectNamespace>();
