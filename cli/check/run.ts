@@ -17,6 +17,7 @@ export interface CheckOptions extends OfflineOptions, BaselineOptions {
   enforcePolicies?: boolean;
   diff?: boolean;
   fix?: boolean;
+  requestsFrom?: string;
 }
 
 const FORMATS = {
@@ -33,6 +34,12 @@ export async function runCheck(paths: string[], options: CheckOptions): Promise<
     throw new Error(`--fix --diff prints a patch, so it cannot print ${options.output} too`);
   if (options.fix && options.diff && options.writeBaseline !== undefined)
     throw new Error('--fix --diff writes nothing, so leave out --diff or --write-baseline');
+  if (options.requestsFrom !== undefined && !options.fix)
+    throw new Error('--requests-from says what --fix writes, so add --fix, with --diff to write nothing');
+  const saved =
+    options.requestsFrom === undefined
+      ? undefined
+      : await (await import('../fix/saved-report.js')).readSavedReport(options.requestsFrom);
   const input = await readInput(paths, options);
   // The schemas and their CEL are loaded only for an input that has Karpenter's kinds.
   const crds = hasKarpenterKinds(input) ? await import('./crds/index.js') : undefined;
@@ -62,7 +69,7 @@ export async function runCheck(paths: string[], options: CheckOptions): Promise<
     return (await import('./drafts.js')).printDrafts(given, options.expiresInDays, judge);
   }
   const fixed = options.fix
-    ? (await import('../fix/run.js')).fixInput(input, facts, judgeAll, options.diff)
+    ? (await import('../fix/run.js')).fixInput(input, facts, judgeAll, options.diff, saved)
     : undefined;
   const report = lessBaseline(fixed?.report ?? judgeAll(input));
   const isDenied = report.results.some(({ allowed }) => !allowed);

@@ -38,6 +38,7 @@ export function registerCheck(program: Command): void {
     .option('--ignore-input-exceptions', 'count only the exceptions under --policy')
     .addOption(expiryOption())
     .option('--fix', 'mend in the files what has one safe answer, and list the rest')
+    .option('--requests-from <file>', 'with --fix, set requests as a saved `report -o json` recommends')
     .option('--diff', 'in text output, show what mutations change; with --fix, only print the patch')
     .action(async (paths: string[], options: CheckOptions) => {
       const { runCheck } = await import('../check/run.js');

@@ -9,7 +9,9 @@ import type { Input, InputObject, Manifest } from '../input/index.js';
 import type { FileBytes } from './bytes.js';
 import { copyOf, Unsafe } from './edits.js';
 import { type Entry, type ManifestEdit, ManifestFile } from './manifest-file.js';
+import { withMeasured } from './measured.js';
 import { type Proposal, proposalsFor, renamedPath } from './proposals.js';
+import type { SavedReport } from './saved-report.js';
 import { harmless, type Judge, withProposals } from './trial.js';
 
 export type Placed = Proposal & { file: string };
@@ -40,7 +42,7 @@ const TEMPLATE = 'a template is never edited, so do this in the chart or its val
 
 export const fileOf = ({ source }: InputObject): string => (source.rendered?.original ?? source).file;
 
-export function mendInput(input: Input, facts: Manifest[], judge: Judge): Mended {
+export function mendInput(input: Input, facts: Manifest[], judge: Judge, saved?: SavedReport): Mended {
   const before = judge(input.objects);
   const mended: Mended = {
     before,
@@ -54,7 +56,10 @@ export function mendInput(input: Input, facts: Manifest[], judge: Judge): Mended
   const hasBrokenBudget = input.malformed?.some(({ object }) => object.kind === 'PodDisruptionBudget');
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const { objects, report } = mended;
-    const proposals = proposalsFor(report.results, [...facts, ...objects.map(({ object }) => object)]);
+    const manifests = objects.map(({ object }) => object);
+    const known = [...facts, ...manifests];
+    const byRules = proposalsFor(report.results, known);
+    const proposals = saved ? withMeasured(byRules, manifests, known, saved) : byRules;
     const changes = new Map<Proposal, FileEdit>();
     const inputs = new Map(objects.map((each) => [each.object, each]));
     const isFree = fieldClaims();

@@ -53,7 +53,6 @@ export function proposalsFor(results: Judged[], known: Manifest[]): Proposal[] {
   return proposals;
 }
 
-/** The one place that says how much a container is given. */
 function requestFor({ amount, isStartingValue }: MissingRequest): { amount: string; comment?: string } {
   return { amount, comment: isStartingValue ? STARTING_VALUE : undefined };
 }
@@ -89,7 +88,7 @@ function mutatedRequests({ mutation, notices }: Judged): { rule: string; mend: M
   });
 }
 
-function whyNot(object: Manifest, edits: FieldEdit[]): string | undefined {
+export function whyNot(object: Manifest, edits: FieldEdit[]): string | undefined {
   // What is written into a patch overrides its base.
   const containers = valueAt(object, 'spec.template.spec.containers');
   const lacksSelector = object.apiVersion === 'apps/v1' && !valueAt(object, 'spec.selector');

@@ -52,6 +52,7 @@ export class YamlEditor {
   private readonly made: Splice[] = [];
   /** By the end of their line. */
   private readonly comments = new Map<number, string>();
+  private readonly uncommented = new Set<number>();
 
   constructor(
     private readonly text: string,
@@ -85,6 +86,7 @@ export class YamlEditor {
     if (edit.op !== 'set' && edit.op !== 'append') return;
     if (edit.op === 'set' && rest.length === 0) {
       this.replace(node, edit.value);
+      if (edit.outdates) this.uncomment(node.range[1], edit.outdates);
       return this.comment(node.range[1], edit.comment);
     }
     const change = this.changeOf({ node, holder });
@@ -247,6 +249,14 @@ export class YamlEditor {
 
   private jsonIndent(): number | string {
     return this.style.indent ?? '\t';
+  }
+
+  private uncomment(at: number, comment: string): void {
+    const end = this.lineEnd(at);
+    const start = end - ` # ${comment}`.length;
+    if (this.text.slice(start, end) !== ` # ${comment}` || this.uncommented.has(end)) return;
+    this.uncommented.add(end);
+    this.made.push({ start, end, text: '' });
   }
 
   private comment(at: number, comment: string | undefined): void {

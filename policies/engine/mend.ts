@@ -2,9 +2,12 @@
 import type { LabelSelector } from '../model/kubernetes.js';
 import { fieldPath } from '../model/objects.js';
 
-/** Each path is from the object's root, and names the field as it was before any edit. */
+/**
+ * Each path is from the object's root, and names the field as it was before any edit. `outdates` is a comment
+ * that an earlier mend may have left on the line, and that goes with the old value.
+ */
 export type FieldEdit = { path: string } & (
-  | { op: 'set'; value: unknown; comment?: string }
+  | { op: 'set'; value: unknown; comment?: string; outdates?: string }
   | { op: 'append'; value: unknown }
   | { op: 'rename'; to: string }
   | { op: 'remove' }
