@@ -17,6 +17,7 @@ import {
   policy,
   useCluster,
 } from './support/index.js';
+import { listerOf } from './support/listers.js';
 
 // No webhook runs, and at first no CRD of Banister's is installed.
 const cluster = useCluster({ crds: 'none' });
@@ -41,27 +42,8 @@ function ownedPod(name: string, inNamespace: string, apiVersion: string, kind: s
   return { ...object, metadata: { ...object.metadata, generateName: `${name}-`, ownerReferences } };
 }
 
-/** A user who may do nothing but list these resources: everywhere, or in one namespace. */
 async function addReader(name: string, resources: string[], onlyIn?: string): Promise<void> {
-  const apiVersion = 'rbac.authorization.k8s.io/v1';
-  await cluster.apply([
-    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace: 'default' } },
-    {
-      apiVersion,
-      kind: 'ClusterRole',
-      metadata: { name },
-      rules: [{ apiGroups: ['*'], resources, verbs: ['list'] }],
-    },
-    {
-      apiVersion,
-      kind: onlyIn ? 'RoleBinding' : 'ClusterRoleBinding',
-      metadata: { name, namespace: onlyIn },
-      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name },
-      subjects: [{ kind: 'ServiceAccount', name, namespace: 'default' }],
-    },
-  ]);
-  const token = await cluster.kubectl(['create', 'token', name, '-n', 'default']);
-  kubeconfigs[name] = cluster.plane.writeKubeconfig(name, token.trim());
+  kubeconfigs[name] = await listerOf(cluster, name, resources, onlyIn);
 }
 
 const audit = (user: string, ...args: string[]) =>

@@ -11,7 +11,7 @@ export interface ReportOptions extends BuildOptions {
 
 /** Loaded on demand, since only the page needs the charting library. */
 const FORMATS = {
-  json: async (report: Report): Promise<string> => reportJson(report),
+  json: reportJson,
   text: async (report: Report): Promise<string> => (await import('./layout/text.js')).reportText(report),
   html: async (report: Report): Promise<string> => (await import('./layout/html.js')).reportHtml(report),
   markdown: async (report: Report): Promise<string> =>
