@@ -96,7 +96,7 @@ describe('a cluster of node groups, with no CRD', () => {
   test.each(['json', 'yaml'])('a dump as %s gives the same figures', async (format) => {
     const kinds = 'nodes,namespaces,pods,deployments,statefulsets,daemonsets,jobs,cronjobs,pdb,hpa';
     const dump = await cluster.kubectl(['get', kinds, '-A', '-o', format]);
-    const figures = ({ generatedAt: _, notes: __, ...rest }: Json): Json => rest;
+    const figures = (of: Json): Json => ({ ...of, generatedAt: undefined, notes: undefined });
     expect(figures(await reportJson(['-'], dump))).toEqual(figures(report));
   });
 
