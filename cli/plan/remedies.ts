@@ -11,7 +11,13 @@ import type { InstanceType } from '../../policies/model/catalog/types.js';
 import { getOrAdd, lowest } from '../../policies/model/collections.js';
 import type { NodePool } from '../../policies/model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../policies/model/kubernetes.js';
-import { classLabelOf, INSTANCE_LABELS, LABEL, OFFERING_LABELS } from '../../policies/model/labels.js';
+import {
+  classLabelOf,
+  INSTANCE_LABELS,
+  isProviderAlias,
+  LABEL,
+  OFFERING_LABELS,
+} from '../../policies/model/labels.js';
 import { isDeleting } from '../../policies/model/objects.js';
 import { DaemonsOfPool, fitsBeside } from '../../policies/model/pool-daemons.js';
 import { conflictWithPool, lacksOptIn, poolRequirements } from '../../policies/model/pools.js';
@@ -89,6 +95,9 @@ function otherLabel(pool: NodePool, wanted: readonly NodeSelectorRequirement[]):
     NODE_NAME_FIELD,
   ];
   if (names.includes(key)) return { remedy: `Change what the pod asks of ${key}.`, change: undefined };
+  // A label alone would bring the pod to a node that lacks the other provider's CSI driver.
+  if (isProviderAlias(key))
+    return { remedy: `Use a pool of the provider whose nodes have ${key}.`, change: undefined };
   return poolRequirements(pool).get(key)
     ? { remedy: `Widen the pool's requirement on ${key} to allow ${needed}.` }
     : { remedy: `Give the pool a label that meets ${needed}.` };

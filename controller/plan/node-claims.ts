@@ -3,7 +3,7 @@ import type { Labels, NodeSelectorRequirement } from '../../policies/model/kuber
 import { classLabelOf, DEFAULT_LABEL_VALUES } from '../../policies/model/labels.js';
 import { memoize } from '../../policies/model/memo.js';
 import { nameOf } from '../../policies/model/objects.js';
-import { isCloudLabelIn, poolRequirements } from '../../policies/model/pools.js';
+import { askedOf, isCloudLabelIn, poolRequirements } from '../../policies/model/pools.js';
 import { someValue } from '../../policies/model/requirement.js';
 import { Requirements } from '../../policies/model/requirements.js';
 import { hashAnnotations } from './hashes.js';
@@ -36,7 +36,9 @@ export function nodeClaimFor(
     ([key]) => requirements.get(key) && !poolRequirements(pool).get(key),
   );
   const onlyLabels = new Set([classLabelOf(spec.nodeClassRef), ...defaults.map(([key]) => key)]);
-  const required = narrowed.and(Requirements.ofLabels(custom)).filter(({ key }) => !onlyLabels.has(key));
+  const required = narrowed
+    .and(askedOf(pool, Requirements.ofLabels(custom)))
+    .filter(({ key }) => !onlyLabels.has(key));
   const asked = defaults.filter(([key]) => !requirements.allows(key, undefined));
   const owner = { apiVersion: 'karpenter.sh/v1', kind: 'NodePool', name, blockOwnerDeletion: true };
   return {

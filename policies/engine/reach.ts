@@ -5,7 +5,7 @@ import type { Catalog, Market } from '../model/catalog/types.js';
 import type { NodeClass, NodePool } from '../model/karpenter.js';
 import type { Node, PodSpec } from '../model/kubernetes.js';
 import { memoize } from '../model/memo.js';
-import { conflictWithPool, poolRequirements, zonesNamedBy } from '../model/pools.js';
+import { askedOf, conflictWithPool, poolRequirements, zonesNamedBy } from '../model/pools.js';
 import type { ProviderModel } from '../model/provider.js';
 import { nodeAlternatives, type Requirements } from '../model/requirements.js';
 import { blockingTaint } from '../model/taints.js';
@@ -73,7 +73,7 @@ export function waysInto(pool: NodePool, spec: PodSpec): Requirements[] {
   const offered = poolRequirements(pool);
   return nodeAlternatives(spec)
     .filter((wanted) => !conflictWithPool(offered, wanted))
-    .map((wanted) => offered.and(wanted));
+    .map((wanted) => offered.and(askedOf(pool, wanted)));
 }
 
 /** Whether a node's labels and taints let the pod on, whatever its size. */

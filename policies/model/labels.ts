@@ -93,8 +93,33 @@ export function classLabelOf({ group, kind }: { group: string; kind: string }): 
   return `${group}/${kind}`.toLowerCase();
 }
 
+const ALIAS_OWNERS: ReadonlyMap<string, string> = new Map(
+  PROVIDER_LABELS.flatMap(({ provider, zoneAliases, typeAliases = [] }) =>
+    [...zoneAliases, ...typeAliases].map((alias) => [alias, provider] as const),
+  ),
+);
+
+/** Whether this is one provider's own name for a standard label. */
+export function isProviderAlias(key: string): boolean {
+  return ALIAS_OWNERS.has(key);
+}
+
+/** The standard label that a key stands for on the nodes that have it. */
 export function canonicalLabel(key: string): string {
   return LABEL_ALIASES.get(key) ?? key;
+}
+
+/** The same on one provider's nodes, where another provider's alias is a custom label. */
+export function canonicalLabelOn(
+  { provider = PROVIDER_LABELS[0]?.provider }: OfProvider,
+  key: string,
+): string {
+  return (ALIAS_OWNERS.get(key) ?? provider) === provider ? canonicalLabel(key) : key;
+}
+
+/** The provider whose node class label a pool or a node has. */
+export function providerWith(hasLabel: (key: string) => unknown): OfProvider {
+  return PROVIDER_LABELS.find(({ nodeClass }) => hasLabel(nodeClass)) ?? {};
 }
 
 /** Whether the nodes of some provider get this label from their instance. */

@@ -81,7 +81,7 @@ export class DaemonsOfPool<Daemon extends { pod: { spec: PodSpec } }> {
 
   constructor({ requirements, taints, catalog }: PoolNodes, daemons: readonly Daemon[]) {
     const termOf = (daemon: Daemon, wanted: Requirements): Term<Daemon> => {
-      const known = wanted.filter(({ key }) => decides(catalog, key));
+      const known = wanted.on(catalog).filter(({ key }) => decides(catalog, key));
       return {
         daemon,
         onType: known.filter(({ key }) => INSTANCE_LABELS.has(key)),

@@ -7,7 +7,7 @@ import type { Taint } from './kubernetes.js';
 import { LABEL, OFFERING_LABELS } from './labels.js';
 import { own } from './objects.js';
 import { amountLeft, type DaemonPod, fitsBeside } from './pool-daemons.js';
-import { conflictWithPool, poolRequirements } from './pools.js';
+import { askedOf, conflictWithPool, poolRequirements } from './pools.js';
 import type { Requirement } from './requirement.js';
 import type { Requirements } from './requirements.js';
 import { amountOf, type Resources } from './resources.js';
@@ -85,7 +85,7 @@ export function findMisfit<Kind extends NodeKind, Conflict>(
     return { cause: 'requirements', conflicts: conflicts.filter((conflict) => conflict !== undefined) };
 
   const offer = offerOf();
-  const filters = alternatives.map((wanted) => offer.filterFor(wanted));
+  const filters = alternatives.map((wanted) => offer.filterFor(askedOf(pool, wanted)));
   const canLaunch = (allows: (kind: Kind) => boolean): boolean =>
     // Most pods fit one of the first kinds, so an admission does not list them all.
     offer.minValues.length === 0

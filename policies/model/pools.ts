@@ -1,6 +1,13 @@
-import { PROVIDER_LABELS } from '../providers/labels.js';
 import type { NodeClass, NodePool } from './karpenter.js';
-import { classLabelOf, DEFAULT_LABEL_VALUES, isCloudLabel, isLabelOf, LABEL } from './labels.js';
+import {
+  classLabelOf,
+  DEFAULT_LABEL_VALUES,
+  isCloudLabel,
+  isLabelOf,
+  LABEL,
+  type OfProvider,
+  providerWith,
+} from './labels.js';
 import { LIMITS } from './limits.js';
 import { memoize } from './memo.js';
 import { conditionOf, nameOf } from './objects.js';
@@ -25,13 +32,23 @@ export const poolRequirements = memoize((pool: NodePool): Requirements => {
     [LABEL.nodePool]: nameOf(pool),
     [classLabelOf(spec.nodeClassRef)]: spec.nodeClassRef.name,
   };
-  return Requirements.of(spec.requirements).and(Requirements.ofLabels(labels));
+  const all = Requirements.of(spec.requirements).and(Requirements.ofLabels(labels));
+  return all.on(providerIn(all));
 });
+
+/** The provider of a pool with these requirements. */
+export function providerIn(offered: Requirements): OfProvider {
+  return providerWith((key) => offered.get(key));
+}
+
+/** What some requirements ask of this pool's nodes. */
+export function askedOf(pool: NodePool, wanted: Requirements): Requirements {
+  return wanted.on(providerIn(poolRequirements(pool)));
+}
 
 /** Whether the nodes of a pool with these requirements get the label from their instance. */
 export function isCloudLabelIn(offered: Requirements, key: string): boolean {
-  if (!isCloudLabel(key)) return false;
-  return isLabelOf(PROVIDER_LABELS.find(({ nodeClass }) => offered.get(nodeClass)) ?? {}, key);
+  return isCloudLabel(key) && isLabelOf(providerIn(offered), key);
 }
 
 // Every node gets these once it has joined.
@@ -43,7 +60,7 @@ const NAME_KEYS: ReadonlySet<string> = new Set([LABEL.hostname, NODE_NAME_FIELD]
  * A custom label that the pool does not define satisfies only NotIn and DoesNotExist.
  */
 export function conflictWithPool(offered: Requirements, wanted: Requirements): Requirement | undefined {
-  return [...wanted].find((requirement) => {
+  return [...wanted.on(providerIn(offered))].find((requirement) => {
     const { key } = requirement;
     const fromPool = offered.get(key);
     if (fromPool) return !isSatisfiable(intersect(fromPool, requirement));

@@ -1,3 +1,4 @@
+import { getOrAdd } from './collections.js';
 import type {
   Labels,
   NodeSelectorRequirement,
@@ -5,7 +6,16 @@ import type {
   PersistentVolume,
   PodSpec,
 } from './kubernetes.js';
-import { canonicalLabel, isCloudLabel, LABEL, LABEL_ALIASES } from './labels.js';
+import {
+  canonicalLabel,
+  canonicalLabelOn,
+  isCloudLabel,
+  isProviderAlias,
+  LABEL,
+  LABEL_ALIASES,
+  type OfProvider,
+  providerWith,
+} from './labels.js';
 import { isPlacementTooLarge, LIMITS } from './limits.js';
 import { own } from './objects.js';
 import {
@@ -20,14 +30,29 @@ import {
 /** Stands for the node's name, which `matchFields` selects on. No label can have this key in practice. */
 export const NODE_NAME_FIELD = 'metadata.name';
 
-/** Requirements that must all hold, one for each label. Immutable. */
+/**
+ * Requirements that must all hold, one for each label. Immutable. Every alias is read as its standard label,
+ * until `on` says whose nodes are meant.
+ */
 export class Requirements implements Iterable<Requirement> {
   static readonly NONE = new Requirements(new Map());
 
-  private constructor(private readonly byKey: ReadonlyMap<string, Requirement>) {}
+  private byProvider?: Map<string | undefined, Requirements>;
+
+  private constructor(
+    private readonly byKey: ReadonlyMap<string, Requirement>,
+    /** The same with the providers' aliases kept apart. Absent if there are none. */
+    private readonly written?: Requirements,
+  ) {}
 
   static of(selectors: readonly NodeSelectorRequirement[] | undefined): Requirements {
-    return Requirements.NONE.and(selectors?.map(requirementOf) ?? []);
+    const standard = Requirements.NONE.and(selectors?.map(requirementOf) ?? []);
+    if (!selectors?.some(({ key }) => isProviderAlias(key))) return standard;
+    const written = selectors.map((it) => ({
+      ...requirementOf(it),
+      ...(isProviderAlias(it.key) && { key: it.key }),
+    }));
+    return new Requirements(standard.byKey, Requirements.NONE.and(written));
   }
 
   static ofLabels(labels: Labels | undefined): Requirements {
@@ -54,9 +79,25 @@ export class Requirements implements Iterable<Requirement> {
   }
 
   and(more: Iterable<Requirement>): Requirements {
-    return new Requirements(intersectByKey(new Map(this.byKey), more));
+    const theirs = more instanceof Requirements ? more.written : undefined;
+    if (!this.written && !theirs) return new Requirements(intersectByKey(new Map(this.byKey), more));
+    const added = [...more];
+    return new Requirements(
+      intersectByKey(new Map(this.byKey), added),
+      (this.written ?? this).and(theirs ?? added),
+    );
   }
 
+  /** What these ask of one provider's nodes, which have only that provider's aliases. */
+  on(nodes: OfProvider): Requirements {
+    const { written } = this;
+    if (!written) return this;
+    return getOrAdd((this.byProvider ??= new Map<string | undefined, Requirements>()), nodes.provider, () =>
+      Requirements.NONE.and([...written].map((it) => ({ ...it, key: canonicalLabelOn(nodes, it.key) }))),
+    );
+  }
+
+  /** The result no longer tells aliases apart, so `on` comes first. */
   filter(keep: (requirement: Requirement) => boolean): Requirements {
     const kept = new Map<string, Requirement>();
     for (const requirement of this.byKey.values())
@@ -71,7 +112,9 @@ export class Requirements implements Iterable<Requirement> {
 
   /** The first requirement that a node with exactly these labels fails. */
   unmetBy(labels: Labels | undefined, nodeName?: string): Requirement | undefined {
-    for (const requirement of this.byKey.values()) {
+    // A new node counts as having its provider's aliases, since a CSI driver adds them only once it runs.
+    const { byKey } = this.written ? this.on(providerWith((key) => own(labels, key))) : this;
+    for (const requirement of byKey.values()) {
       const value = requirement.key === NODE_NAME_FIELD ? nodeName : labelValue(labels, requirement.key);
       if (!allows(requirement, value)) return requirement;
     }

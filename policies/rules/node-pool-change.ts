@@ -10,7 +10,7 @@ import { describeExcess, poolExcesses } from '../model/limits.js';
 import { memoize } from '../model/memo.js';
 import { isDeleting, keyOf, nameOf, own } from '../model/objects.js';
 import { canonical, driftingFieldsOf } from '../model/pool-drift.js';
-import { isStaticPool, isUnready } from '../model/pools.js';
+import { askedOf, isStaticPool, isUnready } from '../model/pools.js';
 import { Requirements } from '../model/requirements.js';
 import {
   accumulate,
@@ -131,7 +131,7 @@ function driftingNodes(before: NodePool, after: NodePool, facts: Facts): number 
   const unknownLabels = catalogOf(after, facts)?.unknownLabels;
   const meets = (wanted: Requirements, { metadata: { labels } }: Node): boolean =>
     !wanted.filter(({ key }) => own(labels, key) !== undefined || !unknownLabels?.has(key)).unmetBy(labels);
-  const [was, is] = [Requirements.of(earlier), Requirements.of(later)];
+  const [was, is] = [askedOf(before, Requirements.of(earlier)), askedOf(after, Requirements.of(later))];
   return nodes?.filter((node) => !meets(is, node) && meets(was, node)).length;
 }
 

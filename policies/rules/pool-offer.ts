@@ -39,7 +39,7 @@ const recentOptions = memoize<Catalog, BoundedCache<TypeOfferings[]>>(() => new 
 
 /** Reservations come and go, so `reserved` counts as whatever is sold on demand. */
 export function possibleOptions(catalog: Catalog, requirements: Requirements): readonly TypeOfferings[] {
-  const relevant = requirements.filter(({ key }) => isCloudLabel(key));
+  const relevant = requirements.on(catalog).filter(({ key }) => isCloudLabel(key));
   return recentOptions(catalog).get(JSON.stringify(relevant.toSelectors()), () => {
     if (!relevant.allows(LABEL.capacityType, 'reserved')) return optionsFor(catalog, relevant);
     const sold = relevant.allows(LABEL.capacityType, 'spot') ? ['spot', 'on-demand'] : ['on-demand'];

@@ -2,14 +2,15 @@ import { type Facts, UNKNOWN } from '../engine/facts.js';
 import { nodeAccepts, placementKey, POOL_FACTS, poolsRevision } from '../engine/reach.js';
 import { defineRule, type Violation, type Workload } from '../engine/rule.js';
 import { object } from '../engine/schema.js';
+import { unique } from '../model/collections.js';
 import type { NodePool } from '../model/karpenter.js';
 import type { Node, Pod, PodSpec } from '../model/kubernetes.js';
-import { LABEL } from '../model/labels.js';
+import { canonicalLabelOn, LABEL } from '../model/labels.js';
 import { BoundedCache, memoize } from '../model/memo.js';
 import { keyOf, nameOf } from '../model/objects.js';
 import { podSize } from '../model/pods.js';
 import { type DaemonPod, fitsBeside } from '../model/pool-daemons.js';
-import { isCloudLabelIn, poolRequirements } from '../model/pools.js';
+import { isCloudLabelIn, poolRequirements, providerIn } from '../model/pools.js';
 import { nodeAlternatives, Requirements } from '../model/requirements.js';
 import { parseResources } from '../model/resources.js';
 import { withoutReservation } from '../model/taints.js';
@@ -174,12 +175,16 @@ const daemonsOn = memoize((daemons: readonly DaemonPod[]) =>
 /** It keeps away from Karpenter's nodes, or needs a label that no pool sets, as a managed node group's. */
 function isMeantForOtherNodes(spec: PodSpec, pools: readonly NodePool[]): boolean {
   const usual = providersOf(pools).flatMap(({ labels }) => Object.entries(labels.ofPoolNodes ?? {}));
-  return nodeAlternatives(spec).some((wanted) =>
+  const offers = pools.length > 0 ? pools.map(poolRequirements) : [Requirements.NONE];
+  const asked = nodeAlternatives(spec).flatMap((wanted) =>
+    unique(offers.map((it) => wanted.on(providerIn(it)))),
+  );
+  return asked.some((wanted) =>
     [...wanted].some(({ key, allowsAbsent, complement }) => {
       if (usual.some(([label, value]) => label === key && !wanted.allows(key, value))) return true;
       if (key === LABEL.nodePool) return allowsAbsent && !complement;
-      const isSetBy = (offered: Requirements): boolean => !!offered.get(key) || isCloudLabelIn(offered, key);
-      const offers = pools.length > 0 ? pools.map(poolRequirements) : [Requirements.NONE];
+      const isSetBy = (offered: Requirements): boolean =>
+        !!offered.get(key) || isCloudLabelIn(offered, canonicalLabelOn(providerIn(offered), key));
       return !allowsAbsent && !offers.some(isSetBy);
     }),
   );

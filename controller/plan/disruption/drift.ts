@@ -6,7 +6,7 @@ import type { Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { memoize } from '../../../policies/model/memo.js';
 import { createdAt, hasCondition, nameOf, own } from '../../../policies/model/objects.js';
-import { isStaticPool } from '../../../policies/model/pools.js';
+import { askedOf, isStaticPool } from '../../../policies/model/pools.js';
 import type { Drift, InstanceDetails } from '../../../policies/model/provider.js';
 import { formatRequirement } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
@@ -32,7 +32,9 @@ export interface DriftedNode extends Drift {
   blocker?: Blocker;
 }
 
-const requirementsOf = memoize((pool: NodePool) => Requirements.of(pool.spec.template.spec.requirements));
+const requirementsOf = memoize((pool: NodePool) =>
+  askedOf(pool, Requirements.of(pool.spec.template.spec.requirements)),
+);
 
 /** Why a node no longer matches its pool or its class. With no `instance`, what was last found of it stands. */
 export function driftOf(

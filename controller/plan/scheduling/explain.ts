@@ -6,7 +6,7 @@ import type { Taint } from '../../../policies/model/kubernetes.js';
 import { isCloudLabel, OFFERING_LABELS } from '../../../policies/model/labels.js';
 import { nameOf, own } from '../../../policies/model/objects.js';
 import { findMisfit, type Misfit, type PodDemands, type Shortage } from '../../../policies/model/pool-fit.js';
-import { conflictWithPool, isStaticPool, poolRequirements } from '../../../policies/model/pools.js';
+import { askedOf, conflictWithPool, isStaticPool, poolRequirements } from '../../../policies/model/pools.js';
 import { formatRequirement, type Requirement, toSelectors } from '../../../policies/model/requirement.js';
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatAmount, MiB } from '../../../policies/model/resources.js';
@@ -201,7 +201,10 @@ function staticOptionsOf(subject: Case): LaunchOption[] {
 }
 
 function compatibleWith({ level, template }: Case): Requirements[] {
-  return level.alternatives().filter((wanted) => !conflictWithPool(template.requirements, wanted));
+  return level
+    .alternatives()
+    .map((wanted) => wanted.on(template.catalog))
+    .filter((wanted) => !conflictWithPool(template.requirements, wanted));
 }
 
 function staticPool(remedy: string): Refusal {
@@ -215,23 +218,25 @@ function untolerated({ needs }: RelaxationLevel, taint: Taint): Refusal {
 }
 
 /** The pod itself, or those of its volumes, that ask something of this label. */
-function askersOf({ needs }: RelaxationLevel, { key }: Requirement): string {
-  const askers = needs.filter((need) => need.kind === 'labels' && need.anyOf.some((each) => each.get(key)));
+function askersOf({ needs }: RelaxationLevel, pool: NodePool, { key }: Requirement): string {
+  const askers = needs.filter(
+    (need) => need.kind === 'labels' && need.anyOf.some((each) => askedOf(pool, each).get(key)),
+  );
   return askers.map(({ text }) => text).join(' and ');
 }
 
 function incompatible(level: RelaxationLevel, pool: NodePool, conflict: Requirement | undefined): Refusal {
   const code = 'IncompatibleRequirements';
   if (!conflict) return refusal(code, 'no node can match the pod');
-  const contradiction = level.alternatives()[0]?.contradiction();
+  const contradiction = askedOf(pool, level.alternatives()[0] ?? Requirements.NONE).contradiction();
   if (contradiction) {
-    const reason = `no value of ${contradiction.key} suits ${askersOf(level, contradiction)}`;
+    const reason = `no value of ${contradiction.key} suits ${askersOf(level, pool, contradiction)}`;
     return refusal(code, reason, `Change what the pod asks of ${contradiction.key}.`);
   }
   const offered = poolRequirements(pool).get(conflict.key);
   const needed = formatRequirement(conflict);
   const has = offered ? `requires ${formatRequirement(offered)}` : 'does not set that label';
-  const reason = `${askersOf(level, conflict)} needs ${needed}, but the pool ${has}`;
+  const reason = `${askersOf(level, pool, conflict)} needs ${needed}, but the pool ${has}`;
   return refusal(code, reason, undefined, { allow: toSelectors(conflict) });
 }
 
@@ -265,7 +270,7 @@ function noSuchType(subject: Case): Refusal {
       OFFERING_LABELS.has(key) ? offerings.map(offeringLabels) : [labels],
     );
     const values = unique(labelled.flatMap((labels) => own(labels, key) ?? [])).sort();
-    const needs = `${askersOf(subject.level, requirement)} needs ${formatRequirement(requirement)}`;
+    const needs = `${askersOf(subject.level, subject.template.pool, requirement)} needs ${formatRequirement(requirement)}`;
     const reason = `${needs}, but its instance types have ${values.length > 0 ? listSome(values, 6) : 'no such label'}`;
     return refusal(code, reason, `Change what the pod asks of ${key}.`, { otherType: true });
   }

@@ -53,7 +53,7 @@ export class RelaxationLevel {
     const lists = (): Requirements[][] =>
       this.needs.flatMap((need) => (need.kind === 'labels' ? [need.anyOf] : []));
     return (this.combined ??= combinations(lists(), MAX_ALTERNATIVES).map((parts) =>
-      Requirements.NONE.and(parts.flatMap((part) => [...part])),
+      parts.reduce((all, part) => all.and(part), Requirements.NONE),
     ));
   }
 

@@ -157,11 +157,15 @@ class Supply {
     for (const option of added) option.index = this.options.push(option) - 1;
   }
 
-  scopeOf(requirements: Requirements, among: readonly NodeClaimTemplate[]): LaunchScope {
-    const templates = among.filter(
-      ({ requirements: offered }) =>
-        !lacksOptIn(offered, requirements) && !conflictWithPool(offered, requirements),
+  scopeOf(wanted: Requirements, among: readonly NodeClaimTemplate[]): LaunchScope {
+    const compatible = among.filter(
+      ({ requirements: offered }) => !lacksOptIn(offered, wanted) && !conflictWithPool(offered, wanted),
     );
+    // A scope has one set of zones, so it takes what is asked of each provider that is left with any.
+    const zoned = compatible.filter(({ catalog }) => this.zoneBits.allowedBy(wanted.on(catalog)) !== 0);
+    const templates = zoned.length > 0 ? zoned : compatible;
+    const [first = wanted, ...others] = unique(templates.map(({ catalog }) => wanted.on(catalog)));
+    const requirements = others.reduce((all, each) => all.and(each), first);
     const onOption = requirements.filter(
       ({ key }) => isCloudLabel(key) && key !== LABEL.zone && key !== LABEL.zoneId,
     );

@@ -81,7 +81,7 @@ export function optionsFor<Type extends Pick<InstanceType, 'labels' | 'offerings
   catalog: LabelKnowledge & { types: readonly Type[] },
   requirements: Requirements,
 ): TypeOfferings<Type>[] {
-  const known = requirements.filter(({ key }) => decides(catalog, key));
+  const known = requirements.on(catalog).filter(({ key }) => decides(catalog, key));
   const onType = known.filter(({ key }) => INSTANCE_LABELS.has(key));
   const onOffering = known.filter(({ key }) => OFFERING_LABELS.has(key));
   // By zone, and then by the way of buying: joining the two into one key costs more than all the rest.

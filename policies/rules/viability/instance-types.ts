@@ -2,7 +2,7 @@
 import type { Violation } from '../../engine/rule.js';
 import { decides, offeringLabels, type TypeOfferings } from '../../model/catalog/catalog.js';
 import type { Catalog } from '../../model/catalog/types.js';
-import { canonicalLabel, OFFERING_LABELS } from '../../model/labels.js';
+import { canonicalLabelOn, OFFERING_LABELS } from '../../model/labels.js';
 import { requirementOf } from '../../model/requirement.js';
 import { Requirements } from '../../model/requirements.js';
 import { count } from '../../model/wording.js';
@@ -23,7 +23,7 @@ export function launchFaults(
   catalog: Catalog | undefined,
   explained: Violation[],
 ): Violation[] {
-  const requirements = Requirements.of(entries);
+  const requirements = Requirements.of(entries).on(catalog ?? {});
   if (!isImpossible(entries, catalog))
     return [
       ...entries.flatMap((entry) => minValuesFaults(entry, requirements, catalog)),
@@ -51,7 +51,7 @@ function isLabel({ path }: WrittenRequirement): boolean {
 }
 
 function isImpossible(entries: WrittenRequirement[], catalog: Catalog | undefined): boolean {
-  const requirements = Requirements.of(entries);
+  const requirements = Requirements.of(entries).on(catalog ?? {});
   if (requirements.contradiction()) return true;
   return catalog !== undefined && possibleOptions(catalog, requirements).length === 0;
 }
@@ -76,7 +76,7 @@ function minValuesFaults(
 ): Violation[] {
   const { minValues = 0 } = entry;
   if (minValues === 0) return [];
-  const key = canonicalLabel(entry.key);
+  const key = canonicalLabelOn(catalog ?? {}, entry.key);
   const isCounted = catalog && decides(catalog, key);
   const listed = listedValues(requirements, key)?.length ?? Infinity;
   const found = isCounted ? distinctValues(possibleOptions(catalog, requirements), key) : listed;

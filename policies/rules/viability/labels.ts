@@ -6,13 +6,15 @@ import type { Market } from '../../model/catalog/types.js';
 import type { NodePool } from '../../model/karpenter.js';
 import type { NodeSelectorRequirement } from '../../model/kubernetes.js';
 import {
+  aliasesOf,
   canonicalLabel,
+  canonicalLabelOn,
   classLabelOf,
   INSTANCE_LABELS,
   isCloudLabel,
   isLabelOf,
+  isProviderAlias,
   LABEL,
-  LABEL_ALIASES,
   OFFERING_LABELS,
 } from '../../model/labels.js';
 import { BoundedCache, memoize } from '../../model/memo.js';
@@ -54,7 +56,7 @@ const labelKeysOf = memoize((provider: ProviderModel) => {
   ];
   const cloudKeys = wellKnown.filter(isCloudLabel);
   return {
-    known: [...new Set([...wellKnown, ...LABEL_ALIASES.keys(), ...labels.others])],
+    known: [...new Set([...wellKnown, ...aliasesOf([labels]).keys(), ...labels.others])],
     /** The labels that a node gets from its instance, by the part after the slash. */
     byName: new Map(cloudKeys.map((key) => [key.slice(key.indexOf('/') + 1), key])),
   };
@@ -74,7 +76,7 @@ export function keyFaults(provider: ProviderModel, { key, path }: WrittenRequire
     closestMatch(
       key,
       knownKeys.filter((known) => distance(known, key.toLowerCase()) <= 2),
-    ) ?? (isPlatformLabel(provider, key) ? knownKeys.find(isSameName) : undefined);
+    ) ?? (isPlatformLabel(provider, key) && !isProviderAlias(key) ? knownKeys.find(isSameName) : undefined);
   const fault = { path, key: `label ${key}`, message: `${quote(key)} is not a label that Karpenter knows` };
   if (meant) {
     const isSure = soleMatch(key, knownKeys) === meant || knownKeys.filter(isSameName).join() === meant;
@@ -82,7 +84,7 @@ export function keyFaults(provider: ProviderModel, { key, path }: WrittenRequire
       { ...fault, fix: `Did you mean ${quote(meant)}?`, mend: isSure ? rekeying(path, meant) : undefined },
     ];
   }
-  if (isCloudLabel(key) && path.startsWith(REQUIREMENTS_PATH)) {
+  if (isCloudLabel(canonicalLabel(key)) && path.startsWith(REQUIREMENTS_PATH)) {
     const message = `${quote(key)} is another provider's label, which does not narrow what this pool launches`;
     return [{ ...fault, treat: 'warn', message, fix: counterpartOf(key, provider) ?? 'Remove it.' }];
   }
@@ -208,7 +210,7 @@ export function catalogValueFaults(
   live: Market | undefined,
   searches: { left: number },
 ): Violation[] {
-  const key = canonicalLabel(entry.key);
+  const key = canonicalLabelOn(provider.labels, entry.key);
   const couldBeNew = newValueTest(provider, key);
   if (!couldBeNew || entry.operator !== 'In') return [];
   const known = new Set([...valuesIn(provider.offlineMarket(), key), ...(live ? valuesIn(live, key) : [])]);
