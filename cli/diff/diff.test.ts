@@ -32,6 +32,15 @@ test('a pool that goes from spot to on-demand costs $268 more, which --max-incre
   expect(stdout).toMatch(/list prices[^]*Spot prices are estimates[^]*Karpenter's may cost more/);
 });
 
+test('the basis of prices is given once where Auto Mode stands beside EC2', async () => {
+  const nodeClassRef = { group: 'eks.amazonaws.com', kind: 'NodeClass', name: 'default' };
+  const base = yamlOf(generalPool('general'), pool('auto', { template: { nodeClassRef } }), app('web', 1));
+  const { assumptions } = await jsonOf(base, yamlOf(app('web', 2)));
+  expect(assumptions.filter((note) => note.includes('list prices'))).toEqual([
+    expect.stringContaining("Auto Mode's management fee"),
+  ]);
+});
+
 test('fewer replicas save, and a change with no effect says so in one line', async () => {
   const base = fault('change-replicas.yaml');
   expect((await jsonOf(base, base.replace('replicas: 12', 'replicas: 3'))).changePerMonth).toBeLessThan(-100);

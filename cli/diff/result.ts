@@ -1,5 +1,5 @@
 // A comparison, with the verdict and all that must be said beside its figures.
-import { priceStatementsOf } from '../../policies/model/catalog/offline-market.js';
+import { priceStatementsOf, withoutRepeats } from '../../policies/model/catalog/offline-market.js';
 import { unique } from '../../policies/model/collections.js';
 import type { Loss } from '../../simulation/loss.js';
 import type { Comparison } from './compare.js';
@@ -34,7 +34,7 @@ export function resultOf(
     ...terms,
     isOverBudget: cents(comparison.changePerMonth) > (terms.maxIncrease ?? Infinity),
     warnings: [...warnings, ...comparison.warnings],
-    assumptions: unique([...priceNotes, ...ASSUMPTIONS, ...start.notes, ...changed.notes]),
+    assumptions: unique([...withoutRepeats(priceNotes), ...ASSUMPTIONS, ...start.notes, ...changed.notes]),
   };
 }
 
