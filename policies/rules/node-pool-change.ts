@@ -45,14 +45,16 @@ export const nodePoolChange = defineRule({
     const { before, after } = change;
     if (isDeleting(before)) return [];
     const path = after ? 'spec' : '';
-    const mayStrand = !after || mayTakeFewerPods(before, after);
-    if (!mayStrand && isSame(driftingFieldsOf(before), driftingFieldsOf(after))) return [];
+    const cut = after ? limitsCut(before, after) : [];
+    const mayStrand = !after || cut.length > 0 || mayTakeFewerPods(before, after);
+    const driftsAll = !!after && !isSame(driftingFieldsOf(before), driftingFieldsOf(after));
+    if (!mayStrand && !driftsAll) return [];
     const [excess] = [before, after ?? before].flatMap(poolExcesses);
     if (excess) return [{ path: excess.path, message: describeExcess(excess), unknown: true }];
 
-    const drifting = after ? driftingNodes(before, after, context.facts) : 0;
+    const drifting = after ? driftingNodes(before, after, driftsAll, context.facts) : 0;
     const drift = drifting === undefined ? '' : `would drift ${count(drifting, 'node')}`;
-    const { stranded = [], doubt = undefined } = mayStrand ? strandedBy(change, context) : {};
+    const { stranded = [], doubt = undefined } = mayStrand ? strandedBy(change, cut, context) : {};
     const found: Violation[] = [];
     const subject = after ? 'this edit' : 'deleting this pool';
     if (stranded.length > 0) {
@@ -99,7 +101,7 @@ function mayTakeFewerPods(before: NodePool, after: NodePool): boolean {
     return [metadata?.labels, spec.requirements, spec.taints, spec.nodeClassRef, isStaticPool(pool)];
   };
   const isEmptied = after.spec.replicas === 0 && before.spec.replicas !== 0;
-  return isEmptied || limitsCut(before, after).length > 0 || !isSame(placementOf(before), placementOf(after));
+  return isEmptied || !isSame(placementOf(before), placementOf(after));
 }
 
 type Limit = [name: string, amount: number];
@@ -123,9 +125,14 @@ function nodesOf(pool: NodePool, facts: Facts): readonly Node[] | undefined {
 }
 
 /** Nothing where nodes could drift, and are not known. */
-function driftingNodes(before: NodePool, after: NodePool, facts: Facts): number | undefined {
+function driftingNodes(
+  before: NodePool,
+  after: NodePool,
+  driftsAll: boolean,
+  facts: Facts,
+): number | undefined {
   const nodes = nodesOf(before, facts);
-  if (!isSame(driftingFieldsOf(before), driftingFieldsOf(after))) return nodes?.length;
+  if (driftsAll) return nodes?.length;
   const [earlier, later] = [before.spec.template.spec.requirements, after.spec.template.spec.requirements];
   if (isSame(earlier, later)) return 0;
   const unknownLabels = catalogOf(after, facts)?.unknownLabels;
@@ -137,6 +144,7 @@ function driftingNodes(before: NodePool, after: NodePool, facts: Facts): number 
 
 function strandedBy(
   { before, after }: NodePoolChange,
+  cut: Limit[],
   context: RuleContext,
 ): ReturnType<typeof findStranded> {
   const { facts } = context;
@@ -149,13 +157,12 @@ function strandedBy(
     !classObstacle(pool, facts) &&
     !limitObstacle(pool, limitsOf(pool), usageOf(pool, facts));
   const others = pools.filter((pool) => nameOf(pool) !== nameOf(before) && isOpen(pool));
-  const places: Places = { before, after, others, closed: after && closedBy(before, after, facts) };
+  const places: Places = { before, after, others, closed: after && closedBy(before, after, cut, facts) };
   return findStranded(places, context);
 }
 
 /** What would stop the edited pool from launching for any pod. */
-function closedBy(before: NodePool, after: NodePool, facts: Facts): Obstacle | undefined {
-  const cut = limitsCut(before, after);
+function closedBy(before: NodePool, after: NodePool, cut: Limit[], facts: Facts): Obstacle | undefined {
   const obstacle = classObstacle(after, facts) ?? limitObstacle(after, cut, usageOf(before, facts));
   if (obstacle) return obstacle;
   const doubting = (reason: string): Obstacle => ({ reason, isDoubtful: true });
