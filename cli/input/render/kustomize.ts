@@ -5,7 +5,7 @@ import { isRecord, valueAt } from '../../../policies/model/objects.js';
 import { Document, parseDocuments, type ParsedFile } from '../documents.js';
 import type { Steps } from '../problem.js';
 import { realPath, shownPath, textAt } from './disk.js';
-import { MissingProgram, outputOf, RenderError } from './program.js';
+import { MissingProgram, outputOf, RenderError, RenderTimeout } from './program.js';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 
@@ -17,7 +17,11 @@ export async function renderKustomization(file: string): Promise<ParsedFile> {
     const wrapping = { resources: [relative(wrapper, folder)], buildMetadata: ['originAnnotations'] };
     writeFileSync(join(wrapper, 'kustomization.yaml'), JSON.stringify(wrapping));
     // Without the wrapper, an error is about the user's files alone, and a kustomize that knows no origins works.
-    const text = await build(wrapper).catch(() => build(folder));
+    const text = await build(wrapper).catch((error: unknown) => {
+      // A second try would only double the wait.
+      if (error instanceof RenderTimeout) throw error;
+      return build(folder);
+    });
     return traced(text, file, wrapper);
   } finally {
     rmSync(wrapper, { recursive: true, force: true });
