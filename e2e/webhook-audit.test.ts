@@ -27,6 +27,8 @@ const FAST = ['--audit-interval-seconds=1', '--lease-seconds=6'];
 let webhook: BanisterProcess;
 
 const auditOf = async (name: string) => (await cluster.api('GET', `${POLICIES}/${name}`)).status.audit;
+const byNamespace = async (replica: BanisterProcess): Promise<string[]> =>
+  ((await replica.metrics()).match(/(?<=^banister_audit_namespace_violations)\{.*/gm) ?? []).sort();
 const reports = async (plural: string): Promise<Json[]> =>
   (await cluster.api('GET', `/apis/wgpolicyk8s.io/v1alpha2/${plural}`)).items;
 
@@ -86,7 +88,12 @@ test('the audit counts what already runs by workload, on the leader only', async
       'NodePool/unbounded',
     ]);
     expect(await webhook.metric('banister_audit_violations', { rule: 'sized-pods', mode: 'Audit' })).toBe(1);
+    expect(await byNamespace(webhook)).toEqual([
+      '{object_namespace="_cluster",mode="Audit"} 1',
+      '{object_namespace="shop",mode="Audit"} 1',
+    ]);
   });
+  expect(await byNamespace(follower)).toEqual([]);
   expect(await follower.metric('banister_audit_last_success_timestamp_seconds')).toBe(0);
   await follower.stop();
 });
@@ -124,6 +131,7 @@ test('PolicyReports come with their CRD, are written only on change, and go when
 
   await cluster.apply([deployment('unsized', { namespace: 'shop', replicas: 0 })]);
   await eventually(async () => expect(await reports('policyreports')).toEqual([]));
+  expect(await byNamespace(webhook)).toEqual(['{object_namespace="_cluster",mode="Audit"} 1']);
 });
 
 test('the sample in the status is bounded, and the count is not', async () => {
@@ -136,6 +144,18 @@ test('the sample in the status is bounded, and the count is not', async () => {
   const { sample } = await auditOf('rules');
   expect(sample).toHaveLength(20);
   expect(sample.map(({ rule }: Json) => rule)).toContain('bounded');
+});
+
+test('violations by namespace add up to those by rule in each mode', async () => {
+  await putInForce(cluster, policy('rules', [SIZED, { ...RULES[1], mode: 'Enforce' }], { mode: 'Warn' }));
+  await eventually(async () => {
+    expect(await byNamespace(webhook)).toEqual([
+      '{object_namespace="_cluster",mode="Enforce"} 1',
+      '{object_namespace="shop",mode="Warn"} 60',
+    ]);
+    expect(await webhook.metric('banister_audit_violations', { mode: 'Enforce' })).toBe(1);
+    expect(await webhook.metric('banister_audit_violations', { mode: 'Warn' })).toBe(60);
+  });
 });
 
 test('pools are judged by the live catalog once a controller publishes one', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { packagePath } from '../cli/package-files.js';
-import { run } from '../cli/sandbox/run.js';
+import { run, type RunResult } from '../cli/sandbox/run.js';
 import { Workspace } from '../cli/sandbox/workspace.js';
 import { CHART } from '../e2e/support/chart.js';
 import { findTool } from '../e2e/support/tools.js';
@@ -77,6 +77,10 @@ const keptOnSpot = (values: string): Series => ({
   [`banister_blocked_hourly_dollars{${CONTROLLER},reason="TooFewSpotTypes"}`]: values,
   [`banister_hourly_spend_dollars{${CONTROLLER},nodepool="a"}`]: steady(10),
 });
+const violations = (values: string, name = 'shop', mode = 'Enforce', pod = 'a'): Series => ({
+  [`banister_audit_namespace_violations{${WEBHOOK},namespace="banister-system",pod="${pod}",object_namespace="${name}",mode="${mode}"}`]:
+    values,
+});
 
 /** For each alert, what must fire it at minute 90, and the near misses that must not. */
 const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
@@ -107,6 +111,15 @@ const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
   BanisterEnforcementOff: {
     fires: [{ [`banister_enforcement_enabled{${WEBHOOK}}`]: steady(0) }],
     quiet: [{ [`banister_enforcement_enabled{${WEBHOOK}}`]: '1+0x60 0+0x30' }],
+  },
+  BanisterNamespaceViolations: {
+    fires: [
+      violations(steady(1)),
+      violations(steady(1), 'shop', 'Warn'),
+      // The leader changes, and the new one takes some minutes over its first audit.
+      { ...violations('1+0x60 stale'), ...violations('_x66 1+0x24', 'shop', 'Enforce', 'b') },
+    ],
+    quiet: [violations(steady(1), 'shop', 'Audit'), violations('_x40 1+0x50'), violations('1+0x75 stale')],
   },
   BanisterControllerDown: {
     fires: [
@@ -192,18 +205,39 @@ function promtoolCase(alert: string, series: Series, firing: number): object {
   };
 }
 
+async function promtool(name: string, tests: object[]): Promise<RunResult> {
+  const file = workspace.path(`${name}.json`);
+  writeFileSync(file, JSON.stringify({ rule_files: [RULE_FILE], tests }));
+  return run(await findTool('promtool'), ['test', 'rules', file]);
+}
+
 test.each(RULES.map((rule) => rule.alert))('%s fires when it should, and only then', async (alert) => {
   const { fires, quiet } = CASES[alert]!;
   const tests = [
     ...fires.map((series) => promtoolCase(alert, series, 1)),
     ...quiet.map((series) => promtoolCase(alert, series, 0)),
   ];
-  const file = workspace.path(`${alert}.json`);
-  writeFileSync(file, JSON.stringify({ rule_files: [RULE_FILE], tests }));
-  expect(await run(await findTool('promtool'), ['test', 'rules', file])).toMatchObject({
-    code: 0,
-    stderr: '',
-  });
+  expect(await promtool(alert, tests)).toMatchObject({ code: 0, stderr: '' });
+});
+
+test("an alert on violations has the violator's namespace, and never the webhook's", async () => {
+  const alert = 'BanisterNamespaceViolations';
+  const series = {
+    ...violations(steady(2)),
+    ...violations(steady(1), '_other'),
+    ...violations(steady(1), '_cluster'),
+  };
+  const routes = {
+    expr: `count by (namespace, object_namespace) (ALERTS{alertname="${alert}", alertstate="firing"})`,
+    eval_time: '90m',
+    exp_samples: [
+      '{namespace="shop",object_namespace="shop"}',
+      '{object_namespace="_other"}',
+      '{object_namespace="_cluster"}',
+    ].map((labels) => ({ labels, value: 1 })),
+  };
+  const tests = [{ ...promtoolCase(alert, series, 3), promql_expr_test: [routes] }];
+  expect(await promtool('routes', tests)).toMatchObject({ code: 0, stderr: '' });
 });
 
 test('every alert names a runbook that exists', () => {

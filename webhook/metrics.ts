@@ -13,6 +13,11 @@ const LATENCY_BUCKETS = [0.00025, 0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5
 /** The gauges whose series are read afresh at each scrape, each with its help text and labels. */
 const GAUGES = {
   audit_violations: ['Stored objects that break a rule. Only the leader has it.', 'policy', 'rule', 'mode'],
+  audit_namespace_violations: [
+    'The same violations as `banister_audit_violations`, by namespace. Only the leader has it.',
+    'object_namespace',
+    'mode',
+  ],
   audit_last_success_timestamp_seconds: ['When the last audit ended. Only the leader has it.'],
   certificate_expiry_timestamp_seconds: [
     'When the `ca` or the `serving` certificate expires.',
@@ -26,7 +31,7 @@ const GAUGES = {
   ],
 } as const;
 
-/** Every label is from a fixed list, or names a rule that is in force. */
+/** Every label is from a fixed list, or names a rule that is in force or one of a bounded number of namespaces. */
 export class WebhookMetrics {
   readonly registry = new Registry();
   private readonly admissions = this.counter(

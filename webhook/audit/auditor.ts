@@ -15,6 +15,7 @@ import type { KindFinder } from '../facts/kind-finder.js';
 import type { PolicyStore } from '../facts/policy-store.js';
 import type { GaugeSample, WebhookMetrics } from '../metrics.js';
 import { rulesByResource } from '../registration/routes.js';
+import { namespaceSeries } from './namespace-series.js';
 import { writeReports } from './policy-reports.js';
 import { MAX_SAMPLE, scan, takeCensus, AuditCounts } from './scan.js';
 
@@ -35,13 +36,14 @@ const REST_FACTOR = 20;
 /** The leader's background audit of what already runs. */
 export class Auditor {
   private queue: WorkQueue | undefined;
-  private last: { at: number; counts: GaugeSample[] } | undefined;
+  private last: { at: number; counts: GaugeSample[]; byNamespace: GaugeSample[] } | undefined;
   private restMs = 0;
 
   constructor(private readonly options: AuditorOptions) {
     const { store, metrics } = options;
     store.onChange(() => this.queue?.addAfter('all', AFTER_POLICY_CHANGE_MS));
     metrics.gauge('audit_violations', () => this.last?.counts ?? []);
+    metrics.gauge('audit_namespace_violations', () => this.last?.byNamespace ?? []);
     metrics.gauge('audit_last_success_timestamp_seconds', () =>
       this.last ? [[{}, this.last.at / 1000]] : [],
     );
@@ -92,7 +94,8 @@ export class Auditor {
       { policy, rule: name, mode },
       auditCounts.of(policy, name).violations,
     ]);
-    this.last = { at: Date.now(), counts };
+    const byNamespace = namespaceSeries(auditCounts.byNamespace, this.last?.byNamespace ?? []);
+    this.last = { at: Date.now(), counts, byNamespace };
     for (const resource of reportResources) await writeReports(client, resource, auditCounts);
     return Math.max(intervalMs, this.restMs);
   }

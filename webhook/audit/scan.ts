@@ -4,7 +4,8 @@ import { audit, type Verdict } from '../../policies/engine/judge.js';
 import { explanationOf, oneLine } from '../../policies/engine/messages.js';
 import type { World } from '../../policies/engine/policy-set.js';
 import { isOwnedByKubernetes } from '../../policies/engine/requesters.js';
-import type { Finding } from '../../policies/engine/rule.js';
+import type { Finding, Mode } from '../../policies/engine/rule.js';
+import { bump, getOrAdd } from '../../policies/model/collections.js';
 import type { KubeObject, Pod } from '../../policies/model/kubernetes.js';
 import { ReplicaCensus } from '../../policies/model/replica-census.js';
 import { shorten } from '../wire/warnings.js';
@@ -25,6 +26,8 @@ export interface RuleCount {
 export interface NamespaceResults {
   violations: number;
   unknown: number;
+  /** The violations again, by their rule's mode. */
+  byMode: Map<Mode, number>;
   /** The first `MAX_REPORT_RESULTS`. */
   results: Result[];
 }
@@ -84,9 +87,14 @@ export class AuditCounts {
 
   private count(ofRule: RuleCount, result: Result): void {
     const { namespace = '' } = result.object;
-    const ofNamespace = this.byNamespace.get(namespace) ?? { violations: 0, unknown: 0, results: [] };
-    this.byNamespace.set(namespace, ofNamespace);
+    const ofNamespace = getOrAdd(this.byNamespace, namespace, (): NamespaceResults => ({
+      violations: 0,
+      unknown: 0,
+      byMode: new Map(),
+      results: [],
+    }));
     for (const counts of [ofRule, ofNamespace]) counts[result.isUnknown ? 'unknown' : 'violations']++;
+    if (!result.isUnknown) bump(ofNamespace.byMode, result.mode, 1);
     if (!result.isUnknown && ofRule.sample.length < MAX_SAMPLE) ofRule.sample.push(result);
     if (ofNamespace.results.length < MAX_REPORT_RESULTS && this.room-- > 0) ofNamespace.results.push(result);
   }

@@ -68,6 +68,19 @@ groups:
           summary: The emergency switch has kept enforcement off for an hour.
           runbook: the-webhook-is-down
 
+      # Alertmanager routes by "namespace", so that label is the violator's. _cluster and _other get none.
+      # The window bridges a change of leader, when no replica has the gauge.
+      - alert: BanisterNamespaceViolations
+        expr: |
+          label_replace(
+            max by (object_namespace, mode) (max_over_time(banister_audit_namespace_violations{job="banister-webhook", mode!="Audit"}[10m])) > 0,
+            "namespace", "$1", "object_namespace", "([^_].*)")
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: Objects in {{ $labels.object_namespace }} have broken rules in {{ $labels.mode }} mode for an hour.
+          runbook: stored-objects-break-a-rule
+
   - name: banister-controller
     rules:
       - alert: BanisterControllerDown
