@@ -32,6 +32,9 @@ interface Bar {
 
 const MOST_TEAMS = 8;
 const MOST_NAMED_NODES = 16;
+const CLOUD_DOMAIN = /\.(ec2|[\w-]+\.compute)\.internal$/;
+/** In pixels, of a usual name. */
+const LETTER_WIDTH = 7;
 const TEXT = { color: 'var(--text)', fontSize: 13, fontFamily: 'Helvetica, Arial, sans-serif' };
 
 export function teamChart(report: Report): Chart | undefined {
@@ -74,10 +77,11 @@ export function nodeChart({ nodes }: Report): Chart | undefined {
   const sorted = nodes.toSorted((a, b) => b.requested.full - a.requested.full);
   const title = 'How full each node is';
   if (nodes.length <= MOST_NAMED_NODES) {
-    // What follows the first dot is the same for all nodes of a cloud.
-    const bars = sorted.map(({ name, requested: { full } }): Bar => {
-      return { name: name.replace(/(?<=\D.*)\..*/s, ''), length: full, label: percent(full), colour: 'used' };
-    });
+    const hasDomain = nodes.every(({ name }) => CLOUD_DOMAIN.test(name));
+    const bars = sorted.map(({ name, requested: { full } }): Bar => ({
+      name: hasDomain ? name.replace(CLOUD_DOMAIN, '') : name,
+      ...{ length: full, label: percent(full), colour: 'used' },
+    }));
     return barChart(title, bars, 1);
   }
   const shares = sorted.map(({ requested }) => requested.full);
@@ -126,7 +130,8 @@ function barChart(title: string, bars: Bar[], whole?: number): Chart {
       data: bars.map((_, index) => String(index)),
       axisLabel: {
         ...{ ...TEXT, interval: 0, width: nameRoom, overflow: 'truncate', ellipsis: '…' },
-        formatter: (index: string) => printable(bars[Number(index)]?.name ?? ''),
+        formatter: (index: string) =>
+          shortened(printable(bars[Number(index)]?.name ?? ''), Math.floor(nameRoom / LETTER_WIDTH)),
       },
     },
     series: [
@@ -151,8 +156,16 @@ function barChart(title: string, bars: Bar[], whole?: number): Chart {
   return {
     title,
     description: bars.map(({ name, label }) => `${name}: ${label}`).join(', '),
-    draw: (width) => drawn(optionFor(Math.min(widestName, 0.42 * width)), width, 28 * bars.length),
+    draw: (width) => drawn(optionFor(Math.min(widestName, 0.45 * width)), width, 28 * bars.length),
   };
+}
+
+/** Loses the middle, since the names of nodes differ at their ends. */
+function shortened(name: string, most: number): string {
+  const letters = [...name];
+  if (letters.length <= most) return name;
+  const head = Math.floor(most / 2);
+  return [...letters.slice(0, head), '…', ...letters.slice(head + 1 - most)].join('');
 }
 
 function drawn(option: Option, width: number, height: number): Markup {

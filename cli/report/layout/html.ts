@@ -2,14 +2,16 @@
 import { createHash } from 'node:crypto';
 import type { Report } from '../report.js';
 import { type Chart, leverChart, nodeChart, teamChart } from './charts.js';
-import { number } from './figures.js';
+import { counted, number, roughlyMonthly } from './figures.js';
 import { Markup, markup } from './markup.js';
 import { type Cell, describeRest, type Section, sectionsOf, type Table } from './sections.js';
 import { SORT_SCRIPT } from './sort-script.js';
 import { CHART_WIDTHS, MOST_PRINTED_ROWS, STYLE } from './style.js';
-import { GAPS_TITLE, gapsOf, type Headline, headlinesOf, PRICE_BASIS } from './wording.js';
+import { describePrices, GAPS_TITLE, gapsOf, type Headline, headlinesOf } from './wording.js';
 
 const MOST_OPEN_ITEMS = 8;
+/** A longer table may scroll, and some systems hide the bar that would say so. */
+const MOST_UNCOUNTED_ROWS = 8;
 
 /** The browser may fetch nothing, and run only the script that sorts. The charts have inline styles. */
 const CONTENT_POLICY = [
@@ -35,10 +37,10 @@ export function reportHtml(report: Report): string {
 <body>
 <header><h1>Cluster report</h1><p>${time}</p></header>
 <main>
-<div class="cards">${headlinesOf(report).map(headlineCard)}</div>
+<div class="cards">${headlinesOf(report, roughlyMonthly).map(headlineCard)}</div>
 ${gapsCard(gapsOf(report))}
 ${chartCards([teamChart(report), leverChart(report)])}
-<p class="basis">${PRICE_BASIS}</p>
+<p class="basis">${describePrices(report)}</p>
 <nav aria-label="Sections">${sections.map(({ id, title }) => markup`<a href="#${id}">${title}</a>`)}</nav>
 ${sections.map((section) => sectionOf(section, section.id === 'nodes' ? nodeChart(report) : undefined))}
 </main>
@@ -51,7 +53,7 @@ ${sections.map((section) => sectionOf(section, section.id === 'nodes' ? nodeChar
 
 function headlineCard({ title, lead, verdict, sentences, tone }: Headline): Markup {
   return markup`<div class="card headline ${tone}"><h2>${title}</h2>
-<p class="large"><strong>${lead?.rough ?? verdict}</strong> <span>${lead?.unit}</span></p>
+<p class="large"><strong>${lead?.figure ?? verdict}</strong> <span>${lead?.unit}</span></p>
 ${sentences.map((sentence) => markup`<p>${sentence}</p>`)}</div>`;
 }
 
@@ -92,9 +94,10 @@ function tableOf({ title, columns, rows, isDetail }: Table): Markup {
   const grid = markup`<div class="rows" tabindex="0" role="group" aria-label="${title}">
 <table aria-label="${title}"><thead><tr>${headings}</tr></thead><tbody>${body}</tbody></table></div>
 ${unprinted > 0 && markup`<p class="rest">${describeRest(unprinted, 'the HTML file')}</p>`}`;
+  const count = markup` <span class="count">${counted(rows.length, 'row')}</span>`;
   return isDetail
-    ? markup`<details class="table"><summary>${title} <span class="count">${number(rows.length)}</span></summary>${grid}</details>`
-    : markup`<div class="table"><h3>${title}</h3>${grid}</div>`;
+    ? markup`<details class="table"><summary>${title}${count}</summary>${grid}</details>`
+    : markup`<div class="table"><h3>${title}${rows.length > MOST_UNCOUNTED_ROWS && count}</h3>${grid}</div>`;
 }
 
 function cellOf(cell: Cell, isProse: boolean): Markup {

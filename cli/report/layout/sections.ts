@@ -164,7 +164,11 @@ function leverDetails({ lever, plan, workloads, excluded }: Saving): Table[] {
   ];
 }
 
-function nodes({ nodes: all, unpriced }: Report): Section {
+function nodes({ nodes: unsorted, unpriced }: Report): Section {
+  // Paper and Markdown keep only the first rows, so these are the unpriced and the most idle.
+  const all = unsorted.toSorted(
+    (a, b) => (b.idlePerHour ?? Number.MAX_VALUE) - (a.idlePerHour ?? Number.MAX_VALUE),
+  );
   return {
     id: 'nodes',
     title: 'How full the nodes are',

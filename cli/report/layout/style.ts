@@ -91,10 +91,12 @@ footer { font-size: 13px; }
   .cards { gap: 10px; margin-top: 10px; }
   .card { padding: 12px 14px; }
   .large strong { font-size: 28px; }
+  /* Prose lies out of sight here. If it were narrow, the rows in sight would be tall and empty. */
+  td.prose { min-width: 84vw; }
 }
 @media print {
   :root { color-scheme: light; --page: #fff; print-color-adjust: exact; }
-  body { max-width: none; padding: 0; font-size: 12px; }
+  body { max-width: none; padding: 0 1px; font-size: 12px; }
   nav, th button::after { display: none; }
   section { margin-top: 20px; }
   .cards { gap: 8px; grid-template-columns: repeat(3, 1fr); }
@@ -102,14 +104,17 @@ footer { font-size: 13px; }
   .card { padding: 10px 12px; }
   .headline p, .gaps, h3, summary, figcaption { font-size: 12px; }
   .large strong { font-size: 24px; }
+  .chart .wide svg { max-width: ${CHART_WIDTHS.wide}px; }
   .card, tr { break-inside: avoid; }
-  h2, h3, summary, section > p { break-after: avoid; }
+  h2, h3, summary, section > p:has(+ :not(p)) { break-after: avoid; }
   .table { border: 0; border-radius: 0; overflow: visible; }
   .table h3, summary { padding: 4px 0; list-style: none; }
   .table::details-content { content-visibility: visible; }
   .rows { max-height: none; overflow: visible; }
   table, pre { font-size: 9.5px; }
   th { position: static; }
+  /* Chromium leaves a button blank in a heading that it repeats on the next page. */
+  th button { display: contents; }
   th, td, tr > :first-child, tr > :last-child { padding: 3px 4px; }
   td span { width: auto; min-width: 10ch; max-width: none; }
   td.prose { min-width: 16ch; }

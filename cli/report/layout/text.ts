@@ -10,12 +10,12 @@ import {
   billHeadline,
   dearestTeams,
   describeGuardrails,
+  describePrices,
   describeRightsizing,
   gapsOf,
   type Headline,
   headlineText,
   LEVERS,
-  PRICE_BASIS,
   riskHeadline,
   savingHeadline,
 } from './wording.js';
@@ -50,7 +50,7 @@ export function reportText(report: Report): string {
     ...(pool ? [paragraph(`NodePool assumed (in full with -o markdown): ${assumedPoolGist(pool)}.`)] : []),
     ...warningsOf(report).map((warning) => paragraph(warning)),
     gap,
-    paragraph(PRICE_BASIS),
+    paragraph(describePrices(report)),
     paragraph(FOOTER),
   ];
   return `${fitted(paragraphs).join('\n')}\n`;

@@ -4,9 +4,9 @@ import { sum, unique } from '../../../policies/model/collections.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
 import { listSome } from '../../../policies/model/wording.js';
 import type { Lever, Report, Share } from '../report.js';
-import { counted, isNothing, monthly, number, percent, roughlyMonthly, timeSpan } from './figures.js';
+import { counted, isNothing, monthly, number, percent, timeSpan } from './figures.js';
 
-export const PRICE_BASIS = 'Nodes only, at list prices, 730 hours a month. Spot prices are estimates.';
+export const PRICE_BASIS = 'Compute only, 730 hours a month.';
 
 export const NO_PLAN = 'No plan could be priced.';
 export const NO_LOSS = 'There is no node to lose.';
@@ -23,8 +23,8 @@ export const LEVERS: Record<Lever, { name: string; means: string }> = {
 
 export interface Headline {
   title: string;
-  /** The start of the first sentence, which the page sets in large type. `rough` is `figure` without its cents. */
-  lead?: { figure: string; rough: string; unit: string };
+  /** The start of the first sentence, which the page sets in large type. */
+  lead?: { figure: string; unit: string };
   sentences: string[];
   /** What the page sets in large type where there is no figure. */
   verdict?: 'Unknown' | 'None found';
@@ -33,15 +33,17 @@ export interface Headline {
 
 const LIST = new Intl.ListFormat('en-GB');
 
-function amount(perHour: number, unit: string): Headline['lead'] {
-  return { figure: monthly(perHour), rough: roughlyMonthly(perHour), unit };
-}
+/** Writes a price by the hour as one for a month. */
+type Money = (perHour: number) => string;
 
 export function headlineText({ lead, sentences }: Headline): string {
   return [...(lead ? [lead.figure, lead.unit] : []), ...sentences].join(' ');
 }
 
-export function billHeadline({ pricePerHour, idlePerHour, nodes, unpriced }: Report): Headline {
+export function billHeadline(
+  { pricePerHour, idlePerHour, nodes, unpriced }: Report,
+  money: Money = monthly,
+): Headline {
   const title = 'Bill';
   const priced = nodes.filter((node) => node.pricePerHour !== undefined).length;
   if (priced === 0) {
@@ -51,16 +53,16 @@ export function billHeadline({ pricePerHour, idlePerHour, nodes, unpriced }: Rep
   const without = unpriced.length > 0 ? `, not counting ${number(unpriced.length)} unpriced` : '';
   return {
     title,
-    lead: amount(pricePerHour, 'a month'),
+    lead: { figure: money(pricePerHour), unit: 'a month' },
     sentences: [
       `for ${counted(priced, 'node')}${without}.`,
-      `${monthly(idlePerHour)} (${percent(idlePerHour, pricePerHour)}) is idle: no pod requests it.`,
+      `${money(idlePerHour)} (${percent(idlePerHour, pricePerHour)}) is idle: no pod requests it.`,
     ],
   };
 }
 
 /** The figure leaves arm64 out, since nothing says that the images run there. */
-export function savingHeadline({ pricePerHour, savings }: Report): Headline {
+export function savingHeadline({ pricePerHour, savings }: Report, money: Money = monthly): Headline {
   const title = 'Possible saving';
   if (savings.length === 0 || isNothing(pricePerHour))
     return { title, verdict: 'Unknown', sentences: [NO_PLAN] };
@@ -73,42 +75,44 @@ export function savingHeadline({ pricePerHour, savings }: Report): Headline {
   const hasSaving = saved > 0 && !isNothing(saved);
   const arm =
     onArm > 0 && !isNothing(onArm)
-      ? [`With arm64 images, ${monthly(onArm)} ${hasSaving ? 'more' : 'a month could be saved'}.`]
+      ? [`With arm64 images, ${money(onArm)} ${hasSaving ? 'more' : 'a month could be saved'}.`]
       : [];
   if (!hasSaving) {
     const why = isNothing(saved)
       ? `No cheaper plan was found${arm.length > 0 ? " for today's images" : ''}.`
-      : `The bill would rise by ${monthly(-saved)} a month, through ${means(-1)}.`;
+      : `The bill would rise by ${money(-saved)} a month, through ${means(-1)}.`;
     return { title, verdict: 'None found', sentences: [why, ...arm] };
   }
   const net = means(-1) && `, less what ${means(-1)} adds`;
   return {
     title,
-    lead: amount(saved, `a month (${percent(saved, pricePerHour)})`),
+    lead: { figure: money(saved), unit: `a month (${percent(saved, pricePerHour)})` },
     sentences: [`by ${means(1)}${net}.`, ...arm],
     tone: 'good',
   };
 }
 
-export function riskHeadline({ exposure: [worst] }: Report): Headline {
+export function riskHeadline({ exposure: [worst], nodes }: Report): Headline {
   const title = 'Worst risk';
   if (!worst) return { title, verdict: 'Unknown', sentences: [NO_LOSS] };
+  // The pods may only be hidden from this user, so it is no all-clear.
+  if (nodes.every(({ pods }) => pods === 0))
+    return { title, verdict: 'Unknown', sentences: ['No pod was found.'] };
   const { scenario, down } = worst;
   if (down.length === 0) {
     const sentences = ['No workload goes down with a zone, all spot or the largest node.'];
     return { title, verdict: 'None found', sentences };
   }
-  const figure = counted(down.length, 'workload');
   return {
     title,
-    lead: { figure, rough: figure, unit: 'would go down' },
+    lead: { figure: counted(down.length, 'workload'), unit: 'would go down' },
     sentences: [`on the loss of ${describeLoss(scenario)}: ${listSome(down)}.`],
     tone: 'bad',
   };
 }
 
-export function headlinesOf(report: Report): Headline[] {
-  return [billHeadline(report), savingHeadline(report), riskHeadline(report)];
+export function headlinesOf(report: Report, money: Money = monthly): Headline[] {
+  return [billHeadline(report, money), savingHeadline(report, money), riskHeadline(report)];
 }
 
 export function describeLoss(scenario: string): string {
@@ -161,6 +165,11 @@ export function assumedPoolGist(yaml: string): string {
     return `${subject}${words[operator] ?? `${operator} `}${values.join('/')}`.trim();
   });
   return unique(terms).join(', ') || 'any instance type';
+}
+
+/** The notes on prices belong beside the bill: they may be those of another region, or estimates. */
+export function describePrices({ notes }: Report): string {
+  return [PRICE_BASIS, ...notes.filter((note) => /\bprice[sd]\b/i.test(note))].join(' ');
 }
 
 /** What the figures leave out. */
