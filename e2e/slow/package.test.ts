@@ -99,6 +99,9 @@ describe.each([
       (path) => !path.startsWith('node_modules'),
     );
     expect(own.filter((path) => /(?<!\.d)\.ts$|\.test\.|bench/.test(path))).toEqual([]);
+    expect(readFileSync(join(root, 'dist', 'cli', 'LICENSES.txt'), 'utf8')).toMatch(
+      /^echarts\n\n\s*Apache License/m,
+    );
     await expectEveryPartLoads(root);
   });
 
@@ -117,6 +120,8 @@ describe.each([
       join(examples, 'app.yaml'),
     ]);
     expect(JSON.parse(plan.stdout).pricePerHour).toBeGreaterThan(0);
+    const page = await banister(['report', '-o', 'html', packagePath('docs', 'example-cluster.yaml')]);
+    expect(page).toMatchObject({ code: 0, stdout: expect.stringContaining('<svg') });
     expect(await banister(['init', 'policy.yaml'])).toMatchObject({ code: 0 });
     const unsized = readFileSync(join(examples, 'refused', 'unsized-pod.yaml'), 'utf8');
     writeFileSync(join(project, 'case.yaml'), `# expect: sized-pods\n${unsized}`);
