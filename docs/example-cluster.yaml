@@ -491,13 +491,13 @@ items:
 - apiVersion: apps/v1
   kind: Deployment
   metadata: {name: trainer, namespace: batch, uid: e85ae784}
-  spec: {replicas: 1, selector: {matchLabels: {app: trainer}}, template: {metadata: {labels: {app: trainer}, annotations: {karpenter.sh/do-not-disrupt: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}}, spec: {containers: [{name: trainer, image: "example.com/trainer:1", resources: {requests: {cpu: "2", memory: 4Gi}}}]}}}
+  spec: {replicas: 1, selector: {matchLabels: {app: trainer}}, template: {metadata: {labels: {app: trainer}, annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}}, spec: {containers: [{name: trainer, image: "example.com/trainer:1", resources: {requests: {cpu: "2", memory: 4Gi}}}]}}}
 - apiVersion: apps/v1
   kind: ReplicaSet
   metadata: {name: trainer-pk7h2b4cz, namespace: batch, uid: "5032a185", ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: trainer, uid: e85ae784, controller: true}]}
-  spec: {replicas: 1, selector: {matchLabels: {app: trainer, pod-template-hash: pk7h2b4cz}}, template: {metadata: {labels: {app: trainer, pod-template-hash: pk7h2b4cz}, annotations: {karpenter.sh/do-not-disrupt: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}}, spec: {containers: [{name: trainer, image: "example.com/trainer:1", resources: {requests: {cpu: "2", memory: 4Gi}}}]}}}
+  spec: {replicas: 1, selector: {matchLabels: {app: trainer, pod-template-hash: pk7h2b4cz}}, template: {metadata: {labels: {app: trainer, pod-template-hash: pk7h2b4cz}, annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}}, spec: {containers: [{name: trainer, image: "example.com/trainer:1", resources: {requests: {cpu: "2", memory: 4Gi}}}]}}}
 - apiVersion: v1
   kind: Pod
-  metadata: {name: trainer-pk7h2b4cz-ws8xm, namespace: batch, labels: {app: trainer, pod-template-hash: pk7h2b4cz}, annotations: {karpenter.sh/do-not-disrupt: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: trainer-pk7h2b4cz, uid: "5032a185", controller: true}]}
+  metadata: {name: trainer-pk7h2b4cz-ws8xm, namespace: batch, labels: {app: trainer, pod-template-hash: pk7h2b4cz}, annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: trainer-pk7h2b4cz, uid: "5032a185", controller: true}]}
   spec: {nodeName: ip-10-0-89-54.ec2.internal, containers: [{name: trainer, image: "example.com/trainer:1", resources: {requests: {cpu: "2", memory: 4Gi}}}]}
   status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
