@@ -71,7 +71,7 @@ describe('the bill', () => {
       replicas('old', ['odd'], { namespace: 'legacy' }),
     ]);
     expect(report.unpriced).toEqual([
-      { node: 'fargate', reason: 'it has no label node.kubernetes.io/instance-type' },
+      { node: 'fargate', reason: 'it has no label node.kubernetes.io/instance-type, as on Fargate or your own hardware' },
       { node: 'odd', reason: 'the instance type "zz9.huge" is in no price list' },
     ]);
     expect(report.pricePerHour).toBe(0.768);

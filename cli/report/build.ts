@@ -1,13 +1,15 @@
 // Puts a report together from its parts, with all that must be said beside its figures.
 import { isReschedulable } from '../../controller/plan/state/eviction.js';
-import type { Snapshot } from '../../controller/plan/state/snapshot.js';
 import type { Work } from '../../controller/plan/work.js';
 import { PolicySet } from '../../policies/engine/policy-set.js';
-import { priceStatementsOf, withoutRepeats } from '../../policies/model/catalog/offline-market.js';
+import {
+  OF_ANOTHER_REGION,
+  priceStatementsOf,
+  withoutRepeats,
+} from '../../policies/model/catalog/offline-market.js';
 import { unique } from '../../policies/model/collections.js';
-import { controllerOf, isDeleting, timestamp } from '../../policies/model/objects.js';
-import { podSize } from '../../policies/model/pods.js';
-import { amountOf } from '../../policies/model/resources.js';
+import { controllerOf, timestamp } from '../../policies/model/objects.js';
+import { isMirrorPod } from '../../policies/model/pods.js';
 import { count } from '../../policies/model/wording.js';
 import { toYaml } from '../yaml.js';
 import { billFor } from './bill.js';
@@ -22,6 +24,7 @@ import type { ReadOptions, ReportInput } from './read.js';
 import type { Report } from './report.js';
 import type { Rightsizing } from './rightsizing/index.js';
 import type { PrometheusOptions } from './rightsizing/options.js';
+import { warningsOn } from './warnings.js';
 import { type Owners, teamsIn, workloadIdsIn } from './workloads.js';
 
 export interface BuildOptions extends ReadOptions, PrometheusOptions {
@@ -33,6 +36,7 @@ const NO_SAVINGS: Savings = { savings: [], blockers: [], staying: [], warnings: 
 const ASSUMPTIONS = [
   'The bill is for nodes alone, as they run now. It leaves out the control plane, volumes, traffic, and any discount that no NodeOverlay states.',
   "Each saving is a plan by Banister's planner for today's pods, all moved at once. Consolidation gets there step by step, and may stop a little short.",
+  'Fewer nodes, and spot, raise the exposure. A plan is bound to keep replicas apart only where their spreads or anti-affinity say so.',
 ];
 
 export async function buildReport(
@@ -58,6 +62,7 @@ export async function buildReport(
   const levers = leversOf(input, nodes, { ...owners, ...sizes, onProgress });
   const { savings, blockers, staying, assumedNodePools } = levers;
   const prices = withoutRepeats([...snapshot.catalogs.values()].flatMap(priceStatementsOf));
+  const isForeign = (statement: string): boolean => statement.startsWith(OF_ANOTHER_REGION);
   const unjudged =
     undecided > 0
       ? [`For want of a fact, ${count(undecided, 'verdict')} of the audit could not be given.`]
@@ -75,9 +80,14 @@ export async function buildReport(
     rightsizing: sizes.rightsizing,
     history: sizes.history,
     unreadable: live?.forbidden ?? [],
-    warnings: [...warningsOn(snapshot, nodes), ...sizes.warnings, ...levers.warnings],
+    warnings: [
+      ...warningsOn(reading, nodes, owners),
+      ...prices.filter(isForeign),
+      ...sizes.warnings,
+      ...levers.warnings,
+    ],
     notes: unique([
-      ...prices,
+      ...prices.filter((statement) => !isForeign(statement)),
       ...ASSUMPTIONS,
       ...reading.notes,
       ...levers.notes,
@@ -95,7 +105,8 @@ function leversOf(
   // With no pod in sight, every node would seem to be waste.
   if (nodes.every(({ pods }) => pods.length === 0)) return { ...NO_SAVINGS, notes: [] };
   const movable = nodes.filter((node) => !whyFixed(node, reading.snapshot));
-  const assumed = reading.snapshot.nodePools.length === 0 ? assumedPoolsFor(movable) : [];
+  const assumed =
+    reading.snapshot.nodePools.length === 0 ? assumedPoolsFor(movable, reading.snapshot.daemonSets) : [];
   const planned = assumed.length > 0 ? readingWith(assumed) : reading;
   const { snapshot, notes } = withGapsFilled(planned.snapshot);
   // The preset that stands in for a missing policy is nobody's word on who may use spot.
@@ -107,6 +118,8 @@ function leversOf(
   const bare = nodes.flatMap(({ pods }) => pods.filter((pod) => isReschedulable(pod) && !controllerOf(pod)));
   if (bare.length > 0)
     notes.push(`The plans move ${count(bare.length, 'pod')} that no controller would make again.`);
+  const statics = movable.flatMap(({ pods }) => pods.filter(isMirrorPod));
+  if (statics.length > 0) notes.push(`New nodes keep no room for ${count(statics.length, 'static pod')}.`);
   return {
     ...finishWith(work, () => onProgress(doing)),
     assumedNodePools: assumed.length > 0 ? assumed.map(toYaml).join('---\n') : undefined,
@@ -119,23 +132,4 @@ function finishWith<Result>(work: Work<Result>, onPause: () => void): Result {
     if (step.done) return step.value;
     onPause();
   }
-}
-
-function warningsOn(snapshot: Snapshot, nodes: readonly RunningNode[]): string[] {
-  const known = new Set(nodes.map(({ name }) => name));
-  const active = snapshot.pods.filter((pod) => !isDeleting(pod));
-  const pending = active.filter(({ spec }) => !spec.nodeName).length;
-  const astray = active.filter(({ spec }) => spec.nodeName && !known.has(spec.nodeName)).length;
-  const running = nodes.flatMap(({ pods }) => pods);
-  const unsized = running.filter(isReschedulable).filter(({ spec }) => {
-    const size = podSize(spec);
-    return amountOf(size, 'cpu') === 0 || amountOf(size, 'memory') === 0;
-  }).length;
-  return [
-    running.length === 0 && 'No pod runs on these nodes, so all is idle and no saving was planned.',
-    unsized > 0 &&
-      `Pods with no CPU or memory request: ${unsized}. What they use counts as idle, so savings may be too high.`,
-    pending > 0 && `Pods with no node yet: ${pending}. They are in no figure.`,
-    astray > 0 && `Pods on nodes that the input lacks: ${astray}. They are in no figure.`,
-  ].filter((warning) => warning !== false);
 }

@@ -1,4 +1,5 @@
 // Which workloads go down at once if some nodes are lost, with the pods where they are now.
+import { isFaultDomain } from '../../policies/model/catalog/offline-market.js';
 import { allLowest, bump, compareText, groupBy, unique } from '../../policies/model/collections.js';
 import type { Pod } from '../../policies/model/kubernetes.js';
 import { LABEL } from '../../policies/model/labels.js';
@@ -31,7 +32,7 @@ export function exposureOf(nodes: readonly RunningNode[], { workloadIdOf }: Owne
   };
 
   const zones = [...groupBy(nodes, ({ labels }) => labelValue(labels, LABEL.zone))].flatMap(([zone, lost]) =>
-    zone === undefined ? [] : losing(`zone/${zone}`, lost),
+    zone === undefined || isFaultDomain(zone) ? [] : losing(`zone/${zone}`, lost),
   );
   const spot = losing(
     'spot',

@@ -32,7 +32,7 @@ export function guardrailFindingsOf(
   const withPodLabels = (object: KubeObject): KubeObject => {
     const path = policies.enforced.workloadKindOf(object)?.templatePath;
     const ofPods = path ? (valueAt(object, `${path}.metadata.labels`) as Labels | undefined) : undefined;
-    return { metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...ofPods } } };
+    return { metadata: { ...object.metadata, labels: path ? ofPods : object.metadata.labels } };
   };
   const findings = found.map(({ object, finding }): TeamFinding => {
     const { policy, rule, path, message } = finding;

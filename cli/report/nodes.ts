@@ -12,6 +12,7 @@ import { nameOf, own } from '../../policies/model/objects.js';
 import { labelValue } from '../../policies/model/requirements.js';
 import { quote } from '../../policies/model/wording.js';
 import { PROVIDER_LABELS } from '../../policies/providers/labels.js';
+import { isAcceleratorResource } from '../../policies/rules/pool-offer.js';
 
 const POOL_LABELS = [LABEL.nodePool, ...PROVIDER_LABELS.flatMap(({ nodeGroup = [] }) => nodeGroup)];
 
@@ -50,10 +51,15 @@ export function runningNodesOf(snapshot: Snapshot): RunningNode[] {
         pods,
         type,
         capacityType,
-        pricePerHour: price,
+        pricePerHour: hasAttachedAccelerator({ type, allocatable }) ? undefined : price,
       };
     })
     .sort((a, b) => compareText(a.name, b.name));
+}
+
+/** Such as a GPU that GCE bills beside the machine, and that may cost many times as much. */
+function hasAttachedAccelerator({ type, allocatable }: Pick<RunningNode, 'type' | 'allocatable'>): boolean {
+  return type !== undefined && !type.accelerator && Object.keys(allocatable).some(isAcceleratorResource);
 }
 
 function capacityTypeOf(labels: Labels): string {
@@ -66,7 +72,8 @@ export function instanceTypeOf({ labels }: RunningNode): string | undefined {
 
 export function whyUnpriced(node: RunningNode): string {
   const name = instanceTypeOf(node);
-  if (!name) return `it has no label ${LABEL.instanceType}`;
+  if (!name) return `it has no label ${LABEL.instanceType}, as on Fargate or your own hardware`;
+  if (hasAttachedAccelerator(node)) return `it has an accelerator that the price of ${name} does not cover`;
   return node.type
     ? `${name} has no price for the capacity type ${quote(node.capacityType)}`
     : `the instance type ${quote(name)} is in no price list`;

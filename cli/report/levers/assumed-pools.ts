@@ -1,9 +1,14 @@
 // The NodePools that a cluster of node groups would have with Karpenter.
 import { compareText, groupBy, sum, unique } from '../../../policies/model/collections.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
-import type { Labels, NodeSelectorRequirement, Taint } from '../../../policies/model/kubernetes.js';
+import type {
+  Labels,
+  NodeSelectorRequirement,
+  PodController,
+  PodSpec,
+  Taint,
+} from '../../../policies/model/kubernetes.js';
 import { isCloudLabel, LABEL, LABEL_ALIASES } from '../../../policies/model/labels.js';
-import { isDaemonPod } from '../../../policies/model/pods.js';
 import type { ProviderModel } from '../../../policies/model/provider.js';
 import { labelValue, nodeAlternatives } from '../../../policies/model/requirements.js';
 import { amountOf } from '../../../policies/model/resources.js';
@@ -24,14 +29,22 @@ interface Kind {
   taints: Taint[];
   labels: Labels;
   hasAccelerator: boolean;
+  /** Where the input lacks a NodePool that its nodes name. Pods may select it. */
+  nodePool?: string;
 }
 
 /**
  * One pool, and one more for each set of nodes that pods tell apart: by a taint, by a label that they select, or by
  * an accelerator. Each allows the architectures and capacity types that its nodes have today.
  */
-export function assumedPoolsFor(running: readonly RunningNode[]): NodePool[] {
-  const selected = selectedKeysOf(running);
+export function assumedPoolsFor(
+  running: readonly RunningNode[],
+  daemonSets: readonly PodController[],
+): NodePool[] {
+  const selected = selectedKeysOf([
+    ...running.flatMap(({ pods }) => pods.map(({ spec }) => spec)),
+    ...daemonSets.map(({ spec }) => spec.template.spec),
+  ]);
   const zones = unique(running.flatMap(({ labels }) => labelValue(labels, LABEL.zone) ?? [])).sort();
   const described = running.flatMap((node) => {
     const kind = kindOf(node, selected);
@@ -44,7 +57,7 @@ export function assumedPoolsFor(running: readonly RunningNode[]): NodePool[] {
   return groups.map((group) => {
     const [{ kind, node }] = group;
     const isPlain = kind.taints.length + Object.keys(kind.labels).length === 0 && !kind.hasAccelerator;
-    const stem = isPlain || groups.length === 1 ? 'default' : asName(node.pool);
+    const stem = kind.nodePool ?? (isPlain || groups.length === 1 ? 'default' : asName(node.pool));
     let name = stem;
     for (let copy = 2; names.has(name); copy++) name = `${stem}-${copy}`;
     names.add(name);
@@ -58,10 +71,10 @@ export function assumedPoolsFor(running: readonly RunningNode[]): NodePool[] {
 }
 
 /** The labels that some pod needs, and that no instance has by itself. */
-function selectedKeysOf(running: readonly RunningNode[]): Set<string> {
+function selectedKeysOf(specs: readonly PodSpec[]): Set<string> {
   const keys = new Set<string>();
-  for (const pod of running.flatMap(({ pods }) => pods).filter((it) => !isDaemonPod(it)))
-    for (const wanted of nodeAlternatives(pod.spec))
+  for (const spec of specs)
+    for (const wanted of nodeAlternatives(spec))
       for (const { key } of wanted) if (!wanted.allows(key, undefined)) keys.add(key);
   return new Set(
     [...keys].filter((key) => !isCloudLabel(key) && !LABEL_ALIASES.has(key) && !RESERVED_LABEL.test(key)),
@@ -83,6 +96,7 @@ function kindOf({ node, labels, type }: RunningNode, selected: ReadonlySet<strin
     taints,
     labels: Object.fromEntries(own),
     hasAccelerator: type.accelerator !== undefined,
+    nodePool: labelValue(labels, LABEL.nodePool),
   };
 }
 

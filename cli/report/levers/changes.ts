@@ -7,7 +7,13 @@ import { ownReplicas } from '../../../policies/engine/replicas.js';
 import type { Gate } from '../../../policies/engine/rule.js';
 import { offSpotIn, unpinned } from '../../../policies/model/floor.js';
 import type { NodePool } from '../../../policies/model/karpenter.js';
-import type { Container, NodeSelectorRequirement, Pod, PodSpec } from '../../../policies/model/kubernetes.js';
+import type {
+  Container,
+  NodeSelectorRequirement,
+  Pod,
+  PodController,
+  PodSpec,
+} from '../../../policies/model/kubernetes.js';
 import { ANNOTATION, LABEL } from '../../../policies/model/labels.js';
 import { controllerOf, nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
@@ -130,6 +136,20 @@ export function widened(pool: NodePool, { key, value, usual }: Freedom): NodePoo
   };
 }
 
+/** The DaemonSet, asking nothing of the label that tells the cheaper kind of node from the usual one. */
+export function blindTo({ key }: Freedom, daemonSet: PodController): PodController {
+  const copy = structuredClone(daemonSet);
+  const { nodeSelector = {}, affinity } = copy.spec.template.spec;
+  Reflect.deleteProperty(nodeSelector, key);
+  const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  for (const term of required?.nodeSelectorTerms ?? [])
+    term.matchExpressions &&= term.matchExpressions.map((it) =>
+      // A term with no expression would match no node.
+      it.key === key ? { key, operator: 'Exists' } : it,
+    );
+  return copy;
+}
+
 /** The spec with the recommended requests, which are by the container's name. */
 export function resized(spec: PodSpec, recommended: readonly Recommendation[]): PodSpec {
   const sized = (container: Container): Container => {
@@ -140,4 +160,11 @@ export function resized(spec: PodSpec, recommended: readonly Recommendation[]): 
     return { ...container, resources: { ...resources, requests: { ...resources?.requests, ...requests } } };
   };
   return { ...spec, containers: spec.containers.map(sized), initContainers: spec.initContainers?.map(sized) };
+}
+
+/** The pod with this spec, marked so that the planner sizes its replacement likewise, and not by its template. */
+export function asSized(pod: Pod, spec: PodSpec): Pod {
+  const annotations = { ...pod.metadata.annotations, [ANNOTATION.vpaUpdates]: '' };
+  const status = { phase: pod.status?.phase, conditions: pod.status?.conditions };
+  return { ...pod, metadata: { ...pod.metadata, annotations }, spec, status };
 }

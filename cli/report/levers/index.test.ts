@@ -113,7 +113,7 @@ describe('repacking', () => {
     ]);
     expect(billsOf(report).repack).toEqual(near(0.768 + M5));
     expect(report.staying).toEqual([
-      { node: 'licensed', reason: expect.stringMatching(/shop\/cad-0 has nowhere else.*dongle/) },
+      { node: 'licensed', reason: expect.stringMatching(/shop\/cad-0 can run on no new node.*dongle/) },
     ]);
   });
 

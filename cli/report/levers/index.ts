@@ -5,7 +5,6 @@ import type { Work } from '../../../controller/plan/work.js';
 import type { World } from '../../../policies/engine/policy-set.js';
 import { compareText, groupBy } from '../../../policies/model/collections.js';
 import type { Pod, PodController } from '../../../policies/model/kubernetes.js';
-import { ANNOTATION } from '../../../policies/model/labels.js';
 import { requiring } from '../../../policies/model/node-affinity.js';
 import { nameOf } from '../../../policies/model/objects.js';
 import { podSize } from '../../../policies/model/pods.js';
@@ -17,8 +16,8 @@ import { instanceTypeOf, type RunningNode } from '../nodes.js';
 import type { Lever, Recommendation, Report, Saving } from '../report.js';
 import { type Owners, splitId } from '../workloads.js';
 import { blockersOf, whyFixed } from './blockers.js';
-import { ARM64, type Freedom, lastingPinsOn, resized, spotIn, widened } from './changes.js';
-import { type Arrangement, whatIf } from './what-if.js';
+import { ARM64, asSized, blindTo, type Freedom, lastingPinsOn, resized, spotIn, widened } from './changes.js';
+import { type Arrangement, totalOf, whatIf } from './what-if.js';
 
 /** Sums of prices differ in their last digits with the order of adding. */
 const LEAST_SAVING = 1e-9;
@@ -62,8 +61,8 @@ export function* savingsOf(input: LeverInput): Work<Savings> {
 class Levers {
   /** By the node's name, why it is in no plan. */
   readonly fixed = new Map<string, string>();
-  /** Likewise, for the nodes that the last plan had to keep for some pod. */
-  stuck = new Map<string, string>();
+  /** Likewise, for the nodes that both the last plan and the best one keep for some pod. */
+  stuck: [string, string][] = [];
   readonly warnings: string[] = [];
   readonly spot: Freedom;
   private snapshot: Snapshot;
@@ -81,7 +80,8 @@ class Levers {
     };
     this.spot = spotIn(snapshot, world);
     this.freed = new Map([this.spot, ARM64].map((freedom) => [freedom, new Set()]));
-    this.best = { kept: nodes.filter(({ pricePerHour }) => pricePerHour !== undefined), launches: [] };
+    const kept = nodes.filter(({ pricePerHour }) => pricePerHour !== undefined);
+    this.best = { kept, launches: [], stuck: new Map() };
     for (const node of this.best.kept) {
       const reason = whyFixed(node, snapshot);
       if (reason) this.fixed.set(node.name, reason);
@@ -90,7 +90,7 @@ class Levers {
 
   *repack(blocked: ReadonlySet<string>): Work<Saving> {
     const needs =
-      'Let consolidation move the pods to well-chosen nodes. Each keeps its requests, its architecture and its capacity type.';
+      'Let consolidation move the pods to well-chosen nodes. Each keeps its requests and its architecture, and none moves to spot.';
     return { ...(yield* this.pull('repack', { blocked })), needs };
   }
 
@@ -111,14 +111,7 @@ class Levers {
       if (!recommended) return pod;
       const spec = resized(pod.spec, recommended);
       isRaised ||= !fitsIn(podSize(spec), podSize(pod.spec));
-      // The planner then sizes the pod's replacement like the pod, and not by its template.
-      const annotations = { ...pod.metadata.annotations, [ANNOTATION.vpaUpdates]: '' };
-      return {
-        ...pod,
-        metadata: { ...pod.metadata, annotations },
-        spec,
-        status: { phase: pod.status?.phase, conditions: pod.status?.conditions },
-      };
+      return asSized(pod, spec);
     });
     const daemonSets = this.snapshot.daemonSets.map((daemonSet): PodController => {
       const { template } = daemonSet.spec;
@@ -133,7 +126,7 @@ class Levers {
   }
 
   *free(lever: Lever, freedom: Freedom, caution: string): Work<Saving> {
-    const { nodePools, pods } = this.snapshot;
+    const { nodePools, pods, daemonSets } = this.snapshot;
     const isHeld = ({ spec }: Pod): boolean => {
       const node = this.nodeNamed.get(spec.nodeName);
       return node?.pricePerHour !== undefined && freedom.pinOn(node).length > 0;
@@ -152,7 +145,13 @@ class Levers {
       };
 
     this.freed.set(freedom, new Set(allowed));
-    this.snapshot = { ...this.snapshot, nodePools: nodePools.map((pool) => widened(pool, freedom)) };
+    // Or the plan would save by leaving out an agent that runs on every node today.
+    const isNew = this.input.nodes.every((node) => freedom.pinOn(node).length > 0);
+    this.snapshot = {
+      ...this.snapshot,
+      nodePools: nodePools.map((pool) => widened(pool, freedom)),
+      daemonSets: daemonSets.map((daemonSet) => (isNew ? blindTo(freedom, daemonSet) : daemonSet)),
+    };
     const saving = yield* this.pull(lever, {});
     const used = new Set(this.best.launches.map(({ nodePool }) => nodePool));
     const changed = nodePools.filter(
@@ -177,11 +176,12 @@ class Levers {
       this.input.onLever(lever);
       const snapshot = { ...this.snapshot, pods: this.snapshot.pods.map((pod) => this.pinned(pod)) };
       const held = new Set([...this.fixed.keys(), ...blocked]);
-      const { arrangement, stuck } = yield* whatIf(snapshot, this.input.nodes, held);
-      this.stuck = stuck;
+      const arrangement = yield* whatIf(snapshot, this.input.nodes, held);
       if (!arrangement)
         this.warnings.push(`No plan for the lever ${lever} placed every pod, so it counts for nothing.`);
       else if (isOutgrown || totalOf(arrangement) < before - LEAST_SAVING) this.best = arrangement;
+      const isKept = new Set(this.best.kept.map(({ name }) => name));
+      this.stuck = [...(arrangement?.stuck ?? [])].filter(([name]) => isKept.has(name));
     }
     const { kept, launches } = this.best;
     const pricePerHour = totalOf(this.best);
@@ -215,10 +215,6 @@ class Levers {
           fitsIn(own.map(({ spec }) => podSize(spec)).reduce(addResources), node.allocatable)),
     );
   }
-}
-
-function totalOf({ kept, launches }: Arrangement): number {
-  return priceOf(kept) + priceOf(launches);
 }
 
 function planOf({ kept, launches }: Arrangement): Saving['plan'] {

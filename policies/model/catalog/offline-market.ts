@@ -58,6 +58,14 @@ export function offlineMarketOf<Spec extends InstanceSpec>(
   };
 }
 
+/** Starts the note on prices that stand in for another region's. */
+export const OF_ANOTHER_REGION = 'Prices are those of';
+
+/** AKS gives a node in no zone a number in place of one. */
+export function isFaultDomain(zone: string): boolean {
+  return /^\d+$/.test(zone);
+}
+
 function buildMarket<Spec extends InstanceSpec>(
   list: PriceList<Spec>,
   listed: readonly ListedType<Spec>[],
@@ -82,9 +90,8 @@ function buildMarket<Spec extends InstanceSpec>(
     ...(isEstimated ? [`Spot prices are estimates: ${SPOT_SHARE * 100}% of the on-demand price.`] : []),
     ...list.notes,
   ];
-  if (foreignZones.length > 0) {
-    priceNotes.push(`Prices are those of ${list.region}, used for ${foreignZones.join(', ')}.`);
-  }
+  const abroad = foreignZones.filter((zone) => !isFaultDomain(zone));
+  if (abroad.length > 0) priceNotes.push(`${OF_ANOTHER_REGION} ${list.region}, used for ${abroad.join(', ')}.`);
   return {
     ...(list.provider && { provider: list.provider }),
     region: (keepsHome ? undefined : foreignZones.map(list.regionOf).find(Boolean)) ?? list.region,
