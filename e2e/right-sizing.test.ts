@@ -184,6 +184,8 @@ test.each([ODD, 'a\nb\t\0\u007f', "`'#", 'é😀\u2028', '\uFFFD', '\uD800'])(
   },
 );
 
+const ONLY_PODS = expect.stringContaining('the input has only the pods');
+
 describe('the command line, through a proxy that needs TLS and a token', () => {
   const proxy = createServer((request, response) => {
     if (request.headers.authorization !== 'Bearer s3cret') response.writeHead(401).end();
@@ -225,13 +227,13 @@ describe('the command line, through a proxy that needs TLS and a token', () => {
     expect(JSON.parse(stdout)).toMatchObject({
       pricePerHour: 0.768,
       rightsizing: [],
-      warnings: [expect.stringContaining(`see ${missing}`)],
+      warnings: [ONLY_PODS, expect.stringContaining(`see ${missing}`)],
     });
   });
 
   test('saves a report, from which check --fix takes the requests', async () => {
     const saved = await report(TOKEN, CA);
-    expect([saved.code, JSON.parse(saved.stdout).warnings]).toEqual([0, []]);
+    expect([saved.code, JSON.parse(saved.stdout).warnings]).toEqual([0, [ONLY_PODS]]);
     expect(saved.stdout + saved.stderr).not.toContain('s3cret');
     write('report.json', saved.stdout);
     const names = ['cart', 'killed', 'web', 'young'];

@@ -71,7 +71,10 @@ describe('the bill', () => {
       replicas('old', ['odd'], { namespace: 'legacy' }),
     ]);
     expect(report.unpriced).toEqual([
-      { node: 'fargate', reason: 'it has no label node.kubernetes.io/instance-type, as on Fargate or your own hardware' },
+      {
+        node: 'fargate',
+        reason: 'it has no label node.kubernetes.io/instance-type, as on Fargate or your own hardware',
+      },
       { node: 'odd', reason: 'the instance type "zz9.huge" is in no price list' },
     ]);
     expect(report.pricePerHour).toBe(0.768);
@@ -165,7 +168,12 @@ describe('the bill', () => {
         }
         expect(idlePerHour).toBeGreaterThanOrEqual(0);
         expect([total(pools), total(report.nodes)]).toEqual([near(pricePerHour), near(pricePerHour)]);
-        expect(report.unpriced).toHaveLength(nodes.filter(({ type }) => type === 'zz9.huge').length);
+        expect(report.unpriced).toHaveLength(
+          nodes.filter(
+            ({ type, allocatable }) =>
+              type === 'zz9.huge' || (allocatable['nvidia.com/gpu'] && !type.startsWith('g')),
+          ).length,
+        );
         let before = pricePerHour;
         for (const saving of report.savings) {
           expect(saving.savingPerHour).toBeGreaterThanOrEqual(0);
@@ -260,5 +268,45 @@ describe('the command', () => {
       code: 2,
       stderr: expect.stringContaining('key of a label'),
     });
+  });
+});
+
+describe('what would mislead', () => {
+  test.each([
+    ['Workloads of which the input has only the pods: 1', {}],
+    ['Windows nodes: 1', { labels: { 'kubernetes.io/os': 'windows' } }],
+    ['Nodes that state no allocatable: 1', { allocatable: { cpu: undefined } }],
+    ['used for sa-east-1a', { labels: { 'topology.kubernetes.io/zone': 'sa-east-1a' } }],
+  ])('is a warning: %s', async (warning, node) => {
+    const { warnings } = await reportOn([groupNode('one', node), replicas('web', ['one'])]);
+    expect(warnings).toContainEqual(expect.stringContaining(warning));
+  });
+
+  test("a GPU that the machine's price leaves out is not free", async () => {
+    const report = await reportOn([groupNode('one', { allocatable: { 'nvidia.com/gpu': '4' } })]);
+    expect(report).toMatchObject({ pricePerHour: 0, unpriced: [{ reason: expect.stringMatching(/accel/) }] });
+  });
+
+  test('a fault domain is no zone', async () => {
+    const labels = {
+      'eks.amazonaws.com/nodegroup': undefined,
+      'kubernetes.azure.com/agentpool': 'main',
+      'topology.kubernetes.io/zone': '0',
+    };
+    const report = await reportOn([
+      groupNode('one', { type: 'Standard_D16s_v5', labels }),
+      replicas('web', ['one'], { kind: 'Pod' }),
+    ]);
+    expect(report.exposure.map(({ scenario }) => scenario)).toEqual(['node/one', 'spot']);
+    expect(report).toMatchObject({ warnings: [], unpriced: [] });
+  });
+
+  test("a finding goes to the team that pays, whatever the workload's own label", async () => {
+    const { guardrails } = await reportOn([
+      groupNode('one'),
+      namespace('shop', { team: 'pays' }),
+      workload({ replicas: 3, meta: { namespace: 'shop', labels: { team: 'other' } } }),
+    ]);
+    expect(guardrails.teams.map(({ name }) => name)).toEqual(['pays']);
   });
 });

@@ -482,3 +482,83 @@ describe('with no NodePool', () => {
     expect(billsOf(report).spot).toBeLessThan(billsOf(report).repack);
   });
 });
+
+describe('which nodes a plan keeps', () => {
+  const many = (count) => Array.from({ length: count }, (_, at) => `n${at}`);
+
+  test('those that cost less than their replacements, and no empty one beside them', async () => {
+    const sliced = groupNode('gpu', { type: 'g5.xlarge', allocatable: { cpu: '4', 'nvidia.com/gpu': '4' } });
+    const report = await reportOn([
+      sliced,
+      nodes('empty'),
+      replicas('infer', Array(4).fill('gpu'), { cpu: '500m', requests: { 'nvidia.com/gpu': '1' } }),
+    ]);
+    expect(billsOf(report).repack).toEqual(near(1.006));
+    expect(report.staying).toEqual([]);
+  });
+
+  test.each([
+    ['room', 20, {}, 2],
+    [
+      'anti-affinity',
+      4,
+      {
+        podAntiAffinity: {
+          requiredDuringSchedulingIgnoredDuringExecution: [
+            { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app: 'cad' } } },
+          ],
+        },
+      },
+      4,
+    ],
+  ])('as few as the %s of pods needs that no new node can run', async (_, count, affinity, kept) => {
+    const report = await reportOn([
+      small(),
+      many(count).map((name) => groupNode(name, { labels: { dongle: 'yes' } })),
+      groupNode('spare', { labels: { dongle: 'yes' } }),
+      replicas('cad', many(count), { spec: { nodeSelector: { dongle: 'yes' }, affinity } }),
+    ]);
+    expect(billsOf(report).repack).toEqual(near(kept * 0.768));
+    expect(report.staying).toHaveLength(kept);
+  });
+
+  test("a kept node counts toward its pool's limit, even where the input lacks its NodeClaim", async () => {
+    const report = await reportOn([
+      small({ limits: { cpu: '16' } }),
+      groupNode('held', { labels: { 'karpenter.sh/nodepool': 'small' }, annotations: DO_NOT_DISRUPT }),
+      nodes('other'),
+      replicas('big', ['held'], { cpu: '16' }),
+      replicas('web', ['other']),
+    ]);
+    expect(billsOf(report).repack).toEqual(near(2 * 0.768));
+  });
+});
+
+describe('an assumed pool', () => {
+  const web = (more = {}) => replicas('web', ['one'], more);
+  const agent = (nodeSelector) =>
+    replicas('agent', ['one'], { kind: 'DaemonSet', cpu: '6', spec: { nodeSelector } });
+
+  test.each([{ 'eks.amazonaws.com/nodegroup': 'old' }, { 'kubernetes.io/arch': 'amd64' }])(
+    'keeps room under every lever for a DaemonSet that selects %j',
+    async (nodeSelector) => {
+      const selecting = await reportOn([nodes('one'), web(), agent(nodeSelector)]);
+      expect(billsOf(selecting)).toEqual(billsOf(await reportOn([nodes('one'), web(), agent(undefined)])));
+    },
+  );
+
+  test('has a disk as large as its pods need', async () => {
+    const node = groupNode('one', { allocatable: { 'ephemeral-storage': '200Gi' } });
+    const report = await reportOn([node, web({ requests: { 'ephemeral-storage': '90Gi' } })]);
+    expect(billsOf(report)).toEqual(billsOf(await reportOn([node, web()])));
+    expect(report.notes).toContainEqual(expect.stringContaining('a disk as large'));
+  });
+
+  test('has the name of a NodePool that the input lacks', async () => {
+    const labels = { 'karpenter.sh/nodepool': 'apps' };
+    const report = await reportOn([groupNode('one', { labels }), web({ spec: { nodeSelector: labels } })]);
+    expect(leverOf(report, 'repack').plan).toMatchObject([{ pool: 'apps' }]);
+    expect(billsOf(report).repack).toBeLessThan(0.1);
+    expect(report.warnings).toContain('The input lacks NodePool apps, so no plan follows it.');
+  });
+});

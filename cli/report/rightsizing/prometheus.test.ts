@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from '@jest/globals';
+import { workload } from '../../../policies/testing/objects.js';
 import { reportOn } from '../testing/dumps.js';
 import { answering, type Handler, useServers } from './testing/server.js';
 import { NODE, podOf } from './testing/workloads.js';
@@ -22,8 +23,11 @@ const only =
 const cartsIn = (...namespaces: string[]) =>
   namespaces.map((namespace) => podOf('cart', undefined, { namespace }));
 
+const ownersOf = (pods) =>
+  pods.map(({ metadata: { namespace } }) => workload({ name: 'cart', meta: { namespace } }));
+
 const reportWith = async (handler: Handler, options = {}, pods = [CART]) =>
-  reportOn([NODE, pods], { prometheus: await serve(handler), ...options });
+  reportOn([NODE, pods, ownersOf(pods)], { prometheus: await serve(handler), ...options });
 
 const SOON = { prometheusTimeout: 50 };
 
@@ -47,7 +51,10 @@ test.each<[string, Handler, string, object]>([
   ],
   ['has no cAdvisor', answering([]), 'It must scrape cAdvisor', {}],
 ])('the rest of the report comes when Prometheus %s', async (_name, handler, cause, options) => {
-  const [report, plain] = [await reportWith(handler, options), await reportOn([NODE, CART])];
+  const [report, plain] = [
+    await reportWith(handler, options),
+    await reportOn([NODE, CART, ownersOf([CART])]),
+  ];
   expect(report.warnings).toEqual([...plain.warnings, expect.stringContaining(cause)]);
   const { pricePerHour, teams, savings, exposure } = plain;
   expect(report).toMatchObject({ pricePerHour, teams, savings, exposure, rightsizing: [] });
@@ -109,12 +116,14 @@ test('credentials, the tenant and the path are sent, and no secret is in the rep
     response.writeHead(403, { 'content-encoding': 'gzip' }).end(gzipSync(JSON.stringify({ error })));
   });
   const reports = [
-    await reportOn([NODE, CART], {
+    await reportOn([NODE, CART, ownersOf([CART])], {
       prometheus: `${url}/p/?a=1`,
       prometheusToken: 's3cret',
       prometheusTenant: 't',
     }),
-    await reportOn([NODE, CART], { prometheus: `${url.replace('//', '//me:s3cret%21@')}/api/v1?a=1` }),
+    await reportOn([NODE, CART, ownersOf([CART])], {
+      prometheus: `${url.replace('//', '//me:s3cret%21@')}/api/v1?a=1`,
+    }),
   ];
   expect(seen).toEqual([
     ['/p/api/v1/query?a=1', 'Bearer s3cret', 't'],

@@ -91,7 +91,8 @@ function buildMarket<Spec extends InstanceSpec>(
     ...list.notes,
   ];
   const abroad = foreignZones.filter((zone) => !isFaultDomain(zone));
-  if (abroad.length > 0) priceNotes.push(`${OF_ANOTHER_REGION} ${list.region}, used for ${abroad.join(', ')}.`);
+  if (abroad.length > 0)
+    priceNotes.push(`${OF_ANOTHER_REGION} ${list.region}, used for ${abroad.join(', ')}.`);
   return {
     ...(list.provider && { provider: list.provider }),
     region: (keepsHome ? undefined : foreignZones.map(list.regionOf).find(Boolean)) ?? list.region,
