@@ -93,7 +93,8 @@ describe.each(VARIANTS)('the %s install', (_name, values) => {
 
   test('gives its containers only flags that Banister accepts', async () => {
     for (const { args } of (await podSpecs(values)).flatMap((spec) => spec.containers)) {
-      expect(await parseFlags(args)).toMatchObject({ namespace: 'banister-system', host: '::' });
+      for (const command of args[0] === 'supervise' ? [args, args.slice(args.indexOf('--') + 1)] : [args])
+        expect(await parseFlags(command)).toMatchObject({ namespace: 'banister-system', host: '::' });
     }
   });
 
@@ -130,11 +131,21 @@ describe('the controller', () => {
     const [{ containers }] = await podSpecs({ controller: ACTIVE });
     const [webhook, controller] = containers;
     expect(webhook.readinessProbe.httpGet.path).toBe('/readyz');
-    expect(Object.keys(controller).filter((key) => key.endsWith('Probe'))).toEqual([]);
-    expect(controller.args).toContain('--supervise');
+    expect(Object.keys(controller).filter((key) => key.endsWith('Probe'))).toEqual(['startupProbe']);
+    expect(controller.args[0]).toBe('supervise');
+    expect(await parseFlags(controller.args)).toMatchObject({
+      startupPort: controller.startupProbe.httpGet.port,
+      memoryLimitMib: 1024,
+    });
     expect(controller.args).not.toContain('--replace-on-rebalance');
     expect(controller.resources.limits.memory).toBe('1Gi');
     expect(controller.env).toContainEqual({ name: 'NODE_OPTIONS', value: '--max-old-space-size=640' });
+  });
+
+  test("holds no rollout on the host's network, where an old pod stops first", async () => {
+    const [{ containers }] = await podSpecs({ controller: ACTIVE, hostNetwork: true });
+    expect(containers[1].startupProbe).toBeUndefined();
+    expect(await parseFlags(containers[1].args)).not.toHaveProperty('startupPort');
   });
 
   test("keeps off managed nodes in active mode only, in each of the user's terms", async () => {
@@ -248,6 +259,8 @@ describe('generated files (if these fail: npm run generate)', () => {
 
 test('controller.replaceOnRebalance sets its flag', async () => {
   const specs = await podSpecs({ controller: { ...ACTIVE, replaceOnRebalance: true } });
-  const { args } = specs.flatMap((spec) => spec.containers).find(({ args }) => args[0] === 'controller');
-  expect(await parseFlags(args)).toMatchObject({ replaceOnRebalance: true });
+  const { args } = specs.flatMap((spec) => spec.containers).find(({ name }) => name === 'controller');
+  expect(await parseFlags(args.slice(args.indexOf('controller')))).toMatchObject({
+    replaceOnRebalance: true,
+  });
 });

@@ -43,11 +43,11 @@ async function runController(flags: Flags): Promise<void> {
   const logger = createLogger('controller', flags.logLevel);
   const { isSupervised, reportToSupervisor, supervise } =
     await import('../../controller/operator/supervisor.js');
-  if (isSupervised()) reportToSupervisor(flags.timings);
-  else if (flags.supervise) return supervise(flags, logger, signal);
+  if (flags.supervise && !isSupervised()) return supervise(flags, logger, signal);
+  const onStarted = isSupervised() ? reportToSupervisor(flags.timings) : undefined;
   const { Operator } = await import('../../controller/operator/operator.js');
   const { runControllers } = await import('../../controller/controllers/index.js');
-  await new Operator(flags, await KubeClient.connect(flags), logger, runControllers).run(signal);
+  await new Operator(flags, await KubeClient.connect(flags), logger, runControllers).run(signal, onStarted);
   // A cloud's SDK may still hold a connection open.
   process.exit();
 }

@@ -9,6 +9,7 @@ import { registerInit } from './init.js';
 import { registerExplain, registerPlan } from './plan.js';
 import { registerReport } from './report.js';
 import { registerDemo, registerSandbox } from './sandbox.js';
+import { registerSupervise } from './supervise.js';
 import { registerEnforcement } from './enforcement.js';
 import { registerWebhook } from './webhook.js';
 
@@ -28,6 +29,7 @@ export const COMMANDS: ((program: Command) => void)[] = [
   registerWebhook,
   registerEnforcement,
   registerController,
+  registerSupervise,
   registerDoctor,
   // One line for each command.
 ];

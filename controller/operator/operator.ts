@@ -70,7 +70,7 @@ export class Operator {
   }
 
   /** Resolves once `signal` has aborted, the work in hand has settled and the Lease is released. */
-  async run(signal: AbortSignal): Promise<void> {
+  async run(signal: AbortSignal, onStarted?: () => void): Promise<void> {
     const { options, client, logger, state } = this;
     const { registry } = this.metrics;
     const { host, metricsPort, mode } = options;
@@ -84,6 +84,7 @@ export class Operator {
       await waitUntil(() => !this.missingCrd(), signal);
       if (!signal.aborted) await ensureNamespace(client, options.namespace);
       this.isStarted = true;
+      if (!signal.aborted) onStarted?.();
       while (!signal.aborted) await this.campaign(cloud, signal);
     } finally {
       health.close();

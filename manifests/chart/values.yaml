@@ -91,6 +91,8 @@ controller:
   # Otherwise the AWS SDK finds the region.
   region: ""
   metricsPort: 8081
+  # In the shared pod, for the probe that stops an upgrade whose controller does not start.
+  startupPort: 8082
   # Run in a Deployment and ServiceAccount of its own. Otherwise both containers share all credentials.
   separate: false
   # Used only when separate.

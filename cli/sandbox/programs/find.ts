@@ -112,7 +112,7 @@ async function install<Name extends string>(
 function installers(toolset: Toolset<string>, env: NodeJS.ProcessEnv): Installer[] {
   const condaClients = CONDA_CLIENTS.flatMap((name) => {
     const client = which(name, searchPath(env));
-    if (!client) return [];
+    if (!client || toolset.condaPackages.length === 0) return [];
     return {
       source: `conda-forge, with ${name}`,
       install: (prefix: string) => condaCreate(client, prefix, toolset.condaPackages, env),

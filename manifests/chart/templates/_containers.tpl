@@ -1,10 +1,15 @@
+{{/* A container's memory limit in MiB. Takes its values. */}}
+{{- define "banister.limitMi" -}}
+{{- $limit := .resources.limits.memory }}
+{{- mul (regexFind "^[0-9]+" $limit | atoi) (hasSuffix "Gi" $limit | ternary 1024 1) }}
+{{- end }}
+
 {{/* What both containers share. Takes (list $ VALUES_OF_THE_CONTAINER). */}}
 {{- define "banister.container" -}}
 {{- $root := first . }}
 {{- $own := last . }}
 {{- $image := $root.Values.image }}
-{{- $limit := $own.resources.limits.memory }}
-{{- $limitMi := mul (regexFind "^[0-9]+" $limit | atoi) (hasSuffix "Gi" $limit | ternary 1024 1) }}
+{{- $limitMi := include "banister.limitMi" $own | atoi }}
 {{- $version := $image.digest | empty | ternary (print ":" ($image.tag | default $root.Chart.AppVersion)) (print "@" $image.digest) -}}
 image: {{ print $image.repository $version | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
@@ -108,14 +113,28 @@ args:
 {{- end }}
 
 {{/*
-A pod is Ready only while all its containers are. Beside the webhook, the controller therefore has no probe,
-and a supervisor restarts it inside its container.
+A pod is Ready only while all its containers are. Beside the webhook, the controller therefore has no readiness
+or liveness probe, and a supervisor restarts it inside its container. Its startup probe holds back only a spare pod
+of a rollout. On the host's network a rollout has none.
 */}}
 {{- define "banister.controllerContainer" -}}
 {{- $controller := .Values.controller }}
-{{- $clusterName := required "controller.clusterName is required with the controller on" $controller.clusterName -}}
+{{- $clusterName := required "controller.clusterName is required with the controller on" $controller.clusterName }}
+{{- $startupPort := $controller.startupPort | default 8082 }}
+{{- $holdsRollouts := not (or $controller.separate .Values.hostNetwork) -}}
 - name: controller
   {{- include "banister.container" (list . $controller) | nindent 2 }}
+    {{- if not $controller.separate }}
+    - supervise
+    - "--host=::"
+    - --metrics-port={{ $controller.metricsPort }}
+    - --memory-limit-mib={{ include "banister.limitMi" $controller }}
+    {{- if $holdsRollouts }}
+    - --namespace={{ .Release.Namespace }}
+    - --startup-port={{ $startupPort }}
+    {{- end }}
+    - "--"
+    {{- end }}
     - controller
     - --mode={{ $controller.mode }}
     - --cloud={{ $controller.cloud }}
@@ -126,12 +145,17 @@ and a supervisor restarts it inside its container.
     {{- with $controller.interruptionQueue }}
     - {{ print "--interruption-queue=" . | quote }}
     {{- end }}
-    {{- if not $controller.separate }}
-    - --supervise
-    {{- end }}
     {{- include "banister.serverArgs" (list . $controller) | nindent 4 }}
   ports:
     - {name: ctrl-metrics, containerPort: {{ $controller.metricsPort }}}
+  {{- if $holdsRollouts }}
+  startupProbe:
+    httpGet: {path: /readyz, port: {{ $startupPort }}}
+    periodSeconds: 2
+    timeoutSeconds: 2
+    {{- /* A week. Restarting the container would mend nothing, and would hide its log. */}}
+    failureThreshold: 302400
+  {{- end }}
   {{- if $controller.separate }}
   readinessProbe:
     httpGet: {path: /readyz, port: ctrl-metrics}
