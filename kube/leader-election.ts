@@ -52,8 +52,10 @@ export async function runWhileLeader(
 ): Promise<void> {
   const candidate = new Candidate(options);
   while (!options.signal.aborted) {
-    if (await candidate.tryToHold()) await candidate.serve(lead);
-    await sleep(candidate.retryMs, options.signal);
+    if (await candidate.tryToHold()) {
+      await candidate.serve(lead);
+      await sleep(candidate.retryMs, options.signal);
+    } else await candidate.rest(options.signal);
   }
 }
 
@@ -66,25 +68,30 @@ class Candidate {
   /** Expiry is measured on our own clock, from when we saw the Lease change: clocks of other hosts may be off. */
   private observed = { version: '', at: 0 };
   private actUntil = { monotonic: 0, wall: 0 };
+  private triedAt = 0;
   private isFailing = false;
 
   constructor(private readonly options: ElectionOptions) {
     this.leaseSeconds = options.leaseSeconds ?? 15;
     this.retryMs = (this.leaseSeconds * 1000) / 7.5;
     this.identity = options.identity ?? `${hostname()}_${randomUUID()}`;
-    this.client = options.client.with({ timeoutMs: (this.leaseSeconds * 1000) / 3, signal: undefined });
+    // As long as can be, while a leader whose renewal is lost still has one period left to try again.
+    this.client = options.client.with({ timeoutMs: this.retryMs * 3, signal: undefined });
   }
 
-  async tryToHold(): Promise<boolean> {
+  /** `known` is the Lease as we last wrote it, which saves a read. The write conflicts if it has changed since. */
+  async tryToHold(known?: Lease): Promise<boolean> {
     const { namespace, name, logger } = this.options;
-    const actingMs = (this.leaseSeconds * 2000) / 3;
-    const actUntil = { monotonic: performance.now() + actingMs, wall: Date.now() + actingMs };
+    this.triedAt = performance.now();
     try {
-      const lease = await this.client.get<Lease>(RESOURCES.leases, { namespace, name });
+      const lease = known ?? (await this.client.get<Lease>(RESOURCES.leases, { namespace, name }));
       if (lease && this.isHeldByAnother(lease)) {
         this.actUntil = { monotonic: 0, wall: 0 };
         return false;
       }
+      // Others count from when they see this write, which cannot be before it is sent.
+      const actingMs = (this.leaseSeconds * 2000) / 3;
+      const actUntil = { monotonic: performance.now() + actingMs, wall: Date.now() + actingMs };
       const wanted = { metadata: lease?.metadata ?? { namespace, name }, spec: this.heldSpec(lease) };
       this.held = await (lease
         ? this.client.replace(RESOURCES.leases, wanted)
@@ -93,11 +100,18 @@ class Candidate {
       this.isFailing = false;
       return true;
     } catch (err) {
+      if (known && isConflict(err)) return this.tryToHold();
       if (!isConflict(err) && !this.isFailing)
         logger.warn({ lease: name, err }, 'cannot take or renew the lease');
       this.isFailing = true;
       return false;
     }
+  }
+
+  /** The wait for a slow answer counts as rest. With no pause at all, the next try gets the same connection. */
+  async rest(signal: AbortSignal): Promise<void> {
+    const leftMs = this.triedAt + this.retryMs - performance.now();
+    if (leftMs > 0) await sleep(leftMs, signal);
   }
 
   async serve(lead: (term: Term) => Promise<void>): Promise<void> {
@@ -128,10 +142,11 @@ class Candidate {
 
   private async renew(signal: AbortSignal, end: () => void): Promise<void> {
     while (!signal.aborted) {
-      await sleep(this.retryMs, signal);
+      await this.rest(signal);
       // After a freeze the term is over, even if the Lease could still be renewed.
       if (this.mustStop()) end();
-      if (!signal.aborted) await this.tryToHold();
+      // A write that got no answer may have happened, so the Lease is read again after a failure.
+      if (!signal.aborted) await this.tryToHold(this.isFailing ? undefined : this.held);
     }
   }
 

@@ -1,10 +1,16 @@
 import { connect, createServer, type Socket } from 'node:net';
+import { Transform } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { listen } from '../../kube/index.js';
 
 /** A loopback proxy, as a Service or a load balancer would be. `pickPort` chooses for each new connection. */
 export class TcpProxy {
   port = 0;
   connections = 0;
+  /** All that the backend has sent. */
+  answeredBytes = 0;
+  /** How late everything from the backend arrives, its part of a TLS handshake too. */
+  delayMs = 0;
   private readonly sockets = new Set<Socket>();
   private readonly server = createServer({ noDelay: true }, (socket) => this.forward(socket));
 
@@ -45,7 +51,26 @@ export class TcpProxy {
     ] as const) {
       this.sockets.add(from);
       from.on('error', () => to.destroy()).on('close', () => this.sockets.delete(from));
-      from.pipe(to);
     }
+    caller.pipe(backend);
+    backend.pipe(this.delayed()).pipe(caller);
+  }
+
+  /** Holds each chunk back for `delayMs`, in order, without slowing the flow. */
+  private delayed(): Transform {
+    let passed = Promise.resolve();
+    const inTurn = (pass: () => void): void => {
+      const due = this.delayMs > 0 ? sleep(this.delayMs, undefined, { ref: false }) : undefined;
+      passed = passed.then(() => due).then(pass);
+    };
+    const stream = new Transform({
+      transform: (chunk: Buffer, _encoding, next) => {
+        this.answeredBytes += chunk.length;
+        inTurn(() => stream.push(chunk));
+        next();
+      },
+      flush: (end) => inTurn(end),
+    });
+    return stream;
   }
 }
