@@ -23,6 +23,13 @@ export interface ListOptions extends Selection {
   pageSize?: number;
 }
 
+export interface WatchOptions {
+  resourceVersion: string;
+  seconds: number;
+  /** Told when the answer starts, and whenever more of it arrives. */
+  onData?: () => void;
+}
+
 export interface WriteOptions {
   /** Such as `status` or `scale`. */
   subresource?: string;
@@ -113,7 +120,7 @@ export class KubeClient {
   /** Ends after `seconds`. A connection that outlives them has stalled, and throws. */
   async *watch<T extends ApiObject>(
     resource: Resource,
-    options: Selection & { resourceVersion: string; seconds: number },
+    options: Selection & WatchOptions,
   ): AsyncGenerator<Exclude<WatchEvent<T>, { type: 'ERROR' }>> {
     const { namespace, labelSelector, fieldSelector, resourceVersion, seconds } = options;
     const response = await this.transport.open({
@@ -130,8 +137,10 @@ export class KubeClient {
       timeoutMs: seconds * 1000 + WATCH_GRACE_MS,
       signal: this.options.signal,
     });
+    options.onData?.();
     let unfinished = '';
     for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      options.onData?.();
       const lines = chunk.split('\n');
       lines[0] = unfinished + (lines[0] ?? '');
       unfinished = lines.pop() ?? '';

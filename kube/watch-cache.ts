@@ -49,6 +49,11 @@ export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> ex
     return this.currentState;
   }
 
+  /** The cache holds every change up to this version. Empty while a list is due. */
+  get version(): string {
+    return this.resourceVersion;
+  }
+
   /** Since the API server last spoke on this resource. Under about 30 while all is well. */
   get secondsSilent(): number {
     return (performance.now() - this.heardAt) / 1000;

@@ -151,7 +151,7 @@ class Webhook {
       events: new EventRecorder({ client, logger, component: EVENT_SOURCE, repeatAfterMs: 0 }),
       world: () => store.world(),
       // A scale may need two look-ups, one after the other.
-      lookups: new Lookups(client, Math.floor(timeoutMs / 3), logger, metrics),
+      lookups: new Lookups(client, Math.floor(timeoutMs / 3), logger, metrics, facts),
       floorSlots: new FloorSlots({ client, logger, metrics, namespace, name, timeoutMs }),
       onViolatorAdmitted: () => this.auditor.noteViolator(),
     });

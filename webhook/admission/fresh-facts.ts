@@ -1,4 +1,5 @@
 // Judges from the watch caches, and reads from the API server where a cache may be behind.
+import { isDeepStrictEqual } from 'node:util';
 import { factKindOf } from '../../policies/engine/fact-kinds.js';
 import { type FactKind, type FactQuery, RecordedFacts, UNKNOWN } from '../../policies/engine/facts.js';
 import { judge, type Verdict } from '../../policies/engine/judge.js';
@@ -7,8 +8,9 @@ import { POOL_FACTS } from '../../policies/engine/reach.js';
 import { SCALING_FACTS } from '../../policies/engine/replicas.js';
 import { isOfRollout } from '../../policies/engine/requesters.js';
 import type { ActiveRule, Finding, Request } from '../../policies/engine/rule.js';
+import { valueAt } from '../../policies/model/objects.js';
 import type { ClusterFacts } from '../facts/cluster-facts.js';
-import type { Lookups } from '../facts/lookups.js';
+import type { Lookups, RefreshOptions } from '../facts/lookups.js';
 import { earlierRun, rolloutTemplate } from './precedents.js';
 
 export interface AdmissionSources {
@@ -31,16 +33,19 @@ export function judgeWithFreshFacts(request: Request, sources: AdmissionSources)
   const stale = possiblyStale({ request, world, verdict, recorded }, sources.facts);
   const mayBeExcused = !verdict.allowed && mayHavePrecedent(verdict, request, world);
   if (stale.length === 0 && !mayBeExcused) return verdict;
-  return judgeAfresh(request, world, stale, sources.lookups);
+  // Nearly every PDB is good, and is looked at again only in case of a race.
+  const isGoodPdb = isPdb(request) && verdict.allowed && verdict.unknown.length === 0;
+  return judgeAfresh(request, world, { stale, mayList: !isGoodPdb }, sources.lookups);
 }
 
 async function judgeAfresh(
   request: Request,
   cached: World,
-  stale: FactQuery[],
+  { stale, ...options }: RefreshOptions & { stale: FactQuery[] },
   lookups: AdmissionSources['lookups'],
 ): Promise<Verdict> {
-  const world = stale.length > 0 ? { ...cached, facts: await lookups.refresh(cached.facts, stale) } : cached;
+  const world =
+    stale.length > 0 ? { ...cached, facts: await lookups.refresh(cached.facts, stale, options) } : cached;
   const verdict = judge(request, world);
   if (verdict.allowed || !mayHavePrecedent(verdict, request, world)) return verdict;
   const precedent = await (isOfRollout(request)
@@ -81,8 +86,8 @@ function possiblyStale(
   facts: AdmissionSources['facts'],
 ): FactQuery[] {
   // Of a PDB and its workload, the one that comes second is denied, so a PDB must see the first.
-  const isPdb = request.object.kind === 'PodDisruptionBudget';
-  if (verdict.allowed && verdict.unknown.length === 0 && !isPdb && !facts.mayLag) return [];
+  const isNewBudget = isPdb(request) && changesSpec(request);
+  if (verdict.allowed && verdict.unknown.length === 0 && !isNewBudget && !facts.mayLag) return [];
   const decisive = decisiveKinds(verdict, request, world);
   // The usual denial of a pod rests on the pod alone, which has had its LimitRange applied.
   const isSettledPod = request.object.kind === 'Pod' && verdict.unknown.length === 0 && !facts.mayLag;
@@ -96,8 +101,17 @@ function possiblyStale(
     if (name !== undefined) return decisive.has(kind) && facts.get(kind, name) === UNKNOWN;
     // A pool's verdict may rest on every namespace, which is too many to read.
     if (request.object.kind === 'NodePool') return false;
-    return namespace !== undefined && (isPdb || decisive.has(kind));
+    return namespace !== undefined && (isNewBudget || decisive.has(kind));
   });
+}
+
+function isPdb({ object }: Request): boolean {
+  return object.kind === 'PodDisruptionBudget';
+}
+
+/** An update that leaves the spec alone has no new fault, whatever the facts are. */
+function changesSpec({ object, oldObject }: Request): boolean {
+  return !oldObject || !isDeepStrictEqual(valueAt(object, 'spec'), valueAt(oldObject, 'spec'));
 }
 
 /** The kinds of fact behind the rules that deny, or that could not decide. */

@@ -4,7 +4,7 @@ import { RESOURCES } from '../../kube/index.js';
 import { workloadSelector } from '../../policies/engine/fact-kinds.js';
 import { isOfRollout } from '../../policies/engine/requesters.js';
 import type { Precedent, Request } from '../../policies/engine/rule.js';
-import type { KubeObject, PodTemplate } from '../../policies/model/kubernetes.js';
+import type { KubeObject, LabelSelector, PodTemplate } from '../../policies/model/kubernetes.js';
 import { controllerOf, groupOf, nameOf, valueAt } from '../../policies/model/objects.js';
 import { labelPairs } from '../../policies/model/selector.js';
 import type { Lookups } from '../facts/lookups.js';
@@ -69,11 +69,20 @@ async function historyOf(workload: KubeObject, reader: Reader, now: number): Pro
   const isDeployment = workload.kind === 'Deployment';
   if (!isDeployment && workload.kind !== 'StatefulSet' && workload.kind !== 'DaemonSet') return [];
   const { namespace, uid } = workload.metadata;
-  const labelSelector = labelPairs(workloadSelector(workload)?.matchLabels).join(',');
+  const labelSelector = queryOf(workloadSelector(workload));
   const resource = isDeployment ? RESOURCES.replicaSets : RESOURCES.controllerRevisions;
   const listed = (await reader.list(resource, { namespace, labelSelector })) ?? [];
   const own = listed.filter((it) => controllerOf(it)?.uid === uid && writtenByKubernetesAt(it) > -Infinity);
   return isDeployment ? own.flatMap((it) => runOfReplicaSet(it, now)) : runsOfRevisions(own, workload, now);
+}
+
+/** With its expressions, or a selector that has only those would list the whole namespace. */
+function queryOf({ matchLabels, matchExpressions = [] }: LabelSelector = {}): string {
+  const terms = matchExpressions.map(({ key, operator, values = [] }) => {
+    if (operator === 'Exists') return key;
+    return operator === 'DoesNotExist' ? `!${key}` : `${key} ${operator.toLowerCase()} (${values.join(',')})`;
+  });
+  return [...labelPairs(matchLabels), ...terms].join(',');
 }
 
 /** Kubernetes last writes a ReplicaSet when its last pod goes. One whose size never changed from zero never ran. */

@@ -128,6 +128,11 @@ export class ClusterFacts implements Facts {
     return state === 'synced' || (state === 'missing' && FACT_SOURCES[kind].isAddOn === true);
   }
 
+  /** Where a watch would start in order to see what the cache has not. */
+  versionOf(kind: FactKind): string | undefined {
+    return this.watched.get(kind)?.cache.version;
+  }
+
   /** Notes a write that was just admitted: the next object of the same file may arrive before its event. */
   expectChange(kind: FactKind, { metadata }: KubeObject): void {
     const key = `${kind} ${objectKey(metadata)}`;
