@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { ApiError, isConflict, isNotFound } from './errors.js';
 import { loadCredentials, type KubeconfigChoice } from './kubeconfig.js';
+import { type ListBatch, parseList, WHOLE_PAGE_BYTES } from './list-parser.js';
 import type { ApiObject, ListPage, ObjectName, WatchEvent } from './objects.js';
 import { apiVersionOf, collectionPath, objectPath, RESOURCES, type Resource } from './resources.js';
 import { Transport, type Call } from './transport.js';
@@ -54,6 +55,8 @@ export interface PatchOperation {
 export type EvictionResult = 'evicted' | 'gone' | 'blocked';
 
 const PAGE_SIZE = 250;
+/** Smaller pages would cost more in round trips than they save in parsing. */
+const SMALLEST_PAGE_SIZE = 25;
 const WATCH_GRACE_MS = 8000;
 
 /** The Kubernetes API as plain JSON: no field is dropped, and times stay strings. */
@@ -92,28 +95,47 @@ export class KubeClient {
   /** Throws a 404 if the resource's CRD is missing. */
   async list<T extends ApiObject>(resource: Resource, options: ListOptions = {}): Promise<T[]> {
     const items: T[] = [];
-    for await (const page of this.pages<T>(resource, options)) items.push(...page.items);
+    for await (const batch of this.batches<T>(resource, options)) items.push(...batch.items);
     return items;
   }
 
-  /** One consistent list, a page at a time. Items get the `apiVersion` and `kind` that lists leave out. */
+  /** One consistent list, a page at a time. A page can take hundreds of MB, which `batches` never holds. */
   async *pages<T extends ApiObject>(
     resource: Resource,
     options: ListOptions = {},
   ): AsyncGenerator<ListPage<T>> {
-    const { namespace, labelSelector, fieldSelector, pageSize: limit = PAGE_SIZE } = options;
+    const held: T[] = [];
+    for await (const { items, metadata } of this.batches<T>(resource, options)) {
+      held.push(...items);
+      if (metadata) yield { metadata, items: held.splice(0) };
+    }
+  }
+
+  /**
+   * One consistent list, a few MB at a time. It is complete only if the loop ends without an error.
+   * Items get the `apiVersion` and `kind` that lists leave out.
+   */
+  async *batches<T extends ApiObject>(
+    resource: Resource,
+    options: ListOptions = {},
+  ): AsyncGenerator<ListBatch<T>> {
+    const { namespace, labelSelector, fieldSelector, pageSize = PAGE_SIZE } = options;
+    const { signal, timeoutMs } = this.options;
     const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+    const path = collectionPath(resource, namespace);
+    let limit = pageSize;
     let next: string | undefined;
     do {
       const query = { labelSelector, fieldSelector, limit, continue: next };
-      const page = await this.call<ListPage<T>>({
-        method: 'GET',
-        path: collectionPath(resource, namespace),
-        query,
-      });
-      for (const item of (page.items ??= [])) Object.assign(item, type);
-      yield page;
-      next = page.metadata.continue;
+      const body = this.transport.body({ method: 'GET', path, query, signal, timeoutMs });
+      const read = { bytes: 0, items: 0 };
+      for await (const batch of parseList<T>(counted(body, read))) {
+        for (const item of batch.items) Object.assign(item, type);
+        read.items += batch.items.length;
+        next = batch.metadata?.continue;
+        yield batch;
+      }
+      limit = Math.min(pageSize, itemsThatFit(read));
     } while (next);
   }
 
@@ -264,6 +286,18 @@ export class KubeClient {
 export function ignoreNotFound(error: unknown): undefined {
   if (isNotFound(error)) return undefined;
   throw error;
+}
+
+async function* counted(body: AsyncIterable<Buffer>, read: { bytes: number }): AsyncGenerator<Buffer> {
+  for await (const chunk of body) {
+    read.bytes += chunk.length;
+    yield chunk;
+  }
+}
+
+/** How many more items like these make a page that is parsed at once, with room for some to be larger. */
+function itemsThatFit({ bytes, items }: { bytes: number; items: number }): number {
+  return Math.max(SMALLEST_PAGE_SIZE, Math.floor((0.75 * WHOLE_PAGE_BYTES * Math.max(1, items)) / bytes));
 }
 
 function typed<T extends ApiObject>(resource: Resource, object: T): T {

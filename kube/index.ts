@@ -5,6 +5,7 @@ export * from './event-recorder.js';
 export * from './health-server.js';
 export * from './kubeconfig.js';
 export * from './leader-election.js';
+export type { ListBatch } from './list-parser.js';
 export * from './logger.js';
 export * from './object-store.js';
 export * from './objects.js';

@@ -56,6 +56,26 @@ test('gives up on a body that never ends, and on an abort', async () => {
   ).rejects.toThrow(/abort/);
 });
 
+test.each([10, 5_000_000])('a list that stalls or is cut after %d bytes is an error', async (bytes) => {
+  const start = `{"metadata":{},"items":[{"data":"${'x'.repeat(bytes)}"}`;
+  const client = await connect(({ url }, response) =>
+    response.write(start, () => url?.includes('pods') && response.destroy()),
+  );
+  await expect(client.list(RESOURCES.pods)).rejects.toThrow('cannot reach the API server');
+  await expect(client.with({ timeoutMs: 500 }).list(RESOURCES.nodes)).rejects.toThrow('no answer in 0.5 s');
+});
+
+test('asks for fewer objects after a page of large ones, and for more again after small ones', async () => {
+  const limits: unknown[] = [];
+  const client = await connect(({ url = '' }, response) => {
+    const page = limits.push(/limit=(\d+)/.exec(url)?.[1]);
+    const items = [{ data: 'x'.repeat(page === 1 ? 60_000 : 10) }];
+    response.end(JSON.stringify({ metadata: { continue: page < 3 ? 'more' : '' }, items }));
+  });
+  expect(await client.list(RESOURCES.pods)).toHaveLength(3);
+  expect(limits).toEqual(['250', '52', '250']);
+});
+
 test('runs the exec plugin again once its token is refused', async () => {
   const tokenFile = join(folder, 'credential');
   const issue = (token: string) => writeFile(tokenFile, JSON.stringify({ status: { token } }));

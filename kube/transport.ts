@@ -34,6 +34,7 @@ export class Transport {
   private tokenReadAt = performance.now();
   private reloadedAt = -Infinity;
   private reloading: Promise<void> = Promise.resolve();
+  private readonly timers = new WeakMap<IncomingMessage, NodeJS.Timeout>();
 
   constructor(
     private credentials: Credentials,
@@ -52,6 +53,19 @@ export class Transport {
       throw this.unreachable(error, call);
     });
     return JSON.parse(body) as T;
+  }
+
+  /** A body of any size. Unless the call has a `timeoutMs`, only a silence times out. */
+  async *body(call: Call): AsyncGenerator<Buffer> {
+    const response = await this.open(call);
+    try {
+      for await (const chunk of response as AsyncIterable<Buffer>) {
+        if (call.timeoutMs === undefined) this.timers.get(response)?.refresh();
+        yield chunk;
+      }
+    } catch (error) {
+      throw this.unreachable(error, call);
+    }
   }
 
   /** Resolves with a successful response, whose body is still to be read. */
@@ -109,7 +123,10 @@ export class Transport {
         clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
       });
-      request.on('response', (incoming) => resolve((response = incoming.on('error', () => undefined))));
+      request.on('response', (incoming) => {
+        this.timers.set(incoming, timer);
+        resolve((response = incoming.on('error', () => undefined)));
+      });
       request.on('error', (error: NodeJS.ErrnoException) => {
         // The server may close an idle connection just as it is reused. A read is safe to repeat.
         const isStale = !response && request.reusedSocket && error.code === 'ECONNRESET' && method === 'GET';

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { KubeClient, ListOptions } from './client.js';
 import { isServed } from './discovery.js';
 import { ApiError, isForbidden, isNotFound } from './errors.js';
@@ -36,6 +37,8 @@ export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> ex
   /** Own writes that the watch has not delivered yet. */
   private readonly ahead = new Map<string, { version: bigint; at: number }>();
   private heardAt = performance.now();
+  /** Aborts when the list or the watch in hand is to give way to a new list. */
+  private round = new AbortController();
 
   constructor(
     private readonly client: KubeClient,
@@ -69,7 +72,7 @@ export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> ex
       this.onState((state) => {
         if (state !== 'forbidden' || this.options.optional) resolve();
       });
-      void this.run(this.client.with({ signal }), signal).then(resolve);
+      void this.run(signal).then(resolve);
     });
   }
 
@@ -83,9 +86,21 @@ export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> ex
     this.store(metadata, object);
   }
 
-  private async run(client: KubeClient, signal: AbortSignal): Promise<void> {
+  /** Lists again, for when `trim` would now keep something else. The objects stay until they are replaced. */
+  refresh(): void {
+    this.round.abort();
+  }
+
+  private async run(signal: AbortSignal): Promise<void> {
     let failures = 0;
+    setMaxListeners(0, signal);
+    signal.addEventListener('abort', () => this.round.abort(), { once: true });
     while (!signal.aborted) {
+      if (this.round.signal.aborted) {
+        this.round = new AbortController();
+        this.resourceVersion = '';
+      }
+      const client = this.client.with({ signal: this.round.signal });
       try {
         if (!this.resourceVersion) await this.relist(client);
         const shortest = performance.now() + SHORTEST_WATCH_MS;
@@ -93,6 +108,7 @@ export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> ex
         failures = 0;
         await sleep(Math.max(0, shortest - performance.now()), signal);
       } catch (error) {
+        if (this.round.signal.aborted) continue;
         // The API server checks permission first, so it forbids even a kind that it does not have.
         const isMissing =
           isNotFound(error) ||
@@ -105,21 +121,22 @@ export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> ex
   private async relist(client: KubeClient): Promise<void> {
     const startedAt = performance.now();
     const listed = new Set<string>();
-    const isNewerThanList = (key: string): boolean => (this.ahead.get(key)?.at ?? 0) > startedAt;
+    const isWrittenSince = (key: string, version: string | undefined): boolean => {
+      const write = this.ahead.get(key);
+      return write !== undefined && write.at > startedAt && write.version > versionOf(version);
+    };
     let version = '';
-    for await (const page of client.pages<Raw>(this.resource, this.options)) {
-      version = page.metadata.resourceVersion;
-      for (const [key, write] of this.ahead) {
-        if (write.at <= startedAt || write.version <= versionOf(version)) this.ahead.delete(key);
-      }
-      for (const item of page.items) {
+    for await (const { items, metadata } of client.batches<Raw>(this.resource, this.options)) {
+      version = metadata?.resourceVersion ?? version;
+      for (const item of items) {
         const key = objectKey(item.metadata ?? {});
         listed.add(key);
-        if (!isNewerThanList(key)) this.store(item.metadata ?? {}, item);
+        if (!isWrittenSince(key, item.metadata?.resourceVersion)) this.store(item.metadata ?? {}, item);
       }
     }
+    for (const key of this.ahead.keys()) if (!isWrittenSince(key, version)) this.ahead.delete(key);
     for (const name of this.names()) {
-      if (!listed.has(objectKey(name)) && !isNewerThanList(objectKey(name))) this.store(name, undefined);
+      if (!listed.has(objectKey(name)) && !this.ahead.has(objectKey(name))) this.store(name, undefined);
     }
     this.resourceVersion = version;
     this.heardAt = performance.now();
@@ -164,7 +181,7 @@ export class WatchCache<T = ApiObject, Raw extends ApiObject = T & ApiObject> ex
   }
 
   /** One object that cannot be trimmed or handled must not stop the rest. */
-  private store(name: ObjectName, raw: Raw | undefined): void {
+  protected store(name: ObjectName, raw: Raw | undefined): void {
     const report = (err: unknown): void =>
       this.options.logger.error(
         { resource: this.resource.plural, object: objectKey(name), err },

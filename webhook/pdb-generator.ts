@@ -103,7 +103,7 @@ export class PdbGenerator {
     const byTemplates = pdbsToGenerate(namespace, store.world());
     if (byTemplates === UNKNOWN || byTemplates.length === 0) return byTemplates;
     const pods: KubeObject[] = [];
-    for await (const { items } of client.pages<KubeObject>(RESOURCES.pods, { namespace, pageSize: 100 })) {
+    for await (const { items } of client.batches<KubeObject>(RESOURCES.pods, { namespace, pageSize: 100 })) {
       for (const { metadata } of items)
         pods.push({ metadata: { labels: metadata.labels, ownerReferences: metadata.ownerReferences } });
     }

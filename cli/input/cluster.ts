@@ -35,7 +35,7 @@ export async function withReadOnlyClient<T>(
 export interface ReadOptions {
   /** Namespaced objects come only from here. */
   namespace?: string;
-  /** Applied page by page, so that what is not wanted takes no memory. */
+  /** Applied as the objects arrive, so that what is not wanted takes no memory. */
   keep?: (object: Manifest) => boolean;
   /** Likewise, for the parts of an object. */
   trim?: (object: Manifest) => Manifest;
@@ -72,7 +72,7 @@ async function listTrimmed(
 ): Promise<Manifest[]> {
   type Stored = Manifest & { metadata: { managedFields?: { fieldsV1?: unknown }[] } };
   const objects: Manifest[] = [];
-  for await (const { items } of client.pages<Stored>(resource, { namespace, fieldSelector })) {
+  for await (const { items } of client.batches<Stored>(resource, { namespace, fieldSelector })) {
     for (const entry of items.flatMap(({ metadata }) => metadata.managedFields ?? [])) delete entry.fieldsV1;
     objects.push(...items.filter(keep).map(trim));
   }

@@ -15,7 +15,7 @@ export async function writeReports(
   auditCounts: AuditCounts,
 ): Promise<void> {
   const stale = new Map<string, ObjectMeta>();
-  for await (const { items } of client.pages<KubeObject>(resource, {
+  for await (const { items } of client.batches<KubeObject>(resource, {
     fieldSelector: `metadata.name=${NAME}`,
     pageSize: 20,
   })) {

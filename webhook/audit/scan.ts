@@ -65,7 +65,9 @@ export class AuditCounts {
       const counted = this.of(policy, rule);
       if (seen.has(counted)) continue;
       seen.add(counted);
-      const message = shorten(oneLine(`${path}${path && ': '}${explanationOf(finding)}`), MAX_MESSAGE_LENGTH);
+      const text = oneLine(`${path}${path && ': '}${explanationOf(finding)}`);
+      // A copy, since V8 keeps the whole of a text alive for as long as a slice of it lives.
+      const message = Buffer.from(shorten(text, MAX_MESSAGE_LENGTH)).toString();
       const object = {
         apiVersion,
         kind,
@@ -100,7 +102,7 @@ export class AuditCounts {
   }
 }
 
-// The audit shares its thread with admissions, so it works in short slices and holds one page at a time.
+// The audit shares its thread with admissions, so it works in short slices and holds one batch at a time.
 const PAGE_SIZE = 100;
 const SLICE_MS = 5;
 const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
@@ -114,7 +116,7 @@ export async function takeCensus(
   const census = new ReplicaCensus(now);
   const selection = { pageSize: PAGE_SIZE, fieldSelector: UNFINISHED };
   try {
-    for await (const { items } of client.pages<Pod>(RESOURCES.pods, selection))
+    for await (const { items } of client.batches<Pod>(RESOURCES.pods, selection))
       for (const pod of items) census.add(pod);
     return census;
   } catch (error) {
@@ -135,7 +137,7 @@ export async function scan(
     fieldSelector: resource === RESOURCES.pods ? UNFINISHED : undefined,
   };
   try {
-    for await (const { items } of client.pages<KubeObject>(resource, selection)) {
+    for await (const { items } of client.batches<KubeObject>(resource, selection)) {
       let sliceEnd = 0;
       for (const object of items) {
         if (performance.now() > sliceEnd)
