@@ -24,12 +24,18 @@ import { isRecord, timestamp } from '../policies/model/objects.js';
 
 /** Always in sync: `MemoryApi` feeds it in place of a watch. */
 class MemoryCache<T extends KubeObject> extends WatchCache<T> {
+  stored: () => T[] = () => [];
+
   override get state(): CacheState {
     return 'synced';
   }
 
   override get secondsSilent(): number {
     return 0;
+  }
+
+  override refresh(): void {
+    for (const object of this.stored()) this.store(object.metadata, object);
   }
 
   drop({ metadata }: KubeObject): void {
@@ -56,7 +62,9 @@ export class MemoryApi implements ClusterWriter {
     const { now } = this;
     const { timings = DEFAULT_TIMINGS } = overrides;
     const createCache: CreateCache = (resource, options) =>
-      new MemoryCache(undefined as never, resource, { logger: silentLogger, ...options });
+      Object.assign(new MemoryCache(undefined as never, resource, { logger: silentLogger, ...options }), {
+        stored: () => this.list(resource.kind),
+      });
     const state = (this.state = createState({ createCache, timings, now, excludedNamespaces: [] }));
     const list = (kind: string, nodeName: string | undefined): (KubeObject | undefined)[] =>
       nodeName ? state.podsOn(nodeName).map((pod) => this.get(pod)) : this.list(kind);

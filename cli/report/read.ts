@@ -1,8 +1,11 @@
 // Reads the cluster or the dump that a report is about.
-import { trimNode, trimPod } from '../../controller/operator/state/trim.js';
+import { trimNode, trimPod, trimPodFor } from '../../controller/operator/state/trim.js';
 import { type Resource, RESOURCES } from '../../kube/resources.js';
 import { isKind, POD } from '../../policies/engine/kinds.js';
+import { podReadsOf } from '../../policies/engine/pod-reads.js';
+import { PolicySet } from '../../policies/engine/policy-set.js';
 import { MARKET_CONFIG_MAP } from '../../policies/model/catalog/market-config-map.js';
+import { treeOf } from '../../policies/model/field-reads.js';
 import type { ContainerStatus, KubeObject, Pod } from '../../policies/model/kubernetes.js';
 import { controllerOf, valueAt } from '../../policies/model/objects.js';
 import { isFinished } from '../../policies/model/pods.js';
@@ -32,6 +35,7 @@ interface Listed extends LiveCluster {
 }
 
 const ESSENTIAL = [RESOURCES.nodes, RESOURCES.pods];
+const POLICIES: Resource[] = [RESOURCES.guardrailPolicies, RESOURCES.guardrailExceptions];
 const RESOURCES_READ = [...PLAN_RESOURCES, RESOURCES.jobs, RESOURCES.cronJobs];
 
 /** With no path, the cluster of the kubeconfig. Beside a cluster, files add to it, such as a NodePool to try. */
@@ -52,7 +56,7 @@ export async function readReportInput(
   const written = input.objects.filter((each) => !isBanisterObject(each)).map(({ object }) => object);
   const all = overlaid([
     ...(live?.objects ?? []),
-    ...written.filter(isWanted).map(trimmed),
+    ...written.filter(isWanted).map((object) => trimmed(object, trimPod)),
     ...given.policies,
     ...given.exceptions,
   ]);
@@ -92,30 +96,39 @@ function listCluster(
       if (++seen % 100 === 1) onProgress(`Reading the cluster: ${count(seen, 'object')}`);
       return isWanted(object);
     };
-    const planned = await listClusterObjects(client, RESOURCES_READ, { keep, trim: trimmed });
+    // The policies come first, since their rules decide what is kept of a pod.
+    const installed = await listClusterObjects(client, POLICIES, { keep });
+    const { enforced } = await choosePolicies(given, installed.objects, options);
+    // Plans obey the installed policies, even where others are given for the findings.
+    const { rules } = PolicySet.of(installed.objects.filter(({ kind }) => kind === 'GuardrailPolicy'));
+    const reads = treeOf(podReadsOf([...enforced.rules, ...rules]));
+    const planned = await listClusterObjects(
+      client,
+      RESOURCES_READ.filter((resource) => !POLICIES.includes(resource)),
+      { keep, trim: (object) => trimmed(object, (pod) => trimPodFor(reads, pod)) },
+    );
     const missing = ESSENTIAL.filter(({ kind }) => planned.forbidden.includes(kind));
     if (missing.length > 0)
       throw new Error(
         `a report needs permission to list ${missing.map(({ plural }) => plural).join(' and ')} in the whole cluster`,
       );
 
-    const { enforced } = await choosePolicies(given, planned.objects, options);
     const isRead = ({ group, kind }: Resource): boolean =>
       RESOURCES_READ.some((it) => it.group === group && it.kind === kind);
     const rest = (await resourcesFor(client, enforced)).filter((resource) => !isRead(resource));
     const audited = await listClusterObjects(client, rest, { keep });
     // Only Banister's controller publishes prices.
-    const isInstalled = !planned.absent.includes(RESOURCES.guardrailPolicies.kind);
+    const isInstalled = !installed.absent.includes(RESOURCES.guardrailPolicies.kind);
     const prices = await listClusterObjects(client, isInstalled ? [RESOURCES.configMaps] : [], {
       namespace: options.banisterNamespace,
       fieldSelector: `metadata.name=${MARKET_CONFIG_MAP}`,
     });
-    const lists = [planned, audited, prices];
+    const lists = [planned, installed, audited, prices];
     const forbidden = lists.flatMap((list) => list.forbidden).sort();
     return {
       objects: lists.flatMap((list) => list.objects),
       forbidden,
-      unread: [...forbidden, ...planned.absent],
+      unread: [...forbidden, ...[...planned.absent, ...installed.absent].sort()],
       notes: [],
     };
   });
@@ -127,11 +140,11 @@ function isWanted(object: Manifest): boolean {
   return object.kind !== 'ReplicaSet' || controllerOf(object)?.kind !== 'Deployment';
 }
 
-function trimmed(object: Manifest): Manifest {
+function trimmed(object: Manifest, trim: (pod: Pod) => Pod): Manifest {
   if (object.apiVersion === 'v1' && object.kind === 'Node') return trimNode(object) as Manifest;
   if (!isKind(object, POD)) return object;
   const { status } = object as Pod;
-  const pod = trimPod(asRunning(object as Pod));
+  const pod = trim(asRunning(object as Pod));
   // Right-sizing never lowers the memory of a container that was killed for it.
   for (const list of ['containerStatuses', 'initContainerStatuses'] as const)
     if (pod.status && status?.[list]?.some(wasOomKilled)) pod.status[list] = status[list];

@@ -24,6 +24,8 @@ export interface Guardrails {
   successors(pods: readonly Pod[]): Successors;
   /** Why admission would refuse this pod's replacement. Kubernetes' own controllers are never refused. */
   refusals(pod: Pod): Finding[];
+  /** Whether the pod lacks fields that a rule reads, so that its `refusals` mean nothing. */
+  lacksFields?(pod: Pod): boolean;
   gates(pod: Pod): FromRule<Gate>[];
   poolBounds(pool: NodePool): FromRule<PoolBounds>[];
   pace(pool: NodePool): FromRule<Pace>[];

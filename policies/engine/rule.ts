@@ -1,4 +1,5 @@
 // What a type of rule is given, what it may answer, and how it looks once a policy has been compiled.
+import type { FieldRead } from '../model/field-reads.js';
 import type { Share } from '../model/floor.js';
 import type { CapacityType, DisruptionReason, NodeClass, NodePool } from '../model/karpenter.js';
 import type { IntOrPercent, KubeObject, Pod, PodDisruptionBudget, PodTemplate } from '../model/kubernetes.js';
@@ -222,6 +223,8 @@ export interface Rule<Written, Params = Written> {
   /** Judges objects of the `kinds` that its parameters name. For `Pod`, templates come to it as pods too. */
   checkObject?(object: KubeObject, params: Params, context: RuleContext): Violation[];
   kinds?(params: Params): KindRef[];
+  /** The fields that `checkObject` reads, so that a cache can drop the others. Without it, all of them. */
+  objectReads?(params: Params): FieldRead[];
 
   /** Whether these parameters turn the mutation on. */
   mutates?(params: Params): boolean;

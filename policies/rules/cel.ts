@@ -63,6 +63,11 @@ export const cel = defineRule({
 
   kinds: ({ kinds }) => kinds,
 
+  objectReads: ({ program, messageProgram }) => [
+    ...program.objectReads,
+    ...(messageProgram?.objectReads ?? []),
+  ],
+
   checkObject(subject, params, { request, facts }): Violation[] {
     const { program, message, path, operations } = params;
     if (!operations.includes(request.operation)) return [];

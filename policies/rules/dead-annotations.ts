@@ -85,7 +85,7 @@ function mendOf(
 }
 
 // Every admission passes here, and few keys come near these.
-const MAY_PROTECT = /karp|do.?no?t|rupt|^cluster-autoscaler\./i;
+export const MAY_PROTECT = /karp|do.?no?t|rupt|^cluster-autoscaler\./i;
 
 function misplacement(value: string, field: string, subject: string): string | undefined {
   if (value === 'false') return undefined;

@@ -16,8 +16,9 @@ import { Caches, type CreateCache } from './caches.js';
 import { ExpiringSet } from './expiring-set.js';
 import { joinFailuresOf, whyPaused } from './join-failures.js';
 import { Nominations } from './nominations.js';
+import { PodTrimmer } from './pod-trimmer.js';
 import { PolicyState } from './policy-state.js';
-import { trimNode, trimPod, trimWorkload } from './trim.js';
+import { trimNamespaced, trimNode, trimPodTemplate, trimWorkload } from './trim.js';
 import type * as Kube from '../../../policies/model/kubernetes.js';
 
 /** Reads past the caches. */
@@ -52,16 +53,17 @@ const keyOfClass = (it: NodeClass): string => catalogKeyOf({ kind: it.kind ?? ''
 
 /** The cluster as the controller sees it. It outlasts terms, so a follower is ready to lead at once. */
 export class ClusterState extends Caches {
+  private readonly podTrimmer = new PodTrimmer();
   readonly pods = this.watch<Kube.Pod>(RESOURCES.pods, {
     fieldSelector: UNFINISHED,
     // A write can answer with a pod that has finished, and the watch would never take that one away.
-    trim: (pod) => (isFinished(pod) ? undefined : trimPod(pod)),
+    trim: (pod) => (isFinished(pod) ? undefined : this.podTrimmer.trim(pod)),
   });
   readonly nodes = this.watch(RESOURCES.nodes, { trim: trimNode });
   readonly nodeClaims = this.watch<NodeClaim>(RESOURCES.nodeClaims);
   readonly nodePools = this.watch<NodePool>(RESOURCES.nodePools);
   readonly nodeOverlays = this.watch<NodeOverlay>(RESOURCES.nodeOverlays, ADD_ON);
-  readonly daemonSets = this.watch<Kube.PodController>(RESOURCES.daemonSets);
+  readonly daemonSets = this.watch(RESOURCES.daemonSets, { trim: trimWorkload });
   readonly deployments = this.watch(RESOURCES.deployments, { trim: trimWorkload });
   private readonly otherWorkloads = [
     RESOURCES.statefulSets,
@@ -70,10 +72,17 @@ export class ClusterState extends Caches {
   ].map((resource) => this.watch(resource, { trim: trimWorkload }));
   // An install whose roles do not allow these runs without buffers.
   readonly capacityBuffers = this.watch<CapacityBuffer>(RESOURCES.capacityBuffers, { optional: true });
-  private readonly podTemplates = this.watch<PodTemplateObject>(RESOURCES.podTemplates, { optional: true });
+  private readonly podTemplates = this.watch<PodTemplateObject>(RESOURCES.podTemplates, {
+    optional: true,
+    trim: trimPodTemplate,
+  });
   readonly namespaces = this.watch<Kube.Namespace>(RESOURCES.namespaces);
-  readonly pdbs = this.watch<Kube.PodDisruptionBudget>(RESOURCES.podDisruptionBudgets);
-  readonly pvcs = this.watch<Kube.PersistentVolumeClaim>(RESOURCES.persistentVolumeClaims);
+  readonly pdbs = this.watch<Kube.PodDisruptionBudget>(RESOURCES.podDisruptionBudgets, {
+    trim: trimNamespaced,
+  });
+  readonly pvcs = this.watch<Kube.PersistentVolumeClaim>(RESOURCES.persistentVolumeClaims, {
+    trim: trimNamespaced,
+  });
   readonly volumes = this.watch<Kube.PersistentVolume>(RESOURCES.persistentVolumes);
   readonly storageClasses = this.watch<Kube.StorageClass>(RESOURCES.storageClasses);
   readonly csiNodes = this.watch<Kube.CsiNode>(RESOURCES.csiNodes);
@@ -120,6 +129,7 @@ export class ClusterState extends Caches {
       ]),
     );
     this.policy = new PolicyState(this, excludedNamespaces);
+    this.podTrimmer.follow(this.policy, this.pods);
     this.now = now;
     this.unavailable = new ExpiringSet(timings.unavailable, now);
     this.nominations = new Nominations(this.pods, this.nodeClaims, timings.nomination, now);
@@ -226,7 +236,7 @@ export class ClusterState extends Caches {
       pausedPools: this.pausedPools(now),
       nominations: this.nominations.current(),
       vacated: this.vacated.current(),
-      guardrails: this.policy.guardrails(now),
+      guardrails: { ...this.policy.guardrails(now), lacksFields: this.podTrimmer.outdatedNow() },
     };
   }
 

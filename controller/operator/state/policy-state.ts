@@ -3,8 +3,10 @@ import { FactIndex } from '../../../policies/engine/fact-index.js';
 import { FACT_KINDS, FACT_SOURCES, trimFact } from '../../../policies/engine/fact-kinds.js';
 import type { FactKind } from '../../../policies/engine/facts.js';
 import { type Guardrails, guardrailsOf } from '../../../policies/engine/guardrails.js';
+import { podReadsOf } from '../../../policies/engine/pod-reads.js';
 import type { GuardrailException, GuardrailPolicy } from '../../../policies/engine/policy-schema.js';
 import { PolicySet } from '../../../policies/engine/policy-set.js';
+import type { FieldRead } from '../../../policies/model/field-reads.js';
 import type { KubeObject } from '../../../policies/model/kubernetes.js';
 import type { Caches } from './caches.js';
 
@@ -38,11 +40,20 @@ export class PolicyState {
   }
 
   guardrails(now: number): Guardrails {
+    return guardrailsOf({ policies: this.inForce(), facts: this.facts, now });
+  }
+
+  /** What the enforced rules read of a pod. No other rule refuses one. */
+  podReads(): FieldRead[] {
+    return podReadsOf(this.inForce().rules.filter(({ mode }) => mode === 'Enforce'));
+  }
+
+  private inForce(): PolicySet {
     const revision = this.policies.revision + this.exceptions.revision;
     if (this.compiled?.revision !== revision) {
       const options = { excludedNamespaces: this.excludedNamespaces };
       this.compiled = { revision, set: PolicySet.of(this.policies.list(), this.exceptions.list(), options) };
     }
-    return guardrailsOf({ policies: this.compiled.set, facts: this.facts, now });
+    return this.compiled.set;
   }
 }

@@ -1,7 +1,10 @@
 // Drops what the controller never reads. Pods and nodes are most of its memory.
 // The compiler holds this file to the types in `policies/model/kubernetes.ts`, so that a field which a unit
 // test can read is never missing in a live cluster.
+import { createHash } from 'node:crypto';
 import { isOwnedByKubernetes } from '../../../policies/engine/requesters.js';
+import type { PodTemplateObject } from '../../../policies/model/capacity-buffers.js';
+import { readsUnder, type ReadTree, treeOf, WHOLE, withReads } from '../../../policies/model/field-reads.js';
 import type {
   Condition,
   Container,
@@ -11,12 +14,15 @@ import type {
   Pod,
   PodController,
   PodSpec,
+  PodTemplate,
   Volume,
 } from '../../../policies/model/kubernetes.js';
+import { ANNOTATION } from '../../../policies/model/labels.js';
 import { BoundedCache } from '../../../policies/model/memo.js';
 import { controllerOf } from '../../../policies/model/objects.js';
 import { ownGeneration, sizeWhileResized } from '../../../policies/model/pod-resize.js';
 import { ownTolerations } from '../../../policies/model/taints.js';
+import { MAY_PROTECT } from '../../../policies/rules/dead-annotations.js';
 
 /** An object of this type has to list every field of `T`, the optional ones too. */
 type Complete<T> = NonNullable<T> & Record<keyof NonNullable<T>, unknown>;
@@ -33,6 +39,10 @@ const UNREAD_IN_SPEC = unread<PodSpec>()(
   'dnsPolicy',
   'enableServiceLinks',
   'serviceAccount',
+  'dnsConfig',
+  'hostAliases',
+  'imagePullSecrets',
+  'ephemeralContainers',
 );
 const UNREAD_IN_CONTAINER = unread<Container>()(
   'env',
@@ -45,32 +55,80 @@ const UNREAD_IN_CONTAINER = unread<Container>()(
   'readinessProbe',
   'startupProbe',
   'lifecycle',
+  'workingDir',
+  'terminationMessagePath',
+  'terminationMessagePolicy',
 );
 const UNREAD_VOLUME_SOURCES = unread<Volume>()('projected', 'configMap', 'secret', 'downwardAPI', 'emptyDir');
 
 /** Every running pod has these, and its `Ready` condition sums them up. */
 const STEPS_TO_READY = new Set(['PodReadyToStartContainers', 'Initialized', 'ContainersReady']);
 /** Other projects' annotations, such as a network plugin's, are large and differ from pod to pod. */
-const KNOWN_ANNOTATION = /(^|\.)(kubernetes\.io|k8s\.io|karpenter\.sh|banister\.dev)\/|^vpaUpdates$/;
+const OWN_ANNOTATION = /(^|\.)(karpenter\.sh|banister\.dev)\//;
+const KUBERNETES_ANNOTATION = /(^|\.)(kubernetes\.io|k8s\.io)\//;
+const NAMED_ANNOTATIONS: ReadonlySet<string> = new Set(Object.values(ANNOTATION));
+/** Those of Kubernetes that are read hold a flag, a number or a name. */
+const LONGEST_KUBERNETES_VALUE = 512;
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
+const EVERY_FIELD = treeOf([[WHOLE]]);
+const LONGEST_PLAIN_KEY = 128;
 const sharedParts = new BoundedCache<unknown>(20_000);
 
 /** The replicas of a workload are equal in most parts, and hold one copy of each between them. */
-function shared<Part>(part: Part): Part {
-  return part === undefined ? part : (sharedParts.get(JSON.stringify(part), () => part) as Part);
+function shared<Part>(part: Part, firstCopy: () => Part = () => part): Part {
+  if (part === undefined) return part;
+  const text = JSON.stringify(part);
+  // As its own key, a part that no other pod has would be held twice.
+  const key = text.length > LONGEST_PLAIN_KEY ? createHash('sha256').update(text).digest('base64') : text;
+  return sharedParts.get(key, firstCopy) as Part;
+}
+
+/** Replicas that differ, as by a volume claim each, still share the rest. */
+function sharedSpec(spec: PodSpec): PodSpec {
+  const { containers, initContainers, tolerations, affinity, topologySpreadConstraints } = spec;
+  const parts = Object.entries({
+    containers,
+    initContainers,
+    tolerations,
+    affinity,
+    topologySpreadConstraints,
+  });
+  return shared(spec, () => ({
+    ...spec,
+    ...Object.fromEntries(parts.flatMap(([name, part]) => (part ? [[name, shared(part)]] : []))),
+  }));
 }
 
 function without<T extends object>(object: T, names: ReadonlySet<string>): T {
   return Object.fromEntries(Object.entries(object).filter(([name]) => !names.has(name))) as T;
 }
 
+/** For when the policies are not known yet. */
 export function trimPod(pod: Pod): Pod {
+  return trimPodFor(EVERY_FIELD, pod);
+}
+
+/** Also keeps what a policy's rules read of the spec and the annotations, if they may judge the pod's replacement. */
+export function trimPodFor(ruleReads: ReadTree, pod: Pod): Pod {
   const { metadata, status } = pod;
-  const spec = pod.spec.nodeName ? { ...pod.spec, tolerations: ownTolerations(pod.spec) } : pod.spec;
-  // A policy may judge the replacement of any other pod, and a CEL rule can read every field.
+  const { nodeName } = pod.spec;
+  const spec = {
+    ...pod.spec,
+    nodeName: undefined,
+    ...(nodeName && { tolerations: ownTolerations(pod.spec) }),
+  };
   const isJudged = !isOwnedByKubernetes(pod);
-  const { tolerations, affinity } = spec;
+  const reads = isJudged ? ruleReads : undefined;
+  const annotations = withReads(
+    annotationsOf(metadata, (key, value) => isKnown(key, value) || (isJudged && MAY_PROTECT.test(key))),
+    metadata.annotations,
+    readsUnder(readsUnder(reads, 'metadata'), 'annotations'),
+  );
+  const specReads = readsUnder(reads, 'spec');
+  // A rule sees every volume, in its place.
+  const base = { ...trimPodSpec(spec), ...(readsUnder(specReads, 'volumes') && { volumes: spec.volumes }) };
+  const keptSpec = withReads(base, spec, specReads) ?? base;
   const { containerStatuses, initContainerStatuses, allocatedResources, resources } = status ?? {};
   const sizes = { containerStatuses, initContainerStatuses, allocatedResources, resources };
   return {
@@ -81,19 +139,17 @@ export function trimPod(pod: Pod): Pod {
       generateName: shared(metadata.generateName),
       namespace: shared(metadata.namespace),
       uid: metadata.uid,
-      generation: spec === pod.spec ? metadata.generation : ownGeneration(pod),
+      generation: nodeName ? ownGeneration(pod) : metadata.generation,
       creationTimestamp: metadata.creationTimestamp,
       deletionTimestamp: metadata.deletionTimestamp,
       deletionGracePeriodSeconds: metadata.deletionGracePeriodSeconds,
       labels: shared(metadata.labels),
-      annotations: shared(annotationsOf(metadata, (key) => isJudged || KNOWN_ANNOTATION.test(key))),
+      annotations: shared(annotations),
       finalizers: shared(metadata.finalizers),
       ownerReferences: shared(metadata.ownerReferences),
       // No write to a pod is locked by its version, and no cache keeps `managedFields`.
     } satisfies Complete<Omit<ObjectMeta, 'resourceVersion' | 'managedFields'>>,
-    spec: isJudged
-      ? { ...spec, ...shared({ tolerations, affinity }) }
-      : { ...shared(trimPodSpec({ ...spec, nodeName: undefined })), nodeName: shared(spec.nodeName) },
+    spec: { ...sharedSpec(keptSpec), nodeName: shared(nodeName) },
     status: {
       phase: status?.phase,
       startTime: status?.startTime,
@@ -135,9 +191,31 @@ export function trimNode(node: Node): Node {
 /** A Deployment speaks for its ReplicaSets. */
 export function trimWorkload(workload: PodController): PodController | undefined {
   if (workload.kind === 'ReplicaSet' && controllerOf(workload)?.kind === 'Deployment') return undefined;
-  const { template } = workload.spec;
-  const spec = { ...workload.spec, template: { ...template, spec: trimPodSpec(template.spec) } };
-  return { ...trimObject(workload), spec };
+  return {
+    ...trimNamespaced(workload),
+    spec: { ...workload.spec, template: trimTemplate(workload.spec.template) },
+  };
+}
+
+export function trimPodTemplate(object: PodTemplateObject): PodTemplateObject {
+  return { ...trimNamespaced(object), template: object.template && trimTemplate(object.template) };
+}
+
+function trimTemplate({ metadata, spec }: PodTemplate): PodTemplate {
+  return { metadata: metadata && trimNamespaced({ metadata }).metadata, spec: trimPodSpec(spec) };
+}
+
+/** Any team can store 256 KB of annotations on each of its objects. */
+export function trimNamespaced<T extends KubeObject>(object: T): T {
+  return {
+    ...object,
+    metadata: { ...object.metadata, annotations: annotationsOf(object.metadata, isKnown) },
+  };
+}
+
+function isKnown(key: string, value: string): boolean {
+  if (NAMED_ANNOTATIONS.has(key) || OWN_ANNOTATION.test(key)) return true;
+  return KUBERNETES_ANNOTATION.test(key) && value.length <= LONGEST_KUBERNETES_VALUE;
 }
 
 export function trimObject<T extends KubeObject>(object: T): T {
@@ -146,8 +224,8 @@ export function trimObject<T extends KubeObject>(object: T): T {
 
 function annotationsOf(
   { annotations = {} }: ObjectMeta,
-  keep: (key: string) => boolean = () => true,
+  keep: (key: string, value: string) => boolean = () => true,
 ): ObjectMeta['annotations'] {
-  const kept = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED && keep(key));
+  const kept = Object.entries(annotations).filter(([key, value]) => key !== LAST_APPLIED && keep(key, value));
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }

@@ -106,6 +106,10 @@ function overridesPods({ nodeClaim }: NodeToDrain, reason: DisruptionReason): bo
 
 export function admissionBlocker({ guardrails }: Snapshot, pods: readonly Pod[]): Blocker | undefined {
   for (const pod of pods) {
+    if (controllerOf(pod) && guardrails.lacksFields?.(pod)) {
+      const message = `the replacement of pod ${keyOf(pod)} may be refused: a policy has changed, and the pod is being read again`;
+      return { code: 'AdmissionRefused', message };
+    }
     const [refusal] = controllerOf(pod) ? guardrails.refusals(pod) : [];
     if (!refusal) continue;
     const why = `[${refusal.rule}] ${refusal.path}: ${refusal.message}`;

@@ -1,10 +1,12 @@
 // Compiles CEL with a step limit, linear-time regular expressions and Kubernetes' quantities.
 import { type ASTNode, Environment } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
+import type { FieldRead } from '../../model/field-reads.js';
 import { BoundedCache, memoize } from '../../model/memo.js';
 import { addExtensions } from './extensions.js';
 import { CHARACTERS_PER_STEP, CelMeter } from './meter.js';
 import { addQuantities } from './quantities.js';
+import { objectReadsOf } from './reads.js';
 import { whyUnavailable } from './unavailable.js';
 import { toCel } from './values.js';
 
@@ -19,6 +21,8 @@ interface Results {
 export interface Program<Result> {
   /** Only these need a value. */
   reads: ReadonlySet<Variable>;
+  /** No other field of `object` has a bearing on the result. */
+  objectReads: readonly FieldRead[];
   /** Takes plain JSON. Throws where CEL has an error. */
   evaluate(valueOf: (variable: Variable) => object | undefined): Result;
 }
@@ -87,6 +91,7 @@ export function compileCel<Type extends keyof Results>(
   const reads = VARIABLES.filter((name) => nodes.some(({ op, args }) => op === 'id' && args === name));
   return {
     reads: new Set(reads),
+    objectReads: objectReadsOf(run.ast),
     evaluate(valueOf) {
       const scope = Object.fromEntries(reads.map((name) => [name, celObject(valueOf(name))]));
       const result = meter.limit((): unknown => run(scope));
