@@ -61,3 +61,8 @@ export function shutdownSignal(): AbortSignal {
   for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => shutdown.abort());
   return shutdown.signal;
 }
+
+/** By default V8 lets the heap grow to several times what is live, which with full caches is mostly garbage. */
+export async function keepHeapSmall(): Promise<void> {
+  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=30');
+}

@@ -4,7 +4,13 @@ import { DEFAULT_TIMINGS } from '../../controller/operator/timings.js';
 import { CLOUDS } from '../../controller/providers/index.js';
 import { addAwsOptions, parseClusterName } from '../aws-options.js';
 import { addNodeSettingOptions } from '../node-setting-options.js';
-import { addServerOptions, parseNamespaces, type ServerOptions, shutdownSignal } from '../server-options.js';
+import {
+  addServerOptions,
+  keepHeapSmall,
+  parseNamespaces,
+  type ServerOptions,
+  shutdownSignal,
+} from '../server-options.js';
 import { parseTimings } from '../timings-option.js';
 
 type Flags = ServerOptions & OperatorOptions & { supervise?: boolean };
@@ -45,6 +51,7 @@ async function runController(flags: Flags): Promise<void> {
     await import('../../controller/operator/supervisor.js');
   if (flags.supervise && !isSupervised()) return supervise(flags, logger, signal);
   const onStarted = isSupervised() ? reportToSupervisor(flags.timings) : undefined;
+  await keepHeapSmall();
   const { Operator } = await import('../../controller/operator/operator.js');
   const { runControllers } = await import('../../controller/controllers/index.js');
   await new Operator(flags, await KubeClient.connect(flags), logger, runControllers).run(signal, onStarted);

@@ -3,6 +3,7 @@ import type { WebhookSettings } from '../../webhook/settings.js';
 import { addNodeSettingOptions } from '../node-setting-options.js';
 import {
   addServerOptions,
+  keepHeapSmall,
   parseNamespaces,
   splitList,
   parseNonNegative,
@@ -60,8 +61,7 @@ export function registerWebhook(program: Command): void {
 
 async function run(options: ServerOptions & WebhookSettings): Promise<void> {
   checkFlags(options);
-  // By default V8 lets the heap grow to several times what is live, which with full caches is mostly garbage.
-  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=30');
+  await keepHeapSmall();
   const signal = shutdownSignal();
   const { createLogger, KubeClient } = await import('../../kube/index.js');
   const [client, { runWebhook }] = await Promise.all([

@@ -84,20 +84,19 @@ function shared<Part>(part: Part, firstCopy: () => Part = () => part): Part {
   return sharedParts.get(key, firstCopy) as Part;
 }
 
-/** Replicas that differ, as by a volume claim each, still share the rest. */
-function sharedSpec(spec: PodSpec): PodSpec {
-  const { containers, initContainers, tolerations, affinity, topologySpreadConstraints } = spec;
-  const parts = Object.entries({
-    containers,
-    initContainers,
-    tolerations,
-    affinity,
-    topologySpreadConstraints,
-  });
-  return shared(spec, () => ({
-    ...spec,
-    ...Object.fromEntries(parts.flatMap(([name, part]) => (part ? [[name, shared(part)]] : []))),
-  }));
+/** Replicas that differ in a part still share the others. */
+function sharedSpec({ volumes, ...spec }: PodSpec, nodeName: string | undefined): PodSpec {
+  const byParts = (): PodSpec =>
+    Object.fromEntries(
+      Object.entries(spec).map(([name, part]) => [name, typeof part === 'object' ? shared(part) : part]),
+    ) as unknown as PodSpec;
+  // Most claims are one pod's own, and would only push the shared parts out of the cache.
+  const hasPvc = volumes?.some((volume) => volume.persistentVolumeClaim);
+  return {
+    ...shared(spec, byParts),
+    volumes: hasPvc ? volumes : shared(volumes),
+    nodeName: shared(nodeName),
+  };
 }
 
 function without<T extends object>(object: T, names: ReadonlySet<string>): T {
@@ -149,7 +148,7 @@ export function trimPodFor(ruleReads: ReadTree, pod: Pod): Pod {
       ownerReferences: shared(metadata.ownerReferences),
       // No write to a pod is locked by its version, and no cache keeps `managedFields`.
     } satisfies Complete<Omit<ObjectMeta, 'resourceVersion' | 'managedFields'>>,
-    spec: { ...sharedSpec(keptSpec), nodeName: shared(nodeName) },
+    spec: sharedSpec(keptSpec, nodeName),
     status: {
       phase: status?.phase,
       startTime: status?.startTime,
