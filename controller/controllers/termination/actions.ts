@@ -1,22 +1,23 @@
 // The writes that take a node out of service. Termination, disruption and interruption all use these.
 import type { NodeClaim } from '../../../policies/model/karpenter.js';
-import type { Labels, Node, Pod } from '../../../policies/model/kubernetes.js';
+import type { Node, Pod } from '../../../policies/model/kubernetes.js';
 import { ANNOTATION } from '../../../policies/model/labels.js';
-import { keyOf, nameOf } from '../../../policies/model/objects.js';
-import { selects } from '../../../policies/model/selector.js';
+import { nameOf } from '../../../policies/model/objects.js';
 import { DISRUPTED_TAINT, isSameTaint } from '../../../policies/model/taints.js';
 import type { Context } from '../../operator/context.js';
 import { deleteNodeClaim } from '../../operator/node-claims.js';
 import { patch, patchUnlocked } from '../../operator/writes.js';
 import { evictionBlocker } from '../../plan/state/eviction.js';
+import { describeHold, evictionPaceOf, pdbsOf } from './eviction-pace.js';
 
 export const WRITES_AT_ONCE = 8;
+export const NO_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
 export async function setDisruptedTaint(
   context: Context,
   node: Node,
   isWanted: boolean,
-  labels?: Labels,
+  labels?: Record<string, string | null>,
 ): Promise<void> {
   const others = node.spec?.taints?.filter((taint) => !isSameTaint(taint, DISRUPTED_TAINT)) ?? [];
   const taints = isWanted ? [...others, DISRUPTED_TAINT] : others;
@@ -37,19 +38,15 @@ export async function disruptNodeClaim(
 
 /** The one way to evict a pod. `why` goes into the pod's event. Returns why the pod stays, if it does. */
 export async function evictPod(context: Context, pod: Pod, why: string): Promise<string | undefined> {
-  // The API server judges the PDBs itself, and its count is newer than the cache's.
   const blocker = evictionBlocker(pod, [], context.now());
   if (blocker) return blocker.message;
-  const result = await context.writer.evict(pod);
+  const result = await evictionPaceOf(context).evict(pod);
+  if (typeof result === 'object') return result.doubt;
   if (result === 'evicted') context.events.normal(pod, 'Evicted', why);
-  if (result !== 'blocked') return undefined;
-  return `pod ${keyOf(pod)} is held by PodDisruptionBudget ${pdbNamesOf(context, pod) || 'or an admission policy'}`;
+  return result === 'blocked' ? describeHold(pod, pdbsOf(context, pod)) : undefined;
 }
 
 /** The PDBs that select the pod, with commas between. */
-export function pdbNamesOf({ state }: Context, { metadata }: Pod): string {
-  const pdbs = state.pdbs
-    .list(metadata.namespace)
-    .filter(({ spec }) => selects(spec?.selector, metadata.labels));
-  return pdbs.map(nameOf).join(', ');
+export function pdbNamesOf(context: Context, pod: Pod): string {
+  return pdbsOf(context, pod).map(nameOf).join(', ');
 }

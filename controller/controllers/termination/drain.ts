@@ -11,6 +11,7 @@ import { ExpiringSet } from '../../operator/state/expiring-set.js';
 import { allLowest } from '../../../policies/model/collections.js';
 import { doNotDisruptUntil, gracePeriodOf, isEvictable } from '../../plan/state/eviction.js';
 import { evictPod, pdbNamesOf, WRITES_AT_ONCE } from './actions.js';
+import { evictionPaceOf } from './eviction-pace.js';
 
 /** A replica that takes longer than this to start or stop holds up no other, so that a drain ends. */
 const REPLICA_PATIENCE = 5 * MINUTE;
@@ -48,10 +49,16 @@ export class Drainer {
     if (pods.length === 0 || now >= terms.deadline) return undefined;
     const holds: string[] = [];
     const toEvict = firstToEvict(pods).filter((pod) => !isDeleting(pod) && !due.includes(pod));
-    await inParallel(toEvict, WRITES_AT_ONCE, async (pod) => {
+    const evict = async (pod: Pod): Promise<void> => {
       const hold = await this.evict(pod, terms);
       if (hold) holds.push(hold);
-    });
+    };
+    // Those in doubt go last and singly: the answers before may lift the doubt, or hand the turn on.
+    const inDoubt: Pod[] = [];
+    await inParallel(toEvict, WRITES_AT_ONCE, async (pod) =>
+      evictionPaceOf(this.context).doubt(pod) ? inDoubt.push(pod) : evict(pod),
+    );
+    for (const pod of inDoubt) await evict(pod);
     if (holds.length > 0) return listSome(holds.sort());
     return `pods are stopping: ${listSome(firstToEvict(pods).map(keyOf).sort())}`;
   }
@@ -75,8 +82,8 @@ export class Drainer {
     try {
       return await evictPod(context, pod, `Node ${pod.spec.nodeName} is being removed`);
     } catch (error) {
-      // One pod that cannot be evicted, such as one under two PDBs, must not hold up the others.
-      return `pod ${keyOf(pod)} cannot be evicted: ${messageOf(error)}${pdbs && ` (PodDisruptionBudgets: ${pdbs})`}`;
+      // One pod that cannot be evicted must not hold up the others.
+      return `pod ${keyOf(pod)} cannot be evicted: ${messageOf(error)}`;
     }
   }
 

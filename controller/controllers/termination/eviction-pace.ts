@@ -1,0 +1,98 @@
+// Keeps refused evictions rare. One that the caches expect to pass is sent at once, and the rest take turns.
+import { type EvictionResult, messageOf } from '../../../kube/index.js';
+import { SECOND } from '../../../policies/model/duration.js';
+import type { Pod, PodDisruptionBudget } from '../../../policies/model/kubernetes.js';
+import { memoize } from '../../../policies/model/memo.js';
+import { keyOf, nameOf } from '../../../policies/model/objects.js';
+import { selects } from '../../../policies/model/selector.js';
+import type { Context } from '../../operator/context.js';
+import { evictionBlocker } from '../../plan/state/eviction.js';
+
+const TURN_GAP = SECOND;
+
+export function pdbsOf({ state }: Context, { metadata }: Pod): PodDisruptionBudget[] {
+  return state.pdbs.list(metadata.namespace).filter(({ spec }) => selects(spec?.selector, metadata.labels));
+}
+
+export function describeHold(pod: Pod, [pdb]: PodDisruptionBudget[]): string {
+  return `pod ${keyOf(pod)} is held by PodDisruptionBudget ${pdb ? nameOf(pdb) : 'or an admission policy'}`;
+}
+
+/** What it learns of a cached pod or PDB holds until that object changes. */
+class EvictionPace {
+  private readonly spent = new WeakMap<PodDisruptionBudget, number>();
+  /** By the PDB's key. Its status may not show these yet. */
+  private readonly underWay = new Map<string, number>();
+  /** The refusals that the caches did not foresee. One that is put down to a PDB ends when that changes. */
+  private readonly refused = new WeakMap<Pod, { message: string; by?: PodDisruptionBudget }>();
+  private readonly hadTurn = new Set<string>();
+  private nextTurnAt = -Infinity;
+
+  constructor(private readonly context: Context) {}
+
+  /** Why the API server is likely to refuse. */
+  doubt(pod: Pod, pdbs = pdbsOf(this.context, pod)): string | undefined {
+    const left = pdbs.map((pdb) => lessBy(pdb, Math.max(this.spentOf(pdb), this.underWayOf(pdb))));
+    const blocker = evictionBlocker(pod, left, this.context.now());
+    if (blocker) return blocker.code === 'PodDisruptionBudget' ? describeHold(pod, pdbs) : blocker.message;
+    const { message, by } = this.refused.get(pod) ?? {};
+    return !by || by === pdbs[0] ? message : undefined;
+  }
+
+  /** Gives the API server's answer, or else the doubt. */
+  async evict(pod: Pod): Promise<EvictionResult | { doubt: string }> {
+    const pdbs = pdbsOf(this.context, pod);
+    const doubt = this.doubt(pod, pdbs);
+    if (!doubt) return this.send(pod, pdbs);
+    // The cache may be stale, so every pod is still tried now and then.
+    if (!this.takeTurn(pod)) return { doubt };
+    const result = await this.context.writer.evict(pod).catch(() => 'blocked' as const);
+    if (result === 'blocked') return { doubt };
+    this.nextTurnAt = this.context.now();
+    return result;
+  }
+
+  private async send(pod: Pod, pdbs: PodDisruptionBudget[]): Promise<EvictionResult> {
+    const charged = pdbs.find((pdb) => evictionBlocker(pod, [lessBy(pdb, Infinity)], this.context.now()));
+    if (charged) {
+      this.spent.set(charged, this.spentOf(charged) + 1);
+      this.underWay.set(keyOf(charged), this.underWayOf(charged) + 1);
+    }
+    try {
+      const result = await this.context.writer.evict(pod);
+      if (result === 'blocked') this.refused.set(pod, { message: describeHold(pod, pdbs), by: pdbs[0] });
+      if (result === 'blocked' && charged) this.spent.set(charged, Infinity);
+      return result;
+    } catch (error) {
+      this.refused.set(pod, { message: `pod ${keyOf(pod)} cannot be evicted: ${messageOf(error)}` });
+      throw error;
+    } finally {
+      if (charged) this.underWay.set(keyOf(charged), this.underWayOf(charged) - 1);
+      if (charged && this.underWayOf(charged) === 0) this.underWay.delete(keyOf(charged));
+    }
+  }
+
+  /** No pod has a second turn until every drain has had time to ask for a first. */
+  private takeTurn(pod: Pod): boolean {
+    const { now, timings } = this.context;
+    const isRepeat = this.hadTurn.has(keyOf(pod));
+    if (now() < this.nextTurnAt + (isRepeat ? 2 * timings.drainPoll : 0)) return false;
+    if (isRepeat || now() > this.nextTurnAt + timings.refresh) this.hadTurn.clear();
+    this.hadTurn.add(keyOf(pod));
+    this.nextTurnAt = now() + TURN_GAP;
+    return true;
+  }
+
+  private readonly spentOf = (pdb: PodDisruptionBudget): number => this.spent.get(pdb) ?? 0;
+  private readonly underWayOf = (pdb: PodDisruptionBudget): number => this.underWay.get(keyOf(pdb)) ?? 0;
+}
+
+/** A PDB whose status is behind its spec allows nothing. */
+function lessBy(pdb: PodDisruptionBudget, used: number): PodDisruptionBudget {
+  const { disruptionsAllowed = 0, observedGeneration = Infinity } = pdb.status ?? {};
+  const isBehind = observedGeneration < (pdb.metadata.generation ?? 0);
+  return { ...pdb, status: { ...pdb.status, disruptionsAllowed: isBehind ? 0 : disruptionsAllowed - used } };
+}
+
+/** One for all of a term's drains and surges. */
+export const evictionPaceOf = memoize((context: Context) => new EvictionPace(context));
