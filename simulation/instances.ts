@@ -1,4 +1,5 @@
 // A model of the cloud and of a node's start: a NodeClaim launches in one step, and its node joins a little later.
+import { learnFromLaunch } from '../controller/operator/shortages.js';
 import { catalogKeyOf } from '../controller/plan/state/snapshot.js';
 import { NoCapacityError } from '../controller/providers/cloud.js';
 import { choose } from '../controller/providers/simulated/launch.js';
@@ -51,7 +52,7 @@ export class Instances {
       const { type, offering } = choice;
       const { capacity, allocatable } = sizeAsLaunched(type, nodeClaim);
       const providerID = `simulated:///${offering.zone}/${nameOf(nodeClaim)}`;
-      state.unavailable.add(...exhausted);
+      learnFromLaunch(cluster.live, nodeClaim, catalog, exhausted, offering.capacityType);
       cluster.instances.add(providerID);
       const labels = { ...nodeClaim.metadata.labels, ...type.labels, ...offeringLabels(offering) };
       const sizes = { capacity: formatResources(capacity), allocatable: formatResources(allocatable) };
@@ -59,7 +60,7 @@ export class Instances {
       cluster.put({ ...nodeClaim, metadata: { ...nodeClaim.metadata, labels }, status });
     } catch (error) {
       if (!(error instanceof NoCapacityError)) throw error;
-      state.unavailable.add(...error.exhausted);
+      learnFromLaunch(cluster.live, nodeClaim, catalog, error.exhausted);
       this.lose(nodeClaim);
     }
   }

@@ -4,6 +4,7 @@ import { storeLessons } from '../controller/controllers/provisioning/provisioner
 import { scaleStaticPools } from '../controller/controllers/provisioning/static-pools.js';
 import { Terminator } from '../controller/controllers/termination/terminate.js';
 import { createNodeClaim } from '../controller/operator/node-claims.js';
+import { worthTrying } from '../controller/operator/shortages.js';
 import { provision } from '../controller/plan/provision.js';
 import { sum } from '../policies/model/collections.js';
 import { SECOND } from '../policies/model/duration.js';
@@ -117,7 +118,9 @@ export class Simulation<Cluster extends SimulatedCluster = SimulatedCluster> {
     const plan = provision(live.state.snapshot());
     await storeLessons(live, plan);
     live.state.unplaceable = new Set(plan.unschedulable.map(({ pod }) => pod));
-    for (const launch of plan.launches) await createNodeClaim(live, launch, 'provisioned');
+    const launches = worthTrying(live, plan.launches);
+    if (launches.length < plan.launches.length) this.plannedFor = '';
+    for (const launch of launches) await createNodeClaim(live, launch, 'provisioned');
     for (const { pod, target } of plan.placements) nominations.nominate(pod, target);
   }
 

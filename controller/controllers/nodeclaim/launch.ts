@@ -16,7 +16,8 @@ import { allows, type Requirement, someValue } from '../../../policies/model/req
 import { Requirements } from '../../../policies/model/requirements.js';
 import { formatResources } from '../../../policies/model/resources.js';
 import type { Context } from '../../operator/context.js';
-import { deleteNodeClaim, NO_CAPACITY, poolNameOf } from '../../operator/node-claims.js';
+import { deleteNodeClaim, NO_CAPACITY } from '../../operator/node-claims.js';
+import { learnFromLaunch } from '../../operator/shortages.js';
 import { ExpiringSet } from '../../operator/state/expiring-set.js';
 import { type ConditionChange, patch, patchStatus } from '../../operator/writes.js';
 import { whyClassUnusable } from '../../plan/state/delays.js';
@@ -56,8 +57,7 @@ export async function launch(
     .launch(request, nodeClaim.metadata.uid ?? '')
     .catch((error: unknown) => handleFailure(context, nodeClaim, usable.catalog, error));
   if (typeof launched !== 'object') return launched;
-  state.unavailable.add(...launched.exhausted);
-  state.shortages.delete(poolNameOf(nodeClaim));
+  learnFromLaunch(context, nodeClaim, usable.catalog, launched.exhausted, launched.instance.capacityType);
   await recordLaunch(context, nodeClaim, launched.instance, overlay(usable.catalog));
   return 0;
 }
@@ -89,11 +89,8 @@ async function handleFailure(
   }
   if (error instanceof NoCapacityError) {
     // With nothing to avoid, the next plan would make the very same NodeClaim.
-    const exhausted = error.exhausted.length > 0 ? error.exhausted : offeringsOf(nodeClaim, catalog);
-    for (const key of exhausted) state.unavailable.add(key);
-    const bought = Requirements.of(nodeClaim.spec.requirements).get(LABEL.capacityType)?.values ?? [];
-    const shortage = `its launches have found no ${[...bought].join(' or ') || 'free'} capacity`;
-    state.shortages.set(poolNameOf(nodeClaim), { message: shortage, at: context.now() });
+    if (error.exhausted.length === 0) state.unavailable.add(...offeringsOf(nodeClaim, catalog));
+    learnFromLaunch(context, nodeClaim, catalog, error.exhausted);
     const refusal = { type: 'Launched', status: 'False', reason: NO_CAPACITY, message } as const;
     const refused = await patchStatus(context, nodeClaim, {}, [refusal]);
     return giveUp(context, refused, 'insufficient_capacity', message);

@@ -8,6 +8,7 @@ import { quote } from '../../../policies/model/wording.js';
 import type { Context } from '../../operator/context.js';
 import { poolNameOf } from '../../operator/node-claims.js';
 import { follow, onChange, onSpecChange, queueFor } from '../../operator/running.js';
+import { isRecent } from '../../operator/shortages.js';
 import { annotate, type ConditionChange, patchStatus, readiness } from '../../operator/writes.js';
 import { hashAnnotations } from '../../plan/hashes.js';
 import { CAPACITY_AVAILABLE, whyClassUnusable } from '../../plan/state/delays.js';
@@ -87,9 +88,8 @@ function classReadiness(pool: NodePool, nodeClass: NodeClass | undefined): Condi
   return { type, status: status ?? 'Unknown', ...cause };
 }
 
-/** A launch is tried again once its offerings are no longer avoided. If none is, nothing waits for them. */
-function capacity({ state, timings, now }: Context, pool: NodePool): ConditionChange {
-  const { message, at = -Infinity } = state.shortages.get(nameOf(pool)) ?? {};
-  const isShort = now() - at < 2 * timings.unavailable;
+function capacity(context: Context, pool: NodePool): ConditionChange {
+  const { message, at } = context.state.shortages.get(nameOf(pool)) ?? {};
+  const isShort = isRecent(context, at);
   return { type: CAPACITY_AVAILABLE, ...(isShort && { status: 'False', reason: 'NoCapacity', message }) };
 }

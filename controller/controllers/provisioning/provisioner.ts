@@ -6,6 +6,7 @@ import { isDeleting, nameOf } from '../../../policies/model/objects.js';
 import type { Context, Controller } from '../../operator/context.js';
 import { createNodeClaim, describeLaunch } from '../../operator/node-claims.js';
 import { inParallel, onChange, onSpecChange, reportFailure, runWork } from '../../operator/running.js';
+import { worthTrying } from '../../operator/shortages.js';
 import { patchStatus, patchUnlocked } from '../../operator/writes.js';
 import type { PlannedNodeClaim, ProvisionPlan } from '../../plan/provision-plan.js';
 import { provisionWork } from '../../plan/provision.js';
@@ -48,7 +49,17 @@ async function planInBatches(
   act: (plan: ProvisionPlan) => Promise<void> | void,
 ): Promise<void> {
   const { state, signal, exclusively } = context;
-  const batcher = new Batcher(context, () => exclusively(async () => act(await makePlan(context))));
+  let isHoldingBack = false;
+  const planAndAct = async (): Promise<void> => {
+    const plan = await makePlan(context);
+    isHoldingBack = worthTrying(context, plan.launches).length < plan.launches.length;
+    await act(plan);
+  };
+  const batcher = new Batcher(context, () => exclusively(planAndAct));
+  // The launch that ends a shortage frees those that waited for it.
+  onChange(context, state.nodeClaims, (current, previous) => {
+    if (isHoldingBack && current?.status?.providerID && !previous?.status?.providerID) batcher.trigger();
+  });
   const whenGoing = (current: KubeObject | undefined, previous: KubeObject | undefined): void => {
     if (previous && !isDeleting(previous) && (!current || isDeleting(current))) batcher.trigger();
   };
@@ -91,7 +102,7 @@ export async function createNodeClaims(
 ): Promise<void> {
   const { state, events } = context;
   const created = new Map<string, readonly string[]>();
-  await inParallel(launches, CREATES_AT_ONCE, async (launch) => {
+  await inParallel(worthTrying(context, launches), CREATES_AT_ONCE, async (launch) => {
     try {
       created.set(nameOf(await createNodeClaim(context, launch, 'provisioned')), launch.pods);
     } catch (error) {

@@ -104,7 +104,7 @@ export class ClusterState extends Caches {
   /** The `offeringKey` of each offering that lately had no capacity. */
   readonly unavailable: ExpiringSet;
   /** By pool: what its last launch found no capacity for, and when. A launch that succeeds removes it. */
-  readonly shortages = new Map<string, { message: string; at: number }>();
+  readonly shortages = new Map<string, { message: string; at: number; capacityTypes?: string[] }>();
   readonly nominations: Nominations;
   /** The pods for which the last plan found no place. */
   unplaceable: ReadonlySet<string> = new Set();
