@@ -13,6 +13,7 @@ type Series = Record<string, string>;
 
 interface Rule {
   alert: string;
+  expr: string;
   annotations: { runbook: string };
 }
 
@@ -82,6 +83,15 @@ const violations = (values: string, name = 'shop', mode = 'Enforce', pod = 'a'):
     values,
 });
 
+const restarts = (values: string): Series => ({
+  [`banister_controller_restarts_total{${CONTROLLER},pod="a"}`]: values,
+});
+const synced = (a: string, b: string): Series => ({
+  [`karpenter_cluster_state_synced{${CONTROLLER},pod="a"}`]: a,
+  [`karpenter_cluster_state_synced{${CONTROLLER},pod="b"}`]: b,
+});
+const kept = (values: string): Series => ({ [`banister_kept_nodes{${CONTROLLER}}`]: values });
+
 /** For each alert, what must fire it at minute 90, and the near misses that must not. */
 const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
   BanisterWebhookDown: {
@@ -127,6 +137,25 @@ const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
       { 'karpenter_cluster_state_synced{job="karpenter"}': steady(1) },
     ],
     quiet: [{ [`karpenter_cluster_state_synced{${CONTROLLER}}`]: '1+0x85 0+0x5' }],
+  },
+  BanisterControllerFailing: {
+    fires: [
+      restarts('0+0x80 1 2 3+0x7'),
+      synced('1+0x70 0+0x19', steady(1)),
+      synced('_x74 0+0x16', steady(1)),
+    ],
+    quiet: [
+      restarts('0+0x80 1 2+0x8'),
+      restarts('0+1x60 60+0x29'),
+      synced('1+0x80 0+0x9', steady(1)),
+      synced('_x85 0+0x5', steady(1)),
+      synced('0+0x85 stale', steady(1)),
+      synced(steady(0), steady(0)),
+    ],
+  },
+  BanisterCrdDeleted: {
+    fires: [kept('0+0x89 3'), kept('3+0x87 stale')],
+    quiet: [kept(steady(0)), kept('3+0x80 0+0x9')],
   },
   BanisterPodsPending: {
     fires: [{ [`banister_pending_pods{${CONTROLLER},reason="any"}`]: steady(1) }],
@@ -238,6 +267,20 @@ test("an alert on violations has the violator's namespace, and never the webhook
   };
   const tests = [{ ...promtoolCase(alert, series, 3), promql_expr_test: [routes] }];
   expect(await promtool('routes', tests)).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('every metric and label that an alert names is emitted', () => {
+  const rows = readFileSync(packagePath('docs', 'monitoring.md'), 'utf8').split('\n');
+  const selectors = RULES.flatMap(({ expr }) => [...expr.matchAll(/((?:banister|karpenter)_\w+)\{(.*?)\}/g)]);
+  expect(selectors.length).toBeGreaterThan(25);
+  for (const [, name, matchers] of selectors) {
+    // The table is generated from the registries.
+    const row = rows.find((each) => each.startsWith(`| \`${name.replace(/_bucket$/, '')}\` |`));
+    const [, , server, , labels] = row?.split('|') ?? [];
+    expect(`${name} ${matchers}`).toContain(`job="banister-${server?.trim()}"`);
+    for (const label of matchers.match(/\w+(?=[=!]~?=?")/g)!.slice(1))
+      expect(labels).toContain(`\`${label}\``);
+  }
 });
 
 test('every alert names a runbook that exists', () => {

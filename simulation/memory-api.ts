@@ -22,6 +22,8 @@ import { getOrAdd } from '../policies/model/collections.js';
 import type { KubeObject, ObjectMeta, Pod } from '../policies/model/kubernetes.js';
 import { isRecord, timestamp } from '../policies/model/objects.js';
 
+const CRD = 'CustomResourceDefinition';
+
 /** Always in sync: `MemoryApi` feeds it in place of a watch. */
 class MemoryCache<T extends KubeObject> extends WatchCache<T> {
   stored: () => T[] = () => [];
@@ -69,7 +71,9 @@ export class MemoryApi implements ClusterWriter {
     const list = (kind: string, nodeName: string | undefined): (KubeObject | undefined)[] =>
       nodeName ? state.podsOn(nodeName).map((pod) => this.get(pod)) : this.list(kind);
     const reader: ApiReader = {
-      get: ({ kind }, metadata) => Promise.resolve(this.get({ kind, metadata }) as never),
+      // Every CRD is installed, unless one is put to say otherwise.
+      get: ({ kind }, metadata) =>
+        Promise.resolve((this.get({ kind, metadata }) ?? (kind === CRD ? { metadata } : undefined)) as never),
       list: ({ kind }, { fieldSelector = '' } = {}) =>
         Promise.resolve(list(kind, /spec\.nodeName=([^,]*)/.exec(fieldSelector)?.[1]) as never),
     };

@@ -107,6 +107,11 @@ export class Metrics {
       'The longest that a pool, or one of its NodeClaims, has now been waiting for this reason.',
       ['nodepool', 'reason'],
     ),
+    kept: this.measured(
+      'banister_kept_nodes',
+      'Nodes that run on with no NodeClaim, because a CRD was deleted.',
+      [],
+    ),
     backingOff: this.measured(
       'banister_nodepool_backing_off',
       '1 while a pool may not launch, because its nodes failed to launch or join.',

@@ -15,6 +15,7 @@ import { catalogKeyOf } from '../../plan/state/snapshot.js';
 import { poolNameOf } from '../../operator/node-claims.js';
 import { onChange, runWork } from '../../operator/running.js';
 import type { Work } from '../../plan/work.js';
+import { isKept } from '../termination/lost-crds.js';
 import { measureDelays } from './delays.js';
 
 export const clusterMetrics: Controller = async (context) => {
@@ -47,6 +48,7 @@ function* measure(context: Context): Work<void> {
   const gauges = context.metrics.cluster;
   for (const gauge of Object.values(gauges)) gauge.reset();
   measureDelays(context);
+  gauges.kept.set(state.nodes.list().filter(isKept).length);
   const paused = state.pausedPools(now());
   for (const pool of state.nodePools.list().filter(state.isManaged)) {
     addByResource(gauges.usage, nameOf(pool), state.usageOf(pool));

@@ -8,6 +8,7 @@ import { deleteNodeClaim } from '../../operator/node-claims.js';
 import { inParallel, repeat } from '../../operator/running.js';
 import { patchStatus } from '../../operator/writes.js';
 import type { Instance } from '../../providers/cloud.js';
+import { isKept, keepNode, readCrds } from '../termination/lost-crds.js';
 import { collectEnded } from './early-end.js';
 
 const AT_ONCE = 8;
@@ -36,11 +37,18 @@ async function collectInstances(context: Context, instances: Instance[]): Promis
   const settled = instances.filter(
     ({ state, launchedAt }) => state !== 'shutting-down' && context.now() - launchedAt > timings.orphanAge,
   );
-  const suspects = unclaimed(settled, state.nodeClaims.list());
+  const suspects = unclaimed(settled, state.nodeClaims.list()).filter(
+    ({ providerId }) => !state.nodesWithId(providerId).some(isKept),
+  );
   if (suspects.length === 0) return;
   // Only the API server's word condemns an instance. It is asked after the cloud, so it knows of every launch.
   const confirmed = unclaimed(suspects, await reader.list<NodeClaim>(RESOURCES.nodeClaims));
-  await inParallel(confirmed, AT_ONCE, async ({ providerId }) => {
+  const { lost, madeAt } = await readCrds(context);
+  await inParallel(confirmed, AT_ONCE, async ({ providerId, launchedAt }) => {
+    // Its NodeClaim may have gone with an earlier CRD, while no controller ran.
+    const node = state.nodesWithId(providerId).find((it) => state.isManagedNode(it));
+    if (node && (isKept(node) || launchedAt < (madeAt?.nodeClaims ?? Infinity)))
+      return keepNode(context, node, lost ?? 'NodeClaim');
     await cloud.terminate(providerId);
     metrics.orphansCollected.inc();
     logger.warn({ providerId }, 'terminated an instance that had no NodeClaim');

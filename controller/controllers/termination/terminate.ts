@@ -11,17 +11,20 @@ import type { Context } from '../../operator/context.js';
 import { type ConditionChange, patchStatus, removeFinalizer } from '../../operator/writes.js';
 import { pvcNamesOf } from '../../plan/constraints/volumes.js';
 import { drainDeadline } from '../../plan/state/eviction.js';
-import { setDisruptedTaint } from './actions.js';
+import { NO_LOAD_BALANCERS, setDisruptedTaint } from './actions.js';
 import { Drainer, type DrainTerms } from './drain.js';
+import { CrdCheck, isKept, keepNode } from './lost-crds.js';
 
-const NO_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
+const EMPTIED = ['Drained', 'VolumesDetached'].map((type): ConditionChange => ({ type, status: 'True' }));
 
 /** Each method takes a termination as far as it can go now, and says how many milliseconds to wait. */
 export class Terminator {
   private readonly drainer: Drainer;
+  private readonly crds: CrdCheck;
 
   constructor(private readonly context: Context) {
     this.drainer = new Drainer(context);
+    this.crds = new CrdCheck(context);
   }
 
   async finalizeNodeClaim(nodeClaim: NodeClaim): Promise<number | undefined> {
@@ -29,17 +32,23 @@ export class Terminator {
     const { state, timings } = this.context;
     const node = state.nodeOf(nodeClaim);
     const isPastDrain = hasCondition(nodeClaim, 'InstanceTerminating');
-    const waiting = node && !isPastDrain ? await this.drain(node, termsOf(nodeClaim)) : undefined;
+    const terms = termsOf(nodeClaim);
+    // A node that never registered has no pods, and one in an emergency is lost anyway.
+    if (node && !isPastDrain && terms.cause !== 'emergency' && hasCondition(nodeClaim, 'Registered')) {
+      const { lost, isEarly } = await this.crds.judge(nodeClaim);
+      if (lost || isKept(node)) {
+        await keepNode(this.context, node, lost ?? 'NodeClaim');
+        return void (await removeFinalizer(this.context, nodeClaim, TERMINATION_FINALIZER));
+      }
+      if (isEarly) return timings.drainPoll;
+    }
+    const waiting = node && !isPastDrain ? await this.drain(node, terms) : undefined;
     if (waiting) {
       await this.report(nodeClaim, waiting);
       return timings.drainPoll;
     }
     if (!(await this.terminateInstancesOf(nodeClaim))) {
-      const done = ['Drained', 'VolumesDetached', 'InstanceTerminating'];
-      await this.report(
-        nodeClaim,
-        done.map((type) => ({ type, status: 'True' })),
-      );
+      await this.report(nodeClaim, [...EMPTIED, { type: 'InstanceTerminating', status: 'True' }]);
       return timings.instancePoll;
     }
     await this.releaseNode(state.nodeOf(nodeClaim));
@@ -49,7 +58,12 @@ export class Terminator {
 
   /** For a node that has no NodeClaim. */
   async finalizeNode(node: Node): Promise<number | undefined> {
-    const { timings, state } = this.context;
+    const { timings, state, cloud } = this.context;
+    const { lost, isEarly } = await this.crds.judge(node);
+    if ((lost || isEarly) && (await cloud.get(node.spec?.providerID ?? ''))) {
+      if (lost) await keepNode(this.context, node, lost);
+      return timings.drainPoll;
+    }
     const startedAt = Date.parse(node.metadata.deletionTimestamp ?? '');
     if (await this.drain(node, { startedAt, deadline: Infinity, cause: 'user' })) return timings.drainPoll;
     const providerId = node.spec?.providerID;
@@ -105,7 +119,7 @@ export class Terminator {
       return !found || (await this.terminateInstance(found.providerId));
     } catch (error) {
       const failure = { status: 'False', reason: 'TerminationFailed', message: messageOf(error) } as const;
-      await this.report(nodeClaim, [{ type: 'InstanceTerminating', ...failure }]);
+      await this.report(nodeClaim, [...EMPTIED, { type: 'InstanceTerminating', ...failure }]);
       throw error;
     }
   }

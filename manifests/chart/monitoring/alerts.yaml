@@ -91,6 +91,28 @@ groups:
           summary: No controller has a current view of the cluster. No nodes are launched or removed.
           runbook: a-pod-stays-pending
 
+      # increase() extrapolates, so it is rounded. The offset leaves out a pod that is under 15 minutes old.
+      - alert: BanisterControllerFailing
+        expr: |
+          max by (pod) (round(increase(banister_controller_restarts_total{job="banister-controller"}[15m]))) > 2
+            or max by (pod) (
+              karpenter_cluster_state_synced{job="banister-controller"} == 0
+                and max_over_time(karpenter_cluster_state_synced{job="banister-controller"}[15m]) == 0
+                and karpenter_cluster_state_synced{job="banister-controller"} offset 15m
+                and on () karpenter_cluster_state_synced{job="banister-controller"} == 1)
+        labels: {severity: warning}
+        annotations:
+          summary: The controller in pod {{ $labels.pod }} keeps restarting, or has not been ready for 15 minutes.
+          runbook: an-upgrade-does-not-finish
+
+      # The window bridges a change of leader, when no replica has the gauge.
+      - alert: BanisterCrdDeleted
+        expr: max(max_over_time(banister_kept_nodes{job="banister-controller"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The NodeClaim or NodePool CRD was deleted, and {{ $value }} nodes run on with no NodeClaim.
+          runbook: a-crd-was-deleted
+
       # A busy cluster always has some pod whose node is on its way.
       - alert: BanisterPodsPending
         expr: max by (reason) (banister_pending_pods{job="banister-controller", reason!~"NodeStarting|WouldLaunch"}) > 0

@@ -65,6 +65,11 @@ rules:
     resources: [events]
     verbs: [create]
   {{- if $isActive }}
+  # To tell a NodeClaim that should go from one that was deleted with a CRD.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [nodeclaims.karpenter.sh, nodepools.karpenter.sh]
+    verbs: [get]
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims]
     verbs: [create, patch, delete]
