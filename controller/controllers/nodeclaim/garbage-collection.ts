@@ -43,10 +43,10 @@ async function collectInstances(context: Context, instances: Instance[]): Promis
   if (suspects.length === 0) return;
   // Only the API server's word condemns an instance. It is asked after the cloud, so it knows of every launch.
   const confirmed = unclaimed(suspects, await reader.list<NodeClaim>(RESOURCES.nodeClaims));
-  const { lost, madeAt } = await readCrds(context);
   await inParallel(confirmed, AT_ONCE, async ({ providerId, launchedAt }) => {
     // Its NodeClaim may have gone with an earlier CRD, while no controller ran.
     const node = state.nodesWithId(providerId).find((it) => state.isManagedNode(it));
+    const { lost, madeAt } = node ? await readCrds(context) : {};
     if (node && (isKept(node) || launchedAt < (madeAt?.nodeClaims ?? Infinity)))
       return keepNode(context, node, lost ?? 'NodeClaim');
     await cloud.terminate(providerId);
