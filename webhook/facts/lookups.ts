@@ -1,6 +1,7 @@
 import {
   ApiError,
   ignoreNotFound,
+  isServed,
   type KubeClient,
   type Logger,
   type ObjectName,
@@ -22,7 +23,7 @@ import type { ClusterFacts } from './cluster-facts.js';
 import { resourceOfFact } from './resources.js';
 
 export interface RefreshOptions {
-  /** False leaves a list to the cache if it cannot be caught up. */
+  /** False leaves a cached list as it is if it cannot be caught up. */
   mayList?: boolean;
 }
 
@@ -93,7 +94,13 @@ export class Lookups {
     const snapshot = this.snapshotOf(cached, query);
     const isShort = snapshot && snapshot.facts.length <= FEW_OBJECTS && !OFFSPRING.has(query.kind);
     if (mayList && (!snapshot || isShort)) return this.attempt((client) => listFacts(client, query));
-    if (!snapshot) return undefined;
+    if (!snapshot) {
+      if (cached.list(query.kind, query.namespace) !== UNKNOWN) return undefined;
+      // The kind's CRD was missing. If it has just come, there is no cache to catch up, and little to list.
+      return this.attempt(async (client) =>
+        (await isServed(client, resourceOfFact(query.kind))) ? listFacts(client, query) : undefined,
+      );
+    }
     const read: Read<Listed | undefined> = (client, deadline) =>
       catchUp(client, query, snapshot, deadline).catch((error: unknown) => {
         // The API server has forgotten the changes since the cache's version.
