@@ -1,7 +1,7 @@
-import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { findPrograms, type Toolset } from '../../cli/sandbox/programs/find.js';
-import { outputOf } from '../../cli/sandbox/run.js';
+import { unpackDebian } from './debian.js';
 
 const fromConda = (name: string, ...condaPackages: string[]): Toolset<string> => ({
   name,
@@ -47,19 +47,11 @@ export async function findTool(name: keyof typeof TOOLS): Promise<string> {
   return programs[name] ?? programs[TOOLS[name].programs[0]]!;
 }
 
-/** Unpacked, with package lists of its own, so that it needs no root and starts no service. */
 async function unpackDebianPrometheus(prefix: string): Promise<void> {
-  const cwd = join(prefix, 'apt');
-  mkdirSync(join(cwd, 'lists', 'partial'), { recursive: true });
-  const privateState = ['-o', `Dir::State::Lists=${cwd}/lists`, '-o', `Dir::Cache=${cwd}`];
-  await outputOf('apt-get', [...privateState, 'update']);
-  // Newer releases have promtool in a package of its own.
-  const separate =
-    (await outputOf('apt-cache', [...privateState, 'pkgnames', 'promtool'])).match(/^promtool$/m) ?? [];
-  await outputOf('apt-get', [...privateState, 'download', 'prometheus', ...separate], { cwd });
-  for (const file of readdirSync(cwd).filter((name) => name.endsWith('.deb'))) {
-    await outputOf('dpkg-deb', ['--extract', file, prefix], { cwd });
-  }
-  rmSync(cwd, { recursive: true });
+  await unpackDebian(prefix, async (apt) => {
+    // Newer releases have promtool in a package of its own.
+    const separate = (await apt('apt-cache', 'pkgnames', 'promtool')).match(/^promtool$/m) ?? [];
+    await apt('apt-get', 'download', 'prometheus', ...separate);
+  });
   symlinkSync(join('usr', 'bin'), join(prefix, 'bin'));
 }
