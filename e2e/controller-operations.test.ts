@@ -24,6 +24,7 @@ import {
 } from './support/fleet.js';
 import {
   answers,
+  BANISTER_MAIN,
   BANISTER_NAMESPACE,
   type BanisterProcess,
   eventually,
@@ -33,6 +34,7 @@ import {
   pod,
   policy,
   requirement,
+  reservePort,
   useCluster,
 } from './support/index.js';
 
@@ -352,6 +354,43 @@ describe('the supervisor', () => {
     const child = childOf(controller);
     expect(await controller.stop()).toBe(0);
     expect(() => process.kill(child, 0)).toThrow(/ESRCH/);
+  });
+
+  async function supervise(own: string[], flags: string[], nodeFlags: string[] = []) {
+    const [metricsPort, startupPort] = [await reservePort(), await reservePort()];
+    const shared = ['--host=127.0.0.1', `--metrics-port=${metricsPort}`];
+    const kubeconfig = `--kubeconfig=${await cluster.kubeconfigFor('controller')}`;
+    const supervisor = cluster.workspace.start('supervisor', process.execPath, [
+      ...nodeFlags,
+      ...[BANISTER_MAIN, 'supervise', ...shared, `--startup-port=${startupPort}`, kubeconfig, ...own, '--'],
+      ...['controller', ...shared, kubeconfig, '--cloud=simulated', '--cluster-name=sandbox', ...flags],
+    ]);
+    const logs = (pattern: RegExp) =>
+      eventually(() => expect(supervisor.logs()).toMatch(pattern), { needs: [supervisor] });
+    return { supervisor, logs, startupUrl: `http://127.0.0.1:${startupPort}/readyz` };
+  }
+
+  test('a flag that cannot be parsed ends only the child, and holds back no pod outside a rollout', async () => {
+    const { supervisor, logs, startupUrl } = await supervise([], ['--mode=actve']);
+    await logs(/argument 'actve' is invalid[^]*"restarts":2/);
+    await eventually(() => answers(startupUrl));
+    expect(await supervisor.stop()).toBe(0);
+  });
+
+  test('a pod is not held back for long by a gate that cannot see the other replicas', async () => {
+    const { supervisor, logs, startupUrl } = await supervise(['--kubeconfig=absent'], ['--mode=actve']);
+    await logs(/cannot see the other replicas/);
+    expect(await answers(startupUrl)).toBe(false);
+    await eventually(() => answers(startupUrl));
+    expect(await supervisor.stop()).toBe(0);
+  });
+
+  test('a child is ended before the kernel would end the container for its memory', async () => {
+    // No heap limit bounds a buffer. Only the child has a channel to its parent.
+    const hog = '--import=data:text/javascript,if (process.send) globalThis.hog = Buffer.alloc(4e8, 1)';
+    const { supervisor, logs } = await supervise(['--memory-limit-mib=400'], [], [hog]);
+    await logs(/"fate":"out of memory"/);
+    expect(await supervisor.stop()).toBe(0);
   });
 });
 

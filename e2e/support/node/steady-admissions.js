@@ -11,8 +11,8 @@ const agent = new Agent({ ca: readFileSync(caFile), keepAlive: true });
 const url = 'https://10.96.0.1/apis/apps/v1/namespaces/default/deployments?dryRun=All';
 const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
 const outcomes = {};
-const stopping = new AbortController();
-process.once('SIGTERM', () => stopping.abort());
+let isStopping = false;
+process.once('SIGTERM', () => (isStopping = true));
 
 async function send(label, body) {
   const [response] = await once(request(url, { method: 'POST', agent, headers }).end(body), 'response');
@@ -21,6 +21,6 @@ async function send(label, body) {
   outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
 }
 
-while (!stopping.signal.aborted) await Promise.all([send('good', good), send('bad', bad), sleep(100)]);
+while (!isStopping) await Promise.all([send('good', good), send('bad', bad), sleep(100)]);
 process.stdout.write(JSON.stringify(outcomes));
 agent.destroy();
