@@ -46,7 +46,8 @@ test('fewer replicas save, and a change with no effect says so in one line', asy
   expect((await jsonOf(base, base.replace('replicas: 12', 'replicas: 3'))).changePerMonth).toBeLessThan(-100);
   expect(await diff(base, base.replace('app:1', 'app:2'))).toEqual({
     code: 0,
-    stderr: '',
+    // A slow machine shows progress.
+    stderr: expect.stringMatching(/^(Simulating .*\n)*$/),
     stdout: expect.stringMatching(/^No effect: .*\n$/),
   });
 });
