@@ -63,6 +63,6 @@ export function shutdownSignal(): AbortSignal {
 }
 
 /** By default V8 lets the heap grow to several times what is live, which with full caches is mostly garbage. */
-export async function keepHeapSmall(): Promise<void> {
-  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=30');
+export async function keepHeapSmall(growthPercent: number): Promise<void> {
+  (await import('node:v8')).setFlagsFromString(`--heap-growing-percent=${growthPercent}`);
 }

@@ -51,7 +51,7 @@ async function runController(flags: Flags): Promise<void> {
     await import('../../controller/operator/supervisor.js');
   if (flags.supervise && !isSupervised()) return supervise(flags, logger, signal);
   const onStarted = isSupervised() ? reportToSupervisor(flags.timings) : undefined;
-  await keepHeapSmall();
+  await keepHeapSmall(20);
   const { Operator } = await import('../../controller/operator/operator.js');
   const { runControllers } = await import('../../controller/controllers/index.js');
   await new Operator(flags, await KubeClient.connect(flags), logger, runControllers).run(signal, onStarted);

@@ -61,7 +61,7 @@ export function registerWebhook(program: Command): void {
 
 async function run(options: ServerOptions & WebhookSettings): Promise<void> {
   checkFlags(options);
-  await keepHeapSmall();
+  await keepHeapSmall(30);
   const signal = shutdownSignal();
   const { createLogger, KubeClient } = await import('../../kube/index.js');
   const [client, { runWebhook }] = await Promise.all([

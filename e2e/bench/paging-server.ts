@@ -9,7 +9,7 @@ export interface Collection {
   at(index: number): Json;
 }
 
-function discoveryAt(pathname: string): object | undefined {
+export function discoveryAt(pathname: string): object | undefined {
   const all = Object.values(RESOURCES);
   const groups = unique(all.filter(({ group }) => group).map(apiVersionOf));
   if (pathname === '/apis')

@@ -73,15 +73,26 @@ const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 const EVERY_FIELD = treeOf([[WHOLE]]);
 const LONGEST_PLAIN_KEY = 128;
-const sharedParts = new BoundedCache<unknown>(20_000);
+const sharedTexts = new BoundedCache<string>(20_000);
+/** A workload has about ten. Each is held weakly, so that it goes with the last pod that has it. */
+const sharedParts = new BoundedCache<{ copy?: WeakRef<object> }>(100_000);
 
 /** The replicas of a workload are equal in most parts, and hold one copy of each between them. */
-function shared<Part>(part: Part, firstCopy: () => Part = () => part): Part {
-  if (part === undefined) return part;
+function shared<Part extends object | string | undefined | null>(
+  part: Part,
+  firstCopy: () => Part = () => part,
+): Part {
+  if (!part) return part;
+  if (typeof part === 'string') return sharedTexts.get(part, (text) => text) as Part;
   const text = JSON.stringify(part);
   // As its own key, a part that no other pod has would be held twice.
   const key = text.length > LONGEST_PLAIN_KEY ? createHash('sha256').update(text).digest('base64') : text;
-  return sharedParts.get(key, firstCopy) as Part;
+  const slot = sharedParts.get(key, () => ({}));
+  const known = slot.copy?.deref();
+  if (known) return known as Part;
+  const copy = firstCopy();
+  slot.copy = new WeakRef(copy as object);
+  return copy;
 }
 
 /** Replicas that differ in a part still share the others. */

@@ -2,14 +2,13 @@
 import { formatResources } from '../../../policies/model/resources.js';
 import { catalogFor } from '../../../policies/providers/aws/catalog.js';
 import { embeddedMarket } from '../../../policies/providers/aws/market.js';
-import { nodeClass, nodePool } from '../../support/builders.js';
+import { nodePool } from '../../support/builders.js';
 import type { Json } from '../../support/cluster.js';
-import type { Collection } from '../paging-server.js';
 
 export const NODES = 2000;
 export const PODS = 50_000;
 export const PENDING = 1000;
-const WORKLOADS = 2500;
+export const WORKLOADS = 2500;
 const CREATED = new Date(Date.now() - 86_400_000).toISOString();
 const TYPE = catalogFor(embeddedMarket()).byName.get('m5.4xlarge')!;
 const SIZE = { capacity: formatResources(TYPE.capacity), allocatable: formatResources(TYPE.allocatable) };
@@ -66,7 +65,7 @@ export function node(index: number): Json {
   };
 }
 
-function claim(index: number): Json {
+export function claim(index: number): Json {
   const { spec } = nodePool().spec.template;
   const types = {
     key: 'node.kubernetes.io/instance-type',
@@ -129,17 +128,3 @@ export function pod(index: number, workload = index % WORKLOADS): Json {
         },
   };
 }
-
-function one(object: Json): Collection {
-  return { size: 1, at: () => ({ ...object, metadata: metadata(object.metadata.name) }) };
-}
-
-/** By plural. */
-export const LARGE_CLUSTER = new Map<string, Collection>([
-  ['pods', { size: PODS + PENDING, at: pod }],
-  ['nodes', { size: NODES, at: node }],
-  ['nodeclaims', { size: NODES, at: claim }],
-  ['namespaces', { size: 200, at: (index) => ({ metadata: metadata(`team-${index}`) }) }],
-  ['nodepools', one(nodePool())],
-  ['ec2nodeclasses', one(nodeClass())],
-]);
