@@ -10,6 +10,8 @@ import { CASES } from './cases.js';
 
 /** Five eighths of the chart's limits. */
 const HEAP_MIB = { webhook: 320, controller: 640 };
+/** The default of Node.js 20. That of Node.js 24 is up to four times as large. */
+const YOUNG_HEAP = '--max-semi-space-size=16';
 const CHANGES_PER_SECOND = {
   pods: 100,
   nodes: 20,
@@ -106,7 +108,7 @@ async function launch(
   writeFileSync(kubeconfig, kubeconfigFor(await listen(api.http, '127.0.0.1', 0)));
   writeFileSync(probe, `if (process.argv.includes('${command}')) {${PROBE}}`);
   const env = {
-    NODE_OPTIONS: `--max-old-space-size=${HEAP_MIB[command]} --require ${JSON.stringify(probe)}`,
+    NODE_OPTIONS: `--max-old-space-size=${HEAP_MIB[command]} ${YOUNG_HEAP} --require ${JSON.stringify(probe)}`,
   };
   const start = () =>
     launchServer(workspace, command, { kubeconfig, env, flags, main: process.env.BENCH_MAIN });
