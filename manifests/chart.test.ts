@@ -142,6 +142,14 @@ describe('the controller', () => {
     expect(controller.env).toContainEqual({ name: 'NODE_OPTIONS', value: '--max-old-space-size=640' });
   });
 
+  test('has a startup port that no other server of the pod takes', async () => {
+    const values = { controller: ACTIVE, webhook: { metricsPort: 8082 } };
+    await expect(renderChart(values)).rejects.toThrow('controller.startupPort 8082 is also another port');
+    expect(await renderChart({ ...values, controller: { ...ACTIVE, startupPort: 8083 } })).toContain(
+      'port: 8083',
+    );
+  });
+
   test("holds no rollout on the host's network, where an old pod stops first", async () => {
     const [{ containers }] = await podSpecs({ controller: ACTIVE, hostNetwork: true });
     expect(containers[1].startupProbe).toBeUndefined();

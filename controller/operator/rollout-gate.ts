@@ -1,5 +1,5 @@
 // Answers the startup probe of a controller that shares a pod with the webhook. While the probe fails, the pod is
-// unready and a rollout waits. So it fails only while that costs no webhook, and never again once it has passed.
+// unready and a rollout waits. So it fails only while another revision serves, and never again once it has passed.
 import { Registry } from 'prom-client';
 import {
   EventRecorder,
@@ -22,9 +22,17 @@ export interface GateOptions extends KubeconfigChoice {
   pod: string;
 }
 
+interface Replicas {
+  pod: Pod;
+  /** The other pods of its Deployment. */
+  others: readonly Pod[];
+  wanted: number;
+}
+
 const POLL_MS = 2 * SECOND;
 /** A webhook that waits for a gate which cannot see may be the only one. */
 const BLIND_PATIENCE = 30 * SECOND;
+const SHORTFALL_PATIENCE = 5 * MINUTE;
 
 export class RolloutGate {
   private readonly opening = new AbortController();
@@ -61,18 +69,22 @@ export class RolloutGate {
     const { logger, options } = this;
     const blind = setTimeout(() => this.open('the other replicas cannot be seen'), BLIND_PATIENCE).unref();
     const slowAfter = performance.now() + 2 * MINUTE;
+    const patience = new Patience();
     let client: KubeClient | undefined;
     let events: EventRecorder | undefined;
     for (; !signal.aborted; await sleep(POLL_MS, signal)) {
       try {
         client ??= (await KubeClient.connect(options)).with({ signal });
         events ??= new EventRecorder({ client, logger, component: 'banister' });
-        const pod = await this.podIfSpare(client);
-        blind.refresh();
-        if (!pod) this.open('no earlier revision serves in its place');
-        else if (this.fate || performance.now() > slowAfter) {
+        const replicas = await this.readReplicas(client);
+        // From here on, an outage of the API server is no reason to let a bad rollout go on.
+        clearTimeout(blind);
+        const because = replicas ? patience.whyNeeded(replicas, performance.now()) : 'it is of no Deployment';
+        if (because) this.open(because);
+        else if (replicas && (this.fate || performance.now() > slowAfter)) {
           const advice = `See: kubectl logs -n ${options.namespace} ${options.pod} -c controller`;
-          events.warning(pod, 'RolloutHeld', `The old pods keep serving, since ${this.reason()}. ${advice}`);
+          const message = `The old pods keep serving, since ${this.reason()}. ${advice}`;
+          events.warning(replicas.pod, 'RolloutHeld', message);
         }
       } catch (err) {
         if (!signal.aborted) logger.warn({ err }, 'cannot see the other replicas');
@@ -81,21 +93,27 @@ export class RolloutGate {
     client?.close();
   }
 
-  private async podIfSpare(client: KubeClient): Promise<Pod | undefined> {
+  private async readReplicas(client: KubeClient): Promise<Replicas | undefined> {
     const { namespace } = this.options;
     const pods = await client.list<Pod>(RESOURCES.pods, { namespace });
     const pod = pods.find((each) => nameOf(each) === this.options.pod);
     const name = pod && deploymentNameOf(pod);
     if (!name) return undefined;
     const deployment = await client.get<PodController>(RESOURCES.deployments, { namespace, name });
-    return isSpare(pod, pods, deployment?.spec.replicas ?? 1) ? pod : undefined;
+    const others = pods.filter((other) => other !== pod && deploymentNameOf(other) === name);
+    return { pod, others, wanted: deployment?.spec.replicas ?? 1 };
   }
 }
 
-/** Whether the Deployment has all its replicas Ready without this pod, and some are of another revision. */
-export function isSpare(pod: Pod, pods: readonly Pod[], replicas: number): boolean {
-  const serving = pods
-    .filter((other) => nameOf(other) !== nameOf(pod) && deploymentNameOf(other) === deploymentNameOf(pod))
-    .filter((other) => hasCondition(other, 'Ready') && !isDeleting(other));
-  return serving.length >= replicas && serving.some((other) => !isSibling(pod, other));
+/** A gate opens for good, so it waits out an old pod that is unready for a while, or is being replaced. */
+export class Patience {
+  private shortSince: number | undefined;
+
+  /** Why the pod's webhook is needed now, if it is. */
+  whyNeeded({ pod, others, wanted }: Replicas, now: number): string | undefined {
+    const serving = others.filter((other) => hasCondition(other, 'Ready') && !isDeleting(other));
+    if (serving.every((other) => isSibling(pod, other))) return 'no other revision serves';
+    this.shortSince = serving.length < wanted ? (this.shortSince ?? now) : undefined;
+    return now - (this.shortSince ?? now) >= SHORTFALL_PATIENCE ? 'too few replicas serve' : undefined;
+  }
 }

@@ -135,6 +135,16 @@ test('an upgrade with a mistyped controller flag stops, says so, and leaves both
     );
   }));
 
+test('the upgrade stays stopped while an old pod is lost and replaced', () =>
+  expectNoAdmissionToFail(async () => {
+    const before = await serving();
+    const held = namesOf(await pods()).find((name) => !before.includes(name));
+    await node.kubectl(['delete', 'pod', before[0]!, ...NAMESPACED]);
+    await eventually(async () => expect(await serving()).toHaveLength(2), { intervalMs: 1000 });
+    expect(await serving()).not.toContain(held);
+    expect(await pods()).toHaveLength(3);
+  }));
+
 test('a rollback takes the held pod away, and no other', () =>
   expectNoAdmissionToFail(async () => {
     const before = await serving();

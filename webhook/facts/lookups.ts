@@ -144,7 +144,7 @@ function keyOf(kind: FactKind, scope = ''): string {
 function listFacts(client: KubeClient, { kind, namespace }: FactQuery): Promise<Listed | undefined> {
   const read = async (): Promise<Listed | undefined> => {
     const index = new FactIndex();
-    for await (const { items } of client.pages<KubeObject>(resourceOfFact(kind), { namespace })) {
+    for await (const { items } of client.batches<KubeObject>(resourceOfFact(kind), { namespace })) {
       for (const item of items) index.put(kind, item);
     }
     index.setComplete(kind, true);

@@ -121,7 +121,11 @@ of a rollout. On the host's network a rollout has none.
 {{- $controller := .Values.controller }}
 {{- $clusterName := required "controller.clusterName is required with the controller on" $controller.clusterName }}
 {{- $startupPort := $controller.startupPort | default 8082 }}
-{{- $holdsRollouts := not (or $controller.separate .Values.hostNetwork) -}}
+{{- $holdsRollouts := not (or $controller.separate .Values.hostNetwork) }}
+{{- $taken := list .Values.webhook.port .Values.webhook.metricsPort $controller.metricsPort | toStrings }}
+{{- if and $holdsRollouts (has (toString $startupPort) $taken) }}
+  {{- fail (print "controller.startupPort " $startupPort " is also another port of the pod: set it to a free one") }}
+{{- end -}}
 - name: controller
   {{- include "banister.container" (list . $controller) | nindent 2 }}
     {{- if not $controller.separate }}
