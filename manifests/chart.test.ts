@@ -139,7 +139,10 @@ describe('the controller', () => {
     });
     expect(controller.args).not.toContain('--replace-on-rebalance');
     expect(controller.resources.limits.memory).toBe('1Gi');
-    expect(controller.env).toContainEqual({ name: 'NODE_OPTIONS', value: '--max-old-space-size=640' });
+    expect(controller.env).toContainEqual({
+      name: 'NODE_OPTIONS',
+      value: '--max-old-space-size=640 --max-semi-space-size=16',
+    });
   });
 
   test('has a startup port that no other server of the pod takes', async () => {

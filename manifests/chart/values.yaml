@@ -101,7 +101,7 @@ controller:
   extraArgs: []
   env: []
   resources:
-    requests: {cpu: 250m, memory: 512Mi}
+    requests: {cpu: 250m, memory: 640Mi}
     limits: {memory: 1Gi}
 
 monitoring:

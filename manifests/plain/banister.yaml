@@ -264,7 +264,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           env:
-            - {name: NODE_OPTIONS, value: --max-old-space-size=320}
+            - {name: NODE_OPTIONS, value: --max-old-space-size=320 --max-semi-space-size=16}
           args:
             - webhook
             - --port=9443

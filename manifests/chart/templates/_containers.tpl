@@ -21,7 +21,8 @@ securityContext:
   capabilities: {drop: [ALL]}
 env:
   {{- /* The heap fills before the container does, so that Node.js collects garbage or fails by itself. */}}
-  - {name: NODE_OPTIONS, value: --max-old-space-size={{ div (mul $limitMi 5) 8 }}}
+  {{- /* Node.js 24 would give young objects over 100 MB more, by the size of the machine. */}}
+  - {name: NODE_OPTIONS, value: --max-old-space-size={{ div (mul $limitMi 5) 8 }} --max-semi-space-size=16}
   {{- with $own.region }}
   - {name: AWS_REGION, value: {{ quote . }}}
   {{- end }}
