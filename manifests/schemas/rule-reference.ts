@@ -18,9 +18,9 @@ const INTRODUCTION = `# Rules
 
 <!-- Written by \`npm run generate\` from the rules' schemas. Do not edit. -->
 
-Each entry of a policy's \`spec.rules\` has a \`name\` and one of the types below. \`banister init\` writes out a preset to start from, and \`manifests/banister.schema.json\` gives editors completion. The examples show only the fields that matter.
+Every type of rule that a [policy](policies.md) can have. Each entry of \`spec.rules\` has a \`name\` and one of the types below. \`banister init\` writes out a preset to start from, and \`manifests/banister.schema.json\` gives editors completion. The examples show only the fields that matter.
 
-Pool rules count instance types and prices from the catalog that Banister's controller publishes, or else from the embedded one (us-east-1, on-demand Linux list prices). [EKS Auto Mode, AKS and GKE](providers.md) have their own. A zone of another region counts as offering every type. Where a family or a generation newer than the catalog would decide, or Banister does not know the pool's provider, the verdict is unknown: it admits, with a warning.`;
+Rules about NodePools count instance types and prices from the catalog that Banister's controller publishes, or else from the embedded one (us-east-1, on-demand Linux list prices). [EKS Auto Mode, AKS and GKE](providers.md) have their own. A zone of another region counts as offering every type. Where a family or a generation newer than the catalog would decide, or Banister does not know the pool's provider, the verdict is unknown: it admits, with a warning.`;
 
 const CEL_NOTES = `| In an expression | |
 | --- | --- |
@@ -56,7 +56,10 @@ function typeOf(schema: JsonSchema): string {
   if (schema.enum) return schema.enum.map((value) => `\`${value}\``).join(', ');
   if (schema.items) return `list of ${typeOf(schema.items)}`;
   if (schema.additionalProperties) return `map of ${typeOf(schema.additionalProperties)}`;
-  return schema.parsedAs ?? (schema.properties?.matchLabels ? 'label selector' : (schema.type ?? ''));
+  return (
+    schema.parsedAs ??
+    (schema.properties?.matchLabels ? 'label selector' : (schema.type ?? 'integer or string'))
+  );
 }
 
 function parameterRows(schema: JsonSchema, prefix = ''): string[] {
