@@ -46,6 +46,21 @@ test.each(['nodeclaims', 'nodepools'])(
   },
 );
 
+test.each([
+  ['is drained while that pool lives', true],
+  ['is kept if only the name of that pool is back', false],
+])("a NodeClaim that is older than its pool's CRD %s", async (_name, isSamePool) => {
+  const { cluster, first, finalize } = await scene({ maxUnavailable: 0 });
+  const creationTimestamp = new Date(cluster.time).toISOString();
+  const metadata = { name: 'nodepools.karpenter.sh', creationTimestamp };
+  cluster.put({ kind: 'CustomResourceDefinition', metadata });
+  const [owner] = cluster.list('NodePool');
+  if (!isSamePool) cluster.put({ ...owner, metadata: { ...owner.metadata, uid: 'another' } });
+  await finalize(first);
+  const node = cluster.nodeOf(first);
+  expect([isDisrupted(node.spec.taints), isKept(node)]).toEqual([isSamePool, !isSamePool]);
+});
+
 test('no drain starts while the CRDs cannot be read', async () => {
   const { cluster, first, finalize } = await scene();
   cluster.live.reader.get = () => Promise.reject(new ApiError(503, '', 'unavailable'));

@@ -70,8 +70,9 @@ export class CrdCheck {
     });
     if (lost || !madeAt) return { lost, isEarly: at < Date.parse(deletionTimestamp) + TIME_TO_SHOW };
     // The garbage collector may come to a NodeClaim only after its owner's CRD is back.
-    const isOwned = ownerReferences?.some(({ kind }) => kind === 'NodePool');
-    return isOwned && createdAt(object) < madeAt.nodePools ? { lost: 'NodePool' } : {};
+    const owner = ownerReferences?.find(({ kind }) => kind === 'NodePool');
+    const isOrphan = owner && !state.nodePools.list().some(({ metadata }) => metadata.uid === owner.uid);
+    return isOrphan && createdAt(object) < madeAt.nodePools ? { lost: 'NodePool' } : {};
   }
 }
 
