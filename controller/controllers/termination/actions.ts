@@ -37,10 +37,15 @@ export async function disruptNodeClaim(
 }
 
 /** The one way to evict a pod. `why` goes into the pod's event. Returns why the pod stays, if it does. */
-export async function evictPod(context: Context, pod: Pod, why: string): Promise<string | undefined> {
+export async function evictPod(
+  context: Context,
+  pod: Pod,
+  why: string,
+  isEmergency = false,
+): Promise<string | undefined> {
   const blocker = evictionBlocker(pod, [], context.now());
   if (blocker) return blocker.message;
-  const result = await evictionPaceOf(context).evict(pod);
+  const result = await evictionPaceOf(context).evict(pod, isEmergency);
   if (typeof result === 'object') return result.doubt;
   if (result === 'evicted') context.events.normal(pod, 'Evicted', why);
   return result === 'blocked' ? describeHold(pod, pdbsOf(context, pod)) : undefined;

@@ -56,7 +56,7 @@ export class Drainer {
     // Those in doubt go last and singly: the answers before may lift the doubt, or hand the turn on.
     const inDoubt: Pod[] = [];
     await inParallel(toEvict, WRITES_AT_ONCE, async (pod) =>
-      evictionPaceOf(this.context).doubt(pod) ? inDoubt.push(pod) : evict(pod),
+      evictionPaceOf(this.context).takesTurns(pod) ? inDoubt.push(pod) : evict(pod),
     );
     for (const pod of inDoubt) await evict(pod);
     if (holds.length > 0) return listSome(holds.sort());
@@ -80,7 +80,12 @@ export class Drainer {
       this.latelyEvicted.add(workload);
     }
     try {
-      return await evictPod(context, pod, `Node ${pod.spec.nodeName} is being removed`);
+      return await evictPod(
+        context,
+        pod,
+        `Node ${pod.spec.nodeName} is being removed`,
+        terms.cause === 'emergency',
+      );
     } catch (error) {
       // One pod that cannot be evicted must not hold up the others.
       return `pod ${keyOf(pod)} cannot be evicted: ${messageOf(error)}`;

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { ApiError, ConnectionError } from '../../../kube/index.js';
 import { SECOND } from '../../../policies/model/duration.js';
 import { budget, ownedBy } from '../../../policies/testing/objects.js';
 import { MemoryApi } from '../../operator/testing/memory-api.js';
@@ -8,13 +9,14 @@ import { Drainer } from './drain.js';
 function draining({ nodes = 1, apps = 1, pdbsEach = 1, allowed = 0, spec = {}, unready = 0 } = {}) {
   let now = 0;
   const api = new MemoryApi(() => now);
-  const server = { answer: (() => 'blocked') as (pod) => string, refused: 0 };
+  const server = { answer: (() => 'blocked') as (pod) => string | Error, refused: 0 };
   api.evict = async (pod) => {
     await new Promise(setImmediate);
     const answer = server.answer(pod);
     if (answer === 'evicted') api.drop(pod);
     else server.refused++;
-    if (answer === 'error') throw new Error('denied');
+    if (answer === 'error') throw new ApiError(403, 'Forbidden', 'denied');
+    if (answer instanceof Error) throw answer;
     return answer;
   };
   const drainer = new Drainer(api.context());
@@ -38,10 +40,13 @@ function draining({ nodes = 1, apps = 1, pdbsEach = 1, allowed = 0, spec = {}, u
     });
   }
   /** Gives how many pods are left. */
-  async function run(seconds: number, deadline = Infinity) {
-    for (const end = now + seconds * SECOND; now < end; now += SECOND) {
+  async function run(seconds: number, deadline = Infinity, { every = 1, emergency = -1 } = {}) {
+    for (const end = now + seconds * SECOND; now < end; now += every * SECOND) {
       const step = (_, at) =>
-        drainer.step({ metadata: { name: `node-${at}` } }, { startedAt: 0, deadline, cause: 'user' });
+        drainer.step(
+          { metadata: { name: `node-${at}` } },
+          { startedAt: 0, deadline, cause: at === emergency ? 'emergency' : 'user' },
+        );
       await Promise.all(Array.from({ length: nodes }, step));
     }
     return api.list('Pod').length;
@@ -64,7 +69,7 @@ test.each([
 
 test('pods under two PDBs cost as little, and go once one PDB does', async () => {
   const { api, server, run } = draining({ nodes: 10, pdbsEach: 2, allowed: 100 });
-  server.answer = () => 'error';
+  server.answer = () => new ApiError(500, '', 'This pod has more than one PodDisruptionBudget');
   await run(60);
   expect(server.refused).toBeLessThanOrEqual(60);
   api.drop(api.list('PodDisruptionBudget')[0]);
@@ -113,6 +118,57 @@ test.each(['blocked', 'error'])(
     expect(await run(5)).toBe(0);
   },
 );
+
+const THROTTLED = new ApiError(429, '', 'Too many requests, please try again later.');
+
+test.each([
+  ['a 500', new ApiError(500, '', 'etcdserver: leader changed')],
+  ['a timeout', new ConnectionError('timed out')],
+  ['throttling', THROTTLED],
+])('after %s, a pod waits behind none that a PDB holds', async (_name, error) => {
+  for (const hasPdb of [false, true]) {
+    const { api, server, run } = draining({ nodes: 2, apps: 100 });
+    const pdb = api.list('PodDisruptionBudget').at(-1);
+    if (hasPdb) api.put({ ...pdb, status: { disruptionsAllowed: 1 } });
+    else api.drop(pdb);
+    const answers = [error, 'evicted'];
+    server.answer = ({ metadata }) => (metadata.name === 'pod-99' ? answers.shift() : 'blocked');
+    expect([await run(1), await run(1)]).toEqual([100, 99]);
+  }
+});
+
+test('errors that last cost a try a second, and the drains then end at a node a second', async () => {
+  const { server, run } = draining({ nodes: 10, pdbsEach: 0 });
+  server.answer = () => THROTTLED;
+  await run(60);
+  expect(server.refused).toBeLessThanOrEqual(100 + 60);
+  server.answer = () => 'evicted';
+  expect(await run(12)).toBe(0);
+});
+
+test.each([4, 40])('with steps %i s apart, every pod has a turn before any has a second', async (every) => {
+  const { server, run } = draining({ nodes: 2 });
+  const tried = new Set();
+  server.answer = ({ metadata }) => (tried.add(metadata.name), 'blocked');
+  await run(100 * every, Infinity, { every });
+  expect([tried.size, server.refused]).toEqual([100, 100]);
+});
+
+test('no retry waits for an emergency that backs off', async () => {
+  const { server, run } = draining({ nodes: 100, pdbsEach: 0 });
+  server.answer = () => THROTTLED;
+  await run(60, Infinity, { emergency: 0 });
+  expect(server.refused).toBe(100 + 59);
+});
+
+test('an emergency has the first turns, but not all', async () => {
+  const { server, run } = draining({ nodes: 50 });
+  await run(1, Infinity, { emergency: 49 });
+  const tried = [];
+  server.answer = ({ spec }) => (tried.push(spec.nodeName === 'node-49'), 'blocked');
+  await run(6, Infinity, { emergency: 49 });
+  expect(tried).toEqual([true, true, true, true, false, true]);
+});
 
 test('unhealthy pods that their PDB lets go leave at once', async () => {
   const { server, run } = draining({ unready: 30, spec: { unhealthyPodEvictionPolicy: 'AlwaysAllow' } });
