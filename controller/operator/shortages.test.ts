@@ -59,7 +59,7 @@ test.each([
   const { simulation, labels } = shortOf(soldOut, 'spot', 'on-demand');
   await simulation.runFor(1.5 * MINUTE);
   expect(labels(LABEL.capacityType)).toEqual(Array(20).fill('spot'));
-  const avoided = [...simulation.cluster.live.state.unavailable.current()];
+  const avoided = [...simulation.cluster.live.state.snapshot().unavailable];
   expect(avoided.filter((key) => !soldOut.test(key))).toEqual([]);
 });
 
@@ -70,14 +70,69 @@ test('a zone that pods are bound to is learnt in a few tries, and no other is av
   simulation.deploy('api', 20, { cpu: '1', memory: '1Gi' }, { spec });
   await simulation.runFor(2 * MINUTE);
   expect(simulation.capacityErrors).toBeLessThanOrEqual(20 + 6);
-  const avoided = [...simulation.cluster.live.state.unavailable.current()];
+  const avoided = [...simulation.cluster.live.state.snapshot().unavailable];
   expect(new Set(avoided.map((key) => key.replace(/^[^/]+/, '')))).toEqual(new Set(['/us-east-1a/spot']));
 });
 
 test('larger sizes that were wrongly taken for sold out are found', async () => {
   const { simulation, labels } = shortOf(/\.(nano|micro|small|medium|large|xlarge)\//, 'spot');
-  await simulation.runFor(7 * MINUTE);
+  await simulation.runFor(2 * MINUTE);
   expect(labels(LABEL.instanceType)).toEqual(Array(20).fill(expect.stringMatching(/\.2xlarge$/)));
+});
+
+const CATEGORY = 'karpenter.k8s.aws/instance-category';
+
+test("pods whose types are sold out hold up none of their pool's other pods", async () => {
+  const { simulation, labels } = shortOf(/^[gp]\d/, 'on-demand');
+  simulation.scale('api', 0);
+  for (const family of ['g4dn', 'g5', 'g6'])
+    for (const size of ['', 2, 4, 8, 16])
+      for (const zone of 'abc') {
+        const type = `${family}.${size}xlarge`;
+        const nodeSelector = { [LABEL.instanceType]: type, [LABEL.zone]: `us-east-1${zone}` };
+        simulation.deploy(`${type}-${zone}`, 1, { cpu: '3', memory: '8Gi' }, { spec: { nodeSelector } });
+      }
+  await simulation.runFor(185 * SECOND);
+  simulation.scale('api', 20);
+  await simulation.runFor(50 * SECOND);
+  expect(labels(LABEL.capacityType)).toHaveLength(20);
+});
+
+test.each([
+  [1, { [CATEGORY]: 'i' }, 50],
+  [7, { [CATEGORY]: 'i' }, 50],
+  [7, {}, 70],
+])(
+  'at minute %i of a shortage, a large pod for %j tries what is only guessed',
+  async (at, nodeSelector, wait) => {
+    const { simulation, labels } = shortOf(/^[cmrt]\d/, 'spot');
+    const { affinity } = simulation.cluster.workloads.get('api').spec.template.spec;
+    const spec = { affinity, nodeSelector: { [CATEGORY]: 'm' } };
+    simulation.deploy('api', 3, { cpu: '1', memory: '1Gi' }, { spec });
+    await simulation.runFor(at * MINUTE);
+    simulation.deploy('big', 1, { cpu: '40', memory: '8Gi' }, { spec: { nodeSelector } });
+    await simulation.runFor(wait * SECOND);
+    expect(labels(LABEL.instanceType)).toHaveLength(1);
+  },
+);
+
+test("a try on guessed offerings shares its pool's limit with the rest of the plan", async () => {
+  const { simulation } = shortOf(/none/, 'spot');
+  const { state } = simulation.cluster.live;
+  simulation.scale('api', 0);
+  for (const type of ['m5.large', 'c5.large']) {
+    const spec = { nodeSelector: { [LABEL.instanceType]: type } };
+    simulation.deploy(type, 1, { cpu: '1', memory: '1Gi' }, { spec });
+  }
+  const planned = (cpu: string) => {
+    const limited = poolOf('spot');
+    simulation.setPool({ ...limited, spec: { ...limited.spec, limits: { cpu } } });
+    return provision(state.snapshot()).launches.map(({ instanceType }) => instanceType);
+  };
+  await simulation.step();
+  for (const nodeClaim of simulation.cluster.list('NodeClaim')) simulation.cluster.drop(nodeClaim);
+  state.guessed.add(...[...'abcdef'].map((zone) => `c5.large/us-east-1${zone}/spot`));
+  expect([planned('4'), planned('2')]).toEqual([['m5.large', 'c5.large'], ['m5.large']]);
 });
 
 test.each(['InsufficientInstanceCapacity', 'MaxSpotInstanceCountExceeded'])(

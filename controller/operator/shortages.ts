@@ -1,29 +1,39 @@
 // What a launch that found no capacity says about the next ones.
 import { offeringKey, optionsFor } from '../../policies/model/catalog/catalog.js';
 import type { Catalog } from '../../policies/model/catalog/types.js';
+import { getOrAdd } from '../../policies/model/collections.js';
 import type { NodeClaim } from '../../policies/model/karpenter.js';
 import { LABEL } from '../../policies/model/labels.js';
 import { memoize } from '../../policies/model/memo.js';
-import { conditionOf, isDeleting } from '../../policies/model/objects.js';
+import { conditionOf, isDeleting, nameOf } from '../../policies/model/objects.js';
 import { poolRequirements } from '../../policies/model/pools.js';
+import { allows } from '../../policies/model/requirement.js';
 import { Requirements } from '../../policies/model/requirements.js';
 import { amountOf } from '../../policies/model/resources.js';
 import type { PlannedNodeClaim } from '../plan/provision-plan.js';
+import { askerOf } from '../plan/provision.js';
 import type { Context } from './context.js';
 import { poolNameOf } from './node-claims.js';
 
 /** A launch that is refused this many instance types has met a shortage of more than those. */
 const BROAD = 20;
-/** The second period of `unavailable` in every so many has no guesses, so that a wrong one starves no pod. */
+/** The second period of `unavailable` in every so many has no guesses, so that what a pod's few tries miss is found. */
 const PERIODS_PER_SWEEP = 5;
+/** A workload tries guessed offerings until it has been refused this often in a period, and at least once. */
+const TRIES = 4;
 
 const GUESSED = ['spot', 'on-demand'];
 
 /** By capacity type: when its broad shortage was first and last met. */
 const spellsIn = memoize<Context, Map<string, { since: number; at: number }>>(() => new Map());
 
-function capacityTypesOf({ spec }: NodeClaim): string[] {
-  return [...(Requirements.of(spec.requirements).get(LABEL.capacityType)?.values ?? [])];
+/** By `askerOf`: how often it was refused in the period that began at `since`. */
+const refusalsIn = memoize<Context, Map<string, { since: number; count: number }>>(() => new Map());
+
+const requirementsOf = memoize(({ spec }: NodeClaim) => Requirements.of(spec.requirements));
+
+function listed(nodeClaim: NodeClaim, key: string): string[] {
+  return [...(requirementsOf(nodeClaim).get(key)?.values ?? [])];
 }
 
 /** A launch is tried again once its offerings are no longer avoided. If none is, nothing waits for them. */
@@ -39,14 +49,34 @@ export function learnFromLaunch(
   exhausted: readonly string[],
   bought?: string,
 ): void {
-  const { unavailable, shortages } = context.state;
+  const { unavailable, guessed, shortages } = context.state;
+  if (!bought) countRefusal(context, nodeClaim, exhausted);
   const missed = exhausted.length > 0 ? GUESSED.filter((capacityType) => capacityType !== bought) : [];
-  const guessed = missed.flatMap((it) => largerSizes(context, nodeClaim, catalog, new Set(exhausted), it));
-  for (const key of [...exhausted, ...guessed]) unavailable.add(key);
+  const larger = missed.flatMap((it) => largerSizes(context, nodeClaim, catalog, new Set(exhausted), it));
+  for (const key of exhausted) unavailable.add(key);
+  for (const key of larger) guessed.add(key);
   if (bought) return void shortages.delete(poolNameOf(nodeClaim));
-  const capacityTypes = capacityTypesOf(nodeClaim);
+  const capacityTypes = listed(nodeClaim, LABEL.capacityType);
   const message = `its launches have found no ${capacityTypes.join(' or ') || 'free'} capacity`;
-  shortages.set(poolNameOf(nodeClaim), { message, at: context.now(), capacityTypes });
+  const last = shortages.get(poolNameOf(nodeClaim));
+  const earlier = isRecent(context, last?.at) ? last?.types : undefined;
+  const types = new Set([...(earlier ?? []), ...listed(nodeClaim, LABEL.instanceType)]);
+  shortages.set(poolNameOf(nodeClaim), { message, at: context.now(), capacityTypes, types });
+}
+
+/** Ends the tries on guessed offerings of the NodeClaim's workloads, or they would go through the whole catalog. */
+function countRefusal(context: Context, nodeClaim: NodeClaim, exhausted: readonly string[]): void {
+  const { state, timings } = context;
+  const [refusals, now] = [refusalsIn(context), context.now()];
+  for (const [asker, { since }] of refusals) if (now - since >= timings.unavailable) refusals.delete(asker);
+  const news = exhausted.filter((key) => !state.unavailable.has(key));
+  const wasGuessed = news.length > 0 && news.every((key) => state.guessed.has(key));
+  const pods = state.nominations.podsFor(nameOf(nodeClaim)).flatMap((pod) => state.podAt(pod) ?? []);
+  for (const asker of new Set(pods.map(askerOf))) {
+    const { since = now, count = 0 } = refusals.get(asker) ?? {};
+    refusals.set(asker, { since, count: count + 1 });
+    if (wasGuessed && count + 1 >= TRIES) state.triedInVain.add(asker);
+  }
 }
 
 /**
@@ -97,16 +127,26 @@ function mayGuess(context: Context, capacityType: string, isBroad: boolean): boo
   );
 }
 
-/** A pool that was just refused a capacity type asks for it with one NodeClaim at a time, until one launches. */
+/** Whether some offering suits both. The first is a planned one, which lists what it allows. */
+function overlaps(planned: NodeClaim, other: NodeClaim): boolean {
+  return [LABEL.zone, LABEL.capacityType, LABEL.instanceType].every((key) => {
+    const requirement = requirementsOf(other).get(key);
+    return !requirement || listed(planned, key).some((value) => allows(requirement, value));
+  });
+}
+
+/** Of the launches that a pool's shortage puts in doubt, those that ask for the same offerings go one at a time. */
 export function worthTrying(context: Context, launches: readonly PlannedNodeClaim[]): PlannedNodeClaim[] {
   const { shortages, nodeClaimsOfPool } = context.state;
   const isAsking = (it: NodeClaim): boolean => !isDeleting(it) && !conditionOf(it, 'Launched');
-  const asking = new Set<string>();
-  return launches.filter(({ nodePool, capacityType }) => {
-    const { at, capacityTypes } = shortages.get(nodePool) ?? {};
-    if (!isRecent(context, at) || !capacityTypes?.includes(capacityType)) return true;
-    const isFirst = !asking.has(nodePool) && !nodeClaimsOfPool(nodePool).some(isAsking);
-    asking.add(nodePool);
-    return isFirst;
+  const asking = new Map<string, NodeClaim[]>();
+  return launches.filter(({ nodePool, capacityType, nodeClaim }) => {
+    const { at, capacityTypes, types } = shortages.get(nodePool) ?? {};
+    if (!isRecent(context, at) || !types || !capacityTypes?.includes(capacityType)) return true;
+    if (types.size < BROAD && !listed(nodeClaim, LABEL.instanceType).some((it) => types.has(it))) return true;
+    const tries = getOrAdd(asking, nodePool, () => nodeClaimsOfPool(nodePool).filter(isAsking));
+    if (tries.some((other) => overlaps(nodeClaim, other))) return false;
+    tries.push(nodeClaim);
+    return true;
   });
 }

@@ -103,8 +103,15 @@ export class ClusterState extends Caches {
   readonly usableClasses = new Map<string, UsableClass>();
   /** The `offeringKey` of each offering that lately had no capacity. */
   readonly unavailable: ExpiringSet;
+  /** Those that are only taken to have none. They steer plans, and keep no launch from trying. */
+  readonly guessed: ExpiringSet;
+  /** The `askerOf` of the pods that have lately tried guessed offerings in vain. */
+  readonly triedInVain: ExpiringSet;
   /** By pool: what its last launch found no capacity for, and when. A launch that succeeds removes it. */
-  readonly shortages = new Map<string, { message: string; at: number; capacityTypes?: string[] }>();
+  readonly shortages = new Map<
+    string,
+    { message: string; at: number; capacityTypes?: string[]; types?: ReadonlySet<string> }
+  >();
   readonly nominations: Nominations;
   /** The pods for which the last plan found no place. */
   unplaceable: ReadonlySet<string> = new Set();
@@ -132,6 +139,8 @@ export class ClusterState extends Caches {
     this.podTrimmer.follow(this.policy, this.pods);
     this.now = now;
     this.unavailable = new ExpiringSet(timings.unavailable, now);
+    this.guessed = new ExpiringSet(timings.unavailable, now);
+    this.triedInVain = new ExpiringSet(timings.unavailable, now);
     this.nominations = new Nominations(this.pods, this.nodeClaims, timings.nomination, now);
     this.vacated = new ExpiringSet(TIME_TO_REFILL, now);
     this.pods.onChange((pod, previous) => {
@@ -232,12 +241,19 @@ export class ClusterState extends Caches {
       providers: this.providers,
       catalogs: new Map(usable.map(({ nodeClass, catalog }) => [keyOfClass(nodeClass), catalog])),
       overlays: this.overlays(),
-      unavailable: this.unavailable.current(),
+      ...this.avoided(),
       pausedPools: this.pausedPools(now),
       nominations: this.nominations.current(),
       vacated: this.vacated.current(),
       guardrails: { ...this.policy.guardrails(now), lacksFields: this.podTrimmer.outdatedNow() },
     };
+  }
+
+  private avoided(): Pick<Snapshot, 'unavailable' | 'guessing'> {
+    const refused = this.unavailable.current();
+    const unavailable = new Set([...refused, ...this.guessed.current()]);
+    if (unavailable.size === refused.size) return { unavailable };
+    return { unavailable, guessing: { refused, triedInVain: this.triedInVain.current() } };
   }
 
   overlays(): Overlays {

@@ -46,8 +46,15 @@ export interface Snapshot {
   catalogs: ReadonlyMap<string, Catalog>;
   /** They are not in `catalogs`, since they differ by pool. */
   overlays?: Overlays;
-  /** The `offeringKey` of each offering that lately had no capacity. */
+  /** The `offeringKey` of each offering that lately had no capacity, or is guessed to have none. */
   unavailable: ReadonlySet<string>;
+  /** Present if some of `unavailable` are guesses. */
+  guessing?: {
+    /** The rest of `unavailable`. */
+    refused: ReadonlySet<string>;
+    /** The `askerOf` of the pods that have lately tried guessed offerings in vain. */
+    triedInVain: ReadonlySet<string>;
+  };
   /** Pools that may not launch now, by name, each with the reason. */
   pausedPools: ReadonlyMap<string, string>;
   /** The NodeClaim or Node that an earlier plan chose for a pod that is not bound yet, by the pod's `keyOf`. */
