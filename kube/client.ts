@@ -249,7 +249,10 @@ export class KubeClient {
   }
 
   /** A pod under two PDBs throws a 500. */
-  async evict(pod: ObjectName, options: DeleteOptions = {}): Promise<EvictionResult> {
+  async evict(
+    pod: ObjectName,
+    options: DeleteOptions & { throwsIfThrottled?: boolean } = {},
+  ): Promise<EvictionResult> {
     const metadata = { name: pod.name, namespace: pod.namespace };
     const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata, deleteOptions: deleteBody(options) };
     try {
@@ -262,8 +265,11 @@ export class KubeClient {
       return 'evicted';
     } catch (error) {
       if (isNotFound(error) || (isConflict(error) && options.uid)) return 'gone';
-      if (error instanceof ApiError && error.code === 429) return 'blocked';
-      throw error;
+      if (!(error instanceof ApiError && error.code === 429)) throw error;
+      // Only the message tells a PDB's or a webhook's refusal from throttling.
+      if (options.throwsIfThrottled && !/disruption budget|denied the request/.test(error.message))
+        throw error;
+      return 'blocked';
     }
   }
 

@@ -1,13 +1,5 @@
 // The one port through which controllers change the cluster. Only events go around it.
-import {
-  ApiError,
-  type EvictionResult,
-  isConflict,
-  isNotFound,
-  type KubeClient,
-  objectPath,
-  RESOURCES,
-} from '../../kube/index.js';
+import { type EvictionResult, type KubeClient, RESOURCES } from '../../kube/index.js';
 import type { KubeObject, Pod } from '../../policies/model/kubernetes.js';
 import type { Caches } from './state/caches.js';
 
@@ -49,39 +41,11 @@ export function apiServerWriter(client: KubeClient, caches: Caches): ClusterWrit
       const options = { uid: object.metadata.uid, gracePeriodSeconds };
       return client.delete<T>(caches.cacheOf(object).resource, object.metadata, options).then(recorded);
     },
-    evict: (pod) => evict(client, pod),
+    evict: ({ metadata }) => client.evict(metadata, { uid: metadata.uid, throwsIfThrottled: true }),
     saveConfigMap: (configMap) =>
       client[configMap.metadata.resourceVersion ? 'replace' : 'create'](RESOURCES.configMaps, configMap),
     applyConfigMap: (configMap) => client.apply(RESOURCES.configMaps, configMap),
   };
-}
-
-/** `KubeClient.evict` takes every 429 for a refusal, and only the message tells one from throttling. */
-async function evict(client: KubeClient, { metadata }: Pod): Promise<EvictionResult> {
-  const { name, namespace, uid } = metadata;
-  const body = {
-    apiVersion: 'policy/v1',
-    kind: 'Eviction',
-    metadata: { name, namespace },
-    deleteOptions: { preconditions: { uid } },
-  };
-  try {
-    await client.call({
-      method: 'POST',
-      path: objectPath(RESOURCES.pods, metadata, 'eviction'),
-      body,
-      retries: 0,
-    });
-    return 'evicted';
-  } catch (error) {
-    if (isNotFound(error) || (isConflict(error) && uid)) return 'gone';
-    const isVerdict =
-      error instanceof ApiError &&
-      error.code === 429 &&
-      /disruption budget|denied the request/.test(error.message);
-    if (isVerdict) return 'blocked';
-    throw error;
-  }
 }
 
 const unchanged = <T>(object: T): Promise<T> => Promise.resolve(object);
