@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { ApiError } from '../../kube/index.js';
+import { ApiError, KubeClient } from '../../kube/index.js';
 import { apiServerWriter } from './cluster-writer.js';
 
 test.each([
@@ -9,7 +9,7 @@ test.each([
   [404, 'not found', 'gone'],
   [409, 'Precondition failed: UID in precondition', 'gone'],
 ])('an eviction that gets %i "%s" is %s', async (code, message, outcome) => {
-  const client = { call: () => Promise.reject(new ApiError(code, '', message)) };
+  const client = new KubeClient({ json: () => Promise.reject(new ApiError(code, '', message)) });
   const pod = { metadata: { name: 'a', namespace: 'b', uid: 'c' } };
   expect(
     await apiServerWriter(client, {})
