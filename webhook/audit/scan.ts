@@ -103,7 +103,8 @@ export class AuditCounts {
 }
 
 // The audit shares its thread with admissions, so it works in short slices and holds one batch at a time.
-const PAGE_SIZE = 100;
+// The text of a larger page of real pods would stay as garbage until the next full collection.
+const PAGE_SIZE = 40;
 const SLICE_MS = 5;
 const UNFINISHED = 'status.phase!=Succeeded,status.phase!=Failed';
 
