@@ -38,6 +38,14 @@ test.each([
     ['ip-10-0-0-1', 'ip-10-0-0-2'],
   ],
   [
+    ['web-1.c.shop.internal', 'web-2'],
+    ['web-1', 'web-2'],
+  ],
+  [
+    ['web.a.internal', 'web.b.internal'],
+    ['web.a.internal', 'web.b.internal'],
+  ],
+  [
     ['10.0.1.5', '10.0.1.6'],
     ['10.0.1.5', '10.0.1.6'],
   ],

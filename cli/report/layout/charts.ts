@@ -32,7 +32,6 @@ interface Bar {
 
 const MOST_TEAMS = 8;
 const MOST_NAMED_NODES = 16;
-const CLOUD_DOMAIN = /\.(ec2|[\w-]+\.compute)\.internal$/;
 /** In pixels, of a usual name. */
 const LETTER_WIDTH = 7;
 const TEXT = { color: 'var(--text)', fontSize: 13, fontFamily: 'Helvetica, Arial, sans-serif' };
@@ -72,14 +71,18 @@ export function leverChart({ pricePerHour: today, savings }: Report): Chart | un
   return barChart('The bill, lever by lever', [bill('Bill today', today), ...bars]);
 }
 
+function withoutPrivateDomain(nodeName: string): string {
+  return nodeName.endsWith('.internal') ? nodeName.slice(0, nodeName.indexOf('.')) : nodeName;
+}
+
 export function nodeChart({ nodes }: Report): Chart | undefined {
   if (nodes.length === 0) return undefined;
   const sorted = nodes.toSorted((a, b) => b.requested.full - a.requested.full);
   const title = 'How full each node is';
   if (nodes.length <= MOST_NAMED_NODES) {
-    const hasDomain = nodes.every(({ name }) => CLOUD_DOMAIN.test(name));
+    const hostsDiffer = new Set(nodes.map(({ name }) => withoutPrivateDomain(name))).size === nodes.length;
     const bars = sorted.map(({ name, requested: { full } }): Bar => ({
-      name: hasDomain ? name.replace(CLOUD_DOMAIN, '') : name,
+      name: hostsDiffer ? withoutPrivateDomain(name) : name,
       ...{ length: full, label: percent(full), colour: 'used' },
     }));
     return barChart(title, bars, 1);
