@@ -156,7 +156,9 @@ describe('a program that was written against the first release', () => {
         ...(spec?.template?.spec.containers.flatMap(({ args }) => args) ?? []),
       ]);
     });
-    expectKept(before, after, 15);
+    // The chart now supervises through a command, which a mistyped flag cannot end. The flag still works.
+    const wanted = before.map((arg) => (arg === '--supervise' ? 'supervise' : arg));
+    expectKept(wanted, after, 15);
   });
 });
 
