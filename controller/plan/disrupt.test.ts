@@ -9,7 +9,7 @@ import { worldOf } from '../../policies/testing/worlds.js';
 import { iso } from '../controllers/disruption/testing/memory-cluster.js';
 import { generalPool, grow, oversizedNode, revised } from '../controllers/disruption/testing/scenes.js';
 import { Simulation } from '../controllers/disruption/testing/simulation.js';
-import { disrupt } from './disrupt.js';
+import { disrupt, disruptWork } from './disrupt.js';
 import { explainDisruption, formatDisruptionPlan } from '../../cli/plan/disruption-text.js';
 import { provision } from './provision.js';
 
@@ -256,6 +256,23 @@ describe('blockers', () => {
     ]);
     changePods(simulation, { ownerReferences: undefined });
     expect(codesOf(planOf(simulation))).toEqual(['UnmanagedPod']);
+  });
+
+  test.each([
+    ['in use', 0],
+    ['expired', HOUR],
+  ])('the pass pauses between the nodes whose pods it judges, when they are %s', async (_, age) => {
+    const simulation = await smallNodes(4, '1500m', { template: { expireAfter: '1h' } });
+    simulation.cluster.time += age;
+    const judged = [0];
+    const refusals = () => {
+      judged[judged.length - 1]++;
+      return [{ rule: 'rule', path: 'spec', message: 'is refused' }];
+    };
+    const snapshot = simulation.cluster.snapshot();
+    const work = disruptWork({ ...snapshot, guardrails: { ...snapshot.guardrails, refusals } });
+    while (!work.next().done) judged.push(0);
+    expect(Math.max(...judged)).toBe(1);
   });
 
   test('pods that could go only where policy forbids', async () => {

@@ -76,10 +76,11 @@ function allBut(candidates: readonly Candidate[]): NodeFilter {
  * blocked it, so that no free room is counted twice.
  */
 function* explainTheRest(pass: DisruptionPass, drifted: ReadonlyMap<Candidate, DriftedNode>): Work<void> {
-  const rest = [...pass.undecided].map((candidate) => ({
-    candidate,
-    known: drifted.get(candidate)?.blocker ?? consolidationBlocker(pass, candidate),
-  }));
+  const rest: { candidate: Candidate; known: Blocker | undefined }[] = [];
+  for (const candidate of pass.undecided) {
+    rest.push({ candidate, known: drifted.get(candidate)?.blocker ?? consolidationBlocker(pass, candidate) });
+    yield;
+  }
   // Nodes that only wait for their turn get free room first.
   rest.sort(
     (a, b) =>

@@ -73,6 +73,7 @@ export function* expire(pass: DisruptionPass): Work<void> {
     const blocker = yield* expiryBlocker(pass, candidate);
     if (blocker) pass.block(candidate, blocker, due);
     else pass.remove(candidate, 'Expired', due);
+    yield;
   }
 }
 
