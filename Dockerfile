@@ -14,6 +14,8 @@ COPY --from=build /src/node_modules node_modules
 COPY --from=build /src/dist dist
 COPY --from=build /src/manifests/chart/files manifests/chart/files
 ENV NODE_ENV=production
+# With its default fixed, glibc returns the buffers of large lists to the system. Otherwise it learns to keep them.
+ENV MALLOC_MMAP_THRESHOLD_=131072
 # A number, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532
 ENTRYPOINT ["node", "/app/dist/cli/main.js"]

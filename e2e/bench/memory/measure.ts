@@ -1,5 +1,6 @@
-// Runs one of Banister's servers on each large cluster, with the chart's heap, while the cluster's watches are busy.
-import { writeFileSync } from 'node:fs';
+// Runs one of Banister's servers on each large cluster, with the chart's heap and the image's variables, under busy watches.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { packagePath } from '../../../cli/package-files.js';
 import { launchServer } from '../../../cli/sandbox/servers.js';
 import { Workspace } from '../../../cli/sandbox/workspace.js';
 import { listen, sleep } from '../../../kube/index.js';
@@ -12,6 +13,7 @@ import { CASES } from './cases.js';
 const HEAP_MIB = { webhook: 320, controller: 640 };
 /** The default of Node.js 20. That of Node.js 24 is up to four times as large. */
 const YOUNG_HEAP = '--max-semi-space-size=16';
+const IMAGE_ENV = [...readFileSync(packagePath('Dockerfile'), 'utf8').matchAll(/^ENV (\w+)=(.*)$/gm)];
 const CHANGES_PER_SECOND = {
   pods: 100,
   nodes: 20,
@@ -108,6 +110,7 @@ async function launch(
   writeFileSync(kubeconfig, kubeconfigFor(await listen(api.http, '127.0.0.1', 0)));
   writeFileSync(probe, `if (process.argv.includes('${command}')) {${PROBE}}`);
   const env = {
+    ...Object.fromEntries(IMAGE_ENV.map(([, name, value]) => [name, value])),
     NODE_OPTIONS: `--max-old-space-size=${HEAP_MIB[command]} ${YOUNG_HEAP} --require ${JSON.stringify(probe)}`,
   };
   const start = () =>
