@@ -19,6 +19,8 @@ busybox hostname node
 busybox ip link set lo up
 busybox ip address add 10.96.0.1/32 dev lo
 busybox ip link add cni0 type bridge
+# Otherwise the bridge borrows a pod's MAC address, and when that pod goes the others are cut off for seconds.
+busybox ip link set cni0 address 02:00:0a:f4:00:01
 busybox ip address add 10.244.0.1/24 dev cni0
 busybox ip link set cni0 up
 
